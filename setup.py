@@ -1,0 +1,37 @@
+"""The Cython build. Metadata is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+CHECKED = os.environ.get("EDGE_MOT_BOUNDS_CHECKS") == "1"
+
+core = Extension(
+    "edge_mot._core",
+    ["csrc/core.pyx"],
+    depends=sorted(str(path) for path in Path("csrc").glob("*.pxi")),
+    # Fused multiply-adds stay off, so that x86-64 and aarch64 round alike and give the same tracks.
+    # The two -fno flags change no result: they let loops with comparisons and roots vectorise.
+    extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
+)
+
+setup(
+    packages=[*find_packages(include=["edge_mot*"]), "edge_mot.engines"],
+    package_dir={"edge_mot.engines": "engines"},
+    package_data={"edge_mot": ["py.typed", "*.pyi"], "edge_mot.engines": ["*.toml"]},
+    ext_modules=cythonize(
+        [core],
+        build_dir="build/checked" if CHECKED else "build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+    # An object file left by a build with the other setting must not be reused.
+    options={"build_ext": {"force": True}},
+)
