@@ -1,0 +1,1 @@
+"""Files that edge-mot reads and writes: MOTChallenge text and sequence folders."""

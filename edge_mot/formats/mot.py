@@ -1,0 +1,148 @@
+"""MOTChallenge text: `frame,id,x,y,w,h,…`, the form of detections, results and ground truth alike."""
+
+import csv
+import re
+from array import array
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mot.errors import EdgeMotError
+
+_LAYOUT = "frame,id,x,y,w,h"
+_MIN_COLUMNS = 6
+_MAX_TITLE_LINES = 20
+_MAX_LINE = 65536
+
+# What people call the first seven columns, in lower case and with letters and digits alone.
+_COLUMN_NAMES = (
+    {"frame", "frameid", "framenumber", "frameno", "frameindex"},
+    {"id", "trackid", "objectid", "identity"},
+    {"x", "left", "bbleft", "bboxleft", "x1", "xmin"},
+    {"y", "top", "bbtop", "bboxtop", "y1", "ymin"},
+    {"w", "width", "bbwidth", "bboxwidth"},
+    {"h", "height", "bbheight", "bboxheight"},
+    {"score", "conf", "confidence", "consider"},
+)
+
+
+class _BadLineError(Exception):
+    """What is wrong with a line; the reader adds which line it is."""
+
+
+def read_rows(path: str | PathLike[str]) -> NDArray[np.float64]:
+    """Read a file into one row per box, with all the file's columns, in the file's order.
+
+    Commas, semicolons, tabs, bars or spaces may separate the values. Empty rows, `#` comments, a title and
+    a header are skipped; a header that names the columns in another order is obeyed. A file with no rows
+    gives shape (0, 10). Frame numbers are whole and not negative; other values may be NaN.
+    """
+    try:
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            return _parse(iter(lambda: file.readline(_MAX_LINE), ""), str(path))
+    except OSError as error:
+        raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
+
+
+def format_row(frame: int, track_id: int, box: Iterable[float], score: float) -> str:
+    """One line of results, for a box given as x1, y1, x2, y2."""
+    x1, y1, x2, y2 = box
+    # The eighth column is no place for a class: TrackEval refuses results in which it is above 1.
+    return f"{frame},{track_id},{x1:.2f},{y1:.2f},{x2 - x1:.2f},{y2 - y1:.2f},{score:.3f},-1,-1,-1\n"
+
+
+def _parse(lines: Iterable[str], name: str) -> NDArray[np.float64]:
+    values = array("d")
+    width = 0
+    titles: list[list[str]] = []
+    order: list[int] | None = None
+    for number, line in enumerate(lines, 1):
+        if "\0" in line or len(line) == _MAX_LINE:
+            raise EdgeMotError(f"{name} is not MOTChallenge text: it must be UTF-8 rows of {_LAYOUT},…")
+        try:
+            cells = _split(line)
+            if not cells or cells in titles or (width and cells[0].startswith("#")):
+                continue
+            if not width and _is_title(cells):
+                order = _column_order(cells) or order
+                titles.append(cells)
+                if len(titles) > _MAX_TITLE_LINES:
+                    break
+                continue
+            row = _numbers(cells, width, order)
+        except _BadLineError as error:
+            raise EdgeMotError(f"{name}, line {number}: {error}") from None
+        width = len(cells)
+        values.extend(row)
+    if width:
+        return np.array(values).reshape(-1, len(row))
+    if order is None and any(not cells[0].startswith("#") for cells in titles):
+        raise EdgeMotError(f"{name} is not MOTChallenge text: it has no rows of {_LAYOUT},…")
+    return np.empty((0, 10))
+
+
+def _split(line: str) -> list[str]:
+    """A line's cells, without the empty ones at its ends."""
+    line = line.strip().replace("−", "-")
+    separator = next((mark for mark in ";\t|" if mark in line), None)
+    if separator is None and "," in line and not re.search(r"\d\s+[-\d]", line):
+        separator = ","
+    cells = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True), [])
+    # Beside another separator, a comma can only be a decimal comma.
+    cells = [cell.strip().strip(",").replace(",", ".") for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    while cells and not cells[0]:
+        del cells[0]
+    return cells
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_title(cells: list[str]) -> bool:
+    return cells[0].startswith("#") or 2 * sum(map(_is_number, cells)) <= len(cells)
+
+
+def _column_order(header: list[str]) -> list[int] | None:
+    """Where a header puts each column, or None for a line that is not a header."""
+    names = [re.sub(r"[^a-z0-9]", "", cell.lower()) for cell in header]
+    if len(names) < _MIN_COLUMNS:
+        return None
+    if {"x2", "xmax", "right", "cx", "xc", "xcenter", "centerx"} & set(names):
+        raise _BadLineError(f"the header names corners or centres, but the columns must be {_LAYOUT},…")
+    # The first match counts: the standard header ends with a second x and y, the place in the world.
+    found = [next((i for i, name in enumerate(names) if name in known), None) for known in _COLUMN_NAMES]
+    order = [place for place in found if place is not None]
+    if None not in found[:_MIN_COLUMNS]:
+        return order + [place for place in range(max(order), len(names)) if place not in order]
+    if len(order) >= 3 and any(place not in (None, i) for i, place in enumerate(found[:_MIN_COLUMNS])):
+        raise _BadLineError(f"the header does not name the columns {_LAYOUT},…")
+    return None
+
+
+def _numbers(cells: list[str], width: int, order: list[int] | None) -> list[float]:
+    if width and len(cells) != width:
+        raise _BadLineError(f"{len(cells)} values, where the rows above have {width}; is the row cut short?")
+    if len(cells) < _MIN_COLUMNS:
+        raise _BadLineError(f"{len(cells)} values, but a row needs at least {_LAYOUT}")
+    if order is not None:
+        if len(cells) <= max(order[:_MIN_COLUMNS]):
+            raise _BadLineError(f"{len(cells)} values, fewer than the header names")
+        cells = [cells[place] for place in order if place < len(cells)] + cells[max(order) + 1 :]
+    try:
+        row = [float(cell) for cell in cells]
+    except ValueError:
+        column, cell = next((i, cell) for i, cell in enumerate(cells, 1) if not _is_number(cell))
+        raise _BadLineError(f"value {column}, {cell[:40]!r}, is not a number") from None
+    if not (row[0].is_integer() and row[0] >= 0):
+        raise _BadLineError(f"the frame number must be whole and not negative, not {cells[0]}")
+    return row
