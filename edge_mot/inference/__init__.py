@@ -1,0 +1,45 @@
+"""Detectors: recipe → ONNX graph surgery → engine (TensorRT or ONNX Runtime)."""
+
+from pathlib import Path
+
+from edge_mot.inference.classes import class_indices
+from edge_mot.inference.detector import Detector
+from edge_mot.inference.letterbox import Prepared, Size
+
+__all__ = ["Detector", "Prepared", "class_indices", "open_detector"]
+
+
+def open_detector(
+    model: str | Path = "yolox-s",
+    *,
+    frame_size: Size,
+    size: Size | None = None,
+    backend: str | None = None,
+    precision: str = "fp16",
+    threads: int | None = None,
+) -> Detector:
+    """Load a detector, ready for its first frame: downloading, building and allocating all happen here.
+
+    Args:
+        model: A recipe's name, an `.onnx` file, a `.toml` recipe, or `"motion"`.
+        frame_size: The frames' width and height, which the default `size` is shaped to suit.
+            Frames of any other size still work.
+        size: The network's input width and height. A model that cannot be resized runs at its own.
+        backend: `"tensorrt"` or `"onnxruntime"`. The default is TensorRT wherever there is an NVIDIA GPU.
+        precision: `"fp16"` or `"fp32"`, for TensorRT. ONNX Runtime always computes in FP32.
+        threads: How many cores ONNX Runtime may use. The default is all that this process has, up to 8.
+    """
+    from edge_mot.inference.backends import check_choices, choose_backend
+
+    check_choices(backend, precision)
+    if str(model).lower() == "motion":
+        from edge_mot.inference.motion import MotionDetector
+
+        return MotionDetector(frame_size, size)
+
+    from edge_mot.inference.model import load_model
+    from edge_mot.inference.network import NetworkDetector
+    from edge_mot.inference.surgery import detector_graph
+
+    backend = choose_backend(backend)  # Before the download, so that an unusable GPU is reported at once.
+    return NetworkDetector(detector_graph(load_model(model), frame_size, size), backend, precision, threads)

@@ -1,0 +1,102 @@
+"""Finding the parts of an exported detector by shape and position, since names differ between exports."""
+
+import math
+from dataclasses import dataclass
+
+import onnx
+from onnx import NodeProto
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.inference.freeze import freeze
+from edge_mot.inference.graph import Graph, Shape, attribute
+from edge_mot.inference.letterbox import Size
+
+MASK_INPUT = "pixel_mask"
+"""Hugging Face's second input, which marks the pixels that are not padding."""
+
+
+@dataclass(frozen=True)
+class YoloxLevel:
+    """The outputs of one pyramid level's last convolutions, each 1×channels×H×W and before any sigmoid."""
+
+    boxes: str
+    objectness: str
+    classes: str
+
+
+def image_input(graph: Graph) -> str:
+    """The name of the one input that takes a picture."""
+    names = [name for name in graph.inputs if name != MASK_INPUT]
+    if len(names) == 1 and graph.element_type(names[0]) == onnx.TensorProto.FLOAT:
+        shape = graph.shape(names[0])
+        if len(shape) == 4 and shape[0] in (0, 1) and shape[1] in (0, 3):
+            return names[0]
+    raise EdgeMotError(
+        f"a detector must take one floating-point 1×3×H×W image, and this takes {describe(graph, graph.inputs)}"
+    )
+
+
+def exported_size(graph: Graph) -> Size | None:
+    """The input's width and height, unless the file leaves them open."""
+    _, _, height, width = graph.shape(image_input(graph))
+    return (width, height) if width and height else None
+
+
+def at_size(model: onnx.ModelProto, size: Size) -> Graph:
+    """The model, frozen for one image of this size."""
+    width, height = size
+    return freeze(model, {image_input(Graph(model)): (1, 3, height, width), MASK_INPUT: (1, height, width)})
+
+
+def grids(size: Size, coarsest: int = 32, finest: int = 8) -> list[tuple[int, int, int]]:
+    """Each pyramid level's stride, columns and rows."""
+    strides = [stride for stride in (4, 8, 16, 32, 64) if finest <= stride <= coarsest]
+    return [(stride, math.ceil(size[0] / stride), math.ceil(size[1] / stride)) for stride in strides]
+
+
+def cell_count(size: Size, coarsest: int = 32, finest: int = 8) -> int:
+    """How many cells the pyramid has."""
+    return sum(columns * rows for _, columns, rows in grids(size, coarsest, finest))
+
+
+def first_convolution(graph: Graph) -> NodeProto | None:
+    """The layer that sees the picture."""
+    node = next((node for node in graph.nodes() if node.op_type == "Conv"), None)
+    return node if node is not None and all(map(graph.is_constant, node.input[1:])) else None
+
+
+def yolox_levels(graph: Graph) -> list[YoloxLevel]:
+    """The levels of a raw YOLOX head, finest first; none if the graph does not end in one."""
+    transpose = graph.producer(graph.outputs[0], "Transpose")
+    if transpose is None or (joined := graph.producer(transpose.input[0], "Concat")) is None:
+        return []
+    levels = []
+    for name in joined.input:
+        flatten = graph.producer(name, "Reshape")
+        level = None if flatten is None else graph.producer(flatten.input[0], "Concat")
+        if level is None or attribute(level, "axis") != 1 or len(level.input) != 3:
+            return []
+        objectness, classes = (graph.producer(part, "Sigmoid") for part in level.input[1:])
+        if objectness is None or classes is None or graph.shape(level.input[0])[:2] != (1, 4):
+            return []
+        levels.append(YoloxLevel(level.input[0], objectness.input[0], classes.input[0]))
+    return levels
+
+
+def before_selection(graph: Graph) -> tuple[str, str] | None:
+    """An end-to-end model's 1×N×4 corners and 1×N×C scores, before it keeps its best few hundred."""
+    joined = graph.producer(graph.outputs[0], "Concat")
+    gather = None if joined is None else graph.producer(joined.input[0], "GatherElements")
+    split = None if gather is None else graph.producer(gather.input[0], "Split")
+    if split is None or len(split.output) != 2 or graph.shape(split.output[0])[2:] != (4,):
+        return None
+    return split.output[0], split.output[1]
+
+
+def describe(graph: Graph, names: list[str]) -> str:
+    """Some tensors and their shapes, for a message."""
+    return ", ".join(f"{name} {_times(graph.shape(name))}" for name in names) or "nothing"
+
+
+def _times(shape: Shape) -> str:
+    return "×".join(str(side or "?") for side in shape)

@@ -1,0 +1,106 @@
+"""Choosing a back end, and opening an engine on it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.inference.gpu import Gpu, find_gpu
+from edge_mot.inference.nvidia import TensorRT, load_pycuda, load_tensorrt
+
+if TYPE_CHECKING:
+    import onnx
+
+    from edge_mot.inference.agreement import Compare
+    from edge_mot.inference.engine import Engine
+
+BACKENDS = ("tensorrt", "onnxruntime")
+PRECISIONS = ("fp16", "fp32")
+
+
+def check_choices(backend: str | None, precision: str) -> None:
+    """Refuse an unknown back end or precision."""
+    if backend is not None and backend not in BACKENDS:
+        raise EdgeMotError(f"unknown back end {backend!r}: give {' or '.join(BACKENDS)}")
+    if precision not in PRECISIONS:
+        raise EdgeMotError(f"unknown precision {precision!r}: give {' or '.join(PRECISIONS)}")
+
+
+def choose_backend(backend: str | None) -> str:
+    """The back end that will run. A GPU that cannot be used is an error, never a silent drop to the CPU."""
+    if backend == "onnxruntime":
+        return backend
+    with naming_the_way_round():
+        if backend is None and find_gpu() is None:
+            return "onnxruntime"
+        _usable_gpu()
+    return "tensorrt"
+
+
+@contextmanager
+def naming_the_way_round() -> Iterator[None]:
+    """Add to an error of the GPU's that the CPU would do."""
+    try:
+        yield
+    except EdgeMotError as error:
+        raise EdgeMotError(f"{error}; or run on the CPU with --backend onnxruntime") from error
+
+
+def open_engine(
+    model: "onnx.ModelProto", backend: str, precision: str, threads: int | None, compare: "Compare"
+) -> "Engine":
+    """An engine for any FP32 graph of fixed shapes, warmed up. `compare` judges a new TensorRT engine."""
+    if backend == "onnxruntime":
+        return _on_cpu(model, threads)
+
+    from edge_mot.inference.agreement import CheckedEngine
+    from edge_mot.inference.trt_build import Plan
+    from edge_mot.inference.trt_engine import TensorRTEngine
+
+    with naming_the_way_round(), ExitStack() as on_failure:
+        gpu, tensorrt = _usable_gpu()
+        plan = Plan(tensorrt, gpu, model, precision)
+        engine = TensorRTEngine(tensorrt, gpu, plan, precision)
+        on_failure.enter_context(engine)
+        _warm_up(engine, model)
+        opened: Engine = engine
+        entry = plan.entry
+        if not entry.is_checked(engine.plan, str(gpu)):
+            fix = "use --precision fp32" if precision == "fp16" else "use --backend onnxruntime"
+            reference = _on_cpu(model, threads)
+            opened = CheckedEngine(
+                engine, reference, compare, lambda: entry.mark_checked(engine.plan, str(gpu)), fix
+            )
+        on_failure.pop_all()
+    return opened
+
+
+def _usable_gpu() -> tuple[Gpu, TensorRT]:
+    gpu = find_gpu()  # First, since TensorRT can crash the process where there is no driver.
+    if gpu is None:
+        raise EdgeMotError("TensorRT needs an NVIDIA GPU, and there is none: see edge-mot doctor")
+    tensorrt = load_tensorrt(gpu)
+    load_pycuda()
+    return gpu, tensorrt
+
+
+def _on_cpu(model: "onnx.ModelProto", threads: int | None) -> "Engine":
+    from edge_mot.inference.ort_engine import OnnxRuntimeEngine
+    from edge_mot.inference.rewrites import for_cpu
+
+    with ExitStack() as on_failure:
+        engine = on_failure.enter_context(OnnxRuntimeEngine(for_cpu(model), threads))
+        _warm_up(engine, model)
+        on_failure.pop_all()
+    return engine
+
+
+def _warm_up(engine: "Engine", model: "onnx.ModelProto") -> None:
+    """Both back ends allocate and load kernels on their first run, which would make the first frame late."""
+    import numpy as np
+
+    from edge_mot.inference.graph import declared_dtype, declared_shape
+
+    engine.run(
+        {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in model.graph.input}
+    )

@@ -1,0 +1,97 @@
+"""The engine cache. Processes may share it, and the power may fail at any moment."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.inference.folders import engines_folder
+
+log = logging.getLogger(__name__)
+
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Write a file so that a reader finds the old one or the new one, never a part."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class CacheEntry:
+    """One engine's file: its bytes, then their SHA-256. TensorRT can crash on a damaged engine."""
+
+    def __init__(self, key: str) -> None:
+        self.path = engines_folder() / f"{key}.engine"
+        self._checked = self.path.with_suffix(".checked")
+
+    def get(self, build: Callable[[], bytes], rejected: bytes | None = None) -> bytes:
+        """The cached engine, built first if it is missing, damaged or `rejected`."""
+        try:
+            # A whole file needs no lock, so a read-only cache works.
+            if (plan := self._read()) is not None and plan != rejected:
+                return plan
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.path.with_suffix(".lock"))
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                log.info("waiting for another process that is building the same engine")
+                lock.acquire()
+            try:
+                return self._read_or_build(build, rejected)
+            finally:
+                lock.release()
+        except OSError as error:
+            raise EdgeMotError(
+                f"cannot keep engines in {self.path.parent}: {error.strerror}; "
+                "set EDGE_MOT_CACHE to a writable folder"
+            ) from error
+
+    def is_checked(self, plan: bytes, gpu: str) -> bool:
+        """Whether these very bytes have agreed with ONNX Runtime, on this GPU and driver."""
+        try:
+            return self._checked.read_bytes() == _seal(plan, gpu)
+        except OSError:
+            return False
+
+    def mark_checked(self, plan: bytes, gpu: str) -> None:
+        """Record an agreement. A torn or lost record only means that the check is made again."""
+        try:
+            self._checked.write_bytes(_seal(plan, gpu))
+        except OSError as error:
+            log.warning(
+                "cannot write %s (%s): the engine will be checked again", self._checked, error.strerror
+            )
+
+    def _read_or_build(self, build: Callable[[], bytes], rejected: bytes | None) -> bytes:
+        plan = self._read()
+        if plan is not None and plan != rejected:
+            return plan
+        if self.path.exists():
+            log.warning("the cached engine %s is damaged or stale, so it is being rebuilt", self.path)
+        plan = build()
+        write_atomically(self.path, plan + hashlib.sha256(plan).digest())
+        return plan
+
+    def _read(self) -> bytes | None:
+        if not self.path.exists():
+            return None
+        data = self.path.read_bytes()
+        plan = data[:-_DIGEST_BYTES]
+        return plan if hashlib.sha256(plan).digest() == data[-_DIGEST_BYTES:] else None
+
+
+def _seal(plan: bytes, gpu: str) -> bytes:
+    return f"{hashlib.sha256(plan).hexdigest()} {gpu}\n".encode()

@@ -1,0 +1,51 @@
+"""Class names, and a user's choice among them."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+from edge_mot.errors import EdgeMotError
+
+COCO = (
+    "person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat", "traffic light",
+    "fire hydrant", "stop sign", "parking meter", "bench", "bird", "cat", "dog", "horse", "sheep", "cow",
+    "elephant", "bear", "zebra", "giraffe", "backpack", "umbrella", "handbag", "tie", "suitcase", "frisbee",
+    "skis", "snowboard", "sports ball", "kite", "baseball bat", "baseball glove", "skateboard", "surfboard",
+    "tennis racket", "bottle", "wine glass", "cup", "fork", "knife", "spoon", "bowl", "banana", "apple",
+    "sandwich", "orange", "broccoli", "carrot", "hot dog", "pizza", "donut", "cake", "chair", "couch",
+    "potted plant", "bed", "dining table", "toilet", "tv", "laptop", "mouse", "remote", "keyboard",
+    "cell phone", "microwave", "oven", "toaster", "sink", "refrigerator", "book", "clock", "vase", "scissors",
+    "teddy bear", "hair drier", "toothbrush",
+)  # fmt: skip
+
+_UNUSED_COCO_IDS = (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
+_BY_COCO_ID = dict(zip((i for i in range(91) if i not in _UNUSED_COCO_IDS), COCO, strict=True))
+COCO_91 = tuple(_BY_COCO_ID.get(i, str(i)) for i in range(91))
+"""The same classes under the data set's own numbers, as DETR has them."""
+
+
+def class_indices(names: Sequence[str], class_names: Sequence[str]) -> list[int]:
+    """The numbers of the chosen classes, each given by name (in any letter case) or by number."""
+    known = [_plain(name) for name in class_names]
+    chosen: list[int] = []
+    for name in filter(None, map(_plain, names)):
+        if name in known:
+            chosen += [index for index, other in enumerate(known) if other == name]
+        elif re.fullmatch("[0-9]{1,9}", name) and int(name) < len(known):
+            chosen.append(int(name))
+        else:
+            raise EdgeMotError(f"unknown class {name!r}: {_suggest(name, known, class_names)}")
+    if names and not chosen:
+        raise EdgeMotError("the list of classes has no name in it")
+    return list(dict.fromkeys(chosen))
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+def _suggest(name: str, known: list[str], class_names: Sequence[str]) -> str:
+    if near := difflib.get_close_matches(name, known, cutoff=0.65):
+        return f"did you mean {' or '.join(repr(class_names[known.index(match)]) for match in near)}?"
+    listed = ", ".join(class_names[:12]) + (", …" if len(class_names) > 12 else "")
+    return f"the model has {listed} (numbers 0 to {len(class_names) - 1})"

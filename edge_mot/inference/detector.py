@@ -1,0 +1,44 @@
+"""What every detector offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from edge_mot.detections import Detections
+from edge_mot.inference.letterbox import Prepared
+
+if TYPE_CHECKING:
+    from edge_mot.video import Frame
+
+MIN_SCORE = 0.1
+"""Weaker detections are dropped. The tracker makes use of everything from here up."""
+
+
+class Detector(ABC):
+    """Finds objects in frames. Open it, use it and close it on one thread; only `prepare` is for any thread."""
+
+    class_names: tuple[str, ...]
+    description: str
+    """One line: what was recognised, its size, and the back end and precision that run it."""
+
+    @abstractmethod
+    def prepare(self, frame: "Frame") -> Prepared:
+        """Scale a frame for this detector. It touches no engine, so a reader thread can do it ahead."""
+
+    @abstractmethod
+    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None) -> None:
+        """Start looking for the given classes (all of them by default). The CPU is free until `collect`."""
+
+    @abstractmethod
+    def collect(self) -> Detections:
+        """Wait for the submitted frame's detections, best first."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Free the detector's memory. Closing twice does no harm."""
+
+    def __enter__(self) -> "Detector":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,36 @@
+"""What both back ends offer: a graph of fixed shapes that runs while the caller does something else."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from edge_mot.inference.graph import Array
+
+
+class Engine(ABC):
+    """Runs any ONNX graph whose shapes are fixed. Open it, use it and close it on one thread."""
+
+    description: str
+    """The back end, its precision and its device."""
+
+    @abstractmethod
+    def submit(self, inputs: Mapping[str, Array]) -> None:
+        """Start a run. Leave the arrays unchanged until it has been collected."""
+
+    @abstractmethod
+    def collect(self) -> dict[str, Array]:
+        """Wait for the run's outputs, which the caller then owns."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Free everything, after any run that is under way. Closing twice does no harm."""
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """Submit, then collect."""
+        self.submit(inputs)
+        return self.collect()
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,54 @@
+"""A neural detector: letterbox, engine, NMS."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edge_mot.detections import Detections
+from edge_mot.inference.agreement import after_nms, compare_detections
+from edge_mot.inference.backends import open_engine
+from edge_mot.inference.detector import MIN_SCORE, Detector
+from edge_mot.inference.letterbox import Prepared, letterbox
+from edge_mot.inference.surgery import CLASSES, DETECTIONS, IMAGE, DetectorGraph
+
+if TYPE_CHECKING:
+    from edge_mot.video import Frame
+
+
+class NetworkDetector(Detector):
+    """Keeps nothing from frame to frame, so cameras of any shapes and class choices can share one."""
+
+    def __init__(self, graph: DetectorGraph, backend: str, precision: str, threads: int | None) -> None:
+        self.class_names = graph.recipe.classes
+        self.size = graph.size
+        self._fit = graph.recipe.fit
+        self._truncates = graph.truncates
+        self._submitted: Prepared | None = None
+        self._engine = open_engine(graph.onnx, backend, precision, threads, compare_detections)
+        self.description = f"{graph.description}; {self._engine.description}"
+
+    def prepare(self, frame: "Frame") -> Prepared:
+        return letterbox(frame, self.size, self._fit)
+
+    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None) -> None:
+        count = len(self.class_names)
+        if classes is not None and not all(0 <= number < count for number in classes):
+            raise ValueError(f"classes must be from 0 to {count - 1}, not {list(classes)}")
+        chosen = np.zeros(count, np.float32)
+        chosen[slice(None) if classes is None else list(classes)] = 1
+        self._engine.submit({IMAGE: prepared.image[None], CLASSES: chosen})
+        self._submitted = prepared
+
+    def collect(self) -> Detections:
+        candidates = self._engine.collect()[DETECTIONS]
+        prepared, self._submitted = self._submitted, None
+        assert prepared is not None
+        rows = after_nms(candidates)
+        rows[:, :4] = prepared.to_frame(rows[:, :4])
+        # A box may reach past the frame, as its object does, but one wholly in the padding is of nothing.
+        in_frame = ((rows[:, :2] < prepared.frame_size) & (rows[:, 2:4] > 0)).all(axis=1)
+        return Detections(rows[in_frame], saturated=self._truncates and bool(candidates[-1, 4] >= MIN_SCORE))
+
+    def close(self) -> None:
+        self._engine.close()

@@ -1,0 +1,76 @@
+"""The portable back end: ONNX Runtime on the CPU."""
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import onnx
+import onnxruntime
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.inference.engine import Engine
+from edge_mot.inference.graph import Array
+
+_MOST_THREADS = 8  # A detector's layers are too small to share among more.
+
+
+def quiet_options(threads: int) -> Any:
+    """Session options for a process that has other work to do, and its own way of reporting errors."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = threads
+    # A spinning thread would take the core that the decoder needs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options
+
+
+def open_session(model: onnx.ModelProto, options: Any) -> Any:
+    """An ONNX Runtime session on the CPU."""
+    try:
+        return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    except Exception as error:  # Its exceptions have no narrower base in common.
+        raise EdgeMotError(f"ONNX Runtime cannot load the model: {' '.join(str(error).split())}") from error
+
+
+def default_threads() -> int:
+    """The cores that this process may use, up to the most that help."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_THREADS)
+
+
+class OnnxRuntimeEngine(Engine):
+    """Runs a graph in FP32, on a thread of its own."""
+
+    def __init__(self, model: onnx.ModelProto, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be 1 or more, not {threads}")
+        threads = threads or default_threads()
+        self._session = open_session(model, quiet_options(threads))
+        self._output_names = [value.name for value in model.graph.output]
+        self._worker = ThreadPoolExecutor(1, "edge-mot-onnxruntime")
+        self._running: Future[list[Array]] | None = None
+        plural = "s" if threads > 1 else ""
+        self.description = (
+            f"ONNX Runtime {onnxruntime.__version__}, FP32, on the CPU ({threads} thread{plural})"
+        )
+
+    def submit(self, inputs: Mapping[str, Array]) -> None:
+        if self._running is not None:
+            raise RuntimeError("collect the last run before submitting another")
+        self._running = self._worker.submit(self._session.run, self._output_names, dict(inputs))
+
+    def collect(self) -> dict[str, Array]:
+        if self._running is None:
+            raise RuntimeError("nothing has been submitted")
+        running, self._running = self._running, None
+        try:
+            return dict(zip(self._output_names, running.result(), strict=True))
+        except Exception as error:
+            raise EdgeMotError(
+                f"ONNX Runtime cannot run the model: {' '.join(str(error).split())}"
+            ) from error
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        self._session = self._running = None
