@@ -85,8 +85,8 @@ def _parse(lines: Iterable[str], name: str) -> NDArray[np.float64]:
 
 
 def _split(line: str) -> list[str]:
-    """A line's cells, without the empty ones at its ends."""
-    line = line.strip().replace("−", "-")
+    """A line's cells, without the empty ones at its end."""
+    line = line.rstrip().lstrip(" ").replace("−", "-")
     separator = next((mark for mark in ";\t|" if mark in line), None)
     if separator is None and "," in line and not re.search(r"\d\s+[-\d]", line):
         separator = ","
@@ -95,8 +95,6 @@ def _split(line: str) -> list[str]:
     cells = [cell.strip().strip(",").replace(",", ".") for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
-    while cells and not cells[0]:
-        del cells[0]
     return cells
 
 
@@ -109,6 +107,8 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_title(cells: list[str]) -> bool:
+    if len(cells) >= _MIN_COLUMNS and _is_number(cells[0]):
+        return False
     return cells[0].startswith("#") or 2 * sum(map(_is_number, cells)) <= len(cells)
 
 

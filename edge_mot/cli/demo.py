@@ -1,0 +1,49 @@
+"""`edge-mot demo`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Option
+
+from edge_mot.cli.terminal import say
+
+
+def demo(
+    outputs: Annotated[
+        list[Path] | None,
+        Option("--output", "-o", metavar="FILE", help="Where to write, as for track. Default: demo.mp4."),
+    ] = None,
+) -> None:
+    """Render a short scene with occlusions, track it, and score the tracks. Needs no download."""
+    from edge_mot.cli.running import run_to_files
+    from edge_mot.demo import IdentityScore, Scene
+    from edge_mot.loop import Job
+    from edge_mot.outputs import needs_pixels
+
+    paths = outputs or [_unused_name()]
+    needs_pixels(paths)  # Refuses a wrong name before the scene is rendered.
+    scene, score = Scene(), IdentityScore()
+    with TemporaryDirectory(prefix="edge-mot-") as folder:
+        say(f"rendering {scene.length} frames of a plaza at {scene.size[0]}x{scene.size[1]}")
+        video = Path(folder) / "plaza.mp4"
+        scene.write_video(video)
+        summary = run_to_files(
+            Job(video, "motion", report=say),
+            paths,
+            watch=lambda result: score.add(scene.truth(result.index), result.tracks),
+        )
+    print(f"speed: {summary}, from decoding to the written output")
+    print(f"scene: {score.people} people, out of sight behind something {score.occlusions} times")
+    print(f"found: {score.recall:.1%} of the people in plain view, as {summary.ids} tracks")
+    print(f"identity errors: {score.switches}")
+    print(f"wrote {', '.join(map(str, paths))}")
+
+
+def _unused_name() -> Path:
+    """demo.mp4, or demo-2.mp4 and so on: a file that the user did not name is not ours to replace."""
+    path, number = Path("demo.mp4"), 1
+    while path.exists():
+        number += 1
+        path = Path(f"demo-{number}.mp4")
+    return path

@@ -1,0 +1,56 @@
+"""The `edge-mot` command: its subcommands, and how errors reach the user."""
+
+import os
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from edge_mot.cli.demo import demo
+from edge_mot.cli.terminal import say
+from edge_mot.cli.track import track
+from edge_mot.errors import EdgeMotError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(demo)
+app.command()(track)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version and exit.")] = False,
+) -> None:
+    """Multi-object tracking for edge devices."""
+    if version:
+        from importlib.metadata import version as installed_version
+
+        print(f"edge-mot {installed_version('edge-mot')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status: 1 for bad input, 2 for a bad option, 130 after Ctrl-C."""
+    # Each failure gets one line of ours, without OpenCV's account of it.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    try:
+        status = app(
+            args=arguments, prog_name="edge-mot", standalone_mode=False, help_option_names=["-h", "--help"]
+        )
+    except typer.TyperException as error:
+        return _fail(f"{' '.join(error.format_message().split())} (see --help)", error.exit_code)
+    except EdgeMotError as error:
+        return _fail(str(error), 1)
+    except OSError as error:  # A full disk or a forbidden folder is the machine's fault wherever it is met.
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    return status if isinstance(status, int) else 0
+
+
+def _fail(message: str, status: int) -> int:
+    from edge_mot.video.url import hide_passwords
+
+    # A URL may have been typed in any argument's place, and messages quote their arguments.
+    say(f"error: {hide_passwords(message)}")
+    return status

@@ -1,0 +1,60 @@
+"""Running a job into files, for a user at a terminal."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import typer
+
+from edge_mot.cli.terminal import Interrupts, progress_bar, say
+from edge_mot.loop import Job, Result
+from edge_mot.outputs import Outputs
+
+
+@dataclass
+class Summary:
+    """How much was tracked, and how fast, not counting the time to load the model."""
+
+    frames: int = 0
+    ids: int = 0
+    started: float = 0.0
+    seconds: float = 0.0
+
+    def add(self, result: Result) -> None:
+        self.frames += 1
+        self.ids = max(self.ids, int(result.tracks.ids.max(initial=0)))
+        if self.frames == 1:
+            self.started = time.perf_counter()
+        self.seconds = time.perf_counter() - self.started
+
+    def __str__(self) -> str:
+        if self.frames < 2:
+            return f"{self.frames} frame" + "s" * (self.frames != 1)
+        return f"{self.frames} frames in {self.seconds:.1f} s ({(self.frames - 1) / self.seconds:.1f} fps)"
+
+
+def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None] | None = None) -> Summary:
+    """Track to the end, and close the job. After an interrupt, every output ends on the same frame."""
+    summary, interrupts = Summary(), Interrupts()
+    try:
+        with closing(job), interrupts.caught():
+            outputs = Outputs(paths, inputs=job.inputs, size=job.source.size, fps=job.source.fps)
+            try:
+                with progress_bar(job.source.length) as advance, closing(job.results()) as results:
+                    for result in results:
+                        with interrupts.held():
+                            outputs.write(result)
+                            summary.add(result)
+                        if watch is not None:
+                            watch(result)
+                        advance()
+            finally:
+                with interrupts.held():
+                    outputs.close()
+    except KeyboardInterrupt:
+        with suppress(OSError):  # The terminal may be what has gone.
+            say(f"stopped after {summary}" + (f"; wrote {', '.join(map(str, paths))}" * (summary.frames > 0)))
+        raise typer.Exit(interrupts.exit_status) from None
+    return summary

@@ -1,0 +1,6 @@
+"""The frame step, and the schedule that drives it."""
+
+from edge_mot.loop.job import Job, track
+from edge_mot.loop.step import FrameStep, Result
+
+__all__ = ["FrameStep", "Job", "Result", "track"]

@@ -1,0 +1,54 @@
+"""Reading on a thread of its own, a little ahead of the consumer."""
+
+import queue
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+_PATIENCE_SECONDS = 1.0
+
+
+class ReadAhead(Generic[Item]):
+    """An iterator that stays up to `depth` items ahead. An error arrives after the items before it."""
+
+    def __init__(self, items: Iterable[Item], depth: int = 2) -> None:
+        self._queue: queue.Queue[Item | BaseException] = queue.Queue(depth)
+        self._stopped = False
+        # A daemon thread, so that a camera which has stalled cannot keep the program from ending.
+        self._thread = threading.Thread(target=self._fill, args=(items,), name="edge-mot reader", daemon=True)
+        self._thread.start()
+
+    @property
+    def ready(self) -> bool:
+        """Whether `next` would return at once."""
+        return not self._queue.empty()
+
+    def __iter__(self) -> "ReadAhead[Item]":
+        return self
+
+    def __next__(self) -> Item:
+        if self._stopped:
+            raise StopIteration
+        item = self._queue.get()
+        if isinstance(item, BaseException):
+            self._stopped = True
+            raise item
+        return item
+
+    def close(self) -> None:
+        self._stopped = True
+        with suppress(queue.Empty):
+            while True:  # Room for the one item that the thread may still put.
+                self._queue.get_nowait()
+        self._thread.join(_PATIENCE_SECONDS)
+
+    def _fill(self, items: Iterable[Item]) -> None:
+        iterator = iter(items)
+        try:
+            while not self._stopped:
+                self._queue.put(next(iterator))
+        except BaseException as end:  # StopIteration too: the consumer raises it in its turn.
+            self._queue.put(end)

@@ -1,0 +1,89 @@
+"""H.264 in a fragmented MP4, which browsers play and which needs no index at its end."""
+
+from fractions import Fraction
+
+import av
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, VideoReformatter
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.outputs.file import OutputFile
+from edge_mot.video.frame import Image, Size
+
+_TICK = Fraction(1, 90000)
+_BT709 = 1
+_FRAGMENTS = {
+    "movflags": "frag_keyframe+empty_moov+default_base_moof",
+    "frag_duration": "1000000",  # Microseconds: the most that a crash or a full disk can lose.
+    "flush_packets": "1",
+}
+# With no frames held back, the encoder needs little memory.
+_X264 = {"preset": "veryfast", "tune": "zerolatency", "crf": "23"}
+
+
+class _Pending:
+    """Catches the muxer's bytes, so that only whole fragments reach the file."""
+
+    def __init__(self) -> None:
+        self.data = bytearray()
+
+    def write(self, data: bytes) -> int:
+        self.data += data
+        return len(data)
+
+
+class VideoEncoder:
+    """Encodes BGR images, each at its own time."""
+
+    def __init__(self, file: OutputFile, size: Size, fps: float) -> None:
+        self.size = (max(2, size[0] // 2 * 2), max(2, size[1] // 2 * 2))
+        """The size that images must have: the one asked for, made even as H.264 needs."""
+        self._file = file
+        self._pending = _Pending()
+        self._scaler = VideoReformatter()
+        self._period = max(1, round(1 / (fps * _TICK)))
+        self._last_tick = -1
+        self._container = av.open(self._pending, "w", format="mp4", container_options=_FRAGMENTS)
+        try:
+            self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _X264)
+            codec = self._stream.codec_context
+            codec.width, codec.height = self.size
+            codec.pix_fmt = "yuv420p"
+            codec.time_base = self._stream.time_base = _TICK
+            codec.gop_size = max(10, round(2 * fps))
+            codec.colorspace, codec.color_range = _BT709, ColorRange.MPEG
+            codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+            self._container.start_encoding()
+        except (av.FFmpegError, ValueError) as error:
+            raise EdgeMotError(
+                f"cannot encode {file.path} as H.264 at {size[0]}x{size[1]}: {error}"
+            ) from error
+
+    def write(self, image: Image, time: float) -> None:
+        picture = av.VideoFrame.from_numpy_buffer(image, "bgr24")
+        picture = self._scaler.reformat(
+            picture, format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG", threads=1
+        )
+        picture.time_base = _TICK
+        picture.pts = self._last_tick = max(round(time / _TICK), self._last_tick + 1)
+        self._encode(picture)
+        self._save()
+
+    def close(self) -> None:
+        started = self._last_tick >= 0
+        if started:
+            self._encode(None)
+        self._container.close()
+        if started:
+            self._save()
+
+    def _encode(self, picture: av.VideoFrame | None) -> None:
+        try:
+            for packet in self._stream.encode(picture):
+                packet.duration = self._period  # Only the last frame's counts: the others end at the next.
+                self._container.mux(packet)
+        except av.FFmpegError as error:
+            raise EdgeMotError(f"cannot encode {self._file.path}: {error.strerror}") from error
+
+    def _save(self) -> None:
+        data, self._pending.data = bytes(self._pending.data), bytearray()
+        self._file.append(data)

@@ -1,0 +1,71 @@
+"""A run's output files, chosen by their suffixes."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.formats.guard import check_outputs
+from edge_mot.loop.step import Result
+from edge_mot.outputs.file import OutputFile
+from edge_mot.outputs.text import JsonLinesWriter, MotWriter
+from edge_mot.video.frame import Size
+
+
+class Writer(Protocol):
+    def write(self, result: Result) -> None: ...
+    def close(self) -> None: ...
+
+
+def needs_pixels(paths: Sequence[Path]) -> bool:
+    """Whether any of these outputs is a video. An output of no known kind is refused."""
+    return ".mp4" in [_suffix(path) for path in paths]
+
+
+def _suffix(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix not in {".txt", ".jsonl", ".mp4"}:
+        raise EdgeMotError(f"cannot write {path}: an output's name must end in .txt, .jsonl or .mp4")
+    return suffix
+
+
+class Outputs:
+    """Writes each result to every path. Existing files are untouched until the first result."""
+
+    def __init__(
+        self, paths: Sequence[Path], *, inputs: Iterable[str | PathLike[str] | None], size: Size, fps: float
+    ) -> None:
+        check_outputs(paths, inputs)
+        self._writers: list[Writer] = []
+        with ExitStack() as stack:
+            for path in paths:
+                suffix = _suffix(path)
+                file = OutputFile(path)
+                stack.callback(file.close)
+                self._writers.append(_writer(suffix, file, size, fps))
+                stack.callback(self._writers[-1].close)
+            self._stack = stack.pop_all()
+
+    def write(self, result: Result) -> None:
+        for writer in self._writers:
+            writer.write(result)
+
+    def close(self) -> None:
+        """Finish every output, even if one of them fails."""
+        self._stack.close()
+
+    def __enter__(self) -> "Outputs":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _writer(suffix: str, file: OutputFile, size: Size, fps: float) -> Writer:
+    if suffix == ".mp4":
+        from edge_mot.outputs.video import VideoWriter
+
+        return VideoWriter(file, size, fps)
+    return MotWriter(file) if suffix == ".txt" else JsonLinesWriter(file)

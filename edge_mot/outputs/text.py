@@ -1,0 +1,53 @@
+"""Results as MOTChallenge rows and as JSON Lines."""
+
+import json
+from typing import Any
+
+from edge_mot.formats.mot import format_row
+from edge_mot.loop.step import Result
+from edge_mot.outputs.file import OutputFile
+
+
+def frame_record(result: Result) -> dict[str, Any]:
+    """One frame as plain values: a line of a `.jsonl` file."""
+    tracks = result.tracks
+    columns = (tracks.ids, tracks.boxes, tracks.scores, tracks.classes, tracks.hidden)
+    return {
+        "camera": result.camera,
+        "frame": result.index + 1,
+        "time": round(result.time, 6),
+        "tracks": [
+            {
+                "id": track_id,
+                "box": [round(side, 2) for side in box],
+                "score": round(score, 3),
+                "class": result.class_name(class_index),
+                "hidden": hidden,
+            }
+            for track_id, box, score, class_index, hidden in zip(*(c.tolist() for c in columns), strict=True)
+        ],
+    }
+
+
+class _TextWriter:
+    def __init__(self, file: OutputFile) -> None:
+        self._file = file
+
+    def close(self) -> None:
+        """Nothing is held back."""
+
+
+class MotWriter(_TextWriter):
+    """A row per box."""
+
+    def write(self, result: Result) -> None:
+        tracks = result.tracks
+        rows = zip(tracks.ids.tolist(), tracks.boxes.tolist(), tracks.scores.tolist(), strict=True)
+        self._file.append("".join(format_row(result.index + 1, *row) for row in rows).encode())
+
+
+class JsonLinesWriter(_TextWriter):
+    """A line per frame, also for a frame with no tracks."""
+
+    def write(self, result: Result) -> None:
+        self._file.append(json.dumps(frame_record(result), separators=(",", ":")).encode() + b"\n")

@@ -1,0 +1,59 @@
+"""A folder of images as a source."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.video.frame import Frame, Image
+from edge_mot.video.source import Source
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})
+
+
+def list_images(folder: Path) -> list[Path]:
+    """A folder's images in natural order: 2.jpg before 10.jpg. Hidden files are left out."""
+    images = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted((path for path in images if not path.name.startswith(".")), key=_natural_key)
+
+
+def _natural_key(path: Path) -> tuple[list[str | float], str]:
+    if re.fullmatch(r"\d+\.\d+", path.stem):  # A time in seconds, where 1.25 comes before 1.5.
+        return ["", float(path.stem), ""], path.name
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
+
+
+class ImageSource(Source):
+    """Images at an even rate. Without `pixels`, only the first is read, and its size stands for all."""
+
+    def __init__(self, name: str, images: list[Path], *, fps: float | None, pixels: bool = True) -> None:
+        height, width = _read_image(images[0]).shape[:2]
+        super().__init__(name, (width, height), fps, len(images))
+        self.files = self._images = images
+        self._keeps_pixels = pixels
+
+    def _frames(self) -> Iterator[Frame]:
+        for index, path in enumerate(self._images):
+            if self._keeps_pixels:
+                yield Frame.from_image(_read_image(path), index, index / self.fps)
+            else:
+                yield Frame(index, index / self.fps, self.size)
+
+
+def _read_image(path: Path) -> Image:
+    import cv2
+
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
+    # libpng would print a line of its own about a missing end, and imread would fill a JPEG's in with grey.
+    incomplete = not data or (data.startswith(b"\x89PNG") and data.rfind(b"IEND") < 0)
+    image = None if incomplete else cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    if image is None:
+        raise EdgeMotError(f"{path} is not an image, or is cut short")
+    return cast(Image, image)

@@ -1,0 +1,86 @@
+"""From what a user typed to an open source."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.formats.sequence import INFO_FILE, read_sequence_info
+from edge_mot.video.camera import CameraSource
+from edge_mot.video.images import IMAGE_SUFFIXES, ImageSource, list_images
+from edge_mot.video.source import BlankSource, Source
+from edge_mot.video.stream import StreamSource
+from edge_mot.video.url import hide_passwords, is_url
+
+Location = str | int | PathLike[str]
+
+
+def open_source(location: Location, *, fps: float | None = None, pixels: bool = True) -> Source:
+    """Open a video file, an image folder, a MOTChallenge folder, a camera number or a URL.
+
+    `fps` replaces the source's own rate. With `pixels=False` the frames carry times and sizes alone, and
+    next to nothing is decoded. A file or folder that is named like a camera number wins over the camera.
+    """
+    text = str(location)
+    if isinstance(location, int):
+        return CameraSource(location, fps=fps)
+    if is_url(text):
+        return StreamSource(text, fps=fps, pixels=pixels)
+    if not text:
+        raise EdgeMotError("the source is an empty string")
+    path = Path(location)
+    try:
+        if re.fullmatch(r"[0-9]{1,3}", text) and not path.exists():
+            return CameraSource(int(text), fps=fps)
+        if path.is_char_device() and path.resolve().name.startswith("video"):
+            return CameraSource(text, fps=fps)
+        return _open_folder(path, fps, pixels) if path.is_dir() else _open_file(path, fps, pixels)
+    except OSError as error:
+        raise EdgeMotError(hide_passwords(f"cannot read {text}: {error.strerror}")) from None
+
+
+def _open_file(path: Path, fps: float | None, pixels: bool) -> Source:
+    if not path.stat().st_size and path.is_file():
+        raise EdgeMotError(f"{path} is empty")
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        raise EdgeMotError(f"{path} is a single image; give a video, or the folder that holds the frames")
+    if path.suffix.lower() in {".txt", ".csv"}:
+        raise EdgeMotError(f"{path} is not a video; a file of detections goes after --detections")
+    return StreamSource(path, fps=fps, pixels=pixels)
+
+
+def _open_folder(folder: Path, fps: float | None, pixels: bool) -> Source:
+    if (folder / INFO_FILE).exists():
+        source = _open_sequence(folder, fps, pixels)
+    else:
+        # MOT15 was published without seqinfo.ini.
+        images = list_images(folder / "img1" if (folder / "img1").is_dir() else folder)
+        if not images:
+            raise EdgeMotError(f"{folder} holds no images (.jpg, .png, …) and no {INFO_FILE}")
+        source = ImageSource(folder.resolve().name, images, fps=fps, pixels=pixels)
+    parts = (INFO_FILE, "video.*", "gmc.txt", "det/*", "gt/*")
+    source.files = [*source.files, *(path for pattern in parts for path in folder.glob(pattern))]
+    return source
+
+
+def _open_sequence(folder: Path, fps: float | None, pixels: bool) -> Source:
+    info = read_sequence_info(folder)
+    fps = fps or info.fps
+    if not pixels:
+        return BlankSource(info.name, info.size, fps, info.length)
+    image_folder = folder / info.image_folder
+    if image_folder.is_dir() and (images := list_images(image_folder)):
+        if len(images) != info.length:
+            # With an image missing, every later frame would get the wrong number.
+            raise EdgeMotError(
+                f"{image_folder} holds {len(images)} images, but seqLength in {INFO_FILE} is {info.length}"
+            )
+        return ImageSource(info.name, images, fps=fps)
+    if (folder / "video.mp4").exists():
+        source = _open_file(folder / "video.mp4", fps, pixels)
+        source.name = info.name
+        return source
+    raise EdgeMotError(
+        f"{folder} has no pixels (no {info.image_folder}/ or video.mp4), which a detector and a video output "
+        "need; give --detections FILE, and write .txt or .jsonl"
+    )

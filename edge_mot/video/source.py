@@ -1,0 +1,77 @@
+"""What every source has in common."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edge_mot.video.frame import Frame, Size
+
+ASSUMED_FPS = 30.0
+
+
+class Source(ABC):
+    """An open source. Iterate over it once, on any one thread, then close it.
+
+    Opening has already proved that there is a first frame. A fault found later is raised as `EdgeMotError`,
+    after every frame that could be read.
+    """
+
+    def __init__(self, name: str, size: Size, fps: float | None, length: int | None = None) -> None:
+        self.name = name
+        """A short name that holds no password."""
+        self.size = size
+        """The first frame's width and height, upright."""
+        self.fps = fps or ASSUMED_FPS
+        """The usual rate. Each frame carries its own time."""
+        self.states_fps = fps is not None
+        self.length = length
+        """About how many frames there are, where the source says."""
+        self.files: Sequence[Path] = ()
+        """The files that make up the source, which no output may replace."""
+        self.damaged_frames = 0
+        """Frames so far that the decoder patched up or, on a live stream, lost."""
+        self._reading = threading.Lock()
+        self._closed = False
+
+    @abstractmethod
+    def _frames(self) -> Iterator[Frame]: ...
+
+    def _release(self) -> None:  # noqa: B027 - most sources hold nothing
+        """Free what the source holds. It may be called twice."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        frames = self._frames()
+        while not self._closed:
+            try:
+                with self._reading:
+                    frame = None if self._closed else next(frames, None)
+            finally:
+                if self._closed:
+                    self.close()
+            if frame is None:
+                return
+            yield frame
+
+    def close(self) -> None:
+        """Never waits: if another thread is stuck in a read, that thread frees the source afterwards."""
+        self._closed = True
+        if self._reading.acquire(blocking=False):
+            try:
+                self._release()
+            finally:
+                self._reading.release()
+
+    def __enter__(self) -> "Source":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class BlankSource(Source):
+    """Evenly spaced frames with no pixels, for detections that come from a file."""
+
+    def _frames(self) -> Iterator[Frame]:
+        for index in range(self.length or 0):
+            yield Frame(index, index / self.fps, self.size)

@@ -1,0 +1,228 @@
+"""Video files and network streams, decoded by FFmpeg through PyAV."""
+
+import heapq
+import os
+import struct
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.video.frame import UPRIGHT, Frame, Orientation, Size
+from edge_mot.video.source import Source
+from edge_mot.video.timing import Timeline
+from edge_mot.video.url import escape_password, public_name
+
+TIMEOUT_SECONDS = 10.0
+
+# FFmpeg renders text files as video.
+_TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
+# Formats whose header holds the true duration, and whose packets each hold one picture and its time.
+_INDEXED_FORMATS = {"mov", "matroska"}
+# No codec shows a picture more than this many places from where it is stored.
+_REORDER_DEPTH = 16
+_MAX_DECODER_THREADS = 4
+
+_Moment = tuple[float | None, Size, av.VideoFrame | None]
+
+
+class StreamSource(Source):
+    """A video file or a URL. `fps` replaces the stream's timestamps."""
+
+    def __init__(self, location: Path | str, *, fps: float | None = None, pixels: bool = True) -> None:
+        self._label = str(location) if isinstance(location, Path) else public_name(location)
+        self._container = _open(location, self._label)
+        try:
+            self._start(location, fps, pixels)
+        except BaseException:
+            self._container.close()
+            raise
+
+    def _start(self, location: Path | str, fps: float | None, pixels: bool) -> None:
+        self._stream = stream = _video_stream(self._container, self._label)
+        self._format = self._container.format.name.split(",")[0]
+        self._live = isinstance(location, str) and not self._container.duration
+        # Decoding several frames at once is quicker, but holds each of them back.
+        stream.codec_context.thread_type = "SLICE" if self._live else "AUTO"
+        stream.codec_context.thread_count = min(os.cpu_count() or 1, _MAX_DECODER_THREADS)
+
+        self._end = 0.0  # The latest time that any packet reaches.
+        self._last_tick = 0
+        self._broken_off = False  # The last thing read was incomplete.
+        self._read_error = ""
+        self._lost = self._patched = 0
+        self._keeps_pixels = pixels
+        self._even_times = fps is not None
+
+        skim = not pixels and self._format in _INDEXED_FORMATS
+        self._orientation = UPRIGHT
+        moments = self._skim() if skim else self._decode()
+        first = next(moments, None)
+        if first is None:
+            cause = self._read_error or "it is cut short, damaged or not a video"
+            raise EdgeMotError(f"{self._label} has no frame that can be decoded: {cause}")
+        self._moments = chain([first], moments)
+
+        rate = self._usual_rate()
+        length = stream.frames or round((self._container.duration or 0) / av.time_base * (rate or 0))
+        name = location.stem if isinstance(location, Path) else self._label
+        super().__init__(name, self._orientation.turn_size(first[1]), fps or rate, length or None)
+        self.files = [location] if isinstance(location, Path) else []
+
+    def _usual_rate(self) -> float | None:
+        average, guess = self._stream.average_rate, self._stream.guessed_rate
+        # Outside an indexed file, the average is the demuxer's default or counts empty frames.
+        rates = (average, guess) if self._format in _INDEXED_FORMATS else (guess, average)
+        return next((float(rate) for rate in rates if rate and 0 < rate <= 1000), None)
+
+    def _frames(self) -> Iterator[Frame]:
+        timeline = Timeline(self.fps)
+        count = 0
+        for count, (stamp, size, picture) in enumerate(self._moments, 1):
+            index = count - 1
+            time = index / self.fps if self._even_times else timeline.place(stamp)
+            self.damaged_frames = self._patched + self._lost
+            kept = picture if self._keeps_pixels else None
+            yield Frame(index, time, self._orientation.turn_size(size), kept, self._orientation)
+        if self._live:
+            if self._read_error:
+                raise EdgeMotError(f"{self._label} stopped after {count} frames: {self._read_error}")
+        elif self._read_error or self._broken_off or self._ends_early():
+            total = f" of about {self.length}" if self.length and self.length > count else ""
+            raise EdgeMotError(f"{self._label} is cut short: it breaks off after frame {count}{total}")
+        elif self._lost:
+            raise EdgeMotError(
+                f"{self._label} is damaged: {count} frames were decoded, {self._lost} were not"
+            )
+
+    def _release(self) -> None:
+        self._container.close()
+
+    def _ends_early(self) -> bool:
+        """Whether the data stops before the end that the header promised."""
+        if self._format == "avi":
+            ticks_per_frame = 1 / float((self._usual_rate() or self.fps) * (self._stream.time_base or 1))
+            return self._last_tick + 1.5 * ticks_per_frame < self._stream.frames
+        if self._format == "mpegts":
+            # It promises nothing, but is made of whole blocks.
+            return self._container.size > 0 and all(self._container.size % block for block in (188, 192, 204))
+        if self._format in {*_INDEXED_FORMATS, "flv"} and self._container.duration:
+            slack = max(0.1, 1.5 / (self._usual_rate() or self.fps))
+            return self._end + slack < self._container.duration / av.time_base
+        return False
+
+    def _packets(self) -> Iterator["av.Packet[VideoStream]"]:
+        try:
+            # Sound is read too, since it may be what fills the promised duration.
+            for packet in self._container.demux():
+                if not packet.size:
+                    continue
+                if packet.pts is not None and packet.time_base:
+                    self._end = max(
+                        self._end, float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    )
+                self._broken_off = packet.is_corrupt
+                if packet.stream_index == self._stream.index:
+                    self._last_tick = packet.dts or 0
+                    yield packet  # type: ignore[misc]
+        except av.FFmpegError as error:
+            self._read_error = _describe(error)
+
+    def _decode(self) -> Iterator[_Moment]:
+        started = False
+        # AVI holds one time a packet, in rising order, so a B-frame's own is its neighbour's.
+        avi_ticks: deque[int | None] = deque(maxlen=2 * _REORDER_DEPTH)
+        for packet in chain(self._packets(), [None]):
+            if packet is not None and self._format == "avi":
+                avi_ticks.append(packet.dts)
+            try:
+                pictures = self._stream.decode(packet)
+            except av.FFmpegError:
+                # A recording may begin between two keyframes, which is no fault.
+                self._lost += started
+                continue
+            for picture in pictures:
+                if not started:
+                    self._orientation, started = _read_orientation(picture), True
+                self._patched += picture.is_corrupt
+                tick = avi_ticks.popleft() if avi_ticks else picture.pts
+                yield self._seconds(tick), (picture.width, picture.height), picture
+
+    def _skim(self) -> Iterator[_Moment]:
+        """Times from the packets alone. Only keyframes are decoded, since a new size starts at one."""
+        waiting: list[tuple[int, Size]] = []
+        size: Size | None = None
+        start = 0
+        for packet in self._packets():
+            if packet.is_keyframe and (picture := self._decode_alone(packet)):
+                if size is None:
+                    self._orientation, start = _read_orientation(picture), packet.pts or 0
+                size = (picture.width, picture.height)
+            # A decoder shows nothing from before its first keyframe, nor what an edit has cut out.
+            if size and packet.pts is not None and packet.pts >= start and not packet.is_discard:
+                heapq.heappush(waiting, (packet.pts, size))
+            if len(waiting) > _REORDER_DEPTH:
+                tick, shown = heapq.heappop(waiting)
+                yield self._seconds(tick), shown, None
+        for tick, shown in sorted(waiting):
+            yield self._seconds(tick), shown, None
+
+    def _decode_alone(self, keyframe: "av.Packet[VideoStream]") -> av.VideoFrame | None:
+        decoder = self._stream.codec_context
+        try:
+            # A copy, as the decoder withholds the picture of a packet that an edit has cut out.
+            return next(iter(decoder.decode(av.Packet(bytes(keyframe))) + decoder.decode(None)), None)
+        except av.FFmpegError:
+            return None
+        finally:
+            decoder.flush_buffers()
+
+    def _seconds(self, tick: int | None) -> float | None:
+        return None if tick is None or not self._stream.time_base else float(tick * self._stream.time_base)
+
+
+def _open(location: Path | str, label: str) -> InputContainer:
+    try:
+        if isinstance(location, Path):
+            # Without the prefix, FFmpeg takes what stands before a colon in a file's name for a protocol.
+            return av.open(f"file:{location}", metadata_errors="replace")
+        options = {"rtsp_transport": "tcp"}  # Over UDP, one lost packet smears the picture for seconds.
+        url = escape_password(location)
+        return av.open(url, container_options=options, metadata_errors="replace", timeout=TIMEOUT_SECONDS)
+    except av.FFmpegError as error:
+        # Not chained: PyAV's error holds the whole URL.
+        if isinstance(location, Path) and not isinstance(error, PermissionError):
+            raise EdgeMotError(f"{label} is not a video, or is cut short and lacks its index") from None
+        raise EdgeMotError(f"cannot open {label}: {_describe(error)}") from None
+
+
+def _describe(error: av.FFmpegError) -> str:
+    return f"no data for {TIMEOUT_SECONDS:g} s" if isinstance(error, av.ExitError) else str(error.strerror)
+
+
+def _video_stream(container: InputContainer, label: str) -> VideoStream:
+    for stream in container.streams.video:
+        if stream.disposition & Disposition.attached_pic:
+            continue
+        if stream.codec_context is None:
+            raise EdgeMotError(f"{label} uses a video codec that cannot be decoded; convert it to H.264")
+        if stream.codec_context.name not in _TEXT_CODECS:
+            return stream
+    raise EdgeMotError(f"{label} is not a video: it has no video stream")
+
+
+def _read_orientation(picture: av.VideoFrame) -> Orientation:
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return UPRIGHT
+    # A stored point (x, y) is shown at (a·x + c·y, b·x + d·y).
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    if abs(b) > abs(a):
+        return Orientation(transpose=True, mirror_x=c < 0, mirror_y=b < 0)
+    return Orientation(mirror_x=a < 0, mirror_y=d < 0)

@@ -1,0 +1,85 @@
+import threading
+
+import numpy as np
+import pytest
+
+from edge_mot import EdgeMotError
+from edge_mot.detections import Detections
+from edge_mot.loop.every_frame import detect_every_frame
+from edge_mot.video import Frame
+
+
+class Echo:
+    """Detects a frame's own index, and insists on the real call order."""
+
+    def __init__(self):
+        self.running = None
+        self.preparers = set()
+
+    def prepare(self, frame):
+        self.preparers.add(threading.current_thread())
+        return frame.index
+
+    def submit(self, prepared, classes=None):
+        assert self.running is None
+        self.running = prepared
+
+    def collect(self):
+        index, self.running = self.running, None
+        return Detections(np.full((1, 6), float(index)))
+
+
+def frame(index):
+    return Frame(index, index / 25, (64, 64))
+
+
+def test_every_frame_comes_with_its_own_detections_before_the_sources_error():
+    def frames():
+        yield from map(frame, range(200))
+        raise EdgeMotError("cut short")
+
+    seen = []
+    with pytest.raises(EdgeMotError, match="cut short"):
+        seen.extend((frame.index, found.rows[0, 0]) for frame, found in detect_every_frame(frames(), Echo()))
+    assert seen == [(index, index) for index in range(200)]
+
+
+def test_the_detector_works_on_the_next_frame_while_the_caller_has_this_one():
+    read_on = threading.Event()
+
+    def frames():
+        yield from map(frame, range(3))
+        read_on.set()
+
+    class Slow(Echo):
+        def collect(self):
+            assert read_on.wait(5)
+            return super().collect()
+
+    detector = Slow()
+    assert [detector.running for _ in detect_every_frame(frames(), detector)] == [1, 2, None]
+    assert threading.current_thread() not in detector.preparers
+
+
+def test_a_result_does_not_wait_for_a_slow_sources_next_frame():
+    answered = threading.Semaphore(0)
+
+    def frames():
+        for index in range(3):
+            yield frame(index)
+            assert answered.acquire(timeout=5)
+
+    seen = []
+    for done, _ in detect_every_frame(frames(), Echo()):
+        seen.append(done.index)
+        answered.release()
+    assert seen == [0, 1, 2]
+
+
+def test_reading_stays_close_ahead_and_stops_with_the_caller():
+    numbers, detector = iter(range(1000)), Echo()
+    results = detect_every_frame(map(frame, numbers), detector)
+    next(results)
+    results.close()
+    assert next(numbers) <= 6
+    assert not any(thread.is_alive() for thread in detector.preparers)

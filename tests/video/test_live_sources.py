@@ -1,0 +1,126 @@
+import base64
+import threading
+import time
+import traceback
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+import pytest
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.video import open_source, stream
+from edge_mot.video.url import escape_password, hide_passwords, public_name
+from tests.footage import SIZE, picture, write_video
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A camera on loopback that wants a password. /stall falls silent after its frames."""
+    video = write_video(tmp_path / "a.ts", 200).read_bytes()
+    done = threading.Event()
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            allowed = self.headers["Authorization"] == "Basic " + base64.b64encode(b"admin:p@ss#1").decode()
+            self.send_response(200 if allowed else 401)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            if allowed and self.path != "/stall":
+                self.send_header("Content-Length", len(video))
+            self.end_headers()
+            if allowed:
+                self.wfile.write(video)
+                if self.path == "/stall":
+                    done.wait(10)
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as http:
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"127.0.0.1:{http.server_port}"
+        done.set()
+        http.shutdown()
+
+
+@pytest.mark.parametrize("password", ["p@ss#1", "p%40ss%231"])
+def test_a_password_works_as_typed_or_encoded(server, password):
+    with open_source(f"http://admin:{password}@{server}/live") as source:
+        assert source.name == f"http://{server}/live"
+        assert len(list(source)) == 200
+
+
+def test_a_refusal_does_not_show_the_password(server, capfd):
+    url = f"http://admin:wr@ng#pw@{server}/live?token=t0ken"
+    with pytest.raises(EdgeMotError, match="401") as caught:
+        open_source(url)
+    shown = "".join(traceback.format_exception(caught.value)) + "".join(capfd.readouterr())
+    assert not any(secret in shown for secret in ("wr@", "ng#pw", "ng%23pw", "t0ken"))
+
+
+def test_a_stalled_stream_ends_with_an_error(server, monkeypatch):
+    monkeypatch.setattr(stream, "TIMEOUT_SECONDS", 0.5)
+    with (
+        open_source(f"http://admin:p@ss#1@{server}/stall") as source,
+        pytest.raises(EdgeMotError, match=r"stopped after \d+ frames: no data for 0\.5 s"),
+    ):
+        list(source)
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("rtsp://camera.example/main", "rtsp://camera.example/main"),
+        ("rtsp://admin:p@ss#1@camera.example:554/main", "rtsp://camera.example:554/main"),
+        ("rtsp://admin:se/cret@camera.example/main", "rtsp://camera.example/main"),
+        ("rtsp://admin:se cret@[2001:db8::1]:554/main", "rtsp://[2001:db8::1]:554/main"),
+        ("http://camera.example/video?user=admin&pwd=secret", "http://camera.example/video/…"),
+        ("rtsp://camera.example/user=admin_password=secret_channel=1", "rtsp://camera.example/…"),
+        ("rtsp://admin:12/34@camera.example/main", "rtsp://…"),
+        ("rtsp://admin:se@cr/et@camera.example/main", "rtsp://…"),
+        ("rtsp://admin:secret", "rtsp://…"),
+    ],
+)
+def test_public_names(url, name):
+    assert public_name(url) == name
+    assert hide_passwords(f"cannot use ({url}): no") == f"cannot use ({name}): no"
+
+
+@pytest.mark.parametrize("typo", ["admin:secret@camera.example/a", "rtsp:/admin:secret@camera.example/a"])
+def test_a_mistyped_url_keeps_its_password_too(typo):
+    with pytest.raises(EdgeMotError, match=r"^cannot read …@camera\.example/a: No such file"):
+        open_source(typo)
+
+
+def test_an_at_sign_in_the_path_is_not_a_login():
+    assert escape_password("http://camera.example:80/a@2x.mp4") == "http://camera.example:80/a@2x.mp4"
+
+
+class FakeCapture:
+    """A camera that is unplugged after `frames` frames."""
+
+    def __init__(self, frames):
+        self.frames, self.released = frames, False
+
+    def read(self):
+        time.sleep(0.002)
+        self.frames -= 1
+        return (True, picture(0)) if self.frames >= 0 else (False, None)
+
+    def get(self, key):
+        return {cv2.CAP_PROP_FPS: 15.0}[key]
+
+    def release(self):
+        self.released = True
+
+
+def test_a_number_is_a_camera(monkeypatch):
+    cameras = {2: FakeCapture(4), 3: FakeCapture(0)}
+    monkeypatch.setattr(cv2, "VideoCapture", cameras.__getitem__)
+    frames = []
+    with open_source("2") as source, pytest.raises(EdgeMotError, match="camera 2 stopped after 3 frames"):
+        frames.extend(source)
+    assert (source.size, source.fps) == (SIZE, 15)
+    assert 0 == frames[0].time < frames[1].time < frames[2].time
+    with pytest.raises(EdgeMotError, match="cannot read camera 3"):
+        open_source(3)
+    assert all(camera.released for camera in cameras.values())
