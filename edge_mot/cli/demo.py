@@ -15,9 +15,9 @@ def demo(
         Option("--output", "-o", metavar="FILE", help="Where to write, as for track. Default: demo.mp4."),
     ] = None,
 ) -> None:
-    """Render a short scene with occlusions, track it, and score the tracks. Needs no download."""
+    """Track a rendered scene, with no download, and score the tracks."""
     from edge_mot.cli.running import run_to_files
-    from edge_mot.demo import IdentityScore, Scene
+    from edge_mot.demo import CoatDetector, IdentityScore, Scene
     from edge_mot.loop import Job
     from edge_mot.outputs import needs_pixels
 
@@ -29,7 +29,7 @@ def demo(
         video = Path(folder) / "plaza.mp4"
         scene.write_video(video)
         summary = run_to_files(
-            Job(video, "motion", report=say),
+            Job(video, CoatDetector(), report=say),
             paths,
             watch=lambda result: score.add(scene.truth(result.index), result.tracks),
         )

@@ -6,14 +6,22 @@ from typing import Annotated
 
 import typer
 
+from edge_mot.cli.build import build
 from edge_mot.cli.demo import demo
+from edge_mot.cli.eval import evaluate
+from edge_mot.cli.refine import refine
 from edge_mot.cli.terminal import say
 from edge_mot.cli.track import track
+from edge_mot.cli.tune import tune
 from edge_mot.errors import EdgeMotError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
 app.command()(track)
+app.command()(build)
+app.command("eval")(evaluate)
+app.command()(refine)
+app.command()(tune)
 
 
 @app.callback(invoke_without_command=True)

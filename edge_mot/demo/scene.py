@@ -1,4 +1,4 @@
-"""A plaza seen from a pole: people cross it, and pass behind a tree, a column and a kiosk."""
+"""A plaza seen from a pole: people cross it, and pass behind each other, a tree, a column and a kiosk."""
 
 import math
 from contextlib import closing
@@ -27,6 +27,11 @@ class Truth:
     visibility: NDArray[np.float64]
 
 
+def stature_at(feet_y: float) -> float:
+    """A person's height in pixels: nearer people are taller."""
+    return 38 + 0.12 * feet_y
+
+
 @dataclass(frozen=True)
 class _Walker:
     enters: float
@@ -41,21 +46,23 @@ class _Walker:
         walked = abs(self.speed) * (time - self.enters) - 20
         x = walked if self.speed > 0 else _SIZE[0] - walked
         y = self.first_y + (self.last_y - self.first_y) * walked / _SIZE[0]
-        height = 38 + 0.12 * y  # Nearer people are taller.
+        height = stature_at(y)
         return x - 0.18 * height, y - height, x + 0.18 * height, y
 
 
-# The plaza starts empty, as a motion detector needs to see the background first.
 _WALKERS = (
-    _Walker(0.6, 105, 150, 175, (40, 40, 170)),
-    _Walker(0.8, -120, 270, 250, (150, 70, 20)),
-    _Walker(1.0, 135, 365, 385, (30, 110, 30)),
-    _Walker(1.4, -150, 510, 495, (110, 30, 110)),
-    _Walker(2.6, 110, 140, 165, (20, 90, 190)),
-    _Walker(3.0, -125, 265, 255, (50, 50, 50)),
-    _Walker(3.6, 140, 380, 370, (120, 110, 10)),
-    _Walker(4.4, -145, 500, 520, (30, 30, 120)),
+    _Walker(-1.0, 95, 150, 175, (40, 40, 200)),
+    _Walker(-0.5, -110, 275, 250, (190, 80, 20)),
+    _Walker(0.0, 125, 365, 385, (30, 170, 20)),
+    _Walker(-1.0, -135, 510, 495, (150, 30, 140)),
+    _Walker(0.3, -105, 160, 180, (10, 130, 245)),
+    _Walker(2.0, 115, 265, 280, (20, 215, 225)),
+    _Walker(2.8, -130, 375, 395, (170, 170, 0)),
+    _Walker(3.4, 140, 490, 515, (170, 70, 250)),
 )
+COATS = tuple(walker.coat for walker in _WALKERS)
+COAT_CENTRE, COAT_AREA = 0.4, 0.125
+"""How far down a person a coat's centre is, and its area, for a person of height 1."""
 
 
 class Scene:
@@ -85,9 +92,12 @@ class Scene:
         """Everyone whose box is wholly inside frame `index`."""
         boxes = np.array([walker.box(index / self.fps) for walker in _WALKERS])
         inside = np.flatnonzero((boxes[:, 0] >= 0) & (boxes[:, 2] <= self.size[0]))
-        corners = boxes[inside].round().astype(int)
-        visibility = [1 - self._covered[y1:y2, x1:x2].mean() for x1, y1, x2, y2 in corners]
-        return Truth(inside + 1, boxes[inside], np.array(visibility))
+        covered, visibility = self._covered.copy(), np.zeros(len(boxes))
+        for person in inside[np.argsort(-boxes[inside, 3])]:  # Nearest first: each covers those behind.
+            x1, y1, x2, y2 = boxes[person].round().astype(int)
+            visibility[person] = 1 - covered[y1:y2, x1:x2].mean()
+            covered[y1:y2, x1:x2] = 1
+        return Truth(inside + 1, boxes[inside], visibility[inside])
 
     def write_video(self, path: Path) -> None:
         """Save the film, with nothing drawn on it."""
@@ -112,14 +122,14 @@ def _draw_props() -> tuple[Image, Image]:
     props = np.zeros((_SIZE[1], _SIZE[0], 3), np.uint8)
     cv2.rectangle(props, (296, 190), (352, 410), (150, 160, 170), -1)
     cv2.ellipse(props, (324, 190), (34, 12), 0, 180, 360, (70, 90, 60), -1)
-    for top, colour in ((205, (90, 190, 235)), (272, (200, 160, 90)), (339, (120, 120, 220))):
+    for top, colour in ((205, (160, 215, 235)), (272, (215, 190, 150)), (339, (165, 165, 220))):
         cv2.rectangle(props, (302, top), (346, top + 58), colour, -1)
     cv2.rectangle(props, (634, 170), (646, 290), (50, 75, 105), -1)
     for x, y, radius in ((640, 112, 32), (630, 146, 27), (652, 148, 27)):
         cv2.circle(props, (x, y), radius, (60, 115 + radius % 5 * 6, 70), -1)
-    cv2.rectangle(props, (560, 396), (624, 526), (140, 105, 70), -1)
+    cv2.rectangle(props, (560, 396), (624, 526), (110, 95, 85), -1)
     cv2.rectangle(props, (567, 404), (617, 470), (225, 228, 230), -1)
-    return props, props.any(axis=2).astype(np.uint8)
+    return props, np.asarray(props.any(axis=2), np.uint8)
 
 
 def _draw_walker(image: Image, walker: _Walker, time: float) -> None:

@@ -1,6 +1,7 @@
 """One source tracked from start to end: what `edge-mot track` and `edge_mot.track` share."""
 
 import dataclasses
+import os
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -36,7 +37,7 @@ class Job:
     def __init__(
         self,
         source: Location | None = None,
-        model: str | PathLike[str] | None = None,
+        model: str | PathLike[str] | Detector | None = None,
         *,
         detections: str | PathLike[str] | None = None,
         classes: str | Sequence[str | int] | None = None,
@@ -52,7 +53,9 @@ class Job:
     ) -> None:
         if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
             raise EdgeMotError(f"--fps must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
-        self._model = DEFAULT_MODEL if model is None else str(model)
+        self._model = (
+            os.fspath(model) if isinstance(model, PathLike) else DEFAULT_MODEL if model is None else model
+        )
         self._model_options: dict[str, Any] = {"size": size, "backend": backend, "precision": precision}
         self._class_choice = _class_list(classes)
         self._report = report
@@ -63,7 +66,12 @@ class Job:
         self._unused_model = self._recorded is not None and bool(model or size or backend)
 
         self.source = self._open_source(source, fps, pixels)
-        self.inputs = [*self.source.files, self._model, detections, config]
+        self.inputs = [
+            *self.source.files,
+            self._model if isinstance(self._model, str) else None,
+            detections,
+            config,
+        ]
         """Every file that the job reads."""
 
     def results(self) -> Generator[Result, None, None]:
@@ -73,9 +81,9 @@ class Job:
         if self._unused_model:
             self._report("--detections replaces the detector, so no model is loaded")
         with self._open_detector() as detector:
-            self._report(detector.description)
             classes = self._class_indices(detector)
             step = FrameStep(self.source.name, self._tracker(detector.class_names), detector.class_names)
+            self._report(detector.description)
             count, saturated = 0, False
             with closing(detect_every_frame(self.source, detector, classes)) as detected:
                 for frame, detections in detected:
@@ -106,6 +114,8 @@ class Job:
     def _open_detector(self) -> AbstractContextManager[Detector]:
         if self._recorded is not None:
             return nullcontext(self._recorded)
+        if not isinstance(self._model, str):
+            return nullcontext(self._model)
         from edge_mot.inference import open_detector
 
         return open_detector(self._model, frame_size=self.source.size, **self._model_options)
@@ -163,7 +173,7 @@ def _person_class(class_names: Sequence[str]) -> int:
 
 def track(
     source: Location | None = None,
-    model: str | PathLike[str] | None = None,
+    model: str | PathLike[str] | Detector | None = None,
     *,
     detections: str | PathLike[str] | None = None,
     classes: str | Sequence[str | int] | None = None,
@@ -182,7 +192,8 @@ def track(
     Args:
         source: A video file, an image folder, a MOTChallenge folder, a camera number or a URL. It may be
             left out when `detections` is given.
-        model: A model's name, an ONNX file, a recipe, or "motion". The default is "yolox-s".
+        model: A model's name, an ONNX file, a recipe, "motion", or a detector that is already open, and
+            stays so. The default is "yolox-s".
         detections: A MOTChallenge file of boxes, which replaces the model.
         classes: The classes to track, as a list or as "person,car". The default is all of them.
         size: The network's input (width, height). The default suits the frame's shape.

@@ -42,13 +42,13 @@ class Annotator:
         name_classes = len(result.class_names) > 1
         self._forget_before(result.time - _TRAIL_SECONDS)
         labels = []
-        for track_id, (x1, y1, x2, y2), class_index, hidden in zip(
-            tracks.ids.tolist(),
-            corners.tolist(),
-            tracks.classes.tolist(),
-            tracks.hidden.tolist(),
-            strict=True,
-        ):
+        for row in np.argsort(~tracks.hidden, kind="stable"):  # Hidden boxes first, as they are behind.
+            track_id, class_index, hidden = (
+                int(tracks.ids[row]),
+                int(tracks.classes[row]),
+                bool(tracks.hidden[row]),
+            )
+            x1, y1, x2, y2 = corners[row].tolist()
             colour = track_colour(track_id)
             trail = self._trails.setdefault(track_id, deque())
             trail.append((result.time, ((x1 + x2) // 2, y2)))

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 import av
-from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.outputs.file import OutputFile
@@ -61,7 +61,7 @@ class VideoEncoder:
     def write(self, image: Image, time: float) -> None:
         picture = av.VideoFrame.from_numpy_buffer(image, "bgr24")
         picture = self._scaler.reformat(
-            picture, format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG", threads=1
+            picture, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range="MPEG", threads=1
         )
         picture.time_base = _TICK
         picture.pts = self._last_tick = max(round(time / _TICK), self._last_tick + 1)

@@ -25,6 +25,8 @@ TIMEOUT_SECONDS = 10.0
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 # Formats whose header holds the true duration, and whose packets each hold one picture and its time.
 _INDEXED_FORMATS = {"mov", "matroska"}
+# Bare pictures, for which FFmpeg makes up a rate. H.264 and H.265 may state one themselves.
+_UNTIMED_FORMATS = {"h264", "hevc", "mjpeg", "mpjpeg", "jpeg_pipe"}
 # No codec shows a picture more than this many places from where it is stored.
 _REORDER_DEPTH = 16
 _MAX_DECODER_THREADS = 4
@@ -58,7 +60,6 @@ class StreamSource(Source):
         self._read_error = ""
         self._lost = self._patched = 0
         self._keeps_pixels = pixels
-        self._even_times = fps is not None
 
         skim = not pixels and self._format in _INDEXED_FORMATS
         self._orientation = UPRIGHT
@@ -70,12 +71,16 @@ class StreamSource(Source):
         self._moments = chain([first], moments)
 
         rate = self._usual_rate()
+        self._even_times = fps is not None or self._format in _UNTIMED_FORMATS
         length = stream.frames or round((self._container.duration or 0) / av.time_base * (rate or 0))
         name = location.stem if isinstance(location, Path) else self._label
         super().__init__(name, self._orientation.turn_size(first[1]), fps or rate, length or None)
         self.files = [location] if isinstance(location, Path) else []
 
     def _usual_rate(self) -> float | None:
+        stated = self._format in {"h264", "hevc"} and self._stream.codec_context.framerate
+        if self._format in _UNTIMED_FORMATS and not stated:
+            return None
         average, guess = self._stream.average_rate, self._stream.guessed_rate
         # Outside an indexed file, the average is the demuxer's default or counts empty frames.
         rates = (average, guess) if self._format in _INDEXED_FORMATS else (guess, average)
@@ -111,7 +116,8 @@ class StreamSource(Source):
             return self._last_tick + 1.5 * ticks_per_frame < self._stream.frames
         if self._format == "mpegts":
             # It promises nothing, but is made of whole blocks.
-            return self._container.size > 0 and all(self._container.size % block for block in (188, 192, 204))
+            size = self._container.size or 0
+            return size > 0 and all(size % block for block in (188, 192, 204))
         if self._format in {*_INDEXED_FORMATS, "flv"} and self._container.duration:
             slack = max(0.1, 1.5 / (self._usual_rate() or self.fps))
             return self._end + slack < self._container.duration / av.time_base
@@ -128,7 +134,9 @@ class StreamSource(Source):
                         self._end, float((packet.pts + (packet.duration or 0)) * packet.time_base)
                     )
                 self._broken_off = packet.is_corrupt
-                if packet.stream_index == self._stream.index:
+                # Half a packet would make the decoder drop the pictures that it still holds.
+                partial = packet.is_corrupt and self._format in _INDEXED_FORMATS
+                if packet.stream_index == self._stream.index and not partial:
                     self._last_tick = packet.dts or 0
                     yield packet  # type: ignore[misc]
         except av.FFmpegError as error:

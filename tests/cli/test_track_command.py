@@ -109,7 +109,7 @@ def test_a_cut_short_video_fails_but_keeps_what_was_tracked(capfd):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_ends_every_output_on_the_same_frame(number):
     with subprocess.Popen(
-        [*COMMAND, *write_long_sequence(20_000), *ALL_OUTPUTS],
+        [*COMMAND, *write_long_sequence(8000), *ALL_OUTPUTS],
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.

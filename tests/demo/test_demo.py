@@ -16,7 +16,7 @@ def test_the_demo_keeps_every_id_through_the_occlusions(tmp_path, monkeypatch, c
     assert main(["demo"]) == 0
     out = capfd.readouterr().out
     assert re.search(r"speed: 300 frames in .* fps", out)
-    assert "8 people, out of sight behind something 8 times" in out
+    assert "8 people, out of sight behind something 9 times" in out
     assert "identity errors: 0\n" in out
     assert float(re.search(r"found: ([\d.]+)%", out)[1]) > 90
     assert len(read_video(tmp_path / "demo-2.mp4")) == Scene.length

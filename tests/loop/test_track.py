@@ -25,7 +25,7 @@ class RedDetector:
 
     class_names = ("car", "person")
     description = "the red detector"
-    saturated = False
+    saturated = closed = False
 
     def prepare(self, frame):
         return frame.bgr()
@@ -80,6 +80,12 @@ def test_the_back_end_and_a_full_top_k_are_each_reported_once(tmp_path, red):
     assert len(lines) == 2
     assert lines[0] == "the red detector"
     assert "frame 1 has more candidates" in lines[1]
+
+
+def test_a_callers_own_detector_is_used_and_left_open(tmp_path):
+    detector = RedDetector()
+    assert ids(track(write_video(tmp_path / "a.mp4"), detector)) == {1}
+    assert not detector.closed
 
 
 def test_leaving_early_closes_the_detector(tmp_path, red):

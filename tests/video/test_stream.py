@@ -2,6 +2,7 @@ import wave
 from itertools import pairwise
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -56,6 +57,13 @@ def test_uses_the_streams_own_timestamps(tmp_path, name, pixels):
 
 def test_fps_replaces_the_timestamps(tmp_path):
     assert [frame.time for frame in read(write_video(tmp_path / "a.mp4", 3), fps=2)] == [0, 0.5, 1]
+
+
+def test_bare_jpegs_state_no_rate(tmp_path):
+    (tmp_path / "a.mjpeg").write_bytes(cv2.imencode(".jpg", picture(0))[1].tobytes() * 3)
+    with open_source(tmp_path / "a.mjpeg") as source:
+        assert not source.states_fps
+        assert [frame.time for frame in source] == pytest.approx([0, 1 / 30, 2 / 30])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,68 @@
+#!/bin/sh
+# Make .venv and install edge-mot in it, with the test tools if the argument is --tests.
+# It returns at once when nothing has changed. PYTHON chooses the interpreter for a new .venv.
+set -eu
+cd "$(dirname "$0")/.."
+python=${PYTHON:-python3}
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+case "${1:-}" in
+    "") level=base ;;
+    --tests) level=tests ;;
+    *) fail "usage: scripts/setup.sh [--tests]" ;;
+esac
+
+sources="$(pwd) $(cat pyproject.toml setup.py scripts/setup.sh csrc/*.p* | cksum)"
+case "$(cat .venv/edge-mot-installed 2>/dev/null)" in
+    "$sources $level" | "$sources tests")
+        .venv/bin/python -c 'import edge_mot._core, cv2' 2>/dev/null && exit 0 ;;
+esac
+
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+    fail "edge-mot needs Python 3.10 or later; name one with PYTHON=python3.12"
+command -v "${CC:-cc}" >/dev/null || fail "no C compiler; on Debian or Ubuntu: sudo apt install build-essential"
+[ -e "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] ||
+    fail "Python's headers are missing; on Debian or Ubuntu: sudo apt install python3-dev"
+
+# The same test as in pyproject.toml, which leaves pip's OpenCV out on a Jetson.
+if "$python" -c 'import platform, sys; sys.exit("tegra" not in platform.release())'; then
+    jetson=yes
+    "$python" -c 'import cv2' || fail "JetPack's OpenCV is missing: sudo apt install nvidia-opencv"
+    # That OpenCV is compiled for the system's NumPy. One that is too old gives way to 1.26, which has its ABI.
+    numpy=$("$python" -c 'import numpy; v = numpy.__version__
+print("numpy==" + (v if tuple(map(int, v.split(".")[:2])) >= (1, 26) else "1.26.*"))')
+else
+    jetson= numpy=numpy
+fi
+
+if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
+    "$python" -m venv ${jetson:+--system-site-packages} .venv ||
+        fail "cannot make a virtual environment; on Debian or Ubuntu: sudo apt install python3-venv"
+fi
+if [ "$jetson" ] && ! grep -q 'include-system-site-packages = true' .venv/pyvenv.cfg; then
+    fail ".venv cannot see JetPack's TensorRT and OpenCV; remove it and run this again"
+fi
+
+pip() { .venv/bin/python -m pip --quiet --disable-pip-version-check "$@"; }
+
+extras=
+if [ $level = tests ]; then
+    # TrackEval needs NumPy 2, so a Jetson goes without it, and the tests that need it are skipped.
+    [ "$jetson" ] && extras="[test]" || extras="[test,eval]"
+fi
+echo "installing edge-mot$extras in .venv, which takes a few minutes the first time" >&2
+pip install 'pip>=24'
+pip install --editable ".$extras" "$numpy"
+
+# TrackEval asks for opencv-python, which needs libGL and overwrites the headless build's files.
+if [ -z "$jetson" ] && pip show opencv-python 2>/dev/null; then
+    pip uninstall --yes opencv-python opencv-python-headless
+    pip install --no-deps opencv-python-headless
+fi
+
+.venv/bin/python -c 'import edge_mot._core, cv2'
+echo "$sources $level" >.venv/edge-mot-installed
