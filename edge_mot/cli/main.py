@@ -8,6 +8,7 @@ import typer
 
 from edge_mot.cli.build import build
 from edge_mot.cli.demo import demo
+from edge_mot.cli.doctor import doctor
 from edge_mot.cli.eval import evaluate
 from edge_mot.cli.refine import refine
 from edge_mot.cli.terminal import say
@@ -19,6 +20,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(demo)
 app.command()(track)
 app.command()(build)
+app.command()(doctor)
 app.command("eval")(evaluate)
 app.command()(refine)
 app.command()(tune)

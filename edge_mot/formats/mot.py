@@ -47,11 +47,12 @@ def read_rows(path: str | PathLike[str]) -> NDArray[np.float64]:
         raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
 
 
-def format_row(frame: int, track_id: int, box: Iterable[float], score: float) -> str:
-    """One line of results, for a box given as x1, y1, x2, y2."""
+def format_row(frame: int, track_id: int, box: Iterable[float], score: float, hidden: bool = False) -> str:
+    """One line of results, for a box given as x1, y1, x2, y2. A hidden one has visibility 0."""
     x1, y1, x2, y2 = box
     # The eighth column is no place for a class: TrackEval refuses results in which it is above 1.
-    return f"{frame},{track_id},{x1:.2f},{y1:.2f},{x2 - x1:.2f},{y2 - y1:.2f},{score:.3f},-1,-1,-1\n"
+    rest = "-1,0,-1" if hidden else "-1,-1,-1"
+    return f"{frame},{track_id},{x1:.2f},{y1:.2f},{x2 - x1:.2f},{y2 - y1:.2f},{score:.3f},{rest}\n"
 
 
 def _parse(lines: Iterable[str], name: str) -> NDArray[np.float64]:

@@ -42,7 +42,8 @@ class MotWriter(_TextWriter):
 
     def write(self, result: Result) -> None:
         tracks = result.tracks
-        rows = zip(tracks.ids.tolist(), tracks.boxes.tolist(), tracks.scores.tolist(), strict=True)
+        columns = (tracks.ids, tracks.boxes, tracks.scores, tracks.hidden)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
         self._file.append("".join(format_row(result.index + 1, *row) for row in rows).encode())
 
 

@@ -30,7 +30,7 @@ def test_text_outputs(tmp_path):
     with Outputs(paths, inputs=[], size=SIZE, fps=25) as outputs:
         outputs.write(result(Frame(0, 0.0, SIZE)))
         outputs.write(result(Frame(1, 0.04, SIZE), [(10, 20, 40.5, 60)], hidden=True))
-    assert paths[0].read_text() == "2,1,10.00,20.00,30.50,40.00,0.750,-1,-1,-1\n"
+    assert paths[0].read_text() == "2,1,10.00,20.00,30.50,40.00,0.750,-1,0,-1\n"
     track = {"id": 1, "box": [10, 20, 40.5, 60], "score": 0.75, "class": "car", "hidden": True}
     assert [json.loads(line) for line in paths[1].read_text().splitlines()] == [
         {"camera": 'gate "A"', "frame": 1, "time": 0, "tracks": []},
