@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
@@ -11,6 +12,8 @@ CHECKED = os.environ.get("EDGE_MOT_BOUNDS_CHECKS") == "1"
 core = Extension(
     "edge_mot._core",
     ["csrc/core.pyx"],
+    include_dirs=[numpy.get_include()],
+    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
     depends=sorted(str(path) for path in Path("csrc").glob("*.pxi")),
     # Fused multiply-adds stay off, so that x86-64 and aarch64 round alike and give the same tracks.
     # The two -fno flags change no result: they let loops with comparisons and roots vectorise.

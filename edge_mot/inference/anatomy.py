@@ -32,7 +32,7 @@ def image_input(graph: Graph) -> str:
         if len(shape) == 4 and shape[0] in (0, 1) and shape[1] in (0, 3):
             return names[0]
     raise EdgeMotError(
-        f"a detector must take one floating-point 1×3×H×W image, and this takes {describe(graph, graph.inputs)}"
+        f"a detector must take one 1×3×H×W image of floats, not {describe(graph, graph.inputs)}"
     )
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference.gpu import Gpu, find_gpu
-from edge_mot.inference.nvidia import TensorRT, load_pycuda, load_tensorrt
+from edge_mot.inference.nvidia import TensorRT, is_installed, load_pycuda, load_tensorrt
 
 if TYPE_CHECKING:
     import onnx
@@ -73,6 +75,37 @@ def open_engine(
             )
         on_failure.pop_all()
     return opened
+
+
+@dataclass(frozen=True)
+class Built:
+    """A graph, ready for a back end."""
+
+    data: bytes
+    """A serialised TensorRT engine, or the ONNX graph that ONNX Runtime runs."""
+    description: str
+    path: Path | None
+    """Where it is cached. ONNX Runtime's graph is quick to make, and is not."""
+
+
+def build_ahead(model: "onnx.ModelProto", backend: str | None, precision: str) -> Built:
+    """Do what can be done before any frame is at hand. TensorRT-RTX needs no GPU for this."""
+    from edge_mot.inference.rewrites import for_cpu
+    from edge_mot.inference.trt_build import Plan
+
+    check_choices(backend, precision)
+    if backend != "onnxruntime":
+        with naming_the_way_round():
+            gpu = find_gpu()
+            if backend == "tensorrt" or gpu is not None or is_installed("tensorrt_rtx"):
+                tensorrt = load_tensorrt(gpu)
+                plan = Plan(tensorrt, gpu, model, precision)
+                device = f"the {gpu.name}" if gpu else "RTX cards (there is no GPU here to run it)"
+                return Built(
+                    plan.get(), f"{tensorrt.name}, {precision.upper()}, for {device}", plan.entry.path
+                )
+    with _on_cpu(model, None) as engine:
+        return Built(for_cpu(model).SerializeToString(), engine.description, None)
 
 
 def _usable_gpu() -> tuple[Gpu, TensorRT]:

@@ -18,6 +18,10 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Write a file so that a reader finds the old one or the new one, never a part."""
+    if path.exists() and not path.is_file():  # Renaming would replace a pipe or a device.
+        path.write_bytes(data)
+        return
+    path = path.resolve()
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:

@@ -15,7 +15,7 @@ MIN_SCORE = 0.1
 
 
 class Detector(ABC):
-    """Finds objects in frames. Open it, use it and close it on one thread; only `prepare` is for any thread."""
+    """Finds objects in frames. Open, use and close it on one thread; only `prepare` is for any thread."""
 
     class_names: tuple[str, ...]
     description: str

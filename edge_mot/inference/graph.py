@@ -47,8 +47,8 @@ class Graph:
         self._constants = {tensor.name: tensor for tensor in model.graph.initializer}
         self._producers = {name: node for node in model.graph.node for name in node.output if name}
         self._values = {v.name: v for v in (*model.graph.value_info, *model.graph.input, *model.graph.output)}
-        self.inputs = [v.name for v in model.graph.input if v.name not in self._constants]
-        self.outputs = [v.name for v in model.graph.output]
+        self.inputs: list[str] = [v.name for v in model.graph.input if v.name not in self._constants]
+        self.outputs: list[str] = [v.name for v in model.graph.output]
 
     def shape(self, name: str) -> Shape:
         """A tensor's shape as the model states it, or () where it does not."""
@@ -59,7 +59,7 @@ class Graph:
     def element_type(self, name: str) -> int:
         """A tensor's `TensorProto` type, or `UNDEFINED` where the model does not state it."""
         if name in self._constants:
-            return self._constants[name].data_type
+            return int(self._constants[name].data_type)
         return (
             self._values[name].type.tensor_type.elem_type if name in self._values else TensorProto.UNDEFINED
         )
@@ -141,7 +141,7 @@ class Graph:
         return self.reshape(values, count), self.reshape(f"{values}/at", count)
 
     def finish(self, outputs: Mapping[str, Shape | None] | None = None) -> onnx.ModelProto:
-        """The edited model, with its own outputs or else these FP32 ones. The same edits give the same bytes."""
+        """The edited model, with its own outputs or these FP32 ones. The same edits give the same bytes."""
         if outputs is None:
             results = [self._values[name] for name in self.outputs]
         else:

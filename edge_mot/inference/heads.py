@@ -88,7 +88,8 @@ def _yolox(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
         ]
     )
 
-    def decode(offsets: str, best: str) -> str:
+    def corners(best: str) -> str:
+        offsets = _pick(graph, boxes, best, 0)
         cell, stride = (
             graph.add("Gather", part.copy(), best, axis=0) for part in (cells[:, :2], cells[:, 2:])
         )
@@ -97,29 +98,20 @@ def _yolox(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
             graph, centre, graph.add("Mul", graph.add("Exp", graph.slice(offsets, 2, 4, 1)), stride)
         )
 
-    levels = anatomy.yolox_levels(graph)
-    if not levels:
-        boxes, objectness, classes = _columns(graph, count, width)
-        return _Candidates(
-            count, width - 5, classes, 0, lambda best: decode(_pick(graph, boxes, best, 0), best), objectness
-        )
-
-    # Reading the last convolutions skips a sigmoid, a Concat and a Transpose over every class of every cell.
+    # Reading the last convolutions skips a sigmoid and two copies of every class of every cell.
     def joined(names: list[str], channels: int) -> str:
-        return graph.add("Concat", *(graph.reshape(name, channels, -1) for name in names), axis=1)
+        cells_first = (graph.add("Transpose", name, perm=[0, 2, 3, 1]) for name in names)
+        return graph.add("Concat", *(graph.reshape(name, -1, channels) for name in cells_first), axis=0)
 
-    boxes = joined([level.boxes for level in levels], 4)
-    objectness = graph.add("Sigmoid", graph.reshape(joined([level.objectness for level in levels], 1), count))
-    classes = joined([level.classes for level in levels], width - 5)
-    return _Candidates(
-        count,
-        width - 5,
-        classes,
-        1,
-        lambda best: decode(_pick(graph, boxes, best, 1), best),
-        objectness,
-        True,
-    )
+    if levels := anatomy.yolox_levels(graph):
+        boxes = joined([level.boxes for level in levels], 4)
+        objectness = graph.add(
+            "Sigmoid", graph.reshape(joined([level.objectness for level in levels], 1), count)
+        )
+        classes = joined([level.classes for level in levels], width - 5)
+    else:
+        boxes, objectness, classes = _columns(graph, count, width)
+    return _Candidates(count, width - 5, classes, 0, corners, objectness, logits=bool(levels))
 
 
 def _yolov5(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
@@ -157,7 +149,7 @@ def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, i
         raise _wrong_layout(graph, recipe)
     table = graph.reshape(graph.outputs[0], count, 6)
     corners, scores, classes = (graph.slice(table, *span, 1) for span in ((0, 4), (4, 5), (5, 6)))
-    # Comparing, where a Gather would do, keeps a class that the recipe does not name from reading past the end.
+    # A Gather would read past the end, for a class that the recipe does not name.
     numbers = np.arange(len(recipe.classes), dtype=np.int64)[None]
     is_class = graph.add("Equal", graph.add("Cast", classes, to=TensorProto.INT64), numbers)
     wanted = graph.reduce_max(graph.add("Mul", graph.add("Cast", is_class, to=TensorProto.FLOAT), chosen), 1)

@@ -15,7 +15,7 @@ from edge_mot.inference.letterbox import Prepared, Size, check_size, letterbox, 
 if TYPE_CHECKING:
     from edge_mot.video import Frame
 
-_PIXELS = 384 * 288
+_PIXELS = 512 * 384
 """The default working size: enough for a person a twentieth of the frame's height."""
 _MEMORY_SECONDS = 60.0
 """The background's time constant. An object that stops fades into it in about a tenth of this."""
@@ -72,23 +72,24 @@ class MotionDetector(Detector):
         self._found = None
 
     def _foreground(self, prepared: Prepared) -> NDArray[np.uint8]:
-        elapsed, self._last_time = max(0.0, prepared.time - self._last_time), prepared.time
+        # After an outage, one frame must not become the background, along with everyone who is in it.
+        elapsed, self._last_time = min(1.0, max(0.0, prepared.time - self._last_time)), prepared.time
         self._frames_seen += 1
-        # A young background is the mean of what it has seen, so that objects in the first frame soon leave it.
+        # A young background is the mean of what it has seen, so the first frame's objects soon leave it.
         rate = max(1 / (2 * self._frames_seen), -math.expm1(-elapsed / _MEMORY_SECONDS))
         mask = (self._subtractor.apply(prepared.image, learningRate=rate) == _FOREGROUND).view(np.uint8)
         if self._frames_seen == 1 or np.count_nonzero(mask) > _SCENE_CHANGE_SHARE * mask.size:
             self._subtractor.apply(prepared.image, learningRate=1)  # Start again from this picture.
             self._frames_seen = 1
             mask[:] = 0
-        return mask
+        return np.asarray(mask, np.uint8)
 
 
 def _blobs(mask: NDArray[np.uint8]) -> NDArray[np.float64]:
     """A foreground mask's objects as N×6 rows, best first."""
-    speckless = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    speckless = cv2.medianBlur(mask, 3)  # An opening would also take thin legs and arms.
     # Taller than wide: it joins a body that a belt has cut in two, sooner than two people side by side.
-    joined = cv2.morphologyEx(speckless, cv2.MORPH_CLOSE, np.ones((7, 3), np.uint8))
+    joined = cv2.morphologyEx(speckless, cv2.MORPH_CLOSE, np.ones((9, 3), np.uint8))
     x, y, width, height, area = np.asarray(cv2.connectedComponentsWithStats(joined)[2], np.float64)[1:].T
     largeness = np.log(area / (_SMALLEST_SHARE * mask.size)) / math.log(_CLEAR_SHARE / _SMALLEST_SHARE)
     solidity = area / (width * height) / _SOLID_FILL

@@ -18,7 +18,7 @@ _RTX_CAPABILITIES = {(7, 5), (8, 0), (8, 6), (8, 9), (12, 0), (12, 1)}
 
 
 class TensorRT:
-    """One of TensorRT's builds. Use `load_tensorrt`: a process has one logger, which must outlive its engines."""
+    """One of TensorRT's builds, with the one logger that must outlive all its engines."""
 
     def __init__(self, api: Any) -> None:
         self.api = api
@@ -45,7 +45,10 @@ class TensorRT:
 
 def is_installed(module: str) -> bool:
     """Whether a module can be found, without the cost of importing it."""
-    return sys.modules.get(module) is not None or importlib.util.find_spec(module) is not None
+    if sys.modules.get(module) is not None:
+        return True
+    spec = importlib.util.find_spec(module)
+    return spec is not None and spec.origin is not None  # A folder of type stubs has no origin.
 
 
 def load_tensorrt(gpu: Gpu | None) -> TensorRT:

@@ -9,7 +9,7 @@ from edge_mot.inference.graph import Graph
 _FULL, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
 _HALF_MAX = float(np.finfo(np.float16).max)
 
-# Squares and their sums overflow FP16, which ends at 65504. These are the parts of a spelled-out normalisation.
+# Squares and their sums overflow FP16, which ends at 65504. These spell out a normalisation.
 _OVERFLOWING = {"Pow", "ReduceMean", "ReduceSum", "ReduceL2", "Sqrt", "Div", "Exp", "LayerNormalization"}
 
 
@@ -78,7 +78,8 @@ def _network_nodes(graph: Graph, nodes: list[NodeProto]) -> list[NodeProto]:
     for node in graph.nodes(sorted(reached)):
         if reached.intersection((*node.input, *node.output)):
             reached.update(node.output)
-            if node.op_type not in _OVERFLOWING and node.op_type != "Cast":
+            computes = node.op_type != "Cast" and _FULL in map(graph.element_type, node.input)
+            if computes and node.op_type not in _OVERFLOWING:
                 found.append(node)
     return found
 

@@ -141,9 +141,7 @@ class _Evidence:
     def _family(self, name: str, count: int) -> str:
         if len(self._names()) == count:
             return name
-        return (
-            f"{name}, taking its 80 classes for COCO's" if count == len(COCO) else f"{name}, classes unnamed"
-        )
+        return f"{name}, {'assuming COCO names' if count == len(COCO) else 'with no class names'}"
 
     def _recipe(self, layout: Layout, count: int, preprocessing: dict[str, Any]) -> Recipe:
         names = next((n for n in (self._names(), COCO, COCO_91) if len(n) == count), None)

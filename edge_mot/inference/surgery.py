@@ -40,7 +40,7 @@ class DetectorGraph:
 
 
 def detector_graph(model: Model, frame_size: Size, size: Size | None = None) -> DetectorGraph:
-    """The graph at `size`, or by default at one that suits the frames; at its own if it cannot be resized."""
+    """The graph at `size`, or else at one that suits the frames; at its own if it cannot be resized."""
     if size is not None:
         check_size(size)
     try:

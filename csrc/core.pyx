@@ -1,0 +1,26 @@
+"""The compiled kernels. They are one module, so that the compiler can inline across them."""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport INFINITY, exp, expm1, fabs, isfinite, log, sqrt, pow
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef inline double clamp(double value, double low, double high) noexcept nogil:
+    return min(max(value, low), high)
+
+
+include "overlap.pxi"
+include "kalman.pxi"
+include "lapjv.pxi"
+include "track.pxi"
+include "scene.pxi"
+include "detections.pxi"
+include "appearance.pxi"
+include "association.pxi"
+include "tracker.pxi"

@@ -1,0 +1,1 @@
+"""Work on whole recordings: scoring, refining and tuning."""

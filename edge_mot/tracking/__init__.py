@@ -1,0 +1,7 @@
+"""Detections in, tracks out."""
+
+from edge_mot.tracking.settings import Settings, load_settings
+from edge_mot.tracking.tracker import MAX_DETECTIONS, Tracker
+from edge_mot.tracking.tracks import Tracks
+
+__all__ = ["MAX_DETECTIONS", "Settings", "Tracker", "Tracks", "load_settings"]

@@ -1,0 +1,73 @@
+"""The tracker's settings, and the TOML file that holds them."""
+
+import dataclasses
+import numbers
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge_mot.errors import EdgeMotError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a user may want to change. The defaults suit people and vehicles at 5 frames a second and up."""
+
+    high_score: float = 0.5
+    """A detection needs this score to start a track. Lower it if objects are never picked up."""
+
+    low_score: float = 0.1
+    """Detections below this are ignored. Those up to `high_score` can only continue a track."""
+
+    lost_seconds: float = 1.5
+    """How long an undetected object keeps its ID. Slow scenes stretch it, up to three times."""
+
+    hidden_seconds: float = 1.0
+    """The longest that a hypothesis box is shown. 0 shows detected objects only."""
+
+    whole_bodies: bool = False
+    """Extend a person's box that is cut off by the frame's edge. It needs the frame's size."""
+
+    person_class: int = 0
+    """The class that `whole_bodies` applies to."""
+
+    def __post_init__(self) -> None:
+        limits = {"high_score": 1, "low_score": 1, "lost_seconds": 3600, "hidden_seconds": 3600}
+        for name, most in limits.items():
+            value = getattr(self, name)
+            if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) <= most:
+                raise ValueError(f"{name} is {value!r}; it must be a number from 0 to {most}")
+        if self.low_score > self.high_score:
+            raise ValueError(f"low_score is {self.low_score}; it must be at most high_score, {self.high_score}")
+        if not isinstance(self.whole_bodies, bool):
+            raise ValueError(f"whole_bodies is {self.whole_bodies!r}; it must be true or false")
+        if not isinstance(self.person_class, numbers.Integral) or not 0 <= self.person_class < 10**9:
+            raise ValueError(f"person_class is {self.person_class!r}; it must be a class number, 0 or more")
+
+
+def load_settings(path: str | Path) -> Settings:
+    """Read the `[tracker]` table of a TOML file. What it leaves out keeps its default."""
+    import tomli
+
+    try:
+        document = tomli.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise EdgeMotError(f"{path} is not a UTF-8 TOML file: {error}") from error
+    table = document.pop("tracker", {})
+    if document or not isinstance(table, dict):
+        stray = next(iter(document), "tracker")
+        raise EdgeMotError(f"{path}: unexpected {stray!r}; the settings go under one [tracker] line")
+    known = [field.name for field in dataclasses.fields(Settings)]
+    for key in table:
+        if key not in known:
+            raise EdgeMotError(f"{path}: [tracker] has no setting {key!r}; it has {', '.join(known)}")
+    try:
+        return Settings(**table)
+    except ValueError as error:
+        raise EdgeMotError(f"{path}: [tracker] {error}") from error
+
+
+def format_settings(settings: Settings) -> str:
+    """The text that `load_settings` reads back."""
+    return "[tracker]\n" + "".join(f"{k} = {str(v).lower()}\n" for k, v in dataclasses.asdict(settings).items())

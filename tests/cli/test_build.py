@@ -1,0 +1,99 @@
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from edge_mot.cli.main import main
+from edge_mot.inference import open_detector
+from edge_mot.inference.surgery import CLASSES, IMAGE
+from tests.inference import real, toys
+from tests.inference.fixtures import cache, machine, needs, toy
+
+__all__ = ["cache", "machine", "toy"]
+
+
+def build(*arguments):
+    return main(["build", *map(str, arguments)])
+
+
+@pytest.mark.parametrize("name", real.DETECTORS)
+def test_a_real_fp16_engine_is_built_from_every_detector(shared, tmp_path, cache, capsys, name):
+    needs("tensorrt_rtx", "tensorrt-rtx")
+    assert build(real.model_path(shared, name, tmp_path), "-o", tmp_path / "out.engine") == 0
+    said = capsys.readouterr().out
+    assert "TensorRT-RTX" in said and "FP16" in said
+    (cached,) = cache.glob("engines/*.engine")
+    engine = (tmp_path / "out.engine").read_bytes()
+    assert len(engine) > 1e6 and cached.read_bytes().startswith(engine)
+
+
+def test_real_fp16_weights_are_smaller_than_fp32_ones(shared, tmp_path):
+    needs("tensorrt_rtx", "tensorrt-rtx")
+    for precision in ("fp16", "fp32"):
+        assert (
+            build(shared / "models/yolov8n.onnx", "--precision", precision, "-o", tmp_path / precision) == 0
+        )
+    assert (tmp_path / "fp16").stat().st_size < 0.7 * (tmp_path / "fp32").stat().st_size
+
+
+def test_another_process_finds_the_same_engine(toy, cache):
+    needs("tensorrt_rtx", "tensorrt-rtx")
+    assert build(toy) == 0
+    before = {path: path.stat().st_mtime_ns for path in cache.glob("engines/*.engine")}
+    subprocess.run([sys.executable, "-m", "edge_mot", "build", toy], check=True, capture_output=True)
+    assert {path: path.stat().st_mtime_ns for path in cache.glob("engines/*.engine")} == before
+
+
+def test_a_layer_that_tensorrt_lacks_is_named(tmp_path, capsys):
+    needs("tensorrt_rtx", "tensorrt-rtx")
+    add = toys.Builder()
+    determinant = add("Reshape", add("Det", add("Slice", "images", [0], [1], [1])), [1, 1, 1])
+    onnx.save(add.model(add("Add", determinant, np.ones((1, 9, 6)))), tmp_path / "odd.onnx")
+    assert build(toys.recipe(tmp_path / "odd.onnx", layout='"yolov10"')) == 1
+    error = capsys.readouterr().err.splitlines()[-1]
+    assert "Det" in error and "--backend onnxruntime" in error
+
+
+def test_tracking_uses_the_engine_that_was_built_ahead(machine, toy):
+    assert build(toy) == 0
+    open_detector(toy, frame_size=(1280, 720)).close()
+    assert len(machine.built) == 1
+
+
+def test_onnx_runtime_s_graph_runs_by_itself(toy, tmp_path):
+    assert build(toy, "--backend", "onnxruntime", "--size", "128x64", "-o", tmp_path / "out.onnx") == 0
+    inputs = {IMAGE: toys.scene().bgr()[None], CLASSES: np.ones(2, np.float32)}
+    (rows,) = onnxruntime.InferenceSession(tmp_path / "out.onnx").run(None, inputs)
+    assert rows[0, :4].tolist() == [32, 0, 64, 32]
+
+
+def test_with_neither_a_gpu_nor_tensorrt_rtx(toy, monkeypatch, capsys):
+    for user in ("backends", "nvidia"):
+        monkeypatch.setattr(f"edge_mot.inference.{user}.is_installed", lambda module: False)
+    assert build(toy) == 0
+    assert "ONNX Runtime" in capsys.readouterr().out
+    assert build(toy, "--backend", "tensorrt") == 1
+    assert "pip install tensorrt-rtx" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["toy.toml", "-o", "toy.onnx"], "would overwrite"),
+        (["toy.toml", "-o", "toy.toml"], "would overwrite"),
+        (["toy.toml", "-o", "absent/out.engine"], "a folder that exists"),
+        (["toy.toml", "--size", "large"], "WIDTHxHEIGHT"),
+        (["motion"], "nothing to build"),
+        (["absent.onnx"], "No such file"),
+    ],
+)
+def test_a_mistake_gets_one_line(toy, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(toy.parent)
+    before = {path: path.read_bytes() for path in toy.parent.iterdir()}
+    assert build(*arguments) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert {path: path.read_bytes() for path in toy.parent.iterdir()} == before

@@ -1,0 +1,3 @@
+from tests.inference.fixtures import cache, machine, toy
+
+__all__ = ["cache", "machine", "toy"]

@@ -1,0 +1,107 @@
+"""Recipes, class names, and files that are not what they should be."""
+
+import numpy as np
+import onnx
+import pytest
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.inference import class_indices, open_detector
+from edge_mot.inference.classes import COCO, COCO_91
+from edge_mot.inference.recipe import read_recipe
+from tests.inference import toys
+
+
+def refusal(model):
+    with pytest.raises(EdgeMotError) as failure:
+        open_detector(model, frame_size=(64, 64))
+    return str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"colours": None}, "colours: Field required"),
+        ({"colors": '"rgb"'}, "colors: unknown key (the keys are file,"),
+        ({"layout": '"ssd"'}, "layout: Input should be 'yolox'"),
+        ({"std": "[1, 0, 1]"}, "std: Input should be greater than 0"),
+        ({"divide_by": "nan"}, "divide_by"),
+        ({"classes": '"person"'}, 'a list of names such as ["person"]'),
+        ({"classes": '"coco"'}, "has 2 classes, and the recipe names 80"),
+        ({"layout": '"yolov5"'}, "not the yolov5 layout"),
+        ({"layout": '"yolov8"'}, "not the yolov8 layout"),
+        ({"layout": '"yolov10"'}, "not the yolov10 layout"),
+        ({"layout": '"detr"'}, "not the detr layout"),
+        ({"url": '"http://127.0.0.1/a"'}, "a url needs the file's sha256"),
+        ({"url": '"http://127.0.0.1/a"', "sha256": f'"{"0" * 64}"', "file": '"../a"'}, "a plain name"),
+        ({"sha256": f'"{"0" * 64}"'}, "does not have the SHA-256"),
+        ({"file": '"absent.onnx"'}, "No such file"),
+        ({"fit": "top-left"}, "is not TOML"),
+    ],
+)
+def test_a_wrong_recipe_names_the_key(toy, keys, message):
+    said = refusal(toys.recipe(toy.with_suffix(".onnx"), **keys))
+    assert message in said and "\n" not in said
+
+
+def test_a_recipe_as_people_save_it(toy):
+    clean = read_recipe(toy)
+    text = toy.read_text().replace("bgr", "BGR").replace("yolox", "YOLOX").replace("\n", "\r\n\r\n")
+    toy.write_bytes(text.encode("utf-8-sig"))
+    assert read_recipe(toy) == clean
+    toy.write_bytes(text.encode("utf-16"))
+    assert "UTF-8" in refusal(toy)
+
+
+def test_awkward_class_names_survive_being_written(toy):
+    recipe = read_recipe(toy).model_copy(update={"classes": ('a "b"\nc = 1', "vélo 🚲\\")})
+    toy.write_text(recipe.to_toml(), encoding="utf-8")
+    assert read_recipe(toy) == recipe
+
+
+@pytest.mark.parametrize("kept", [0, 3, 0.3, 0.9, -3])
+def test_an_empty_or_cut_short_model(tmp_path, kept):
+    path = toys.yolox(tmp_path / "toy.onnx")
+    data = path.read_bytes()
+    path.write_bytes(data[: int(kept * len(data)) if isinstance(kept, float) else kept])
+    assert "cut short" in refusal(path)
+
+
+def test_what_is_not_a_model(tmp_path):
+    (tmp_path / "page.onnx").write_text("<html>Not found</html>")
+    (tmp_path / "folder.onnx").mkdir()
+    assert "not an ONNX model" in refusal(tmp_path / "page.onnx")
+    assert "Is a directory" in refusal(tmp_path / "folder.onnx")
+    assert "No such file" in refusal(tmp_path / "absent.onnx")
+    assert "ONNX export" in refusal("best.pt")
+    assert "give yolox-m, yolox-nano, yolox-s, yolox-tiny, motion" in refusal("yolo")
+    assert "opset 9" in refusal(toys.answering(tmp_path / "old.onnx", {"out": np.zeros((1, 9, 6))}, opset=9))
+
+
+def test_weights_kept_in_another_file(tmp_path):
+    path = toys.yolox(tmp_path / "toy.onnx")
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights", size_threshold=500)
+    with open_detector(path, frame_size=(128, 64), size=(128, 64)) as detector:
+        assert len(toys.detect(detector, toys.scene()).rows) == 1
+    (tmp_path / "weights").unlink()
+    assert "in another file" in refusal(path)
+
+
+def test_classes_by_name_or_number():
+    assert class_indices(["Person", " CAR ", "traffic_light", "7", "car", ""], COCO) == [0, 2, 9, 7]
+    assert class_indices(["person", "toothbrush"], COCO_91) == [1, 90]
+    assert class_indices(["1"], ["2", "x", "1"]) == [2]  # A name wins over a number.
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("persn", "did you mean 'person'"),
+        ("80", "0 to 79"),
+        ("-1", "0 to 79"),
+        ("²", "0 to 79"),
+        (" ", "no name"),
+    ],
+)
+def test_an_unknown_class(name, hint):
+    with pytest.raises(EdgeMotError, match=hint):
+        class_indices([name], COCO)
