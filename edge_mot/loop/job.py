@@ -12,7 +12,8 @@ from typing import Any
 from edge_mot.errors import EdgeMotError
 from edge_mot.loop.every_frame import Detector, detect_every_frame
 from edge_mot.loop.recorded import RecordedDetector
-from edge_mot.loop.step import FrameStep, Result
+from edge_mot.loop.result import Result
+from edge_mot.loop.step import FrameStep
 from edge_mot.tracking import Tracker, load_settings
 from edge_mot.video import Source, open_source
 from edge_mot.video.frame import UNKNOWN_SIZE, Size

@@ -6,7 +6,7 @@ from edge_mot.tracking.tracks import Tracks
 from edge_mot.tracking.tuning import TUNING
 MAX_DETECTIONS = 10_000
 class Tracker:
-    def __init__(self, fps=30.0, frame_size=None, **settings):
+    def __init__(self, fps=30.0, frame_size=None, *, first_id=1, **settings):
         self.settings = Settings(**settings)
         self._core = Core({**TUNING, **dataclasses.asdict(self.settings)}, 1 / fps)
         self._period, self._time, self._size = 1 / fps, None, frame_size
@@ -28,4 +28,9 @@ class Tracker:
         self._core.advance(0 if self._time is None else time - self._time, camera_motion)
         self._time = time
         self._core.detect(rows if rows.size else np.empty((0, 6)))
+        return Tracks(*self._core.shown())
+    def predict(self, *, time=None, camera_motion=None):
+        time = (self._time or 0) + self._period if time is None else time
+        self._core.advance(0 if self._time is None else time - self._time, camera_motion)
+        self._time = time
         return Tracks(*self._core.shown())

@@ -1,9 +1,3 @@
-TUNING = dict(q_x=0.5, q_y=0.12, q_w=0.3, q_h=0.12, r_x=0.06, r_y=0.025, r_w=0.09, r_h=0.04, v_x=1.5, v_y=0.3, v_size=0.2,
-    memory=2.0, size_memory=0.5, memory_adapt=0.5, square=0.3, nsa=3.0, robust=0.05, occluded_noise=0.5,
-    adapt_q=2.0, adapt_r=0.1, adapt_target=0.4, adapt_track=1.0, q_floor=0.1, speed_adapt=1.0,
-    widen=0.7, vertical=1.5, min_gain=0.1, weak_cost=0.3, score_cost=0.15, lost_cost=0.03, lost_flat=0.02, tentative_cost=0.08, class_cost=0.25,
-    likelihood=0.01, spread_cost=0.05, score_rate=0.6, size_cost=0.1, lost_weak=0.1,
-    neighbour_reach=4.0, neighbour_prior=2.0, neighbour_rematch=0.8, neighbour_carry=0.3, neighbour_absorb=0.1,
-    confirm_base=0.65, confirm_need=0.3, birth_overlap=0.7, birth_overlap_cost=0.3, border_bonus=0.05, tentative_seconds=0.1,
-    hidden_cover=0.4, hidden_sigma=0.25, hidden_hits=5, hidden_score=0.15, hidden_free=0.04, slow_life=0.5, blend=0.3, blend_size=0.3,
-    rho_blend=0, rho_q=0, rho_r=0, rho0=0.4, blend_weak=1, back_gate=0, back_reach=2, back_look=0, back_size=3, look_mid=0.3, look_lost=0, direction=0, open_cost=0, foot=0, unsure=0.05, shared=0, gate_pos=13.3, leap=3.5, look=0, look_rate=0, look_gate=0, look_weak=0, look_life=0, show_score=0.1, young_life=0.3, typical_rate=0.1, depth=0.2)
+TUNING = dict(q_x=.504,q_y=.091,q_w=.214,q_h=.118,r_x=.049,r_y=.0425,r_w=.105,r_h=.05,v_x=1.71,v_y=.25,v_size=.22,memory=2.4,size_memory=.36,memory_adapt=.42,square=.24,nsa=3,robust=.095,occluded_noise=.67,adapt_q=1.47,adapt_r=.11,adapt_target=.32,adapt_track=.9,q_floor=.087,speed_adapt=1.1,widen=1.1,min_gain=.083,weak_cost=.355,score_cost=.22,lost_cost=.03,tentative_cost=.1,class_cost=.25,spread_cost=.08,score_rate=.45,neighbour_reach=2.9,neighbour_prior=1.7,neighbour_rematch=.56,neighbour_carry=.18,border_bonus=.04,tentative_seconds=.095,hidden_sigma=.195,hidden_free=.045,slow_life=.7,leap=3.5,typical_rate=.094,
+ rho_blend=1.5,rho_q=.8,rho_r=.3,rho0=.4,blend=.7,blend_size=.7,blend_weak=1,confirm_base=.05,confirm_need=1,birth_overlap=.25,birth_overlap_cost=1.2,hidden_cover=.3,likelihood=0,size_cost=0,lost_weak=0,lost_flat=0,neighbour_absorb=0,hidden_hits=0,hidden_score=0,show_score=0,depth=0,young_life=0,vertical=1.5,
+ back_gate=9, back_reach=2, back_look=0, back_size=3, look_mid=0.3, look_lost=0, direction=0, open_cost=0, foot=0.15, unsure=0.05, shared=1, gate_pos=13.3, look=0, look_rate=0, look_gate=0, look_weak=0, look_life=0)

@@ -1,0 +1,1 @@
+"""Pixels to evidence: optical flow, camera motion, appearance and correlation."""
