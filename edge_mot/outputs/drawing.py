@@ -6,7 +6,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from edge_mot.loop.step import Result
+from edge_mot.loop.result import Result
 from edge_mot.video.frame import Image, Size
 
 Colour = tuple[int, int, int]

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.formats.guard import check_outputs
-from edge_mot.loop.step import Result
+from edge_mot.loop.result import Result
 from edge_mot.outputs.file import OutputFile
 from edge_mot.outputs.text import JsonLinesWriter, MotWriter
 from edge_mot.video.frame import Size

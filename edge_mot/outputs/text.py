@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from edge_mot.formats.mot import format_row
-from edge_mot.loop.step import Result
+from edge_mot.loop.result import Result
 from edge_mot.outputs.file import OutputFile
 
 

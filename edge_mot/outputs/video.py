@@ -1,6 +1,6 @@
 """Results as an annotated video."""
 
-from edge_mot.loop.step import Result
+from edge_mot.loop.result import Result
 from edge_mot.outputs.drawing import Annotator
 from edge_mot.outputs.encoder import VideoEncoder
 from edge_mot.outputs.file import OutputFile
