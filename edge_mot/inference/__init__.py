@@ -17,6 +17,9 @@ def open_detector(
     backend: str | None = None,
     precision: str = "fp16",
     threads: int | None = None,
+    features: bool = False,
+    correlation: bool = False,
+    cameras: int = 1,
 ) -> Detector:
     """Load a detector, ready for its first frame: downloading, building and allocating all happen here.
 
@@ -28,18 +31,25 @@ def open_detector(
         backend: `"tensorrt"` or `"onnxruntime"`. The default is TensorRT wherever there is an NVIDIA GPU.
         precision: `"fp16"` or `"fp32"`, for TensorRT. ONNX Runtime always computes in FP32.
         threads: How many cores ONNX Runtime may use. The default is all that this process has, up to 8.
+        features: Give each `Detections` a read-out of the backbone's features, which describes boxes.
+        correlation: Give it the correlation layers' read-out too. A model whose features cannot be found
+            runs without either, and says so.
+        cameras: How many cameras will share the detector. `submit` takes their numbers, from 0.
     """
     from edge_mot.inference.backends import check_choices, choose_backend
 
     check_choices(backend, precision)
+    if cameras < 1:
+        raise ValueError(f"cameras must be 1 or more, not {cameras}")
     if str(model).lower() == "motion":
         from edge_mot.inference.motion import MotionDetector
 
-        return MotionDetector(frame_size, size)
+        return MotionDetector(frame_size, size, cameras)
 
     from edge_mot.inference.model import load_model
     from edge_mot.inference.network import NetworkDetector
     from edge_mot.inference.surgery import detector_graph
 
     backend = choose_backend(backend)  # Before the download, so that an unusable GPU is reported at once.
-    return NetworkDetector(detector_graph(load_model(model), frame_size, size), backend, precision, threads)
+    graph = detector_graph(load_model(model), frame_size, size)
+    return NetworkDetector(graph, backend, precision, threads, cameras)

@@ -18,6 +18,7 @@ class Detector(ABC):
     """Finds objects in frames. Open, use and close it on one thread; only `prepare` is for any thread."""
 
     class_names: tuple[str, ...]
+    cameras: int
     description: str
     """One line: what was recognised, its size, and the back end and precision that run it."""
 
@@ -26,8 +27,11 @@ class Detector(ABC):
         """Scale a frame for this detector. It touches no engine, so a reader thread can do it ahead."""
 
     @abstractmethod
-    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None) -> None:
-        """Start looking for the given classes (all of them by default). The CPU is free until `collect`."""
+    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None, camera: int = 0) -> None:
+        """Start looking for the given classes (all of them by default). The CPU is free until `collect`.
+
+        What is remembered from frame to frame is kept by `camera`. Give each camera's frames in order.
+        """
 
     @abstractmethod
     def collect(self) -> Detections:
@@ -36,6 +40,10 @@ class Detector(ABC):
     @abstractmethod
     def close(self) -> None:
         """Free the detector's memory. Closing twice does no harm."""
+
+    def _check_camera(self, camera: int) -> None:
+        if not 0 <= camera < self.cameras:
+            raise ValueError(f"camera must be from 0 to {self.cameras - 1}, not {camera}")
 
     def __enter__(self) -> "Detector":
         return self

@@ -31,14 +31,14 @@ _FOREGROUND = 255  # MOG2 marks shadows with 127.
 
 
 class MotionDetector(Detector):
-    """Learns one camera's background, so each camera needs its own, and its frames in order.
+    """Learns each camera's background from its frames.
 
     A score says how much a blob looks like one whole object: large enough, and solid.
     """
 
     class_names = ("object",)
 
-    def __init__(self, frame_size: Size, size: Size | None = None) -> None:
+    def __init__(self, frame_size: Size, size: Size | None = None, cameras: int = 1) -> None:
         if size is not None:
             check_size(size)
         self.size = size or size_for(frame_size, min(_PIXELS, math.prod(frame_size)), stride=2)
@@ -46,19 +46,19 @@ class MotionDetector(Detector):
             f"motion (background subtraction, for a fixed camera) at {self.size[0]}x{self.size[1]}; "
             f"OpenCV {cv2.__version__}, on the CPU"
         )
-        self._subtractor = cv2.createBackgroundSubtractorMOG2()
-        self._frames_seen = 0
-        self._last_time = 0.0
+        self.cameras = cameras
+        self._backgrounds = [_Background(self.size) for _ in range(cameras)]
         self._found: Detections | None = None
 
     def prepare(self, frame: "Frame") -> Prepared:
         # Stretched, so that the background still fits when the camera changes its resolution.
         return letterbox(frame, self.size, "stretch")
 
-    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None) -> None:
+    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None, camera: int = 0) -> None:
+        self._check_camera(camera)
         if self._found is not None:
             raise RuntimeError("collect the last run before submitting another")
-        rows = _blobs(self._foreground(prepared))
+        rows = _blobs(self._backgrounds[camera].foreground(prepared))
         rows[:, :4] = prepared.to_frame(rows[:, :4])
         self._found = Detections(rows if classes is None or 0 in classes else rows[:0])
 
@@ -71,7 +71,18 @@ class MotionDetector(Detector):
     def close(self) -> None:
         self._found = None
 
-    def _foreground(self, prepared: Prepared) -> NDArray[np.uint8]:
+
+class _Background:
+    """One camera's scene with nothing in it."""
+
+    def __init__(self, size: Size) -> None:
+        self._subtractor = cv2.createBackgroundSubtractorMOG2()
+        self._subtractor.apply(np.zeros((size[1], size[0], 3), np.uint8))  # It allocates on first use.
+        self._frames_seen = 0
+        self._last_time = 0.0
+
+    def foreground(self, prepared: Prepared) -> NDArray[np.uint8]:
+        """Learn from a frame, and mark with 1 the pixels that differ from the background."""
         # After an outage, one frame must not become the background, along with everyone who is in it.
         elapsed, self._last_time = min(1.0, max(0.0, prepared.time - self._last_time)), prepared.time
         self._frames_seen += 1

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 class NetworkDetector(Detector):
     """Keeps nothing from frame to frame, so cameras of any shapes and class choices can share one."""
 
-    def __init__(self, graph: DetectorGraph, backend: str, precision: str, threads: int | None) -> None:
+    def __init__(
+        self, graph: DetectorGraph, backend: str, precision: str, threads: int | None, cameras: int
+    ) -> None:
+        self.cameras = cameras
         self.class_names = graph.recipe.classes
         self.size = graph.size
         self._fit = graph.recipe.fit
@@ -31,7 +34,8 @@ class NetworkDetector(Detector):
     def prepare(self, frame: "Frame") -> Prepared:
         return letterbox(frame, self.size, self._fit)
 
-    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None) -> None:
+    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None, camera: int = 0) -> None:
+        self._check_camera(camera)
         count = len(self.class_names)
         if classes is not None and not all(0 <= number < count for number in classes):
             raise ValueError(f"classes must be from 0 to {count - 1}, not {list(classes)}")
