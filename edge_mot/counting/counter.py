@@ -1,0 +1,216 @@
+"""One camera's lines and zones, applied to its tracks."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edge_mot.counting.events import Event, Totals, Visit
+from edge_mot.counting.shapes import PlacedLine, PlacedZone, Shape, Size
+from edge_mot.counting.side import Side
+from edge_mot.errors import EdgeMotError
+
+if TYPE_CHECKING:
+    from edge_mot.loop import Result
+
+_BAND_OF_BOX = 0.15
+_BAND_OF_DIAGONAL = (0.004, 0.02)
+_GONE_AT_EDGE_SECONDS = 1.0
+_GONE_SECONDS = 5.0
+_PARKED_SECONDS = 2.0
+_MEMORY_SECONDS = 60.0
+
+
+@dataclass(slots=True)
+class _Stay:
+    zone: str
+    class_name: str
+    track_id: int
+    began: float
+
+
+@dataclass(slots=True)
+class _Object:
+    seen: float
+    spot: Sequence[float]
+    """Its box when it came to where it is now, and below, when that was."""
+    arrived: float
+    cut: bool = False
+    sides: dict[int, Side] = field(default_factory=dict)
+    stays: dict[int, _Stay] = field(default_factory=dict)
+
+    @property
+    def stood(self) -> float:
+        return self.seen - self.arrived
+
+    @property
+    def patience(self) -> float:
+        """How long it may go unseen before it has left its zones. What stood still does not just vanish."""
+        if self.stood >= _PARKED_SECONDS:
+            return min(max(self.stood, _GONE_SECONDS), _MEMORY_SECONDS)
+        return _GONE_AT_EDGE_SECONDS if self.cut else _GONE_SECONDS
+
+
+class Counter:
+    """Turns one camera's results, in order, into events. Hidden boxes count for nothing.
+
+    `visits` are those that an earlier counter left open. Objects that are found in a zone at the start take
+    them over, rather than enter a second time; the rest have left. A gap in the frames is treated alike.
+    """
+
+    def __init__(self, shapes: Sequence[Shape], visits: Iterable[Visit] = ()) -> None:
+        self.shapes = tuple(shapes)
+        self.totals = Totals()
+        self._objects: dict[int, _Object] = {}
+        self._unclaimed = [_Stay(v.zone, v.class_name, v.track_id, -v.seconds) for v in visits]
+        self._placed: list[PlacedLine | PlacedZone] = []
+        self._size: Size | None = None
+        self._time: float | None = None
+        self._resumed = self._detected = self._swept = 0.0
+
+    def update(self, result: "Result") -> list[Event]:
+        """The events that this frame completes. They are added to `totals`."""
+        if not self.shapes and not self._unclaimed:
+            return []
+        if self._time is None:
+            for shape in self.shapes:
+                shape.check_classes(result.class_names)
+        self._place(result.frame.size)
+        self._advance(result.time, detected=result.detections is not None)
+        events = self._follow(result)
+        # While the detector is silent, nobody can be said to have gone.
+        if result.detections is not None and result.time - self._swept >= 0.25:
+            events += self._sweep(result.time)
+        for event in events:
+            self.totals.add(event)
+        return events
+
+    def summary(self) -> list[str]:
+        """The totals, as a line of text for each shape."""
+        return [f"{shape.kind} {self.totals.describe(shape, by_class=True)}" for shape in self.shapes]
+
+    def _place(self, size: Size) -> None:
+        if size == self._size:
+            return
+        if min(size) < 1:
+            raise EdgeMotError("lines and zones need the frame's size: give the video or sequence as SOURCE")
+        if self._size is not None:
+            scale = np.tile(np.divide(size, self._size), 2)
+            for known in self._objects.values():
+                known.spot = (scale * known.spot).tolist()
+        self._size = size
+        self._placed = [(PlacedLine if s.kind == "line" else PlacedZone)(s, size) for s in self.shapes]
+
+    def _advance(self, time: float, *, detected: bool) -> None:
+        restarted = self._time is None or time < self._time
+        if restarted or (detected and time - self._detected > _GONE_SECONDS):
+            self._unclaimed += [stay for known in self._objects.values() for stay in known.stays.values()]
+            for known in self._objects.values():
+                known.stays.clear()
+            self._resumed = time
+        if restarted:
+            self._objects.clear()
+            for stay in self._unclaimed:
+                stay.began += time - (self._time or 0.0)
+            self._detected = self._swept = time
+        self._time = time
+        if detected:
+            self._detected = time
+
+    def _follow(self, result: "Result") -> list[Event]:
+        tracks, time, size = result.tracks, result.time, result.frame.size
+        shown = ~tracks.hidden
+        if not shown.any():
+            return []
+        array, ids, classes = tracks.boxes[shown], tracks.ids[shown].tolist(), tracks.classes[shown].tolist()
+        boxes = array.tolist()
+        least, most = np.multiply(_BAND_OF_DIAGONAL, math.hypot(*size))
+        bands = np.clip(
+            _BAND_OF_BOX * np.sqrt(np.abs((array[:, 2:] - array[:, :2]).prod(axis=1))), least, most
+        )
+        cuts = ((array[:, :2] < least) | (array[:, 2:] > np.subtract(size, least))).any(axis=1).tolist()
+        objects = [self._sight(*row, ids, time) for row in zip(ids, boxes, cuts, strict=True)]
+        events = []
+        for number, (shape, placed) in enumerate(zip(self.shapes, self._placed, strict=True)):
+            labels = {index: shape.label(index, result.class_name(index)) for index in set(classes)}
+            places = placed.locate(shape.feet(array, size)).tolist()
+            own_bands = np.minimum(bands, placed.widest_band).tolist()
+            for row, known in enumerate(objects):
+                distance, along = places[row]
+                side = known.sides.get(number)
+                if side is None:
+                    known.sides[number] = Side(distance, along, boxes[row])
+                    continue
+                crossed = side.see(distance, along, own_bands[row], boxes[row], known.cut, time)
+                label = labels[classes[row]]
+                if shape.kind == "line":
+                    if crossed and label:
+                        events.append(
+                            Event("line", shape.name, "in" if side.inside else "out", label, ids[row])
+                        )
+                elif number in known.stays:
+                    if not side.inside:
+                        events.append(_exit(known.stays.pop(number), time))
+                elif side.inside and label and distance > 0:
+                    stay = None if crossed else self._claim(shape.name, label, ids[row])
+                    if stay is None:
+                        stay = _Stay(shape.name, label, ids[row], time)
+                        events.append(Event("zone", shape.name, "in", label, ids[row]))
+                    known.stays[number] = stay
+        return events
+
+    def _sight(self, track_id: int, box: list[float], cut: bool, in_view: list[int], time: float) -> _Object:
+        known = self._objects.get(track_id)
+        if known is None:
+            known = self._parked_at(box, in_view, time) or _Object(time, box, time)
+            self._objects[track_id] = known
+        known.seen, known.cut = time, cut
+        if _overlap(box, known.spot) < 0.5:
+            known.spot, known.arrived = box, time
+        return known
+
+    def _parked_at(self, box: list[float], in_view: list[int], time: float) -> _Object | None:
+        """An object that stood at this box until it was lost: it has only been given a new ID."""
+        for track_id, known in self._objects.items():
+            waiting = known.stood >= _PARKED_SECONDS and time - known.seen <= known.patience
+            if waiting and track_id not in in_view and _overlap(box, known.spot) >= 0.5:
+                return self._objects.pop(track_id)
+        return None
+
+    def _claim(self, zone: str, class_name: str, track_id: int) -> _Stay | None:
+        fitting = [stay for stay in self._unclaimed if (stay.zone, stay.class_name) == (zone, class_name)]
+        if not fitting:
+            return None
+        stay = min(fitting, key=lambda stay: (stay.track_id != track_id, stay.began))
+        self._unclaimed.remove(stay)
+        return stay
+
+    def _sweep(self, time: float) -> list[Event]:
+        self._swept = time
+        events = []
+        if time - self._resumed > _GONE_SECONDS:
+            events = [_exit(stay, None) for stay in self._unclaimed]
+            self._unclaimed.clear()
+        for track_id, known in list(self._objects.items()):
+            if known.stays and time - known.seen > known.patience:
+                events += [_exit(stay, known.seen) for stay in known.stays.values()]
+                known.stays.clear()
+            if time - known.seen > _MEMORY_SECONDS:
+                del self._objects[track_id]
+        return events
+
+
+def _exit(stay: _Stay, time: float | None) -> Event:
+    dwell = None if time is None else round(max(0.0, time - stay.began), 3)
+    return Event("zone", stay.zone, "out", stay.class_name, stay.track_id, dwell)
+
+
+def _overlap(one: Sequence[float], other: Sequence[float]) -> float:
+    width = min(one[2], other[2]) - max(one[0], other[0])
+    height = min(one[3], other[3]) - max(one[1], other[1])
+    if width <= 0 or height <= 0:
+        return 0.0
+    areas = (one[2] - one[0]) * (one[3] - one[1]) + (other[2] - other[0]) * (other[3] - other[1])
+    return width * height / (areas - width * height)

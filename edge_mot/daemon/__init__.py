@@ -1,0 +1,1 @@
+"""The service: its config, its state, and what it publishes."""
