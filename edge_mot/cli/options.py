@@ -1,6 +1,10 @@
 """Options that several commands take."""
 
 import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
 
 from edge_mot.errors import EdgeMotError
 
@@ -13,3 +17,49 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
     if match is None:
         raise EdgeMotError(f"--size must be WIDTHxHEIGHT, such as 1088x608, not {text!r}")
     return int(match[1]), int(match[2] or match[1])
+
+
+Model = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|FILE",
+        help="yolox-nano, yolox-tiny, yolox-s (the default), yolox-m, motion, an .onnx file or a recipe.",
+    ),
+]
+Classes = Annotated[
+    list[str] | None, Option(metavar="NAMES", help="The classes to track, such as person,car. Default: all.")
+]
+NetworkSize = Annotated[
+    str | None, Option(metavar="WxH", help="The network's input. Default: one that suits the frame.")
+]
+Backend = Annotated[
+    Literal["tensorrt", "onnxruntime"] | None,
+    Option(case_sensitive=False, help="Default: TensorRT where there is an NVIDIA GPU."),
+]
+Precision = Annotated[
+    Literal["fp16", "fp32"] | None,
+    Option(case_sensitive=False, help="The TensorRT engine's precision. Default: fp16."),
+]
+Budget = Annotated[
+    float | None,
+    Option(metavar="MS", help="The time from decoding a frame to its answer. Default: one frame period."),
+]
+DetectEvery = Annotated[
+    int | None, Option(metavar="N", help="Detect one frame in N, and carry the boxes through the others.")
+]
+Cues = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAMES",
+        help="What to read from the pixels: default, none, or some of flow, camera, colour, features and "
+        "correlation.",
+    ),
+]
+Reid = Annotated[
+    Path | None, Option(metavar="FILE", help="A re-identification network (.onnx), for doubtful matches.")
+]
+
+
+def joined(values: list[str] | None) -> str | None:
+    """A list option, which may be repeated or hold commas."""
+    return ",".join(values) if values else None

@@ -9,8 +9,12 @@ from pathlib import Path
 import typer
 
 from edge_mot.cli.terminal import Interrupts, progress_bar, say
+from edge_mot.counting import Counter
 from edge_mot.loop import Job, Result
 from edge_mot.outputs import Outputs
+
+_BACKLOG = 60
+"""Live results that may wait for a slow disk."""
 
 
 @dataclass
@@ -21,9 +25,19 @@ class Summary:
     ids: int = 0
     started: float = 0.0
     seconds: float = 0.0
+    timed: bool = False
+    missed: int = 0
+    dropped: int = 0
+    shed: int = 0
+    detected: int = 0
 
     def add(self, result: Result) -> None:
         self.frames += 1
+        self.timed = result.latency is not None
+        self.missed += result.missed
+        self.dropped += result.dropped
+        self.shed += result.shed
+        self.detected += result.detections is not None
         self.ids = max(self.ids, int(result.tracks.ids.max(initial=0)))
         if self.frames == 1:
             self.started = time.perf_counter()
@@ -35,16 +49,30 @@ class Summary:
         return f"{self.frames} frames in {self.seconds:.1f} s ({(self.frames - 1) / self.seconds:.1f} fps)"
 
 
-def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None] | None = None) -> Summary:
+def run_to_files(
+    job: Job,
+    paths: Sequence[Path],
+    watch: Callable[[Result], None] | None = None,
+    counter: Counter | None = None,
+) -> Summary:
     """Track to the end, and close the job. After an interrupt, every output ends on the same frame."""
     summary, interrupts = Summary(), Interrupts()
     try:
         with closing(job), interrupts.caught():
-            outputs = Outputs(paths, inputs=job.inputs, size=job.source.size, fps=job.source.fps)
+            outputs = Outputs(
+                paths,
+                inputs=job.inputs,
+                size=job.source.size,
+                fps=job.source.fps,
+                live=job.live,
+                counter=counter,
+            )
             try:
-                with progress_bar(job.source.length) as advance, closing(job.results()) as results:
+                with progress_bar(job.source.length) as advance, closing(job.results(_BACKLOG)) as results:
                     for result in results:
                         with interrupts.held():
+                            if counter is not None:
+                                counter.update(result)
                             outputs.write(result)
                             summary.add(result)
                         if watch is not None:
@@ -53,8 +81,23 @@ def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None
             finally:
                 with interrupts.held():
                     outputs.close()
+                with suppress(OSError):
+                    _report(summary, outputs, counter)
     except KeyboardInterrupt:
         with suppress(OSError):  # The terminal may be what has gone.
             say(f"stopped after {summary}" + (f"; wrote {', '.join(map(str, paths))}" * (summary.frames > 0)))
         raise typer.Exit(interrupts.exit_status) from None
     return summary
+
+
+def _report(summary: Summary, outputs: Outputs, counter: Counter | None) -> None:
+    if summary.timed:
+        say(
+            f"of {summary.frames + summary.dropped} frames, {summary.detected} were detected, "
+            f"{summary.missed} answered late, {summary.dropped} dropped, {summary.shed} answered without flow"
+        )
+    if outputs.left_out:
+        say(f"the video lacks {outputs.left_out} frames, which there was no time to encode")
+    if counter is not None and summary.frames:
+        for line in counter.summary():
+            print(line)

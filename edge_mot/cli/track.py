@@ -1,12 +1,13 @@
 """`edge-mot track`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
-from edge_mot.cli.options import parse_size
+from edge_mot.cli import options
 from edge_mot.cli.terminal import say
+from edge_mot.errors import EdgeMotError
 
 
 def track(
@@ -23,64 +24,88 @@ def track(
         str | None,
         Argument(
             metavar="SOURCE",
-            help="A video file, an image folder, a MOTChallenge folder, a camera number or a URL.",
+            help="A video file, an image folder, a MOTChallenge folder, a camera number, a URL or a "
+            "GStreamer pipeline.",
         ),
     ] = None,
-    model: Annotated[
-        str | None,
-        Option(
-            metavar="NAME|FILE",
-            help="yolox-nano, yolox-tiny, yolox-s (the default), yolox-m, motion, an .onnx file or a recipe.",
-        ),
-    ] = None,
+    model: options.Model = None,
     detections: Annotated[
         Path | None,
         Option(metavar="FILE", help="MOTChallenge boxes in place of a model. SOURCE is then optional."),
     ] = None,
-    classes: Annotated[
-        list[str] | None,
-        Option(metavar="NAMES", help="The classes to track, such as person,car. Default: all."),
-    ] = None,
-    size: Annotated[
-        str | None, Option(metavar="WxH", help="The network's input. Default: one that suits the frame.")
-    ] = None,
-    backend: Annotated[
-        Literal["tensorrt", "onnxruntime"] | None,
-        Option(case_sensitive=False, help="Default: TensorRT where there is an NVIDIA GPU."),
-    ] = None,
-    precision: Annotated[
-        Literal["fp16", "fp32"], Option(case_sensitive=False, help="The TensorRT engine's precision.")
-    ] = "fp16",
+    classes: options.Classes = None,
+    size: options.NetworkSize = None,
+    backend: options.Backend = None,
+    precision: options.Precision = None,
     whole_bodies: Annotated[
         bool,
         Option("--whole-bodies", help="Extend people past the frame's edge, as MOTChallenge labels them."),
     ] = False,
     config: Annotated[
-        Path | None, Option(metavar="FILE", help="A TOML file with the tracker's settings under [tracker].")
+        Path | None,
+        Option(metavar="FILE", help="A TOML file of settings, lines and zones. Options win over it."),
+    ] = None,
+    camera: Annotated[
+        str | None, Option(metavar="NAME", help="Which of the config's cameras SOURCE shows.")
     ] = None,
     fps: Annotated[
         float | None,
         Option(metavar="RATE", help="The frame rate, where the source states none or a wrong one."),
     ] = None,
+    cues: options.Cues = None,
+    reid: options.Reid = None,
+    detect_every: options.DetectEvery = None,
+    live: Annotated[
+        bool | None,
+        Option(
+            "--live/--no-live",
+            help="Answer every frame within a budget; a file plays at its own pace. Default: for cameras.",
+        ),
+    ] = None,
+    budget: options.Budget = None,
+    simulate_delay: Annotated[
+        float | None,
+        Option(metavar="MS", help="Replay a file as if live, with a detector that takes this long."),
+    ] = None,
 ) -> None:
     """Track the objects in a video, and write the tracks or an annotated video."""
     from edge_mot.cli.running import run_to_files
+    from edge_mot.counting import Counter
+    from edge_mot.daemon.config import Config, load_config
     from edge_mot.loop import Job
     from edge_mot.outputs import needs_pixels
 
+    if camera is not None and config is None:
+        raise EdgeMotError("--camera names a camera in the file that --config gives")
+    site = Config() if config is None else load_config(config)
+    section = site.choose_camera(camera, source)
+    # A file of detections replaces the model, and numbers its own classes.
+    modelled = site if detections is None else Config()
     job = Job(
         source,
-        model,
+        modelled.detector.model if model is None else model,
         detections=detections,
-        classes=",".join(classes) if classes else None,
-        size=parse_size(size),
-        backend=backend,
-        precision=precision,
-        whole_bodies=whole_bodies,
-        config=config,
-        fps=fps,
+        classes=options.joined(classes) or (site.classes(section) if detections is None else None),
+        size=options.parse_size(size) or modelled.detector.size,
+        backend=backend or modelled.detector.backend,
+        precision=precision or site.detector.precision,
+        fps=section.fps if fps is None else fps,
         pixels=needs_pixels(outputs),
+        live=live,
+        budget_ms=section.budget_ms if budget is None else budget,
+        detect_every=section.detect_every if detect_every is None else detect_every,
+        simulate_delay_ms=simulate_delay,
+        cues=options.joined(cues) or site.detector.cues,
+        reid=reid or modelled.detector.reid,
+        region=site.region(section),
         report=say,
+        **site.tracker | ({"whole_bodies": True} if whole_bodies else {}),
     )
-    summary = run_to_files(job, outputs)
+    job.inputs.append(config)
+    if site.camera:
+        job.name = section.name
+    if budget is not None and not job.live and simulate_delay is None:
+        job.close()
+        raise EdgeMotError("--budget applies to a file only with --live or --simulate-delay")
+    summary = run_to_files(job, outputs, counter=Counter(site.shapes(section)))
     print(f"{summary}, {summary.ids} tracks; wrote {', '.join(map(str, outputs))}")

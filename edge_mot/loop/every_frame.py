@@ -1,49 +1,56 @@
-"""The schedule for files: every frame is detected, and the result never depends on timing."""
+"""The schedule for files: every frame is answered, and the result never depends on timing."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from typing import Any, Protocol
+from typing import Any
 
 from edge_mot.detections import Detections
 from edge_mot.errors import EdgeMotError
 from edge_mot.loop.read_ahead import ReadAhead
+from edge_mot.loop.result import Result
+from edge_mot.loop.step import FrameStep
+from edge_mot.loop.view import View
 from edge_mot.video import Frame
 
-
-class Detector(Protocol):
-    """What a schedule needs of a model, or of whatever stands in for one."""
-
-    @property
-    def class_names(self) -> Sequence[str]: ...
-    @property
-    def description(self) -> str: ...
-    def prepare(self, frame: Frame) -> Any: ...
-    def submit(self, prepared: Any, classes: Sequence[int] | None = None) -> None: ...
-    def collect(self) -> Detections: ...
+_MOST_AHEAD = 6
 
 
-def detect_every_frame(
-    frames: Iterable[Frame], detector: Detector, classes: Sequence[int] | None = None
-) -> Generator[tuple[Frame, Detections], None, None]:
-    """Yield each frame with its detections, keeping the detector busy.
+def track_every_frame(
+    frames: Iterable[Frame], step: FrameStep, view: View, stride: int = 1
+) -> Generator[Result, None, None]:
+    """Yield each frame's result, keeping the detector busy with every `stride`-th.
 
-    While the detector works on one frame, a thread decodes and scales the next ones, and the caller tracks
-    and writes the one before.
+    While it works on one frame, a thread decodes and scales the next ones, and the caller's thread tracks
+    and writes those before.
     """
-    with closing(ReadAhead((frame, detector.prepare(frame)) for frame in frames)) as upcoming:
-        finished: list[tuple[Frame, Detections]] = []  # At most one, held until the detector has more work.
+    held: deque[tuple[Frame, Detections | None]] = deque()  # Until the detector has more work.
+
+    def scaled(frame: Frame) -> tuple[Frame, Any]:
+        step.prepare(frame)
+        return frame, None if frame.index % stride else view.prepare(frame)
+
+    def answers() -> Iterator[Result]:
+        while held:
+            yield step(*held.popleft())
+
+    with closing(ReadAhead(map(scaled, frames), min(stride + 1, _MOST_AHEAD))) as upcoming:
         while True:
-            if finished and not upcoming.ready:  # The source is the slow part, so do not wait for it.
-                yield finished.pop()
+            # If the source is the slow part, do not wait for it.
+            if not upcoming.ready or len(held) > _MOST_AHEAD:
+                yield from answers()
             try:
                 frame, prepared = next(upcoming)
             except StopIteration:
-                yield from finished
+                yield from answers()
                 return
             except EdgeMotError:
-                yield from finished
+                yield from answers()
                 raise
-            detector.submit(prepared, classes)
-            if finished:
-                yield finished.pop()
-            finished.append((frame, detector.collect()))
+            if frame.index % stride:
+                held.append((frame, None))
+                continue
+            view.submit(prepared)
+            yield from answers()
+            step.observe(frame)
+            held.append((frame, step.describe(frame, view.collect(frame))))

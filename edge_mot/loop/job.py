@@ -1,31 +1,34 @@
 """One source tracked from start to end: what `edge-mot track` and `edge_mot.track` share."""
 
 import dataclasses
-import os
-import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from edge_mot.cues.choice import CueChoice
 from edge_mot.errors import EdgeMotError
-from edge_mot.loop.every_frame import Detector, detect_every_frame
+from edge_mot.inference import class_indices
+from edge_mot.loop.camera import Camera
+from edge_mot.loop.every_frame import track_every_frame
+from edge_mot.loop.following import Follower
+from edge_mot.loop.live import LiveLoop, to_stderr
+from edge_mot.loop.models import DEFAULT_MODEL, Models
+from edge_mot.loop.pace import Pace
 from edge_mot.loop.recorded import RecordedDetector
+from edge_mot.loop.region import EVERYWHERE, Region
 from edge_mot.loop.result import Result
+from edge_mot.loop.simulated import simulate
 from edge_mot.loop.step import FrameStep
+from edge_mot.loop.view import Detector, View
 from edge_mot.tracking import Tracker, load_settings
 from edge_mot.video import Source, open_source
 from edge_mot.video.frame import UNKNOWN_SIZE, Size
-from edge_mot.video.opening import Location
+from edge_mot.video.opening import Location, NoPixelsError
 from edge_mot.video.source import BlankSource
 
-DEFAULT_MODEL = "yolox-s"
 MIN_FPS, MAX_FPS = 0.001, 10_000
-
-
-def _to_stderr(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 class Job:
@@ -49,15 +52,21 @@ class Job:
         config: str | PathLike[str] | None = None,
         fps: float | None = None,
         pixels: bool = False,
-        report: Callable[[str], None] = _to_stderr,
+        live: bool | None = None,
+        budget_ms: float | None = None,
+        detect_every: int = 1,
+        simulate_delay_ms: float | None = None,
+        cues: str | Sequence[str] | CueChoice | None = None,
+        reid: str | PathLike[str] | None = None,
+        region: Region = EVERYWHERE,
+        report: Callable[[str], None] = to_stderr,
         **settings: Any,
     ) -> None:
         if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
             raise EdgeMotError(f"--fps must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
-        self._model = (
-            os.fspath(model) if isinstance(model, PathLike) else DEFAULT_MODEL if model is None else model
-        )
-        self._model_options: dict[str, Any] = {"size": size, "backend": backend, "precision": precision}
+        self._pace = Pace(live, budget_ms, detect_every, simulate_delay_ms)
+        self._region, self._fps = region, fps
+        cues = cues if isinstance(cues, CueChoice) else CueChoice.parse(cues)
         self._class_choice = _class_list(classes)
         self._report = report
         from_file = {} if config is None else dataclasses.asdict(load_settings(Path(config)))
@@ -66,69 +75,123 @@ class Job:
         self._recorded = None if detections is None else RecordedDetector(detections)
         self._unused_model = self._recorded is not None and bool(model or size or backend)
 
-        self.source = self._open_source(source, fps, pixels)
-        self.inputs = [
-            *self.source.files,
-            self._model if isinstance(self._model, str) else None,
-            detections,
-            config,
-        ]
+        self.source = self._open_source(source, fps, pixels or reid is not None, cues)
+        try:
+            self.live = self._pace.is_live(self.source.live)
+            """Whether frames are answered against the real clock."""
+            if self.source.size == UNKNOWN_SIZE and not region.is_everything:
+                raise EdgeMotError("a crop or a polygon needs the frame's size: give the video as SOURCE")
+        except EdgeMotError:
+            self.source.close()
+            raise
+        if not self.source.has_pixels:
+            cues = CueChoice.parse("none")
+        chosen = self._recorded or (DEFAULT_MODEL if model is None else model)
+        self._models = Models(chosen, self.source.size, size, backend, precision, cues, reid)
+        self.name = self.source.name
+        """What results give as their camera."""
+        model_file = model if isinstance(model, str | PathLike) else None
+        self.inputs = [*self.source.files, model_file, detections, config, reid]
         """Every file that the job reads."""
 
-    def results(self) -> Generator[Result, None, None]:
-        """Track the source. Use the generator, and close it, on one thread."""
+    def results(self, backlog: int = 4) -> Generator[Result, None, None]:
+        """Track the source. Use the generator, and close it, on one thread.
+
+        When live, up to `backlog` results wait for a slow caller, and older ones are dropped.
+        """
         if not self.source.states_fps:
             self._report(f"{self.source.name} states no frame rate: assuming {self.source.fps:g} (see --fps)")
         if self._unused_model:
             self._report("--detections replaces the detector, so no model is loaded")
-        with self._open_detector() as detector:
-            classes = self._class_indices(detector)
-            step = FrameStep(self.source.name, self._tracker(detector.class_names), detector.class_names)
-            self._report(detector.description)
-            count, saturated = 0, False
-            with closing(detect_every_frame(self.source, detector, classes)) as detected:
-                for frame, detections in detected:
-                    count += 1
-                    if detections.saturated and not saturated:
-                        saturated = True
-                        self._report(
-                            f"frame {count} has more candidates than the detector keeps, so objects may be "
-                            "missed; choose fewer with --classes"
-                        )
-                    yield step(frame, detections)
-        self._report_losses(count, step.tracker)
+        if self._recorded is not None and self._models.cues.needs_features:
+            self._report("the features and correlation cues need a model, so they are left out")
+        count, saturated = 0, False
+        with closing(self._live_results(backlog) if self.live else self._file_results()) as results:
+            for result in results:
+                count = result.index + 1
+                if result.detections is not None and result.detections.saturated and not saturated:
+                    saturated = True
+                    self._report(
+                        f"frame {count} has more candidates than the detector keeps, so objects may be "
+                        "missed; choose fewer with --classes"
+                    )
+                yield result
+        if self._recorded is not None and self._recorded.last_frame > count:
+            self._report(
+                f"the detections go on to frame {self._recorded.last_frame}, but {self.source.name} ends at "
+                f"frame {count}; do they belong together?"
+            )
 
     def close(self) -> None:
         self.source.close()
 
-    def _open_source(self, location: Location | None, fps: float | None, pixels: bool) -> Source:
-        if location is not None:
-            return open_source(location, fps=fps, pixels=pixels or self._recorded is None)
-        if self._recorded is None:
-            raise EdgeMotError(
-                "give a SOURCE to track (a video, a folder, a camera or a URL), or --detections"
+    def _file_results(self) -> Generator[Result, None, None]:
+        with self._models.opened() as (detector, reid):
+            names, pace, period = detector.class_names, self._pace, 1 / self.source.fps
+            view = View(detector, self._class_indices(names), self._region)
+            step = FrameStep(self.name, self._tracker(names), names, self._models.cues, reid)
+            self._report(detector.description)
+            if (delay := pace.simulate_delay_ms) is None:
+                yield from track_every_frame(self.source, step, view, pace.detect_every)
+            else:
+                yield from simulate(
+                    self.source,
+                    step,
+                    view,
+                    delay=lambda _: delay / 1000,
+                    budget=pace.budget or period,
+                    period=period,
+                    stride=pace.detect_every,
+                )
+        self._report_losses(step.tracker)
+
+    def _live_results(self, backlog: int) -> Generator[Result, None, None]:
+        with LiveLoop(self._models, report=self._report) as loop:
+            loop.wait_ready()
+            follower, tracker = Follower(backlog), self._tracker(loop.class_names)
+            camera = Camera(
+                self.name,
+                self.source,
+                follower.put,
+                tracker=lambda fps, size: tracker,
+                budget=self._pace.budget,
+                classes=self._class_indices(loop.class_names),
+                region=self._region,
+                detect_every=self._pace.detect_every,
+                fps=self._fps,
             )
-        if pixels:
-            raise EdgeMotError("a video output needs a SOURCE to draw on, as well as --detections")
-        return BlankSource(self._recorded.name, UNKNOWN_SIZE, fps, self._recorded.last_frame)
+            self._report(loop.description)
+            loop.add(camera)
+            yield from follower.results(loop)
+            if error := loop.status()[self.name].error:
+                raise EdgeMotError(error)
+        self._report_losses(tracker)
 
-    def _open_detector(self) -> AbstractContextManager[Detector]:
-        if self._recorded is not None:
-            return nullcontext(self._recorded)
-        if not isinstance(self._model, str):
-            return nullcontext(self._model)
-        from edge_mot.inference import open_detector
+    def _open_source(
+        self, location: Location | None, fps: float | None, pixels: bool, cues: CueChoice
+    ) -> Source:
+        if location is None:
+            if self._recorded is None:
+                raise EdgeMotError(
+                    "give a SOURCE to track (a video, a folder, a camera or a URL), or --detections"
+                )
+            if pixels:
+                raise EdgeMotError("a video output and --reid need a SOURCE, as well as --detections")
+            return BlankSource(self._recorded.name, UNKNOWN_SIZE, fps, self._recorded.last_frame)
+        live = bool(self._pace.live)
+        if pixels or self._recorded is None:
+            return open_source(location, fps=fps, live=live)
+        if cues.needs_pixels:
+            with suppress(NoPixelsError):
+                return open_source(location, fps=fps, live=live)
+        return open_source(location, fps=fps, pixels=False)
 
-        return open_detector(self._model, frame_size=self.source.size, **self._model_options)
-
-    def _class_indices(self, detector: Detector) -> list[int] | None:
+    def _class_indices(self, class_names: Sequence[str]) -> list[int] | None:
         if self._class_choice is None:
             return None
         if self._recorded is not None:
             return self._recorded.class_indices(self._class_choice)
-        from edge_mot.inference import class_indices
-
-        return class_indices(self._class_choice, detector.class_names)
+        return class_indices(self._class_choice, class_names)
 
     def _tracker(self, class_names: Sequence[str]) -> Tracker:
         settings = dict(self._settings)
@@ -139,16 +202,11 @@ class Job:
             raise EdgeMotError("--whole-bodies needs the frame's size: give the video or sequence as SOURCE")
         return Tracker(fps=self.source.fps, frame_size=size, **settings)
 
-    def _report_losses(self, frames: int, tracker: Tracker) -> None:
+    def _report_losses(self, tracker: Tracker) -> None:
         if tracker.dropped_rows:
             self._report(f"boxes dropped as empty, inverted or not finite: {tracker.dropped_rows}")
         if self.source.damaged_frames:
             self._report(f"damaged frames in {self.source.name}: {self.source.damaged_frames}")
-        if self._recorded is not None and self._recorded.last_frame > frames:
-            self._report(
-                f"the detections go on to frame {self._recorded.last_frame}, but {self.source.name} ends at "
-                f"frame {frames}; do they belong together?"
-            )
 
 
 def _class_list(classes: str | Sequence[str | int] | None) -> list[str] | None:
@@ -185,14 +243,21 @@ def track(
     config: str | PathLike[str] | None = None,
     fps: float | None = None,
     pixels: bool = False,
-    report: Callable[[str], None] = _to_stderr,
+    live: bool | None = None,
+    budget_ms: float | None = None,
+    detect_every: int = 1,
+    simulate_delay_ms: float | None = None,
+    cues: str | Sequence[str] | CueChoice | None = None,
+    reid: str | PathLike[str] | None = None,
+    region: Region = EVERYWHERE,
+    report: Callable[[str], None] = to_stderr,
     **settings: Any,
 ) -> Iterator[Result]:
     """Track a source, and yield a `Result` for every frame. Nothing is opened until the first is asked for.
 
     Args:
-        source: A video file, an image folder, a MOTChallenge folder, a camera number or a URL. It may be
-            left out when `detections` is given.
+        source: A video file, an image folder, a MOTChallenge folder, a camera number, a URL or a
+            GStreamer pipeline. It may be left out when `detections` is given.
         model: A model's name, an ONNX file, a recipe, "motion", or a detector that is already open, and
             stays so. The default is "yolox-s".
         detections: A MOTChallenge file of boxes, which replaces the model.
@@ -203,7 +268,15 @@ def track(
         whole_bodies: Extend people's boxes past the frame's edge, as MOTChallenge labels them.
         config: A TOML file whose [tracker] table holds the tracker's settings.
         fps: The frame rate, in place of the source's own timing.
-        pixels: Decode pictures for `Result.frame` even when `detections` is given.
+        pixels: Decode pictures for `Result.frame` even when no detector or cue needs them.
+        live: Answer each frame within a budget, however slow the detector; a file plays at its own pace.
+            It is the default for a camera. Frames may then be dropped, and `Result.dropped` counts them.
+        budget_ms: That budget, from decoding to the answer. The default is one frame period.
+        detect_every: Detect one frame in this many, and carry the boxes through the others.
+        simulate_delay_ms: Replay a file as if live, on a simulated clock, with a detector this slow.
+        cues: What is read from the pixels, as a list or as "flow,colour"; "none" is boxes alone.
+        reid: A re-identification network's ONNX file.
+        region: A crop to detect in, and polygons to ignore.
         report: Takes each line meant for the user, such as which back end runs. The default prints to stderr.
         **settings: The tracker's settings, which win over `config`.
 
@@ -222,6 +295,13 @@ def track(
         config=config,
         fps=fps,
         pixels=pixels,
+        live=live,
+        budget_ms=budget_ms,
+        detect_every=detect_every,
+        simulate_delay_ms=simulate_delay_ms,
+        cues=cues,
+        reid=reid,
+        region=region,
         report=report,
         **settings,
     )

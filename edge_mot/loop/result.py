@@ -16,12 +16,25 @@ class Result:
     frame: Frame
     tracks: Tracks
     detections: Detections | None
-    """What `tracks.detection_index` points into; None when the detector did not run on this frame."""
+    """What `tracks.detection_index` points into; None when no detections arrived on this frame."""
     class_names: Sequence[str]
     detection_age: float | None = None
     """Seconds from the newest detected frame to this one; None before the first detection."""
     costs: dict[str, float] = field(default_factory=dict)
     """Seconds that each stage took on this frame."""
+    latency: float | None = None
+    """Seconds from the frame's decoding to this answer. Like the fields below, it is set only when live."""
+    budget: float | None = None
+    """The most that `latency` should be."""
+    dropped: int = 0
+    """How many frames went unanswered between the last result and this one."""
+    shed: bool = False
+    """Flow and camera motion were left out, to make the budget."""
+
+    @property
+    def missed(self) -> bool:
+        """Whether the answer came after its deadline."""
+        return self.latency is not None and self.budget is not None and self.latency > self.budget
 
     @property
     def index(self) -> int:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
+from edge_mot.counting import Counter
 from edge_mot.errors import EdgeMotError
 from edge_mot.formats.guard import check_outputs
 from edge_mot.loop.result import Result
@@ -32,10 +33,20 @@ def _suffix(path: Path) -> str:
 
 
 class Outputs:
-    """Writes each result to every path. Existing files are untouched until the first result."""
+    """Writes each result to every path. Existing files are untouched until the first result.
+
+    When `live`, a video leaves out the frames that its encoder has no time for.
+    """
 
     def __init__(
-        self, paths: Sequence[Path], *, inputs: Iterable[str | PathLike[str] | None], size: Size, fps: float
+        self,
+        paths: Sequence[Path],
+        *,
+        inputs: Iterable[str | PathLike[str] | None],
+        size: Size,
+        fps: float,
+        live: bool = False,
+        counter: Counter | None = None,
     ) -> None:
         check_outputs(paths, inputs)
         self._writers: list[Writer] = []
@@ -44,9 +55,19 @@ class Outputs:
                 suffix = _suffix(path)
                 file = OutputFile(path)
                 stack.callback(file.close)
-                self._writers.append(_writer(suffix, file, size, fps))
+                if suffix == ".mp4":
+                    from edge_mot.outputs.video import LiveVideoWriter, VideoWriter
+
+                    self._writers.append((LiveVideoWriter if live else VideoWriter)(file, size, fps, counter))
+                else:
+                    self._writers.append(MotWriter(file) if suffix == ".txt" else JsonLinesWriter(file))
                 stack.callback(self._writers[-1].close)
             self._stack = stack.pop_all()
+
+    @property
+    def left_out(self) -> int:
+        """The most frames that any video lacks."""
+        return max((getattr(writer, "left_out", 0) for writer in self._writers), default=0)
 
     def write(self, result: Result) -> None:
         for writer in self._writers:
@@ -61,11 +82,3 @@ class Outputs:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _writer(suffix: str, file: OutputFile, size: Size, fps: float) -> Writer:
-    if suffix == ".mp4":
-        from edge_mot.outputs.video import VideoWriter
-
-        return VideoWriter(file, size, fps)
-    return MotWriter(file) if suffix == ".txt" else JsonLinesWriter(file)

@@ -12,7 +12,7 @@ def frame_record(result: Result) -> dict[str, Any]:
     """One frame as plain values: a line of a `.jsonl` file."""
     tracks = result.tracks
     columns = (tracks.ids, tracks.boxes, tracks.scores, tracks.classes, tracks.hidden)
-    return {
+    record: dict[str, Any] = {
         "camera": result.camera,
         "frame": result.index + 1,
         "time": round(result.time, 6),
@@ -27,6 +27,21 @@ def frame_record(result: Result) -> dict[str, Any]:
             for track_id, box, score, class_index, hidden in zip(*(c.tolist() for c in columns), strict=True)
         ],
     }
+    if result.latency is not None:
+        record["timing"] = {
+            "latency_ms": _milliseconds(result.latency),
+            "budget_ms": _milliseconds(result.budget),
+            "detection_age_ms": _milliseconds(result.detection_age),
+            "missed": result.missed,
+            "shed": result.shed,
+            "dropped": result.dropped,
+            "stages_ms": {stage: _milliseconds(seconds) for stage, seconds in result.costs.items()},
+        }
+    return record
+
+
+def _milliseconds(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds * 1000, 2)
 
 
 class _TextWriter:

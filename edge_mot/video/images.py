@@ -30,15 +30,17 @@ def _natural_key(path: Path) -> tuple[list[str | float], str]:
 class ImageSource(Source):
     """Images at an even rate. Without `pixels`, only the first is read, and its size stands for all."""
 
+    decoder = "OpenCV"
+
     def __init__(self, name: str, images: list[Path], *, fps: float | None, pixels: bool = True) -> None:
         height, width = _read_image(images[0]).shape[:2]
         super().__init__(name, (width, height), fps, len(images))
         self.files = self._images = images
-        self._keeps_pixels = pixels
+        self.has_pixels = pixels
 
     def _frames(self) -> Iterator[Frame]:
         for index, path in enumerate(self._images):
-            if self._keeps_pixels:
+            if self.has_pixels:
                 yield Frame.from_image(_read_image(path), index, index / self.fps)
             else:
                 yield Frame(index, index / self.fps, self.size)

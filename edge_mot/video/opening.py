@@ -1,57 +1,94 @@
 """From what a user typed to an open source."""
 
+import os
 import re
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.formats.sequence import INFO_FILE, read_sequence_info
-from edge_mot.video.camera import CameraSource
+from edge_mot.video import gstreamer
+from edge_mot.video.camera import open_camera
 from edge_mot.video.images import IMAGE_SUFFIXES, ImageSource, list_images
 from edge_mot.video.source import BlankSource, Source
 from edge_mot.video.stream import StreamSource
-from edge_mot.video.url import hide_passwords, is_url
+from edge_mot.video.url import hide_passwords, is_url, public_name
 
 Location = str | int | PathLike[str]
 
 
-def open_source(location: Location, *, fps: float | None = None, pixels: bool = True) -> Source:
-    """Open a video file, an image folder, a MOTChallenge folder, a camera number or a URL.
+class NoPixelsError(EdgeMotError):
+    """A sequence describes its frames, but does not hold them."""
+
+
+def open_source(
+    location: Location, *, fps: float | None = None, pixels: bool = True, live: bool = False
+) -> Source:
+    """Open a video, an image folder, a MOTChallenge folder, a camera number, a URL or a GStreamer pipeline.
 
     `fps` replaces the source's own rate. With `pixels=False` the frames carry times and sizes alone, and
     next to nothing is decoded. A file or folder that is named like a camera number wins over the camera.
+    With `live`, a file is decoded as a camera would be: one frame at a time.
     """
+    source = _open(location, fps, pixels, live)
+    source.location = location
+    return source
+
+
+def public_location(text: str) -> str:
+    """What a user typed, without any password."""
+    if is_url(text):
+        return public_name(text)
+    return gstreamer.pipeline_name(text) if _is_pipeline(text) else hide_passwords(text)
+
+
+def _is_pipeline(text: str) -> bool:
+    return gstreamer.is_pipeline(text) and not os.path.lexists(text)
+
+
+def _open(location: Location, fps: float | None, pixels: bool, live: bool) -> Source:
     text = str(location)
     if isinstance(location, int):
-        return CameraSource(location, fps=fps)
+        return open_camera(location, fps=fps)
     if is_url(text):
-        return StreamSource(text, fps=fps, pixels=pixels)
+        return _open_url(text, fps, pixels, live)
+    if _is_pipeline(text):
+        return gstreamer.open_pipeline(text, fps=fps)
     if not text:
         raise EdgeMotError("the source is an empty string")
     path = Path(location)
     try:
         if re.fullmatch(r"[0-9]{1,3}", text) and not path.exists():
-            return CameraSource(int(text), fps=fps)
+            return open_camera(int(text), fps=fps)
         if path.is_char_device() and path.resolve().name.startswith("video"):
-            return CameraSource(text, fps=fps)
-        return _open_folder(path, fps, pixels) if path.is_dir() else _open_file(path, fps, pixels)
+            return open_camera(text, fps=fps)
+        return _open_folder(path, fps, pixels, live) if path.is_dir() else _open_file(path, fps, pixels, live)
     except OSError as error:
         raise EdgeMotError(hide_passwords(f"cannot read {text}: {error.strerror}")) from None
 
 
-def _open_file(path: Path, fps: float | None, pixels: bool) -> Source:
+def _open_url(url: str, fps: float | None, pixels: bool, live: bool) -> Source:
+    if url.lower().startswith(("rtsp://", "rtsps://")) and gstreamer.has_jetson_decoder():
+        # FFmpeg can say why a camera fails, and reads those that the hardware cannot.
+        with suppress(EdgeMotError):
+            return gstreamer.open_rtsp_on_jetson(url, fps=fps)
+    return StreamSource(url, fps=fps, pixels=pixels, live=live)
+
+
+def _open_file(path: Path, fps: float | None, pixels: bool, live: bool) -> Source:
     if not path.stat().st_size and path.is_file():
         raise EdgeMotError(f"{path} is empty")
     if path.suffix.lower() in IMAGE_SUFFIXES:
         raise EdgeMotError(f"{path} is a single image; give a video, or the folder that holds the frames")
     if path.suffix.lower() in {".txt", ".csv"}:
         raise EdgeMotError(f"{path} is not a video; a file of detections goes after --detections")
-    return StreamSource(path, fps=fps, pixels=pixels)
+    return StreamSource(path, fps=fps, pixels=pixels, live=live)
 
 
-def _open_folder(folder: Path, fps: float | None, pixels: bool) -> Source:
+def _open_folder(folder: Path, fps: float | None, pixels: bool, live: bool) -> Source:
     if (folder / INFO_FILE).exists():
-        source = _open_sequence(folder, fps, pixels)
+        source = _open_sequence(folder, fps, pixels, live)
     else:
         # MOT15 was published without seqinfo.ini.
         images = list_images(folder / "img1" if (folder / "img1").is_dir() else folder)
@@ -63,7 +100,7 @@ def _open_folder(folder: Path, fps: float | None, pixels: bool) -> Source:
     return source
 
 
-def _open_sequence(folder: Path, fps: float | None, pixels: bool) -> Source:
+def _open_sequence(folder: Path, fps: float | None, pixels: bool, live: bool) -> Source:
     info = read_sequence_info(folder)
     fps = fps or info.fps
     if not pixels:
@@ -77,10 +114,10 @@ def _open_sequence(folder: Path, fps: float | None, pixels: bool) -> Source:
             )
         return ImageSource(info.name, images, fps=fps)
     if (folder / "video.mp4").exists():
-        source = _open_file(folder / "video.mp4", fps, pixels)
+        source = _open_file(folder / "video.mp4", fps, pixels, live)
         source.name = info.name
         return source
-    raise EdgeMotError(
+    raise NoPixelsError(
         f"{folder} has no pixels (no {info.image_folder}/ or video.mp4), which a detector and a video output "
         "need; give --detections FILE, and write .txt or .jsonl"
     )

@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from os import PathLike
 from pathlib import Path
 
 from edge_mot.video.frame import Frame, Size
@@ -16,6 +17,13 @@ class Source(ABC):
     Opening has already proved that there is a first frame. A fault found later is raised as `EdgeMotError`,
     after every frame that could be read.
     """
+
+    live = False
+    """It has no end of its own, and cannot be asked to wait."""
+    has_pixels = True
+    decoder = "none"
+    location: str | int | PathLike[str] | None = None
+    """What opens it again. It may hold a password."""
 
     def __init__(self, name: str, size: Size, fps: float | None, length: int | None = None) -> None:
         self.name = name
@@ -33,6 +41,11 @@ class Source(ABC):
         """Frames so far that the decoder patched up or, on a live stream, lost."""
         self._reading = threading.Lock()
         self._closed = False
+
+    @property
+    def needs_pacing(self) -> bool:
+        """Whether frames come as fast as they are read, and not each at its own time."""
+        return not self.live
 
     @abstractmethod
     def _frames(self) -> Iterator[Frame]: ...
@@ -71,6 +84,8 @@ class Source(ABC):
 
 class BlankSource(Source):
     """Evenly spaced frames with no pixels, for detections that come from a file."""
+
+    has_pixels = False
 
     def _frames(self) -> Iterator[Frame]:
         for index in range(self.length or 0):

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from time import monotonic
 
 import av
 from av.container import InputContainer
@@ -27,6 +28,9 @@ _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 _INDEXED_FORMATS = {"mov", "matroska"}
 # Bare pictures, for which FFmpeg makes up a rate. H.264 and H.265 may state one themselves.
 _UNTIMED_FORMATS = {"h264", "hevc", "mjpeg", "mpjpeg", "jpeg_pipe"}
+# Live streams that arrive some seconds at a time.
+_SEGMENTED_FORMATS = {"hls", "dash"}
+_ENDLESS_FORMATS = {"mpjpeg", "rtsp", *_SEGMENTED_FORMATS}
 # No codec shows a picture more than this many places from where it is stored.
 _REORDER_DEPTH = 16
 _MAX_DECODER_THREADS = 4
@@ -35,31 +39,39 @@ _Moment = tuple[float | None, Size, av.VideoFrame | None]
 
 
 class StreamSource(Source):
-    """A video file or a URL. `fps` replaces the stream's timestamps."""
+    """A video file or a URL. `fps` replaces a file's timestamps, but only the stated rate of a camera."""
 
-    def __init__(self, location: Path | str, *, fps: float | None = None, pixels: bool = True) -> None:
+    def __init__(
+        self, location: Path | str, *, fps: float | None = None, pixels: bool = True, live: bool = False
+    ) -> None:
         self._label = str(location) if isinstance(location, Path) else public_name(location)
         self._container = _open(location, self._label)
         try:
-            self._start(location, fps, pixels)
+            self._start(location, fps, pixels, live)
         except BaseException:
             self._container.close()
             raise
 
-    def _start(self, location: Path | str, fps: float | None, pixels: bool) -> None:
+    def _start(self, location: Path | str, fps: float | None, pixels: bool, as_camera: bool) -> None:
         self._stream = stream = _video_stream(self._container, self._label)
         self._format = self._container.format.name.split(",")[0]
-        self._live = isinstance(location, str) and not self._container.duration
+        # Some MJPEG cameras state a huge length.
+        bounded = self._container.duration or (
+            (self._container.size or 0) > 0 and self._format not in _ENDLESS_FORMATS
+        )
+        self.live = isinstance(location, str) and not bounded
+        self.decoder = f"FFmpeg {stream.codec_context.name}"
         # Decoding several frames at once is quicker, but holds each of them back.
-        stream.codec_context.thread_type = "SLICE" if self._live else "AUTO"
+        stream.codec_context.thread_type = "SLICE" if self.live or as_camera else "AUTO"
         stream.codec_context.thread_count = min(os.cpu_count() or 1, _MAX_DECODER_THREADS)
 
         self._end = 0.0  # The latest time that any packet reaches.
         self._last_tick = 0
+        self._pictured_at = monotonic()
         self._broken_off = False  # The last thing read was incomplete.
         self._read_error = ""
         self._lost = self._patched = 0
-        self._keeps_pixels = pixels
+        self.has_pixels = pixels
 
         skim = not pixels and self._format in _INDEXED_FORMATS
         self._orientation = UPRIGHT
@@ -71,11 +83,17 @@ class StreamSource(Source):
         self._moments = chain([first], moments)
 
         rate = self._usual_rate()
-        self._even_times = fps is not None or self._format in _UNTIMED_FORMATS
+        untimed = self._format in _UNTIMED_FORMATS
+        self._even_times = not self.live and (fps is not None or untimed)
+        self._clock_times = self.live and untimed
         length = stream.frames or round((self._container.duration or 0) / av.time_base * (rate or 0))
         name = location.stem if isinstance(location, Path) else self._label
         super().__init__(name, self._orientation.turn_size(first[1]), fps or rate, length or None)
         self.files = [location] if isinstance(location, Path) else []
+
+    @property
+    def needs_pacing(self) -> bool:
+        return not self.live or self._format in _SEGMENTED_FORMATS
 
     def _usual_rate(self) -> float | None:
         stated = self._format in {"h264", "hevc"} and self._stream.codec_context.framerate
@@ -91,11 +109,12 @@ class StreamSource(Source):
         count = 0
         for count, (stamp, size, picture) in enumerate(self._moments, 1):
             index = count - 1
+            stamp = monotonic() if self._clock_times else stamp
             time = index / self.fps if self._even_times else timeline.place(stamp)
             self.damaged_frames = self._patched + self._lost
-            kept = picture if self._keeps_pixels else None
+            kept = picture if self.has_pixels else None
             yield Frame(index, time, self._orientation.turn_size(size), kept, self._orientation)
-        if self._live:
+        if self.live:
             if self._read_error:
                 raise EdgeMotError(f"{self._label} stopped after {count} frames: {self._read_error}")
         elif self._read_error or self._broken_off or self._ends_early():
@@ -127,6 +146,9 @@ class StreamSource(Source):
         try:
             # Sound is read too, since it may be what fills the promised duration.
             for packet in self._container.demux():
+                if self.live and monotonic() > self._pictured_at + 2 * TIMEOUT_SECONDS:
+                    self._read_error = f"data, but no picture for {2 * TIMEOUT_SECONDS:g} s"
+                    return
                 if not packet.size:
                     continue
                 if packet.pts is not None and packet.time_base:
@@ -161,6 +183,7 @@ class StreamSource(Source):
                 self._patched += picture.is_corrupt
                 tick = avi_ticks.popleft() if avi_ticks else picture.pts
                 yield self._seconds(tick), (picture.width, picture.height), picture
+                self._pictured_at = monotonic()
 
     def _skim(self) -> Iterator[_Moment]:
         """Times from the packets alone. Only keyframes are decoded, since a new size starts at one."""
@@ -200,7 +223,8 @@ def _open(location: Path | str, label: str) -> InputContainer:
         if isinstance(location, Path):
             # Without the prefix, FFmpeg takes what stands before a colon in a file's name for a protocol.
             return av.open(f"file:{location}", metadata_errors="replace")
-        options = {"rtsp_transport": "tcp"}  # Over UDP, one lost packet smears the picture for seconds.
+        # Over UDP, one lost packet smears the picture for seconds.
+        options = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
         url = escape_password(location)
         return av.open(url, container_options=options, metadata_errors="replace", timeout=TIMEOUT_SECONDS)
     except av.FFmpegError as error:

@@ -3,9 +3,11 @@ import threading
 import numpy as np
 import pytest
 
-from edge_mot import EdgeMotError
+from edge_mot import EdgeMotError, Tracker
 from edge_mot.detections import Detections
-from edge_mot.loop.every_frame import detect_every_frame
+from edge_mot.loop import FrameStep
+from edge_mot.loop.every_frame import track_every_frame
+from edge_mot.loop.view import View
 from edge_mot.video import Frame
 
 
@@ -26,11 +28,22 @@ class Echo:
 
     def collect(self):
         index, self.running = self.running, None
-        return Detections(np.full((1, 6), float(index)))
+        return Detections(np.array([[index, 0, index + 9, 9, 0.9, 0]], float))
 
 
 def frame(index):
     return Frame(index, index / 25, (64, 64))
+
+
+def run(frames, detector, stride=1):
+    return track_every_frame(frames, FrameStep("test", Tracker(), ["object"]), View(detector), stride)
+
+
+@pytest.mark.parametrize("stride", [2, 6, 50])
+def test_a_stride_detects_every_nth_frame_and_answers_all(stride):
+    results = list(run(map(frame, range(120)), Echo(), stride))
+    assert [result.index for result in results] == list(range(120))
+    assert [r.detections.rows[0, 0] for r in results if r.detections] == list(range(0, 120, stride))
 
 
 def test_every_frame_comes_with_its_own_detections_before_the_sources_error():
@@ -40,7 +53,7 @@ def test_every_frame_comes_with_its_own_detections_before_the_sources_error():
 
     seen = []
     with pytest.raises(EdgeMotError, match="cut short"):
-        seen.extend((frame.index, found.rows[0, 0]) for frame, found in detect_every_frame(frames(), Echo()))
+        seen.extend((result.index, result.detections.rows[0, 0]) for result in run(frames(), Echo()))
     assert seen == [(index, index) for index in range(200)]
 
 
@@ -57,7 +70,7 @@ def test_the_detector_works_on_the_next_frame_while_the_caller_has_this_one():
             return super().collect()
 
     detector = Slow()
-    assert [detector.running for _ in detect_every_frame(frames(), detector)] == [1, 2, None]
+    assert [detector.running for _ in run(frames(), detector)] == [1, 2, None]
     assert threading.current_thread() not in detector.preparers
 
 
@@ -70,7 +83,7 @@ def test_a_result_does_not_wait_for_a_slow_sources_next_frame():
             assert answered.acquire(timeout=5)
 
     seen = []
-    for done, _ in detect_every_frame(frames(), Echo()):
+    for done in run(frames(), Echo()):
         seen.append(done.index)
         answered.release()
     assert seen == [0, 1, 2]
@@ -78,7 +91,7 @@ def test_a_result_does_not_wait_for_a_slow_sources_next_frame():
 
 def test_reading_stays_close_ahead_and_stops_with_the_caller():
     numbers, detector = iter(range(1000)), Echo()
-    results = detect_every_frame(map(frame, numbers), detector)
+    results = run(map(frame, numbers), detector)
     next(results)
     results.close()
     assert next(numbers) <= 6

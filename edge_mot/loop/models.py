@@ -1,0 +1,67 @@
+"""The networks that a run needs, and how they are loaded."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from edge_mot import inference
+from edge_mot.cues.choice import CueChoice
+from edge_mot.loop.view import Detector
+from edge_mot.video.frame import Frame, Size
+
+DEFAULT_MODEL = "yolox-s"
+_MOST_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Models:
+    """What to load. The fields are those of `open_detector`; `model` may be an open detector too."""
+
+    model: str | PathLike[str] | Detector = DEFAULT_MODEL
+    frame_size: Size = (1280, 720)
+    size: Size | None = None
+    backend: str | None = None
+    precision: str = "fp16"
+    cues: CueChoice = field(default_factory=CueChoice)
+    reid: str | PathLike[str] | None = None
+    cameras: int = 1
+    """The most that may share the detector at once."""
+
+    @contextmanager
+    def opened(self, *, live: bool = False) -> Iterator[tuple[Detector, Any]]:
+        """The detector and the re-ID network, if any. Use them only on the thread that opens them."""
+        # Live, a core is left for decoding and flow.
+        threads = min(max(1, usable_cores() - 1), _MOST_THREADS) if live else None
+        engine: dict[str, Any] = {"backend": self.backend, "precision": self.precision, "threads": threads}
+        with ExitStack() as stack:
+            # The smaller first, so that a wrong file is refused before a long build.
+            reid = None
+            if self.reid is not None:
+                reid = stack.enter_context(inference.open_reid(os.fspath(self.reid), **engine))
+            if not isinstance(self.model, str | PathLike):
+                yield self.model, reid
+                return
+            detector = inference.open_detector(
+                os.fspath(self.model),
+                frame_size=self.frame_size,
+                size=self.size,
+                features=self.cues.needs_features,
+                correlation=self.cues.correlation,
+                cameras=self.cameras,
+                **engine,
+            )
+            stack.enter_context(detector)
+            # A network's first run allocates. The motion detector would learn the picture instead.
+            if live and os.fspath(self.model).lower() != "motion":
+                detector.submit(detector.prepare(Frame.from_image(np.zeros((64, 64, 3), np.uint8))))
+                detector.collect()
+            yield detector, reid
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,174 @@
+"""A source as the live loop needs it: the newest frame only, and a camera that comes back."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.video.frame import Frame
+from edge_mot.video.opening import Location, open_source, public_location
+from edge_mot.video.source import Source
+from edge_mot.video.url import hide_passwords
+
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 5.0
+_STEADY_SECONDS = 10.0
+"""A connection that lasts this long starts the back-off afresh."""
+_CATCH_UP_SECONDS = 2.0
+_JUMP_SECONDS = 5.0
+"""A timestamp that runs this much further than the clock has is a reset of the camera's clock."""
+
+
+@dataclass(frozen=True)
+class Arrival:
+    frame: Frame
+    decoded_at: float
+    decode_seconds: float
+    """The reading thread's processor time."""
+    fps: float
+
+
+class Feed:
+    """Reads on a thread of its own. A camera is reopened for ever; a file plays once, at its own pace.
+
+    Frames are numbered and timed as one series: after an outage, time has gone on by the outage's length.
+    `on_open` runs on the feed's thread, before a connection's first frame.
+    """
+
+    def __init__(
+        self,
+        source: Location | Source,
+        *,
+        fps: float | None = None,
+        repeat: bool = False,
+        now: Callable[[], float] = time.monotonic,
+        on_open: Callable[[Source], None] = lambda source: None,
+        report: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self._first = source if isinstance(source, Source) else None
+        self._location = source.location if isinstance(source, Source) else source
+        self.name = self._first.name if self._first else public_location(str(self._location))
+        self.connected = False
+        self.decoder: str | None = None
+        self.error: str | None = None
+        self.reconnects = self.damaged = 0
+        self._fps, self._repeat, self._now, self._on_open, self._report = fps, repeat, now, on_open, report
+        self._count = 0
+        self._last: tuple[float, float] | None = None  # The last frame's time, and the clock's.
+        self._told: set[str] = set()
+        self._change = threading.Condition()
+        self._newest: Arrival | None = None
+        self._ended = False
+        self._failure: BaseException | None = None
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="edge-mot feed", daemon=True)
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopping.is_set()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def take(self) -> Arrival | None:
+        """Wait for a frame. None means that there will be no more."""
+        with self._change:
+            self._change.wait_for(lambda: self._newest or self._ended or self.stopped)
+            if self._failure is not None:
+                raise self._failure
+            arrival, self._newest = self._newest, None
+            return None if self.stopped else arrival
+
+    def stop(self) -> None:
+        with self._change:
+            self._stopping.set()
+            self._change.notify_all()
+
+    def join(self, timeout: float) -> None:
+        self._thread.join(timeout)
+
+    def _run(self) -> None:
+        pause = FIRST_RETRY_SECONDS
+        try:
+            while not self.stopped and self._connect():
+                if self.error is not None:
+                    pause = pause if self._told else FIRST_RETRY_SECONDS
+                    self._tell(f"{self.error}; trying again")
+                    self._stopping.wait(pause)
+                    pause = min(2 * pause, LONGEST_RETRY_SECONDS)
+        except BaseException as error:
+            self._failure = error
+        if self._first is not None:
+            self._first.close()
+        with self._change:
+            self._ended = True
+            self._change.notify_all()
+
+    def _tell(self, line: str) -> None:
+        """Say a thing once until the camera has been steady, however it flaps."""
+        kind = "".join(letter for letter in line if not letter.isdigit())
+        if kind not in self._told and not self.stopped:
+            self._told.add(kind)
+            self._report(line)
+
+    def _connect(self) -> bool:
+        """Play the source until it ends. Returns whether to open it again."""
+        source, self._first = self._first, None
+        try:
+            if source is None:
+                assert self._location is not None
+                source = open_source(self._location, fps=self._fps, live=True)
+        except EdgeMotError as error:
+            self.error = hide_passwords(str(error))
+            return True
+        with source:
+            self._on_open(source)
+            try:
+                self._play(source)
+                self.error = f"{source.name} ended" if source.live else None
+            except EdgeMotError as error:
+                self.error = hide_passwords(str(error))
+            self.connected = False
+        return self._location is not None and (source.live or self._repeat)
+
+    def _play(self, source: Source) -> None:
+        period, damaged = 1 / source.fps, self.damaged
+        frames = iter(source) if source.needs_pacing else self._after_backlog(iter(source), period)
+        used, shift, lag, began = time.thread_time(), 0.0, 0.0, math.inf
+        for frame in frames:
+            now, decode_seconds = self._now(), time.thread_time() - used
+            last_time, last_now = self._last or (-period, now)
+            jumped = source.live and frame.time + shift - last_time > now - last_now + _JUMP_SECONDS
+            if not self.connected or jumped:
+                shift = last_time + max(period, now - last_now if source.live else 0) - frame.time
+                lag = now - frame.time
+            if source.needs_pacing:
+                now = max(now, frame.time + lag)
+                self._stopping.wait(now - self._now())
+            if self.stopped:
+                return
+            if not self.connected:
+                self.reconnects += source.live and self._count > 0
+                self.connected, self.decoder, self.error, began = True, source.decoder, None, now
+                if self._told:
+                    self._tell("connected")
+            elif now > began + _STEADY_SECONDS:
+                self._told.clear()
+            frame.index, frame.time = self._count, frame.time + shift
+            self._count, self._last = self._count + 1, (frame.time, now)
+            self.damaged = damaged + source.damaged_frames
+            with self._change:
+                self._newest = Arrival(frame, now, decode_seconds, source.fps)
+                self._change.notify()
+            used = time.thread_time()
+
+    def _after_backlog(self, frames: Iterator[Frame], period: float) -> Iterator[Frame]:
+        """Skip the frames that piled up while the source was opened, which come with no wait."""
+        start = asked = self._now()
+        for frame in frames:
+            if self._now() - asked > period / 2 or self._now() - start > _CATCH_UP_SECONDS:
+                yield frame
+                break
+            asked = self._now()
+        yield from frames
