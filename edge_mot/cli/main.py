@@ -7,10 +7,14 @@ from typing import Annotated
 import typer
 
 from edge_mot.cli.build import build
+from edge_mot.cli.check import check
+from edge_mot.cli.counts import counts
 from edge_mot.cli.demo import demo
 from edge_mot.cli.doctor import doctor
 from edge_mot.cli.eval import evaluate
 from edge_mot.cli.refine import refine
+from edge_mot.cli.serve import serve
+from edge_mot.cli.service import service
 from edge_mot.cli.terminal import say
 from edge_mot.cli.track import track
 from edge_mot.cli.tune import tune
@@ -24,6 +28,10 @@ app.command()(doctor)
 app.command("eval")(evaluate)
 app.command()(refine)
 app.command()(tune)
+app.command()(serve)
+app.command()(check)
+app.command()(counts)
+app.command()(service)
 
 
 @app.callback(invoke_without_command=True)

@@ -87,6 +87,11 @@ class Counter:
             self.totals.add(event)
         return events
 
+    def visits(self) -> list[Visit]:
+        """The entries that have had no exit, for the counter that comes after this one."""
+        stays = [*self._unclaimed, *(stay for known in self._objects.values() for stay in known.stays.values())]
+        return [Visit(s.zone, s.class_name, s.track_id, (self._time or 0.0) - s.began) for s in stays]
+
     def summary(self) -> list[str]:
         """The totals, as a line of text for each shape."""
         return [f"{shape.kind} {self.totals.describe(shape, by_class=True)}" for shape in self.shapes]

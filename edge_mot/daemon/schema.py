@@ -155,7 +155,7 @@ Names = Annotated[list[str], BeforeValidator(_names)]
 Polygon = Annotated[tuple[Point, ...], BeforeValidator(_points), AfterValidator(_polygon)]
 Anchor = Annotated[Literal["bottom", "centre", "top"], BeforeValidator(_word)]
 File = Annotated[Path, BeforeValidator(_beside_config)]
-Secret = Annotated[str, Field(repr=False, min_length=1)]
+Secret = Annotated[str, Field(min_length=1)]
 
 
 class Table(BaseModel):

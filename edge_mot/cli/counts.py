@@ -1,0 +1,50 @@
+"""`edge-mot counts`."""
+
+import csv
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from edge_mot.cli.serve import DEFAULT_CONFIG, ConfigFile
+
+_TIME = "In the site's time zone, such as 2027-03-31 or 2027-03-31T14:00."
+
+
+def counts(
+    path: ConfigFile = DEFAULT_CONFIG,
+    every: Annotated[str, Option(metavar="INTERVAL", help="5m, 15m, hour, day, week or month.")] = "hour",
+    since: Annotated[
+        str | None, Option(metavar="TIME", help=f"{_TIME} Default: a day ago, or a year for days and longer.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Default: now.")] = None,
+    by_class: Annotated[bool, Option("--by-class", help="A row for each class.")] = False,
+    as_csv: Annotated[bool, Option("--csv", help="Write CSV in place of a table.")] = False,
+) -> None:
+    """Print the totals by interval, with the share of each interval in which the camera was tracked."""
+    from edge_mot.daemon.config import load_config
+    from edge_mot.daemon.history import read_history
+
+    history = read_history(load_config(path), every, since, until, by_class=by_class)
+    header = ["start", "camera", "kind", "name", *["class"] * by_class, "in", "out", "mean_dwell", "tracked"]
+    rows = (
+        [
+            row.start.isoformat(sep="T" if as_csv else " ", timespec="seconds" if as_csv else "minutes"),
+            *(row.camera, row.kind, row.name, *[row.class_name or ""] * by_class),
+            *(str(row.came.count), str(row.went.count)),
+            "" if row.went.mean_dwell is None else f"{row.went.mean_dwell:.1f}",
+            f"{row.tracked:.3f}" if as_csv else f"{row.tracked:.1%}",
+        ]
+        for row in history
+    )
+    if as_csv:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(header)
+        # A spreadsheet would run a name that starts like a formula.
+        writer.writerows(["'" * cell.startswith(("=", "+", "-", "@")) + cell for cell in row] for row in rows)
+        return
+    table = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    aligns = "<" * (len(header) - 4) + ">>>>"
+    for row in table:
+        print("  ".join(f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)))

@@ -1,0 +1,40 @@
+"""`edge-mot serve`."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from edge_mot.errors import EdgeMotError
+
+DEFAULT_CONFIG = Path("/etc/edge-mot/config.toml")
+ConfigFile = Annotated[Path, Argument(metavar="CONFIG", help="The TOML file.")]
+
+
+def serve(
+    path: ConfigFile = DEFAULT_CONFIG,
+    backend: Annotated[
+        Literal["tensorrt", "onnxruntime"] | None,
+        Option(case_sensitive=False, help="The back end, where the config names none."),
+    ] = None,
+) -> None:
+    """Track and count on every camera in a config, until stopped. SIGHUP reloads the file."""
+    from edge_mot.daemon.signals import Signals
+
+    signals = Signals()
+    from edge_mot.daemon.logs import start_logging
+    from edge_mot.daemon.serving import Daemon
+
+    start_logging()
+    daemon, log, status = Daemon(path, backend, signals), logging.getLogger(__name__), 1
+    try:
+        daemon.run()
+        status = 0
+    except (EdgeMotError, OSError) as error:
+        log.error("%s", error)
+    except Exception:
+        log.exception("a fault in edge-mot")
+    # All is saved. A stalled camera or a stuck GPU would hold up the interpreter's own way out.
+    os._exit(status)

@@ -1,0 +1,144 @@
+"""Totals by interval, in the site's time zone, read from the state with or without a daemon."""
+
+import bisect
+import math
+import re
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
+
+from edge_mot.counting.events import Sum
+from edge_mot.daemon.batch import BUCKET_SECONDS
+from edge_mot.daemon.config import Config
+from edge_mot.daemon.state import STATE_FILE, check_format, explaining
+from edge_mot.errors import EdgeMotError
+
+_MOST_INTERVALS = 120_000
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line or zone in one interval. For a zone, `came` and `went` are entries and exits."""
+
+    start: datetime
+    camera: str
+    kind: str
+    name: str
+    class_name: str | None
+    came: Sum
+    went: Sum
+    tracked: float
+    """The share of the interval, or of what has passed of it, in which the camera was tracked."""
+
+
+def read_history(
+    config: Config,
+    every: str = "hour",
+    since: str | None = None,
+    until: str | None = None,
+    *,
+    by_class: bool = False,
+    now: float | None = None,
+) -> Iterator[Row]:
+    """A row for every interval and shape, zeros included. By default: the last day, or year of longer intervals."""
+    now = time.time() if now is None else now
+    zone = ZoneInfo(config.timezone) if config.timezone else None
+    step = _parse_step(every)
+    end = now if until is None else min(now, _parse_time("--until", until, zone))
+    start = end - _DAY * (1 if isinstance(step, int) else 366) if since is None else _parse_time("--since", since, zone)
+    if start >= end:
+        raise EdgeMotError("--since must be in the past, and before --until")
+    path = config.state_dir / STATE_FILE
+    if not path.exists():
+        raise EdgeMotError(f"there is no {path}: edge-mot serve makes it")
+    # Read-write where that is allowed, so that a write that a power cut broke off can be rolled back.
+    with explaining(path), closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as database:
+        check_format(database, path)
+        if since is None:
+            first = "SELECT min(start) AS start FROM tracked UNION SELECT min(start) FROM buckets"
+            (oldest,) = database.execute(f"SELECT min(start) FROM ({first})").fetchone()
+            start = max(start, min(end - 1, end if oldest is None else oldest))
+        edges = _edges(start, end, step, zone)
+        span = edges[0], edges[-1] - 1
+        buckets = database.execute("SELECT * FROM buckets WHERE start BETWEEN ? AND ?", span).fetchall()
+        seconds = database.execute("SELECT * FROM tracked WHERE start BETWEEN ? AND ?", span).fetchall()
+
+    tracked: defaultdict[tuple[int, str], float] = defaultdict(float)
+    for bucket, camera, length in seconds:
+        tracked[bisect.bisect(edges, bucket) - 1, camera] += min(length, BUCKET_SECONDS)
+    classes: dict[tuple[str, str, str], set[str | None]] = {
+        (camera.name, shape.kind, shape.name): set() for camera in config.camera for shape in config.shapes(camera)
+    }
+    sums: defaultdict[tuple[object, ...], Sum] = defaultdict(Sum)
+    for bucket, camera, kind, name, direction, class_name, *figures in buckets:
+        label = class_name if by_class else None
+        classes.setdefault((camera, kind, name), set()).add(label)
+        sums[bisect.bisect(edges, bucket) - 1, camera, kind, name, label, direction] += Sum(*figures)
+
+    def rows() -> Iterator[Row]:
+        for index, edge in enumerate(edges[:-1]):
+            length = min(edges[index + 1], now) - edge
+            for key, labels in classes.items():
+                for label in sorted(labels, key=str) or [None]:
+                    came, went = (sums.get((index, *key, label, way), Sum()) for way in ("in", "out"))
+                    share = min(1.0, tracked.get((index, key[0]), 0.0) / length)
+                    yield Row(_local(edge, zone), *key, label, came, went, share)
+
+    return rows()
+
+
+def _local(moment: float, zone: tzinfo | None) -> datetime:
+    return datetime.fromtimestamp(moment, ZoneInfo("UTC")).astimezone(zone)
+
+
+def _parse_step(every: str) -> int | str:
+    """Seconds for parts of a day, or else "day", "week" or "month"."""
+    word = every.strip().lower()
+    word = {"hour": "1h", "1d": "day", "24h": "day", "1w": "week"}.get(word, word)
+    if word in ("day", "week", "month"):
+        return word
+    match = re.fullmatch(r"([1-9][0-9]{0,3}) ?(m|min|h)", word)
+    seconds = int(match[1]) * (3600 if match[2] == "h" else 60) if match else 1
+    if seconds % BUCKET_SECONDS or _DAY % seconds:
+        raise EdgeMotError(
+            f"--every takes hour, day, week, month, or a multiple of 5m that divides a day, not {every!r}"
+        )
+    return seconds
+
+
+def _parse_time(option: str, text: str, zone: tzinfo | None) -> float:
+    try:
+        moment = datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
+        if moment.year >= 1970:
+            return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+    except (ValueError, OverflowError):
+        pass
+    raise EdgeMotError(f"{option} takes a date such as 2027-03-31, or 2027-03-31T14:00, not {text!r}")
+
+
+def _edges(start: float, end: float, step: int | str, zone: tzinfo | None) -> list[int]:
+    """The intervals' bounds, from the last at or before `start` to the first at or after `end`."""
+    if (end - start) / (step if isinstance(step, int) else _DAY) > _MOST_INTERVALS:
+        raise EdgeMotError(f"that is over {_MOST_INTERVALS:,} intervals: give a later --since, or a longer --every")
+
+    def midnight(day: date) -> int:
+        return int(datetime(day.year, day.month, day.day, tzinfo=zone).timestamp())
+
+    edges: list[int] = []
+    day = _local(start, zone).date() - timedelta(31)
+    while not edges or edges[-1] < end:
+        if isinstance(step, int):  # By the clock on the wall, on which a day may have 23 or 25 hours.
+            for moment in range(midnight(day), midnight(day + timedelta(1)), math.gcd(step, 1800)):
+                local = _local(moment, zone)
+                if (local.hour * 3600 + local.minute * 60) % step == 0:
+                    edges.append(moment)
+        elif {"day": True, "week": day.weekday() == 0, "month": day.day == 1}[step]:
+            edges.append(midnight(day))
+        day += timedelta(1)
+    return edges[bisect.bisect(edges, start) - 1 : bisect.bisect_left(edges, end) + 1]

@@ -1,0 +1,95 @@
+"""What Prometheus scrapes."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from edge_mot.daemon.site import Site
+from edge_mot.loop import Result
+
+_LATENCIES = (0.002, 0.005, 0.01, 0.015, 0.02, 0.025, 0.033, 0.04, 0.05, 0.067, 0.1, 0.2, 0.5, 1)
+_AGES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 2, 5)
+_CAMERA_COUNTERS = {
+    "frames": ("frames", "Frames answered, in time or not."),
+    "missed": ("missed_frames", "Frames answered after their deadline."),
+    "dropped": ("dropped_frames", "Frames never answered, because a newer one came first."),
+    "shed": ("shed_frames", "Frames answered without flow and camera motion."),
+    "damaged": ("damaged_frames", "Frames that could not be decoded in full."),
+    "detected": ("detections", "Frames whose detections were used."),
+    "reconnects": ("reconnects", "Times that the camera came back."),
+}
+
+
+class Metrics(Collector):
+    """Histograms are kept here. The rest is read from the site at each scrape."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._registry = registry = CollectorRegistry()
+        self._latency, self._age = (
+            Histogram(f"edge_mot_{name}_seconds", text, ["camera"], buckets=buckets, registry=registry)
+            for name, text, buckets in (
+                ("latency", "From a frame's decoding to its tracks.", _LATENCIES),
+                ("detection_age", "How old the newest detection was, on each frame.", _AGES),
+            )
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def observe(self, result: Result) -> None:
+        self._latency.labels(result.camera).observe(result.latency or 0.0)
+        if result.detection_age is not None:
+            self._age.labels(result.camera).observe(result.detection_age)
+
+    def forget(self, camera: str) -> None:
+        for histogram in (self._latency, self._age):
+            with suppress(KeyError):
+                histogram.remove(camera)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        health = self._site.health()
+        storage = health["storage"]
+        yield GaugeMetricFamily("edge_mot_healthy", "1 if health lists no problem.", health["status"] == "ok")
+        yield GaugeMetricFamily("edge_mot_storage_up", "1 if the state can be written.", storage["error"] is None)
+        yield GaugeMetricFamily("edge_mot_waiting_events", "Events not yet on the disk.", storage["waiting_events"])
+        yield CounterMetricFamily("edge_mot_dropped_events", "Events counted but not kept.", storage["dropped_events"])
+        if mqtt := health["mqtt"]:
+            yield GaugeMetricFamily("edge_mot_mqtt_up", "1 if the broker is connected.", mqtt["connected"])
+            yield GaugeMetricFamily("edge_mot_unsent_events", "Events that the broker has yet to take.", mqtt["unsent_events"])
+
+        up = GaugeMetricFamily("edge_mot_camera_up", "1 if the camera is being tracked.", labels=["camera"])
+        budget = GaugeMetricFamily("edge_mot_budget_seconds", "The deadline for a frame.", labels=["camera"])
+        counters = {
+            key: CounterMetricFamily(f"edge_mot_{name}", text, labels=["camera"])
+            for key, (name, text) in _CAMERA_COUNTERS.items()
+        }
+        for name, camera in health["cameras"].items():
+            up.add_metric([name], camera["problem"] is None)
+            if camera["budget"] is not None:
+                budget.add_metric([name], camera["budget"])
+            for key, counter in counters.items():
+                counter.add_metric([name], camera[key])
+        yield from (up, budget, *counters.values(), *self._counts())
+
+    def _counts(self) -> tuple[Metric, ...]:
+        labels = ["camera", "name", "class"]
+        crossings = CounterMetricFamily("edge_mot_crossings", "Crossings of a line.", labels=[*labels, "direction"])
+        entries = CounterMetricFamily("edge_mot_entries", "Entries to a zone.", labels=labels)
+        exits = CounterMetricFamily("edge_mot_exits", "Exits from a zone.", labels=labels)
+        occupancy = GaugeMetricFamily("edge_mot_occupancy", "Objects in a zone.", labels=labels)
+        for camera, report in self._site.counts().items():
+            for name, line in report["lines"].items():
+                for class_name, figures in line["by_class"].items():
+                    for way in ("in", "out"):
+                        crossings.add_metric([camera, name, class_name, way], figures[way])
+            for name, zone in report["zones"].items():
+                for class_name, figures in zone["by_class"].items():
+                    for key, family in (("entries", entries), ("exits", exits), ("occupancy", occupancy)):
+                        family.add_metric([camera, name, class_name], figures[key])
+        return crossings, entries, exits, occupancy

@@ -1,0 +1,246 @@
+"""Publishing to a broker: events by a cursor into the state, retained totals, availability, and tracks."""
+
+import json
+import logging
+import re
+import sqlite3
+import ssl
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+
+from edge_mot.daemon.recorder import Recorder
+from edge_mot.daemon.schema import MqttTable
+from edge_mot.daemon.secrets import reveal
+from edge_mot.errors import EdgeMotError
+from edge_mot.loop import Result
+from edge_mot.outputs.text import frame_record
+from edge_mot.video.url import escape_password
+
+log = logging.getLogger(__name__)
+
+_WINDOW = 20
+_REFUSED_SECONDS = 10.0
+
+
+def topic_level(name: str) -> str:
+    """A name as one level of a topic: what MQTT would read as structure is percent-encoded."""
+    return re.sub(r"[/+#%$]", lambda match: quote(match[0], safe=""), name)
+
+
+@dataclass(frozen=True)
+class Broker:
+    """Where and how to connect, with the secrets filled in."""
+
+    table: MqttTable = field(repr=False)
+    device: str
+    host: str
+    port: int
+    username: str | None
+    password: str | None = field(repr=False)
+    tls: ssl.SSLContext | None = field(compare=False)
+
+    @classmethod
+    def from_table(cls, table: MqttTable, device: str) -> "Broker":
+        """Raises EdgeMotError, whose message starts with the key at fault."""
+        try:
+            url = urlsplit(escape_password(reveal(table.url, url=True).strip()))
+            if url.scheme not in ("mqtt", "mqtts") or not url.hostname or url.path.strip("/"):
+                raise ValueError
+            port = url.port or (8883 if url.scheme == "mqtts" else 1883)
+            url.hostname.encode("idna")
+        except ValueError:
+            raise EdgeMotError("mqtt.url: write mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS") from None
+        if re.search(r"[+#]|^[$/]|/$", table.prefix):
+            raise EdgeMotError('mqtt.prefix: write a plain topic with no wildcard, such as "site/edge-mot"')
+        username = reveal(table.username) if table.username else url.username and unquote(url.username)
+        password = reveal(table.password) if table.password else url.password and unquote(url.password)
+        if password and not username:
+            raise EdgeMotError("mqtt.username: a password needs a user name; add one")
+        if url.scheme == "mqtt" and (table.ca_file or table.cert_file or table.key_file):
+            raise EdgeMotError("mqtt.url: certificates are given, but it is not TLS; write mqtts://")
+        tls = _tls(table) if url.scheme == "mqtts" else None
+        return cls(table, device, url.hostname, port, username, password, tls)
+
+
+def _tls(table: MqttTable) -> ssl.SSLContext:
+    if table.key_file and not table.cert_file:
+        raise EdgeMotError("mqtt.cert_file: key_file needs its certificate; add it")
+    key = "ca_file"
+    try:
+        context = ssl.create_default_context(cafile=table.ca_file)
+        key = "cert_file"
+        if table.cert_file:
+            context.load_cert_chain(table.cert_file, table.key_file, password="")
+    except OSError as error:
+        raise EdgeMotError(f"mqtt.{key}: cannot load it ({error.strerror}); give a readable PEM file") from None
+    return context
+
+
+class Publisher:
+    """Keeps a connection for ever. An event counts as sent only when the broker has acknowledged it.
+
+    `retained` gives the present payload of each retained topic, by its levels under the device's own.
+    """
+
+    def __init__(
+        self, broker: Broker, recorder: Recorder, retained: Callable[[], dict[tuple[str, ...], str]]
+    ) -> None:
+        self.broker = broker
+        self.connected = False
+        self.error: str | None = "not connected yet"
+        self._recorder, self._retained = recorder, retained
+        self._answers: dict[int, paho.ReasonCode] = {}
+        self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
+        self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
+        self._published: dict[tuple[str, ...], str] = {}
+        self._frames: dict[str, Result] = {}
+        self._frames_in_flight: dict[str, paho.MQTTMessageInfo] = {}
+        self._refused_until = 0.0
+        self._wake, self._closing, self._fresh = threading.Event(), threading.Event(), threading.Event()
+
+        self._client = client = paho.Client(
+            CallbackAPIVersion.VERSION2,
+            f"edgemot{recorder.state.meta('identity')[:16]}{quote(broker.device, safe='')}",
+            protocol=paho.MQTTv5 if broker.table.protocol == "5" else paho.MQTTv311,
+        )
+        if broker.username:
+            client.username_pw_set(broker.username, broker.password)
+        if broker.tls:
+            client.tls_set_context(broker.tls)
+        client.will_set(self._topic("availability"), "offline", qos=1, retain=True)
+        client.reconnect_delay_set(1, 15)
+        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
+        client.on_connect_fail, client.on_publish = self._on_connect_fail, self._on_publish
+        client.connect_async(broker.host, broker.port, keepalive=20)
+        client.loop_start()
+        self.thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+        self.thread.start()
+
+    def wake(self) -> None:
+        """There is something new in the state."""
+        self._wake.set()
+
+    def offer(self, result: Result) -> None:
+        """Publish a frame's tracks, unless a newer frame comes before the connection has room."""
+        if self.broker.table.tracks and self.connected:
+            self._frames[result.camera] = result
+            self._wake.set()
+
+    def close(self, timeout: float) -> None:
+        """Say goodbye if that can be done in time. Otherwise the broker sends the last will."""
+        self._closing.set()
+        self._wake.set()
+        self.thread.join(timeout)
+
+    def _topic(self, *levels: str) -> str:
+        return "/".join([self.broker.table.prefix, *map(topic_level, (self.broker.device, *levels))])
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            self._wake.wait(0.5)
+            self._wake.clear()
+            self._take_answers()
+            if self.connected:
+                self._send_retained()
+                self._send_events()
+                self._send_frames()
+        if self.connected:
+            with suppress(RuntimeError):  # The connection has just gone.
+                self._client.publish(self._topic("availability"), "offline", 1, retain=True).wait_for_publish(1)
+        self._client.disconnect()
+
+    def _take_answers(self) -> None:
+        while self._events and self._events[0][0] in self._answers:
+            message, event_id = self._events.pop(0)
+            if (answer := self._answers.pop(message)).is_failure:
+                self._refused_until = time.monotonic() + _REFUSED_SECONDS
+                self._fail(f"the broker refuses events ({answer}); allow writing to {self._topic()}/#")
+            elif time.monotonic() > self._refused_until:  # The cursor never passes one that was refused.
+                self._recorder.mark_sent(event_id)
+                if self.connected:
+                    self.error = None
+        for message in self._states.keys() & self._answers.keys():
+            topic = self._states.pop(message)
+            if (answer := self._answers.pop(message)).is_failure:
+                log.warning("mqtt: the broker refuses %s (%s)", topic, answer)
+        for message in self._answers.keys() - {message for message, _ in self._events} - self._states.keys():
+            del self._answers[message]  # A frame's tracks.
+
+    def _send_events(self) -> None:
+        sent = self._recorder.sent
+        if self._events or sent >= self._recorder.last_event or time.monotonic() < self._refused_until:
+            return
+        try:
+            events = self._recorder.state.events(sent, _WINDOW)
+        except sqlite3.Error as error:
+            log.error("mqtt: cannot read the events: %s", error)
+            return
+        oldest = events[0]["id"] if events else self._recorder.last_event + 1
+        if oldest > sent + 1:
+            log.warning("mqtt: %d events passed retention_days before they could be sent", oldest - sent - 1)
+            self._recorder.mark_sent(oldest - 1)
+        for event in events:  # paho sends these again after a reconnection, until they are answered.
+            message = self._client.publish(self._topic("events"), json.dumps(event), qos=1)
+            self._events.append((message.mid, event["id"]))
+
+    def _send_retained(self) -> None:
+        if self._states:
+            return
+        wanted = {("availability",): "online"} | self._retained()
+        changes = dict.fromkeys(self._published.keys() - wanted.keys(), "")  # An empty payload clears a topic.
+        if self._fresh.is_set():
+            self._fresh.clear()
+            self._published = {}
+        changes |= {levels: text for levels, text in wanted.items() if self._published.get(levels) != text}
+        for levels, text in changes.items():
+            topic = self._topic(*levels)
+            self._states[self._client.publish(topic, text, qos=1, retain=True).mid] = topic
+        self._published = wanted
+
+    def _send_frames(self) -> None:
+        for camera in list(self._frames):
+            last = self._frames_in_flight.get(camera)
+            with suppress(RuntimeError):  # The last one was lost with its connection.
+                if last is not None and not last.is_published():
+                    continue
+            result = self._frames.pop(camera)
+            if result.tracks.ids.max(initial=0) < self._recorder.safe_ids.get(camera, 0):
+                record = json.dumps({"device": self.broker.device} | frame_record(result))
+                self._frames_in_flight[camera] = self._client.publish(self._topic(camera, "tracks"), record)
+
+    def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: paho.ReasonCode, _properties: Any) -> None:
+        if reason.is_failure:
+            self._fail(f"the broker refuses the connection ({reason})")
+            return
+        log.info("mqtt: connected to %s, port %d", self.broker.host, self.broker.port)
+        self._frames_in_flight = {}
+        self._fresh.set()
+        self.connected, self.error = True, None
+        self._wake.set()
+
+    def _on_connect_fail(self, _client: Any, _data: Any) -> None:
+        # paho passes no cause, but calls this while it handles the exception.
+        self._fail(f"cannot connect to {self.broker.host}, port {self.broker.port} ({sys.exc_info()[1]})")
+
+    def _on_disconnect(self, *_: Any) -> None:
+        was_connected, self.connected = self.connected, False
+        if was_connected and not self._closing.is_set():
+            self._fail("the connection was lost; events wait in the state")
+
+    def _on_publish(self, _client: Any, _data: Any, message: int, reason: paho.ReasonCode, _properties: Any) -> None:
+        self._answers[message] = reason
+        self._wake.set()
+
+    def _fail(self, error: str) -> None:
+        if error != self.error:
+            log.warning("mqtt: %s", error)
+        self.error = error

@@ -1,0 +1,128 @@
+"""A config made ready to serve: its secrets filled in, and all checked that needs no camera and no engine."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from edge_mot.daemon.config import Config, ConfigError, camera_key, load_config
+from edge_mot.daemon.mqtt import Broker
+from edge_mot.daemon.schema import MAX_CAMERAS
+from edge_mot.daemon.secrets import reveal
+from edge_mot.errors import EdgeMotError
+from edge_mot.inference import class_indices
+from edge_mot.loop import Models
+from edge_mot.loop.models import DEFAULT_MODEL
+from edge_mot.video.gstreamer import is_pipeline
+from edge_mot.video.url import is_url
+
+T = TypeVar("T")
+
+_SHORTEST_TOKEN = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config = field(repr=False)
+    models: Models
+    sources: dict[str, str | Path] = field(repr=False)
+    token: str | None = field(repr=False)
+    broker: Broker | None
+
+
+def make_plan(path: Path, backend: str | None = None) -> Plan:
+    """`backend` is used where the file names none. Raises ConfigError with every mistake."""
+    config, mistakes = load_config(path), []
+
+    def attempt(key: str, step: Callable[..., T], *arguments: object) -> T | None:
+        try:
+            return step(*arguments)
+        except EdgeMotError as error:
+            mistakes.append(str(error) if str(error).startswith(f"{key}.") else f"{key}: {error}")
+            return None
+
+    if not config.camera:
+        mistakes.append("camera: there is none; add a [[camera]] table with a name and a source")
+    sources = {
+        camera.name: attempt(f"{camera_key(camera)}.source", _source, camera.source, path.absolute().parent) or ""
+        for camera in config.camera
+    }
+    token = attempt("http.token", _token, config)
+    broker = attempt("mqtt", Broker.from_table, config.mqtt, config.device) if config.mqtt else None
+    detector = config.detector
+    model = detector.model or DEFAULT_MODEL
+    if class_names := attempt("detector.model", _class_names, model):
+        mistakes += _unknown_classes(config, class_names)
+    if detector.reid and not detector.reid.is_file():
+        mistakes.append(f"detector.reid: there is no file {detector.reid}")
+    if mistakes:
+        raise ConfigError(path, mistakes)
+    models = Models(
+        model,
+        size=detector.size,
+        backend=detector.backend or backend,
+        precision=detector.precision,
+        cues=detector.cues,
+        reid=detector.reid,
+        # Only correlation holds memory for each camera. Otherwise a reload can add one to the running engine.
+        cameras=len(config.camera) if detector.cues.correlation else MAX_CAMERAS,
+    )
+    return Plan(config, models, sources, token, broker)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _source(written: str | None, folder: Path) -> str | Path:
+    if written is None:
+        raise EdgeMotError("it is missing; give a URL, a camera's number or device, a pipeline or a file")
+    text = reveal(written.strip(), url=is_url(written.strip()))
+    if is_url(text) or is_pipeline(text) or re.fullmatch("[0-9]{1,3}", text) or text.startswith("/dev/"):
+        return text  # It may be unplugged now, and there later.
+    path = folder / Path(text).expanduser()
+    if not path.exists():
+        # What looks like a file may be a URL that has lost its scheme, or a secret.
+        shown = "such file" if text != written.strip() or re.search("[@?]", text) else f"file {path}"
+        raise EdgeMotError(f"there is no {shown}; a camera's URL starts with rtsp:// or http://")
+    return path
+
+
+def _token(config: Config) -> str | None:
+    host, token = config.http.listen[0], config.http.token and reveal(config.http.token)
+    if token is None and not is_loopback(host):
+        raise EdgeMotError(
+            f"listening on {host} would show the cameras to the network; add a token, or listen on 127.0.0.1"
+        )
+    if token is not None and not re.fullmatch(f"[!-~]{{{_SHORTEST_TOKEN},}}", token):
+        raise EdgeMotError(
+            f"give {_SHORTEST_TOKEN} or more ASCII characters with no space, as from openssl rand -hex 16"
+        )
+    return token
+
+
+def _class_names(model: str) -> Sequence[str]:
+    """What the model finds, with no download."""
+    from edge_mot.inference.model import load_model
+    from edge_mot.inference.motion import MotionDetector
+    from edge_mot.inference.recipe import built_in_recipes, read_recipe
+
+    if model.lower() == "motion":
+        return MotionDetector.class_names
+    if recipe := built_in_recipes().get(model.lower().replace("_", "-")):
+        return read_recipe(recipe).classes
+    return read_recipe(Path(model)).classes if model.lower().endswith(".toml") else load_model(model).recipe.classes
+
+
+def _unknown_classes(config: Config, class_names: Sequence[str]) -> Iterator[str]:
+    for key, names in config.class_lists():
+        for name in names:
+            try:
+                class_indices([name], class_names)
+            except EdgeMotError as error:
+                yield f"{key}: {error}"

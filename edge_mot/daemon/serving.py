@@ -1,0 +1,226 @@
+"""The daemon's main thread: it starts the parts, feeds the watchdog, reloads, and stops."""
+
+import logging
+import time
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from edge_mot.counting import Event
+from edge_mot.daemon.clock import ClockWatch
+from edge_mot.daemon.metrics import Metrics
+from edge_mot.daemon.mqtt import Publisher
+from edge_mot.daemon.notify import notify, watchdog_period
+from edge_mot.daemon.plan import Plan, make_plan
+from edge_mot.daemon.recorder import Recorder
+from edge_mot.daemon.schema import CameraTable
+from edge_mot.daemon.signals import Signals
+from edge_mot.daemon.site import STUCK_SECONDS, Site
+from edge_mot.daemon.state import State
+from edge_mot.daemon.station import Station, camera_problem
+from edge_mot.daemon.web import WebServer
+from edge_mot.errors import EdgeMotError
+from edge_mot.inference import class_indices
+from edge_mot.loop import Camera, LiveLoop, Result
+from edge_mot.loop.following import tracker_settings
+from edge_mot.tracking import Tracker
+from edge_mot.video.frame import Size
+from edge_mot.video.url import hide_passwords
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.1
+_LONGEST_LOAD_SECONDS = 3600.0
+_GIVE_UP_SECONDS = 4 * STUCK_SECONDS
+
+
+class _Stopped(Exception):
+    """SIGTERM or Ctrl-C has come."""
+
+
+class Daemon:
+    """Making one checks the config, and takes the state and the port."""
+
+    def __init__(self, path: Path, backend: str | None, signals: Signals) -> None:
+        self._path, self._backend, self._signals = path, backend, signals
+        plan = make_plan(path, backend)
+        state = State(plan.config.state_dir)
+        self._visits = state.visits(time.time())
+        self._site = Site(plan, Recorder(state, plan.config.retention_days), ClockWatch(state.meta("written")))
+        self._metrics = Metrics(self._site)
+        self._web = WebServer(plan.config.http.listen, self._site, self._metrics)
+        self._running: dict[str, object] = {}  # For each camera, all that it cannot change without a restart.
+        self._ticked, self._fed, self._status = time.monotonic(), 0.0, ""
+
+    def run(self) -> None:
+        """Serve until a signal says to stop. Whatever ends it, what has been counted is written first."""
+        site = self._site
+        try:
+            self._connect_broker(site.plan)
+            self._apply(site.plan, self._load(site.plan))
+            host, port = site.plan.config.http.listen
+            log.info("serving %d cameras; the page is at %s, port %d", len(self._running), host, port)
+            notify("READY=1")
+            while True:
+                self._tick()
+                if self._signals.reload:
+                    self._signals.reload = False
+                    self._reload()
+        except _Stopped:
+            log.info("stopping")
+        finally:
+            self._stop()
+
+    def _load(self, plan: Plan) -> LiveLoop:
+        """A loop with the plan's models loaded. One that is already running goes on meanwhile."""
+        if self._site.loop is not None and plan.models == self._site.plan.models:
+            return self._site.loop
+        with ExitStack() as on_failure:
+            loop = LiveLoop(plan.models, report=partial(log.warning, "camera %s"))
+            on_failure.callback(lambda: self._signals.stop or loop.close())
+            started = extended = time.monotonic()
+            notify("STATUS=loading the model", "EXTEND_TIMEOUT_USEC=120000000")
+            while not loop.wait_ready(0):
+                self._tick()
+                if self._ticked - started > _LONGEST_LOAD_SECONDS:
+                    raise EdgeMotError("the model has not loaded in an hour: try edge-mot build")
+                if self._ticked - extended > 10:  # A first engine build takes minutes.
+                    extended = self._ticked
+                    notify("EXTEND_TIMEOUT_USEC=120000000")
+            on_failure.pop_all()
+        log.info("detector: %s", loop.description)
+        self._status = ""
+        return loop
+
+    def _apply(self, plan: Plan, loop: LiveLoop) -> None:
+        """Make the cameras what the plan says. One whose lines and zones alone have changed is not interrupted."""
+        site, config = self._site, plan.config
+        if site.loop is not loop and site.loop is not None:
+            site.loop.close()
+            self._running = {}
+        wanted = {
+            camera.name: (
+                plan.sources[camera.name],
+                config.classes(camera),
+                config.tracker,
+                camera.model_dump(exclude={"line", "zone", "anchor"}),
+            )
+            for camera in config.camera
+        }
+        for name in [name for name in self._running if self._running[name] != wanted.get(name)]:
+            loop.remove(name)
+            del self._running[name]
+        for name in site.plan.sources.keys() - wanted.keys():
+            self._metrics.forget(name)
+            site.stations[name].latest = None
+        site.plan, site.recorder.retention_days = plan, config.retention_days
+        for camera in config.camera:
+            if camera.name not in site.stations:
+                site.stations[camera.name] = Station(self._visits.pop(camera.name, []), self._pass_on)
+            starting = camera.name not in self._running
+            site.stations[camera.name].count(config.shapes(camera), restart=starting)
+            if starting:
+                loop.add(self._camera(camera, loop))
+                self._running[camera.name] = wanted[camera.name]
+        site.loop = loop
+
+    def _camera(self, table: CameraTable, loop: LiveLoop) -> Camera:
+        site = self._site
+        config = site.plan.config
+        classes, settings = config.classes(table), tracker_settings(config.tracker, loop.class_names)
+
+        def tracker(fps: float, size: Size) -> Tracker:
+            return Tracker(fps, size, first_id=site.recorder.first_id(table.name), **settings)
+
+        return Camera(
+            table.name,
+            site.plan.sources[table.name],
+            site.stations[table.name].on_result,
+            tracker,
+            budget=table.budget_ms and table.budget_ms / 1000,
+            classes=None if classes is None else class_indices(classes, loop.class_names),
+            region=config.region(table),
+            detect_every=table.detect_every,
+            fps=table.fps,
+        )
+
+    def _pass_on(self, result: Result, events: list[Event]) -> None:
+        site = self._site
+        site.recorder.record(site.plan.config.device, result.camera, events, int(result.tracks.ids.max(initial=0)))
+        self._metrics.observe(result)
+        if publisher := site.publisher:
+            publisher.offer(result)
+
+    def _connect_broker(self, plan: Plan) -> None:
+        site = self._site
+        if plan.broker == (site.publisher and site.publisher.broker):
+            return
+        if site.publisher:
+            site.publisher.close(2.0)
+        site.publisher = publisher = Publisher(plan.broker, site.recorder, site.retained) if plan.broker else None
+        site.recorder.on_written = publisher.wake if publisher else lambda: None
+
+    def _reload(self) -> None:
+        site = self._site
+        before = site.plan.config
+        notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            with ExitStack() as on_failure:
+                plan = make_plan(self._path, self._backend)
+                if plan.config.state_dir != before.state_dir:
+                    raise EdgeMotError("state_dir: it cannot change while running; restart the service")
+                loop, web = self._load(plan), self._web
+                if loop is not site.loop:
+                    on_failure.callback(loop.close)
+                if plan.config.http.listen != before.http.listen:
+                    web = WebServer(plan.config.http.listen, site, self._metrics)
+                on_failure.pop_all()
+        except (EdgeMotError, OSError) as error:
+            site.reload_error = f"the old config is still running: {hide_passwords(str(error))}"
+            log.error("reload: %s", site.reload_error)
+        else:
+            if web is not self._web:
+                self._web.close()
+                self._web = web
+            self._apply(plan, loop)
+            self._connect_broker(plan)
+            site.reload_error = None
+            log.info("reloaded %s: %d cameras", self._path, len(self._running))
+        notify("READY=1")
+
+    def _tick(self) -> None:
+        time.sleep(_TICK_SECONDS)
+        if self._signals.stop:
+            raise _Stopped
+        site, now = self._site, time.monotonic()
+        elapsed, self._ticked = now - self._ticked, now
+        for part in (site.recorder, site.publisher, self._web):
+            if part is not None and not part.thread.is_alive():
+                raise RuntimeError(f"the {part.thread.name} thread has died")
+        site.clock.look()
+        if site.loop is None:
+            return
+        site.loop.check()
+        if site.loop.busy_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
+            raise EdgeMotError(f"the detector has been stuck for {_GIVE_UP_SECONDS:.0f} s")
+        tracked = [name for name, status in site.cameras().items() if camera_problem(status) is None]
+        for name in tracked:
+            site.recorder.tracked(name, elapsed)
+        # A dead camera is no reason to restart, and a stuck engine is.
+        if now - self._fed > watchdog_period() and not site.is_stuck:
+            self._fed = now
+            notify("WATCHDOG=1")
+        if (status := f"tracking {len(tracked)} of {len(self._running)} cameras") != self._status:
+            self._status = status
+            notify(f"STATUS={status}")
+
+    def _stop(self) -> None:
+        site, until = self._site, time.monotonic() + 1.6
+        notify("STOPPING=1")
+        self._web.close()
+        if site.loop:
+            site.loop.close()
+        if not site.recorder.close(until - time.monotonic()):
+            log.error("storage: %d events could not be written", site.recorder.waiting)
+        if site.publisher:
+            site.publisher.close(min(0.5, until - time.monotonic()))

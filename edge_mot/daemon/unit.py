@@ -1,0 +1,163 @@
+"""The systemd unit for this installation."""
+
+import re
+import stat
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import edge_mot
+from edge_mot.daemon.config import Config
+from edge_mot.daemon.secrets import CREDENTIALS_DIR, secret_names
+from edge_mot.errors import EdgeMotError
+
+USER = "edge-mot"
+_CACHE = "/var/cache/edge-mot"
+
+_UNIT = """\
+# Made by `edge-mot service`. Keep changes of your own in `systemctl edit edge-mot`.
+[Unit]
+Description=edge-mot multi-object tracking
+After=network.target time-sync.target
+RequiresMountsFor={state}
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart={command}
+ExecReload=/bin/kill -HUP $MAINPID
+Restart=always
+RestartSec=5
+WatchdogSec=30
+TimeoutStartSec=120
+TimeoutStopSec=5
+SyslogIdentifier=edge-mot
+
+User={user}
+Group={user}
+SupplementaryGroups=video render
+{storage}
+CacheDirectory=edge-mot
+Environment=HOME={cache} EDGE_MOT_CACHE={cache} NUMBA_CACHE_DIR={cache}/numba TMPDIR={cache}
+{credentials}UMask=0027
+# A core dump would hold pictures and passwords.
+LimitCORE=0
+
+# Left off: PrivateDevices, DeviceAllow, ProcSubset and ProtectClock hide the GPU, PrivateTmp hides the
+# socket of CSI cameras, and MemoryDenyWriteExecute stops Numba.
+NoNewPrivileges=yes
+CapabilityBoundingSet=
+ProtectSystem=strict
+ProtectHome=read-only
+ProtectProc=invisible
+ProtectHostname=yes
+ProtectKernelLogs=yes
+ProtectKernelModules=yes
+ProtectKernelTunables=yes
+ProtectControlGroups=yes
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+LockPersonality=yes
+RemoveIPC=yes
+SystemCallArchitectures=native
+SystemCallFilter=~@clock @cpu-emulation @debug @module @mount @obsolete @raw-io @reboot @swap
+SystemCallErrorNumber=EPERM
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def make_unit(config: Config, path: Path, backend: str) -> str:
+    command = [sys.executable, "-m", "edge_mot", "serve", str(path.absolute()), "--backend", backend]
+    state = config.state_dir.resolve()
+    if re.fullmatch(r"/var/lib/[\w./-]+", str(state), re.ASCII):
+        storage = f"StateDirectory={state.relative_to('/var/lib')}\nStateDirectoryMode=0750"
+    else:
+        storage = f"StateDirectory=edge-mot\nReadWritePaths={_word(str(state))}"
+    return _UNIT.format(
+        command=" ".join([_word(command[0]), *(_word(part).replace("$", "$$") for part in command[1:])]),
+        state=_word(str(state)),
+        storage=storage,
+        user=USER,
+        cache=_CACHE,
+        credentials="".join(f"LoadCredential={name}:{CREDENTIALS_DIR / name}\n" for name in _secrets(config)),
+    )
+
+
+def obstacles(config: Config, path: Path, root: Path) -> Iterator[str]:
+    """What would stop the service's user, with the fix."""
+    for name in _secrets(config):
+        if not (root / CREDENTIALS_DIR.relative_to("/") / name).exists():
+            yield f"the secret {name} is missing: put it in {CREDENTIALS_DIR / name}"
+    files = [Path(sys.executable), Path(sys.prefix), Path(edge_mot.__file__), path, config.detector.reid]
+    if config.detector.model and Path(config.detector.model).is_absolute():
+        files.append(Path(config.detector.model))
+    if config.mqtt:
+        files += [config.mqtt.ca_file, config.mqtt.cert_file, config.mqtt.key_file]
+    places = (place for file in files if file for place in (*file.resolve().parents, file.resolve()))
+    for place in dict.fromkeys(places):
+        if place.exists() and not _allows(place, stat.S_IXOTH if place.is_dir() else stat.S_IROTH):
+            yield (
+                f"the user {USER} cannot read {place}: install under /opt with the config in /etc/edge-mot, or "
+                f"give the group {USER} access (chgrp, chmod g+rX)"
+            )
+    state = config.state_dir.resolve()
+    if "ReadWritePaths" in make_unit(config, path, "") and not (state.is_dir() and _allows(state, stat.S_IWOTH)):
+        yield f"the user {USER} cannot write in {state}: make it with install -d -o {USER} -g {USER}"
+
+
+def add_user(root: Path) -> None:
+    lines = f'u {USER} - "edge-mot" {_CACHE}\nm {USER} video\nm {USER} render\n'
+    _write(root / "etc/sysusers.d/edge-mot.conf", lines)
+    _run("systemd-sysusers", f"--root={root}", str(root / "etc/sysusers.d/edge-mot.conf"))
+
+
+def install_unit(unit: str, root: Path) -> Path:
+    """Write the unit and enable it. It is not started."""
+    path = root / "etc/systemd/system/edge-mot.service"
+    _write(path, unit)
+    _run("systemctl", *([] if root == Path("/") else [f"--root={root}"]), "enable", path.name)
+    return path
+
+
+def _secrets(config: Config) -> list[str]:
+    texts = [config.http.token, *(camera.source for camera in config.camera)]
+    if config.mqtt:
+        texts += [config.mqtt.url, config.mqtt.username, config.mqtt.password]
+    return sorted({name for text in texts if text for name in secret_names(text)})
+
+
+def _word(text: str) -> str:
+    """Text as one word of a unit file."""
+    if not text.isprintable():
+        raise EdgeMotError(f"a unit cannot hold the path {text!r}: rename it")
+    if re.fullmatch(r"[\w./-]+", text):
+        return text
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+
+
+def _allows(path: Path, bit_for_others: int) -> bool:
+    bits = bit_for_others
+    for shift, owner in ((3, path.group), (6, path.owner)):
+        with suppress(KeyError):  # An ID that has no name.
+            bits |= (bit_for_others << shift) * (owner() == USER)
+    return bool(path.stat().st_mode & bits)
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except PermissionError:
+        raise EdgeMotError(f"cannot write {path}: run this with sudo") from None
+
+
+def _run(*command: str) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise EdgeMotError(f"{command[0]} failed: {' '.join(done.stderr.split())}")
