@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from edge_mot.cli.bench import bench
 from edge_mot.cli.build import build
 from edge_mot.cli.check import check
 from edge_mot.cli.counts import counts
@@ -25,6 +26,7 @@ app.command()(demo)
 app.command()(track)
 app.command()(build)
 app.command()(doctor)
+app.command()(bench)
 app.command("eval")(evaluate)
 app.command()(refine)
 app.command()(tune)

@@ -67,7 +67,7 @@ class Job:
         self._pace = Pace(live, budget_ms, detect_every, simulate_delay_ms)
         self._region, self._fps = region, fps
         cues = cues if isinstance(cues, CueChoice) else CueChoice.parse(cues)
-        self._class_choice = _class_list(classes)
+        self._class_choice = class_list(classes)
         self._report = report
         from_file = {} if config is None else dataclasses.asdict(load_settings(Path(config)))
         self._settings = from_file | settings | ({"whole_bodies": True} if whole_bodies else {})
@@ -209,7 +209,8 @@ class Job:
             self._report(f"damaged frames in {self.source.name}: {self.source.damaged_frames}")
 
 
-def _class_list(classes: str | Sequence[str | int] | None) -> list[str] | None:
+def class_list(classes: str | Sequence[str | int] | None) -> list[str] | None:
+    """`--classes` as a list of names or numbers."""
     if classes is None:
         return None
     parts = classes.replace(";", ",").split(",") if isinstance(classes, str) else map(str, classes)

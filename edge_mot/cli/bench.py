@@ -1,0 +1,97 @@
+"""`edge-mot bench`."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from edge_mot.cli import options
+from edge_mot.cli.terminal import say
+from edge_mot.errors import EdgeMotError
+
+if TYPE_CHECKING:
+    from edge_mot.bench import Report
+    from edge_mot.loop import Camera, LiveLoop
+
+_KINDS = (".json", ".png", ".svg")
+
+
+def bench(
+    source: Annotated[
+        str, Argument(metavar="SOURCE", help="What each camera shows. A file is looped at its own pace.")
+    ],
+    outputs: Annotated[
+        list[Path] | None,
+        Option("--output", "-o", metavar="FILE", help="Also write .json, or a .png or .svg plot."),
+    ] = None,
+    cameras: Annotated[int, Option(metavar="N", min=1, max=64, help="Try from 1 to N cameras.")] = 4,
+    seconds: Annotated[float, Option(metavar="S", help="How long each number of cameras runs.")] = 10,
+    max_age: Annotated[
+        float, Option(metavar="MS", help="The p99 detection age up to which a camera counts as held.")
+    ] = 600,
+    model: options.Model = None,
+    classes: options.Classes = None,
+    size: options.NetworkSize = None,
+    backend: options.Backend = None,
+    precision: options.Precision = None,
+    cues: options.Cues = None,
+    reid: options.Reid = None,
+    detect_every: options.DetectEvery = None,
+    budget: options.Budget = None,
+) -> None:
+    """Measure the live loop's latency, and how many cameras this machine can hold."""
+    from edge_mot.bench import Report
+    from edge_mot.cues.choice import CueChoice
+    from edge_mot.formats.guard import check_outputs
+    from edge_mot.inference import class_indices
+    from edge_mot.loop import Camera, LiveLoop, Models
+    from edge_mot.loop.job import class_list
+    from edge_mot.loop.models import DEFAULT_MODEL, usable_cores
+    from edge_mot.loop.pace import Pace
+    from edge_mot.outputs.file import OutputFile
+    from edge_mot.video import open_source
+
+    paths = outputs or []
+    _check(paths, seconds, max_age)
+    pace = Pace(budget_ms=budget, detect_every=1 if detect_every is None else detect_every)
+    names, chosen = class_list(options.joined(classes)), CueChoice.parse(options.joined(cues))
+    model = DEFAULT_MODEL if model is None else model
+    with open_source(source) as probe:
+        check_outputs(paths, [*probe.files, model, reid])
+    models = Models(model, probe.size, options.parse_size(size), backend, precision or "fp16", chosen, reid, cameras)
+    with ExitStack() as stack:
+        files = [stack.enter_context(closing(OutputFile(path))) for path in paths]
+        loop = stack.enter_context(LiveLoop(models, report=say))
+        loop.wait_ready()
+        indices = None if names is None else class_indices(names, loop.class_names)
+        camera = Camera("", source, lambda _: None, budget=pace.budget, classes=indices, detect_every=pace.detect_every)
+        shown = f"{probe.name}, {probe.size[0]}x{probe.size[1]} at {probe.fps:.4g} fps, {probe.decoder}"
+        report = Report(shown, loop.description, usable_cores(), max_age)
+        say(report.detector)
+        try:
+            _run(report, loop, camera, cameras, seconds)
+        finally:
+            if report.runs:
+                print(f"{report.source}; {report.cores} cores\n\n{report.table()}\n\n{report.verdict()}")
+                for file in files:
+                    kind = file.path.suffix.lower()[1:]
+                    file.append(report.to_json() if kind == "json" else report.plot(kind))
+
+
+def _check(paths: list[Path], seconds: float, max_age: float) -> None:
+    for path in paths:
+        if path.suffix.lower() not in _KINDS:
+            raise EdgeMotError(f"cannot write {path}: its name must end in .json, .png or .svg")
+    if not 0.5 <= seconds <= 86_400:
+        raise EdgeMotError(f"--seconds must be from 0.5 to 86400, not {seconds:g}")
+    if not 0 < max_age <= 60_000:
+        raise EdgeMotError(f"--max-age must be over 0 and up to 60000 milliseconds, not {max_age:g}")
+
+
+def _run(report: "Report", loop: "LiveLoop", camera: "Camera", cameras: int, seconds: float) -> None:
+    from edge_mot.bench import measure
+
+    for count in range(1, cameras + 1):
+        say(f"running {count} camera{'s' * (count > 1)} for {seconds:g} s")
+        report.runs.append(measure(loop, camera, count, seconds))
