@@ -28,28 +28,34 @@ def build(
     precision: Annotated[
         Literal["fp16", "fp32"], Option(case_sensitive=False, help="The TensorRT engine's precision.")
     ] = "fp16",
+    cues: Annotated[
+        str | None, Option(metavar="NAMES", help="As for track: features and correlation add layers.")
+    ] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Also save the engine, or ONNX Runtime's graph, here."),
     ] = None,
 ) -> None:
     """Download a model and build its engine ahead of time, so that tracking starts at once."""
+    from edge_mot.cues.choice import CueChoice
     from edge_mot.formats.guard import check_outputs
-    from edge_mot.inference.backends import build_ahead
+    from edge_mot.inference.backends import backend_to_build_for, build_ahead
     from edge_mot.inference.cache import write_atomically
     from edge_mot.inference.model import load_model
-    from edge_mot.inference.surgery import detector_graph
+    from edge_mot.inference.surgery import Extras, detector_graph
 
     if model.lower() == "motion":
         raise EdgeMotError("the motion detector has no weights, so there is nothing to build")
-    asked = parse_size(size)
+    asked, chosen = parse_size(size), CueChoice.parse(cues)
     loaded = load_model(model)
     if output is not None:  # Before a build that can take minutes.
         check_outputs([output], loaded.files)
         if output.is_dir() or not output.parent.is_dir():
             raise EdgeMotError(f"cannot write {output}: give a file in a folder that exists")
-    graph = detector_graph(loaded, _USUAL_FRAME, asked)
-    built = build_ahead(graph.onnx, backend, precision)
+    target = backend_to_build_for(backend)
+    extras = Extras(chosen.features, chosen.correlation, dense=target == "tensorrt")
+    graph = detector_graph(loaded, _USUAL_FRAME, asked, extras)
+    built = build_ahead(graph.onnx, target, precision)
     print(f"{graph.description}; {built.description}")
     if built.path is not None:
         print(f"cached as {built.path}")

@@ -1,12 +1,16 @@
 """Detectors: recipe → ONNX graph surgery → engine (TensorRT or ONNX Runtime)."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edge_mot.inference.classes import class_indices
 from edge_mot.inference.detector import Detector
 from edge_mot.inference.letterbox import Prepared, Size
 
-__all__ = ["Detector", "Prepared", "class_indices", "open_detector"]
+if TYPE_CHECKING:
+    from edge_mot.inference.reid import Reid
+
+__all__ = ["Detector", "Prepared", "class_indices", "open_detector", "open_reid"]
 
 
 def open_detector(
@@ -48,8 +52,21 @@ def open_detector(
 
     from edge_mot.inference.model import load_model
     from edge_mot.inference.network import NetworkDetector
-    from edge_mot.inference.surgery import detector_graph
+    from edge_mot.inference.surgery import Extras, detector_graph
 
     backend = choose_backend(backend)  # Before the download, so that an unusable GPU is reported at once.
-    graph = detector_graph(load_model(model), frame_size, size)
+    graph = detector_graph(
+        load_model(model), frame_size, size, Extras(features, correlation, backend == "tensorrt")
+    )
     return NetworkDetector(graph, backend, precision, threads, cameras)
+
+
+def open_reid(
+    path: str | Path, *, backend: str | None = None, precision: str = "fp16", threads: int | None = None
+) -> "Reid":
+    """Load a re-identification network from an ONNX file. The options are those of `open_detector`."""
+    from edge_mot.inference.backends import check_choices, choose_backend
+    from edge_mot.inference.reid import Reid
+
+    check_choices(backend, precision)
+    return Reid(Path(path).expanduser(), choose_backend(backend), precision, threads)

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot._core import nms
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference.detector import MIN_SCORE
 from edge_mot.inference.engine import Engine
 from edge_mot.inference.graph import Array
+from edge_mot.inference.surgery import DETECTIONS
+from edge_mot.kernels import nms
 
 log = logging.getLogger(__name__)
 
 _CONFIDENT = 0.5
 _MIN_IOU = 0.9
 _MAX_SCORE_GAP = 0.05
+_MAX_FEATURE_ERROR = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,10 @@ class CheckedEngine(Engine):
         self._reference: Engine | None = reference
         self._compare, self._on_agreement, self._fix = compare, on_agreement, fix
 
-    def submit(self, inputs: Mapping[str, Array]) -> None:
-        self._engine.submit(inputs)
+    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
+        self._engine.submit(inputs, camera)
         if self._reference is not None:
-            self._reference.submit(inputs)
+            self._reference.submit(inputs, camera)
 
     def collect(self) -> dict[str, Array]:
         outputs = self._engine.collect()
@@ -86,7 +88,7 @@ def compare_detections(outputs: Mapping[str, Array], reference: Mapping[str, Arr
 
     Among candidates, because where two boxes on one object nearly tie, rounding decides which NMS keeps.
     """
-    (ours,), (theirs,) = outputs.values(), reference.values()
+    ours, theirs = outputs[DETECTIONS], reference[DETECTIONS]
     if not np.isfinite(ours).all() and np.isfinite(theirs).all():
         return Verdict("its output is not finite")
     checked = relabelled = 0
@@ -103,7 +105,19 @@ def compare_detections(outputs: Mapping[str, Array], reference: Mapping[str, Arr
             relabelled += row[5] not in others[matches, 5]
     if 2 * relabelled > checked:  # Two classes can nearly tie as well, but not on most objects.
         return Verdict("it gives other classes")
-    return Verdict(conclusive=checked > 0)
+    if checked == 0:  # The picture may be blank, and a blank picture's features are only rounding.
+        return Verdict(conclusive=False)
+    return compare_values({name: outputs[name] for name in outputs if name != DETECTIONS}, reference)
+
+
+def compare_values(outputs: Mapping[str, Array], reference: Mapping[str, Array]) -> Verdict:
+    """Whether each output is the reference's, but for errors that are small beside the values."""
+    for name, values in outputs.items():
+        error = np.linalg.norm(values - reference[name])
+        # At least one in size: a volume against a blank frame is all but zero.
+        if not error <= _MAX_FEATURE_ERROR * max(1.0, float(np.linalg.norm(reference[name]))):
+            return Verdict(f"its {name.rpartition('/')[2]} values differ")
+    return Verdict()
 
 
 def _iou(box: Array, others: Array) -> Array:

@@ -65,6 +65,21 @@ def first_convolution(graph: Graph) -> NodeProto | None:
     return node if node is not None and all(map(graph.is_constant, node.input[1:])) else None
 
 
+def backbone_levels(graph: Graph, size: Size) -> dict[int, str]:
+    """The backbone's last 1×C×H×W features at each stride: what the first layer to halve that stride reads.
+
+    The neck halves strides too, but only after the backbone has.
+    """
+    levels: dict[int, str] = {}
+    for node in graph.nodes():
+        shape = graph.shape(node.input[0]) if node.input else ()
+        if node.op_type == "Conv" and attribute(node, "strides") == [2, 2] and len(shape) == 4 and all(shape):
+            stride = size[0] // shape[3]
+            if shape[0] == 1 and (shape[3] * stride, shape[2] * stride) == size:
+                levels.setdefault(stride, node.input[0])
+    return levels
+
+
 def yolox_levels(graph: Graph) -> list[YoloxLevel]:
     """The levels of a raw YOLOX head, finest first; none if the graph does not end in one."""
     transpose = graph.producer(graph.outputs[0], "Transpose")

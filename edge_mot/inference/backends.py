@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import onnx
 
     from edge_mot.inference.agreement import Compare
-    from edge_mot.inference.engine import Engine
+    from edge_mot.inference.engine import Engine, Memory
 
 BACKENDS = ("tensorrt", "onnxruntime")
 PRECISIONS = ("fp16", "fp32")
@@ -49,11 +49,16 @@ def naming_the_way_round() -> Iterator[None]:
 
 
 def open_engine(
-    model: "onnx.ModelProto", backend: str, precision: str, threads: int | None, compare: "Compare"
+    model: "onnx.ModelProto",
+    backend: str,
+    precision: str,
+    threads: int | None,
+    compare: "Compare",
+    memory: "Memory",
 ) -> "Engine":
     """An engine for any FP32 graph of fixed shapes, warmed up. `compare` judges a new TensorRT engine."""
     if backend == "onnxruntime":
-        return _on_cpu(model, threads)
+        return _on_cpu(model, threads, memory)
 
     from edge_mot.inference.agreement import CheckedEngine
     from edge_mot.inference.trt_build import Plan
@@ -62,14 +67,14 @@ def open_engine(
     with naming_the_way_round(), ExitStack() as on_failure:
         gpu, tensorrt = _usable_gpu()
         plan = Plan(tensorrt, gpu, model, precision)
-        engine = TensorRTEngine(tensorrt, gpu, plan, precision)
+        engine = TensorRTEngine(tensorrt, gpu, plan, precision, memory)
         on_failure.enter_context(engine)
-        _warm_up(engine, model)
+        _warm_up(engine, model, memory)
         opened: Engine = engine
         entry = plan.entry
         if not entry.is_checked(engine.plan, str(gpu)):
             fix = "use --precision fp32" if precision == "fp16" else "use --backend onnxruntime"
-            reference = _on_cpu(model, threads)
+            reference = _on_cpu(model, threads, memory)
             opened = CheckedEngine(
                 engine, reference, compare, lambda: entry.mark_checked(engine.plan, str(gpu)), fix
             )
@@ -88,8 +93,15 @@ class Built:
     """Where it is cached. ONNX Runtime's graph is quick to make, and is not."""
 
 
-def build_ahead(model: "onnx.ModelProto", backend: str | None, precision: str) -> Built:
+def backend_to_build_for(backend: str | None) -> str:
+    """TensorRT, unless told otherwise, wherever it could run or build."""
+    with naming_the_way_round():
+        return backend or ("tensorrt" if find_gpu() or is_installed("tensorrt_rtx") else "onnxruntime")
+
+
+def build_ahead(model: "onnx.ModelProto", backend: str, precision: str) -> Built:
     """Do what can be done before any frame is at hand. TensorRT-RTX needs no GPU for this."""
+    from edge_mot.inference.engine import NO_MEMORY
     from edge_mot.inference.rewrites import for_cpu
     from edge_mot.inference.trt_build import Plan
 
@@ -97,14 +109,11 @@ def build_ahead(model: "onnx.ModelProto", backend: str | None, precision: str) -
     if backend != "onnxruntime":
         with naming_the_way_round():
             gpu = find_gpu()
-            if backend == "tensorrt" or gpu is not None or is_installed("tensorrt_rtx"):
-                tensorrt = load_tensorrt(gpu)
-                plan = Plan(tensorrt, gpu, model, precision)
-                device = f"the {gpu.name}" if gpu else "RTX cards (there is no GPU here to run it)"
-                return Built(
-                    plan.get(), f"{tensorrt.name}, {precision.upper()}, for {device}", plan.entry.path
-                )
-    with _on_cpu(model, None) as engine:
+            tensorrt = load_tensorrt(gpu)
+            plan = Plan(tensorrt, gpu, model, precision)
+            device = f"the {gpu.name}" if gpu else "RTX cards (there is no GPU here to run it)"
+            return Built(plan.get(), f"{tensorrt.name}, {precision.upper()}, for {device}", plan.entry.path)
+    with _on_cpu(model, None, NO_MEMORY) as engine:
         return Built(for_cpu(model).SerializeToString(), engine.description, None)
 
 
@@ -117,23 +126,22 @@ def _usable_gpu() -> tuple[Gpu, TensorRT]:
     return gpu, tensorrt
 
 
-def _on_cpu(model: "onnx.ModelProto", threads: int | None) -> "Engine":
+def _on_cpu(model: "onnx.ModelProto", threads: int | None, memory: "Memory") -> "Engine":
     from edge_mot.inference.ort_engine import OnnxRuntimeEngine
     from edge_mot.inference.rewrites import for_cpu
 
     with ExitStack() as on_failure:
-        engine = on_failure.enter_context(OnnxRuntimeEngine(for_cpu(model), threads))
-        _warm_up(engine, model)
+        engine = on_failure.enter_context(OnnxRuntimeEngine(for_cpu(model), threads, memory))
+        _warm_up(engine, model, memory)
         on_failure.pop_all()
     return engine
 
 
-def _warm_up(engine: "Engine", model: "onnx.ModelProto") -> None:
+def _warm_up(engine: "Engine", model: "onnx.ModelProto", memory: "Memory") -> None:
     """Both back ends allocate and load kernels on their first run, which would make the first frame late."""
     import numpy as np
 
     from edge_mot.inference.graph import declared_dtype, declared_shape
 
-    engine.run(
-        {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in model.graph.input}
-    )
+    inputs = (value for value in model.graph.input if value.name not in memory.carried)
+    engine.run({value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in inputs})

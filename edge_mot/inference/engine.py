@@ -2,8 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from edge_mot.inference.graph import Array
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Outputs that stay with the engine, to be inputs of the same camera's next run. They start as zeros."""
+
+    carried: Mapping[str, str] = field(default_factory=dict)
+    """Each such input's name, and its output's. The caller sees neither."""
+    cameras: int = 1
+
+
+NO_MEMORY = Memory()
 
 
 class Engine(ABC):
@@ -13,7 +26,7 @@ class Engine(ABC):
     """The back end, its precision and its device."""
 
     @abstractmethod
-    def submit(self, inputs: Mapping[str, Array]) -> None:
+    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
         """Start a run. Leave the arrays unchanged until it has been collected."""
 
     @abstractmethod

@@ -16,5 +16,10 @@ def engines_folder() -> Path:
     return _cache_folder() / "engines"
 
 
+def kernels_folder() -> Path:
+    """Numba's compiled kernels. They too can be deleted."""
+    return _cache_folder() / "kernels"
+
+
 def _cache_folder() -> Path:
     return Path(os.environ.get("EDGE_MOT_CACHE") or user_cache_path("edge-mot")).expanduser()

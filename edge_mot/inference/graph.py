@@ -127,11 +127,11 @@ class Graph:
         """Add a Slice along one axis."""
         return self.add("Slice", name, ints(start), ints(end), ints(axis))
 
-    def reduce_max(self, name: str, axis: int) -> str:
-        """Add a ReduceMax that drops its axis."""
+    def reduce(self, op_type: str, name: str, axis: int) -> str:
+        """Add a ReduceMax or a ReduceL2 that drops its axis."""
         if self.opset >= 18:
-            return self.add("ReduceMax", name, ints(axis), keepdims=0)
-        return self.add("ReduceMax", name, axes=[axis], keepdims=0)
+            return self.add(op_type, name, ints(axis), keepdims=0)
+        return self.add(op_type, name, axes=[axis], keepdims=0)
 
     def top_k(self, name: str, count: int) -> tuple[str, str]:
         """Add a TopK over a vector: its largest values in order, and their positions."""

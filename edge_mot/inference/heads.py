@@ -57,7 +57,7 @@ def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str
     penalty = graph.add("Mul", graph.add("Sub", chosen, floats(1)), floats(_RULED_OUT))
     penalty = graph.reshape(penalty, *((-1, 1) if class_axis == 0 else (1, -1)))
     class_scores = graph.add("Add", found.class_scores, penalty)
-    scores = graph.reduce_max(class_scores, class_axis)
+    scores = graph.reduce("ReduceMax", class_scores, class_axis)
     if found.logits:  # A sigmoid keeps order, so only each candidate's best class needs one.
         scores = graph.add("Sigmoid", scores)
     if found.objectness:
@@ -152,7 +152,9 @@ def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, i
     # A Gather would read past the end, for a class that the recipe does not name.
     numbers = np.arange(len(recipe.classes), dtype=np.int64)[None]
     is_class = graph.add("Equal", graph.add("Cast", classes, to=TensorProto.INT64), numbers)
-    wanted = graph.reduce_max(graph.add("Mul", graph.add("Cast", is_class, to=TensorProto.FLOAT), chosen), 1)
+    wanted = graph.reduce(
+        "ReduceMax", graph.add("Mul", graph.add("Cast", is_class, to=TensorProto.FLOAT), chosen), 1
+    )
     count = min(TOP_K, count)
     scores, best = graph.top_k(graph.add("Mul", graph.reshape(scores, -1), wanted), count)
     return _rows(graph, _pick(graph, corners, best, 0), scores, _pick(graph, classes, best, 0)), count, True

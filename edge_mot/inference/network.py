@@ -9,15 +9,18 @@ from edge_mot.detections import Detections
 from edge_mot.inference.agreement import after_nms, compare_detections
 from edge_mot.inference.backends import open_engine
 from edge_mot.inference.detector import MIN_SCORE, Detector
+from edge_mot.inference.engine import Memory
 from edge_mot.inference.letterbox import Prepared, letterbox
-from edge_mot.inference.surgery import CLASSES, DETECTIONS, IMAGE, DetectorGraph
+from edge_mot.inference.pixels import IMAGE
+from edge_mot.inference.reading import FeatureReader
+from edge_mot.inference.surgery import CLASSES, DETECTIONS, DetectorGraph
 
 if TYPE_CHECKING:
     from edge_mot.video import Frame
 
 
 class NetworkDetector(Detector):
-    """Keeps nothing from frame to frame, so cameras of any shapes and class choices can share one."""
+    """Cameras of any shapes and class choices can share one: it remembers only each one's last features."""
 
     def __init__(
         self, graph: DetectorGraph, backend: str, precision: str, threads: int | None, cameras: int
@@ -27,8 +30,10 @@ class NetworkDetector(Detector):
         self.size = graph.size
         self._fit = graph.recipe.fit
         self._truncates = graph.truncates
-        self._submitted: Prepared | None = None
-        self._engine = open_engine(graph.onnx, backend, precision, threads, compare_detections)
+        self._submitted: tuple[Prepared, int] | None = None
+        self._reader = FeatureReader(graph.layers, cameras)
+        memory = Memory(graph.layers.carried, cameras)
+        self._engine = open_engine(graph.onnx, backend, precision, threads, compare_detections, memory)
         self.description = f"{graph.description}; {self._engine.description}"
 
     def prepare(self, frame: "Frame") -> Prepared:
@@ -41,18 +46,20 @@ class NetworkDetector(Detector):
             raise ValueError(f"classes must be from 0 to {count - 1}, not {list(classes)}")
         chosen = np.zeros(count, np.float32)
         chosen[slice(None) if classes is None else list(classes)] = 1
-        self._engine.submit({IMAGE: prepared.image[None], CLASSES: chosen})
-        self._submitted = prepared
+        self._engine.submit({IMAGE: prepared.image[None], CLASSES: chosen}, camera)
+        self._submitted = prepared, camera
 
     def collect(self) -> Detections:
-        candidates = self._engine.collect()[DETECTIONS]
-        prepared, self._submitted = self._submitted, None
-        assert prepared is not None
+        outputs = self._engine.collect()
+        assert self._submitted is not None
+        (prepared, camera), self._submitted = self._submitted, None
+        candidates = outputs[DETECTIONS]
         rows = after_nms(candidates)
         rows[:, :4] = prepared.to_frame(rows[:, :4])
         # A box may reach past the frame, as its object does, but one wholly in the padding is of nothing.
         in_frame = ((rows[:, :2] < prepared.frame_size) & (rows[:, 2:4] > 0)).all(axis=1)
-        return Detections(rows[in_frame], saturated=self._truncates and bool(candidates[-1, 4] >= MIN_SCORE))
+        saturated = self._truncates and bool(candidates[-1, 4] >= MIN_SCORE)
+        return Detections(rows[in_frame], saturated, features=self._reader.read(outputs, prepared, camera))
 
     def close(self) -> None:
         self._engine.close()

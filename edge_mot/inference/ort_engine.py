@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import onnx
 import onnxruntime
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference.engine import Engine
-from edge_mot.inference.graph import Array
+from edge_mot.inference.engine import NO_MEMORY, Engine, Memory
+from edge_mot.inference.graph import Array, declared_dtype, declared_shape
 
 _MOST_THREADS = 8  # A detector's layers are too small to share among more.
 
@@ -42,7 +43,9 @@ def default_threads() -> int:
 class OnnxRuntimeEngine(Engine):
     """Runs a graph in FP32, on a thread of its own."""
 
-    def __init__(self, model: onnx.ModelProto, threads: int | None = None) -> None:
+    def __init__(
+        self, model: onnx.ModelProto, threads: int | None = None, memory: Memory = NO_MEMORY
+    ) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
         threads = threads or default_threads()
@@ -50,26 +53,37 @@ class OnnxRuntimeEngine(Engine):
         self._output_names = [value.name for value in model.graph.output]
         self._worker = ThreadPoolExecutor(1, "edge-mot-onnxruntime")
         self._running: Future[list[Array]] | None = None
+        self._carried = memory.carried
+        kept = [value for value in model.graph.input if value.name in memory.carried]
+        self._kept = [
+            {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in kept}
+            for _ in range(memory.cameras)
+        ]
+        self._camera = 0
         plural = "s" if threads > 1 else ""
         self.description = (
             f"ONNX Runtime {onnxruntime.__version__}, FP32, on the CPU ({threads} thread{plural})"
         )
 
-    def submit(self, inputs: Mapping[str, Array]) -> None:
+    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
         if self._running is not None:
             raise RuntimeError("collect the last run before submitting another")
-        self._running = self._worker.submit(self._session.run, self._output_names, dict(inputs))
+        feed = {**inputs, **self._kept[camera]}
+        self._running = self._worker.submit(self._session.run, self._output_names, feed)
+        self._camera = camera
 
     def collect(self) -> dict[str, Array]:
         if self._running is None:
             raise RuntimeError("nothing has been submitted")
         running, self._running = self._running, None
         try:
-            return dict(zip(self._output_names, running.result(), strict=True))
+            outputs = dict(zip(self._output_names, running.result(), strict=True))
         except Exception as error:
             raise EdgeMotError(
                 f"ONNX Runtime cannot run the model: {' '.join(str(error).split())}"
             ) from error
+        self._kept[self._camera] = {name: outputs.pop(output) for name, output in self._carried.items()}
+        return outputs
 
     def close(self) -> None:
         self._worker.shutdown()

@@ -6,6 +6,9 @@ from onnx import NodeProto, TensorProto, numpy_helper
 
 from edge_mot.inference.graph import Graph
 
+HALF_SAFE = "edge_mot/half/"
+"""Starts the names of tensors within ±1. An FP16 engine keeps them, and all that follows, in FP16."""
+
 _FULL, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
 _HALF_MAX = float(np.finfo(np.float16).max)
 
@@ -38,8 +41,9 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
     """
     graph = Graph(onnx.shape_inference.infer_shapes(model))
     nodes = graph.nodes()
-    half_nodes = _network_nodes(graph, nodes)
-    half_tensors = {name for node in half_nodes for name in node.output}
+    half_inputs = {name for name in graph.inputs if name.startswith(HALF_SAFE)}
+    half_nodes = _network_nodes(graph, nodes) + _half_safe_nodes(nodes, half_inputs)
+    half_tensors = {name for node in half_nodes for name in node.output} | half_inputs
     half_ids = {id(node) for node in half_nodes}
     converted: dict[str, str] = {}
 
@@ -59,7 +63,7 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
             is_setting = node.op_type == "Resize" and position > 0  # Its scales are FP32 by definition.
             node.input[position] = in_type(name, id(node) in half_ids and not is_setting)
     # A model that ends on a layer still answers in FP32, so its outputs get a Cast too.
-    answers = {name: in_type(name, half=False) for name in graph.outputs}
+    answers = {name: in_type(name, half=name.startswith(HALF_SAFE)) for name in graph.outputs}
     result = graph.finish({answer: graph.shape(name) for name, answer in answers.items()})
     swap = answers | {answer: name for name, answer in answers.items()}
     for node in result.graph.node:
@@ -67,7 +71,20 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
         node.output[:] = [swap.get(name, name) for name in node.output]
     for value in result.graph.output:
         value.name = swap[value.name]
+    for value in (*result.graph.input, *result.graph.output):
+        if value.name.startswith(HALF_SAFE):
+            value.type.tensor_type.elem_type = _HALF
     return result
+
+
+def _half_safe_nodes(nodes: list[NodeProto], inputs: set[str]) -> list[NodeProto]:
+    reached = set(inputs)
+    found = []
+    for node in nodes:
+        if node.output[0].startswith(HALF_SAFE) or reached.intersection(node.input):
+            reached.update(node.output)
+            found.append(node)
+    return found
 
 
 def _network_nodes(graph: Graph, nodes: list[NodeProto]) -> list[NodeProto]:

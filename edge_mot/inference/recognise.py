@@ -12,11 +12,12 @@ from edge_mot.inference import anatomy
 from edge_mot.inference.classes import COCO, COCO_91
 from edge_mot.inference.graph import Graph
 from edge_mot.inference.letterbox import LARGEST_SIDE, SMALLEST_SIDE, Size
+from edge_mot.inference.pixels import IMAGENET
 from edge_mot.inference.recipe import Layout, Recipe
 
 _YOLOX: dict[str, Any] = {"colours": "bgr", "divide_by": 1, "fit": "top-left"}
 _ULTRALYTICS: dict[str, Any] = {"colours": "rgb", "divide_by": 255, "fit": "centre"}
-_IMAGENET: dict[str, Any] = _ULTRALYTICS | {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+_IMAGENET: dict[str, Any] = _ULTRALYTICS | {"mean": IMAGENET.mean, "std": IMAGENET.std}
 
 # Batch normalisation, folded into the first layer, scales it to give outputs of about 1. So the filters
 # of a network trained on pixels of 0 to 255 are some 60 times shorter than those of one trained on
@@ -153,5 +154,6 @@ class _Evidence:
     def _refusal(self, reason: str, guess: Recipe) -> EdgeMotError:
         return EdgeMotError(
             f"{self.path} needs a recipe: {reason}. Check these lines against how it was trained, save them "
-            f"beside it as {self.path.with_suffix('.toml').name}, and give that to --model:\n{guess.to_toml()}"
+            f"beside it as {self.path.with_suffix('.toml').name}, and give that to --model:\n"
+            + guess.to_toml()
         )

@@ -10,21 +10,31 @@ from onnx import TensorProto
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import anatomy
-from edge_mot.inference.graph import Graph, floats, ints
+from edge_mot.inference.graph import Graph, ints
 from edge_mot.inference.heads import add_head
+from edge_mot.inference.layers import STRIDES, FeatureLayers, add_feature_layers
 from edge_mot.inference.letterbox import Size, check_size, size_for
 from edge_mot.inference.model import Model
+from edge_mot.inference.pixels import Pixels, add_image_input
 from edge_mot.inference.recipe import Recipe
 from edge_mot.inference.rewrites import fuse_focus
 
 log = logging.getLogger(__name__)
 
-IMAGE = "edge_mot/image"
-"""Input: 1×H×W×3 uint8, BGR."""
 CLASSES = "edge_mot/classes"
 """Input: for each class, 1 to look for it or 0 not to."""
 DETECTIONS = "edge_mot/detections"
 """Output: K×6 of x1, y1, x2, y2, score, class, in the input's pixels, best first, before NMS."""
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a graph is to give besides boxes."""
+
+    features: bool = False
+    correlation: bool = False
+    dense: bool = False
+    """Correlate every cell in the graph, as suits a GPU. Otherwise a kernel does, under the boxes alone."""
 
 
 @dataclass(frozen=True)
@@ -36,48 +46,52 @@ class DetectorGraph:
     size: Size
     truncates: bool
     """The model proposes more candidates than the output has rows."""
+    layers: FeatureLayers
     description: str
 
 
-def detector_graph(model: Model, frame_size: Size, size: Size | None = None) -> DetectorGraph:
+def detector_graph(
+    model: Model, frame_size: Size, size: Size | None = None, extras: Extras | None = None
+) -> DetectorGraph:
     """The graph at `size`, or else at one that suits the frames; at its own if it cannot be resized."""
     if size is not None:
         check_size(size)
     try:
-        return _at_best_size(model, frame_size, size)
+        return _at_best_size(model, frame_size, size, extras or Extras())
     except EdgeMotError as error:
         raise EdgeMotError(f"{model.name}: {error}") from error
 
 
-def _at_best_size(model: Model, frame_size: Size, asked: Size | None) -> DetectorGraph:
+def _at_best_size(model: Model, frame_size: Size, asked: Size | None, extras: Extras) -> DetectorGraph:
     recipe = model.recipe
     own = anatomy.exported_size(Graph(model.onnx))
     if asked is None:
-        # As many pixels as it was trained on cost what its makers quote, and show objects at a familiar scale.
+        # As many pixels as it was trained on cost what its makers quote, and keep objects at a known scale.
         size = size_for(frame_size, math.prod(recipe.size or own or (640, 640)), recipe.stride)
     else:
         width, height = (math.ceil(side / recipe.stride) * recipe.stride for side in asked)
         size = width, height
     if own is None:
-        graph = _operate(model, size)
+        graph = _operate(model, size, extras)
     elif recipe.layout == "yolox":  # The others have their grids baked in.
         try:
-            graph = _operate(model, size)
+            graph = _operate(model, size, extras)
         except EdgeMotError as error:
             log.debug("%s cannot run at %dx%d: %s", model.name, *size, error)
-            graph = _operate(model, own)
+            graph = _operate(model, own, extras)
     else:
-        graph = _operate(model, own)
+        graph = _operate(model, own, extras)
     if asked is not None and graph.size != asked:
         reason = f"needs multiples of {recipe.stride}" if graph.size == size else "cannot be resized"
         log.warning("%s %s, so it runs at %dx%d, not %dx%d", model.name, reason, *graph.size, *asked)
     return graph
 
 
-def _operate(model: Model, size: Size) -> DetectorGraph:
+def _operate(model: Model, size: Size, extras: Extras) -> DetectorGraph:
     recipe = model.recipe
     graph = anatomy.at_size(model.onnx, size)
     network_input = anatomy.image_input(graph)
+    levels = anatomy.backbone_levels(graph, size)
     fuse_focus(graph, network_input)
     chosen = graph.add_input(CLASSES, TensorProto.FLOAT, (len(recipe.classes),))
     rows, count, truncates = add_head(graph, recipe, size, chosen)
@@ -85,22 +99,24 @@ def _operate(model: Model, size: Size) -> DetectorGraph:
     _add_preprocessing(graph, recipe, size, network_input)
     classes = "1 class" if len(recipe.classes) == 1 else f"{len(recipe.classes)} classes"
     description = f"{model.name} ({model.family}; {classes}) at {size[0]}x{size[1]}"
-    return DetectorGraph(graph.finish({DETECTIONS: (count, 6)}), recipe, size, truncates, description)
+    layers = FeatureLayers()
+    if extras.features or extras.correlation:
+        wanted = "correlation" if extras.correlation else "features"
+        if all(stride in levels for stride in STRIDES):
+            layers = add_feature_layers(graph, levels, extras.correlation, extras.dense)
+            description += f", with {wanted}"
+        else:
+            log.warning(
+                "cannot find the backbone's features in %s, so it runs without %s", model.name, wanted
+            )
+            description += f", without {wanted}"
+    finished = graph.finish({DETECTIONS: (count, 6), **layers.outputs})
+    return DetectorGraph(finished, recipe, size, truncates, layers, description)
 
 
 def _add_preprocessing(graph: Graph, recipe: Recipe, size: Size, network_input: str) -> None:
     width, height = size
-    image = graph.add_input(IMAGE, TensorProto.UINT8, (1, height, width, 3))
-    image = graph.add("Cast", image, to=TensorProto.FLOAT)  # First, as TensorRT cannot transpose uint8.
-    image = graph.add("Transpose", image, perm=[0, 3, 1, 2])
-    if recipe.colours == "rgb":
-        image = graph.add("Gather", image, ints(2, 1, 0), axis=1)
-    mean, std = (np.reshape(values, (1, 3, 1, 1)) for values in (recipe.mean, recipe.std))
-    if np.any((scale := 1 / (recipe.divide_by * std)) != 1):
-        image = graph.add("Mul", image, floats(scale))
-    if mean.any():
-        image = graph.add("Sub", image, floats(mean / std))
-    graph.add("Identity", image, output=network_input)
+    add_image_input(graph, network_input, Pixels(recipe.colours, recipe.divide_by, recipe.mean, recipe.std))
     if anatomy.MASK_INPUT in graph.inputs:
         dtype = onnx.helper.tensor_dtype_to_np_dtype(graph.element_type(anatomy.MASK_INPUT))
         graph.add("Expand", np.ones((1, 1, 1), dtype), ints(1, height, width), output=anatomy.MASK_INPUT)

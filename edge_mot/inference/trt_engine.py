@@ -1,5 +1,6 @@
 """Running a TensorRT engine: page-locked buffers and one CUDA stream, through PyCUDA."""
 
+import math
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference.engine import Engine
+from edge_mot.inference.engine import NO_MEMORY, Engine, Memory
 from edge_mot.inference.gpu import Gpu
 from edge_mot.inference.graph import Array
 from edge_mot.inference.nvidia import TensorRT, load_pycuda
@@ -63,13 +64,18 @@ class _Buffer:
 class TensorRTEngine(Engine):
     """Everything is allocated once. `submit` queues the upload, the run and the download, and returns."""
 
-    def __init__(self, tensorrt: TensorRT, gpu: Gpu, plan: Plan, precision: str) -> None:
+    def __init__(
+        self, tensorrt: TensorRT, gpu: Gpu, plan: Plan, precision: str, memory: Memory = NO_MEMORY
+    ) -> None:
         self.description = f"{tensorrt.name}, {precision.upper()}, on the {gpu.name}"
         self._tensorrt = tensorrt
         self._cuda = load_pycuda()
         self._owner = threading.get_ident()
         self._inputs: dict[str, _Buffer] = {}
         self._outputs: dict[str, _Buffer] = {}
+        self._memory = memory
+        self._kept: dict[str, list[Any]] = {}
+        """For each carried input, every camera's device buffer, and last a spare for the output."""
         self._runtime: Any = None
         self._engine: Any = None
         self._execution: Any = None
@@ -83,7 +89,7 @@ class TensorRTEngine(Engine):
             self._allocate()
             self._resources = resources.pop_all()
 
-    def submit(self, inputs: Mapping[str, Array]) -> None:
+    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
         self._check_usable()
         if self._running:
             raise RuntimeError("collect the last run before submitting another")
@@ -94,8 +100,13 @@ class TensorRTEngine(Engine):
         with self._cuda_errors():
             for buffer in self._inputs.values():
                 self._cuda.memcpy_htod_async(buffer.device, buffer.host, self._stream)
+            for name, kept in self._kept.items():
+                self._bind(name, kept[camera])
+                self._bind(self._memory.carried[name], kept[-1])
             if not self._execution.execute_async_v3(self._stream.handle):
                 raise EdgeMotError(f"TensorRT cannot run the engine: {self._tensorrt.take_error()}")
+            for kept in self._kept.values():  # The output becomes the camera's, with no copy.
+                kept[camera], kept[-1] = kept[-1], kept[camera]
             for buffer in self._outputs.values():
                 self._cuda.memcpy_dtoh_async(buffer.host, buffer.device, self._stream)
         self._running = True
@@ -140,12 +151,22 @@ class TensorRTEngine(Engine):
         for index in range(self._engine.num_io_tensors):
             name = self._engine.get_tensor_name(index)
             dtype = np.dtype(_DTYPES[self._engine.get_tensor_dtype(name).name])
-            host = self._cuda.pagelocked_empty(tuple(self._engine.get_tensor_shape(name)), dtype)
-            is_input = self._engine.get_tensor_mode(name) == self._tensorrt.api.TensorIOMode.INPUT
-            buffer = _Buffer(host, self._cuda.mem_alloc(host.nbytes))
-            (self._inputs if is_input else self._outputs)[name] = buffer
-            if not self._execution.set_tensor_address(name, int(buffer.device)):
-                raise EdgeMotError(f"TensorRT refuses the buffer for {name}: {self._tensorrt.take_error()}")
+            shape = tuple(self._engine.get_tensor_shape(name))
+            size = math.prod(shape) * dtype.itemsize
+            if name in self._memory.carried:
+                kept = self._kept[name] = []
+                for _ in range(self._memory.cameras + 1):
+                    kept.append(self._cuda.mem_alloc(size))
+                    self._cuda.memset_d8_async(kept[-1], 0, size, self._stream)
+            elif name not in self._memory.carried.values():
+                is_input = self._engine.get_tensor_mode(name) == self._tensorrt.api.TensorIOMode.INPUT
+                buffer = _Buffer(self._cuda.pagelocked_empty(shape, dtype), self._cuda.mem_alloc(size))
+                (self._inputs if is_input else self._outputs)[name] = buffer
+                self._bind(name, buffer.device)
+
+    def _bind(self, name: str, device: Any) -> None:
+        if not self._execution.set_tensor_address(name, int(device)):
+            raise EdgeMotError(f"TensorRT refuses the buffer for {name}: {self._tensorrt.take_error()}")
 
     def _free(self) -> None:
         """Free in the reverse order of making, while the context is still current."""
@@ -160,6 +181,9 @@ class TensorRTEngine(Engine):
             for buffers in (self._inputs, self._outputs):
                 while buffers:
                     buffers.popitem()[1].device.free()
+            while self._kept:
+                for device in self._kept.popitem()[1]:
+                    device.free()
 
     def _check_usable(self) -> None:
         if threading.get_ident() != self._owner:

@@ -8,7 +8,9 @@ import pytest
 
 from edge_mot.cli.main import main
 from edge_mot.inference import open_detector
-from edge_mot.inference.surgery import CLASSES, IMAGE
+from edge_mot.inference.layers import SPATIAL, TEMPORAL
+from edge_mot.inference.pixels import IMAGE
+from edge_mot.inference.surgery import CLASSES, DETECTIONS
 from tests.inference import real, toys
 from tests.inference.fixtures import cache, machine, needs, toy
 
@@ -28,6 +30,15 @@ def test_a_real_fp16_engine_is_built_from_every_detector(shared, tmp_path, cache
     (cached,) = cache.glob("engines/*.engine")
     engine = (tmp_path / "out.engine").read_bytes()
     assert len(engine) > 1e6 and cached.read_bytes().startswith(engine)
+
+
+@pytest.mark.parametrize("name", real.DETECTORS[:4])
+def test_the_correlation_layers_are_built_into_the_same_engine(shared, tmp_path, cache, capsys, name):
+    needs("tensorrt_rtx", "tensorrt-rtx")
+    assert build(real.model_path(shared, name, tmp_path), "--cues", "correlation") == 0
+    assert "with correlation; TensorRT-RTX" in capsys.readouterr().out
+    (cached,) = cache.glob("engines/*.engine")
+    assert all(tensor.encode() in cached.read_bytes() for tensor in (DETECTIONS, *SPATIAL, *TEMPORAL))
 
 
 def test_real_fp16_weights_are_smaller_than_fp32_ones(shared, tmp_path):

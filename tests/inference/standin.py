@@ -29,6 +29,8 @@ class Machine:
         self.built = []
         """The ONNX models that engines were built from."""
         self.runs = 0
+        self.copied = 0
+        """Bytes that have been sent to the device."""
         self.memory = {}
         self.memory_limit = 1 << 30
         self.corrupt = None
@@ -141,11 +143,16 @@ def _pycuda(machine):
 
     def memcpy_htod_async(dest, src, stream):
         host = _bytes(src)
+        machine.copied += len(host)
         stream._queue.append(lambda: np.copyto(machine.memory[int(dest)], host))
 
     def memcpy_dtoh_async(dest, src, stream):
         host = _bytes(dest)
         stream._queue.append(lambda: np.copyto(host, machine.memory[int(src)]))
+
+    def memset_d8_async(dest, data, size, stream):
+        machine.in_context("a memset")
+        stream._queue.append(lambda: machine.memory[int(dest)][:size].fill(data))
 
     return _module("pycuda.driver", locals())
 
@@ -153,7 +160,8 @@ def _pycuda(machine):
 def _rounding_every_tensor(model):
     """A session that rounds after each FP16 layer. Left alone, ONNX Runtime does not, and hides overflow."""
     model = onnx.shape_inference.infer_shapes(model)
-    halves = {v.name for v in model.graph.value_info if v.type.tensor_type.elem_type == TensorProto.FLOAT16}
+    values = (*model.graph.value_info, *model.graph.output)
+    halves = {v.name for v in values if v.type.tensor_type.elem_type == TensorProto.FLOAT16}
     widen(model)
     nodes = []
     for node in model.graph.node:
@@ -243,17 +251,20 @@ def _tensorrt(machine):
             machine.in_context("execute_async_v3")
             if self._addresses.keys() != self._tensors.keys():
                 return False
-            machine.streams[stream_handle]._queue.append(self._run)
+            addresses = dict(self._addresses)  # Later changes do not reach a queued run.
+            machine.require(len(set(addresses.values())) == len(addresses), "two tensors at one address")
+            machine.streams[stream_handle]._queue.append(lambda: self._run(addresses))
             return True
 
-        def _run(self):
+        def _run(self, addresses):
             machine.runs += 1
             views = {}
             for name, tensor in self._tensors.items():
                 dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
                 shape = [dim.dim_value for dim in tensor.shape.dim]
-                views[name] = machine.memory[self._addresses[name]].view(dtype).reshape(shape)
+                views[name] = machine.memory[addresses[name]].view(dtype).reshape(shape)
             inputs = {name: views.pop(name) for name in self._inputs}
+            inputs |= {name: a.astype(np.float32) for name, a in inputs.items() if a.dtype == np.float16}
             for view, values in zip(views.values(), self._session.run(list(views), inputs), strict=True):
                 view[...] = machine.corrupt(values) if machine.corrupt else values
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference import open_detector
+from edge_mot.inference import open_detector, open_reid
 from edge_mot.inference.backends import choose_backend
 from tests.inference import real
 from tests.inference.toys import detect, scene
@@ -68,3 +68,19 @@ def test_a_worker_thread_leaves_no_context_to_abort_the_exit(toy):
     )
     finished = subprocess.run([sys.executable, "-c", program, toy], capture_output=True, text=True)
     assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_correlation_and_re_identification_give_what_the_cpu_gives(shared):
+    frames = real.frames(shared, real.PETS09, 4)
+    options = {"model": shared / "models/yolox_nano.onnx", "frame_size": frames[0].size, "cameras": 2}
+    answers = []
+    for backend in ("onnxruntime", "tensorrt"):
+        with (
+            open_detector(**options, backend=backend, correlation=True) as detector,
+            open_reid(shared / "models/osnet_x0_25_msmt17.onnx", backend=backend) as reid,
+        ):
+            features = [detect(detector, frame, camera=frame.index % 2).features for frame in frames][-1]
+            boxes = [[499, 158, 530, 233], [258, 219, 291, 308], [633, 242, 675, 323]]
+            answers.append([*features.displacement(boxes), reid.embed(frames[0].bgr(), boxes)])
+    for cpu, gpu, tolerance in zip(*answers, (1, 0.02, 0.02), strict=True):
+        np.testing.assert_allclose(gpu, cpu, atol=tolerance)

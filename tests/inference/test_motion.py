@@ -47,6 +47,15 @@ def test_a_gap_in_time_is_not_learnt_at_once(detector):
         assert rows[:, :4].tolist() == [[40, 50, 60, 100]]
 
 
+def test_each_camera_has_its_own_background():
+    with open_detector("motion", frame_size=(320, 240), cameras=2) as detector:
+        for index in range(20):
+            assert len(detect(detector, frame(index), camera=0).rows) == 0
+            assert len(detect(detector, frame(index, (40, 50, 60, 100)), camera=1).rows) == 0
+        found = [len(detect(detector, frame(20, (40, 50, 60, 100)), camera=camera).rows) for camera in (0, 1)]
+    assert found == [1, 0]
+
+
 def test_it_finds_most_people_in_pets09(shared):
     truth = np.loadtxt(shared / real.PETS09 / "gt" / "gt.txt", delimiter=",")
     found, true = [], []

@@ -49,7 +49,9 @@ def test_names_and_parameters_are_tensorrt_10_s():
         scope = text
         for depth, name in enumerate(path):
             indent = "    " * depth
-            blocks = re.findall(rf"(?m)^{indent}(?:class |def )?{name}[:(].*\n(?:(?:{indent} .*|\s*)\n)*", scope)
+            blocks = re.findall(
+                rf"(?m)^{indent}(?:class |def )?{name}[:(].*\n(?:(?:{indent} .*|\s*)\n)*", scope
+            )
             assert blocks, path
             scope = "".join(blocks)
         for parameter in parameters:

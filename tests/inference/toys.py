@@ -60,6 +60,23 @@ def yolox(path, opset=11, gain=1.0, fixed_grid=False):
     return path
 
 
+def with_backbone(path, opset=11):
+    """A 128×128 YOLOX whose backbone has random filters. It finds an object in every 32×32 cell."""
+    add, random = Builder((128, 128), opset), np.random.default_rng(0)
+    features, channels, levels = "images", 3, []
+    for stride in (2, 4, 8, 16, 32):
+        weights = random.normal(size=(16, channels, 3, 3)) / (255 if stride == 2 else 8)
+        features = add("Relu", add("Conv", features, weights, strides=[2, 2], pads=[1] * 4))
+        channels = 16
+        if stride >= 8:
+            biases = ([0.5, 0.5, 0, 0], [4.0 if stride == 32 else -9.0], [4.0, -4.0])
+            boxes, *scores = (add("Conv", features, np.zeros((len(b), 16, 1, 1)), b) for b in biases)
+            level = add("Concat", boxes, *(add("Sigmoid", name) for name in scores), axis=1)
+            levels.append(add("Reshape", level, [1, 7, -1]))
+    onnx.save(add.model(add("Transpose", add("Concat", *levels, axis=2), perm=[0, 2, 1])), path)
+    return path
+
+
 def answering(path, outputs, opset=11, metadata=None):
     """A 64×64 model that gives these arrays, whatever it is shown."""
     add = Builder(opset=opset)
@@ -90,6 +107,6 @@ def scene(red=(32, 0), blue=None, size=(128, 64), scale=1):
     return Frame.from_image(image.repeat(scale, axis=0).repeat(scale, axis=1))
 
 
-def detect(detector, frame, classes=None):
-    detector.submit(detector.prepare(frame), classes)
+def detect(detector, frame, classes=None, camera=0):
+    detector.submit(detector.prepare(frame), classes, camera)
     return detector.collect()
