@@ -1,4 +1,4 @@
-# Appearance: a unit vector for each track, compared by cosine with each detection's.
+# Appearance: a unit vector of each kind for each track, compared by cosine with each detection's.
 #
 # Descriptors differ: a re-ID network gives strangers a cosine of 0.5, and a colour histogram 0.85.
 # So no threshold is fixed. The tracker measures, as it runs, how alike one object is to itself and
@@ -34,73 +34,145 @@ cdef inline double dot(const float* a, const float* b, int size) noexcept nogil:
     return total
 
 
+cdef struct Kind:
+    int size              # 0 until it is first given
+    float* of_track       # unit vectors
+    const float* of_row   # this frame's, by the caller's row; NULL if there are none
+    float* to_unit        # by the caller's row; 0 for a row that has no vector
+    Spread same, other
+    double trust          # from 0 to 1
+
+
+cdef inline double cosine(const Kind* kind, Py_ssize_t i, Py_ssize_t row) noexcept nogil:
+    return dot(kind.of_track + i * kind.size, kind.of_row + row * kind.size, kind.size) * kind.to_unit[row]
+
+
 @cython.final
 cdef class Looks:
-    cdef float[:, ::1] of_track
-    cdef const float[:, ::1] of_row  # this frame's, by the caller's row
-    cdef int size                    # 0 until embeddings are first given
-    cdef Spread same, other
-    cdef double trust
+    cdef Kind kinds[KINDS]
+    cdef list of_track, of_row  # the arrays behind the pointers
+    cdef float[:, ::1] to_unit
+    cdef int given              # a bit for each kind that this frame has
 
     def __cinit__(self):
-        self.same = Spread(0.85, 0.01, 2)
-        self.other = Spread(0.4, 0.01, 2)
+        self.of_track, self.of_row = [np.empty((0, 0), np.float32)] * KINDS, [None] * KINDS
+        for k in range(KINDS):
+            self.kinds[k].same = Spread(0.85, 0.01, 2)
+            self.kinds[k].other = Spread(0.4, 0.01, 2)
 
-    cdef reserve(self, int capacity, int size):
-        larger = np.zeros((capacity, size), np.float32)
-        if self.size:
-            larger[: self.of_track.shape[0]] = self.of_track
-        self.of_track, self.size = larger, size
+    cdef reserve(self, int capacity):
+        self.to_unit = np.zeros((KINDS, capacity), np.float32)
+        for k in range(KINDS):
+            old = self.of_track[k][:capacity]
+            self.of_track[k] = np.zeros((capacity, self.kinds[k].size), np.float32)
+            self.of_track[k][: len(old), : old.shape[1]] = old
+            self.kinds[k].of_track = <float*> cnp.PyArray_DATA(self.of_track[k])
+            self.kinds[k].to_unit = &self.to_unit[k, 0]
 
-    cdef void begin(self, DetectionGrid grid) noexcept nogil:
-        """Measure this frame's embeddings. One of zeros or NaN counts as not given."""
-        cdef int j
-        cdef const float* vector
-        cdef double length, apart = max(self.same.mean - self.other.mean, 0.0) ** 2
-        for j in range(grid.count):
-            vector = &self.of_row[grid.items[j].row, 0]
-            length = sqrt(dot(vector, vector, self.size))
-            grid.items[j].to_unit = 1 / length if 0 < length < INFINITY else 0
-        self.trust = apart / (apart + self.same.variance + self.other.variance + 1e-6)
+    cdef copy_from(self, Looks other, int count):
+        """Both must have room for `count` tracks."""
+        for k in range(KINDS):
+            if self.kinds[k].size != other.kinds[k].size:
+                self.kinds[k].size, self.of_track[k] = other.kinds[k].size, np.empty((0, 0), np.float32)
+                self.reserve(self.to_unit.shape[1])
+            memcpy(self.kinds[k].of_track, other.kinds[k].of_track, count * sizeof(float) * self.kinds[k].size)
+            self.kinds[k].same, self.kinds[k].other = other.kinds[k].same, other.kinds[k].other
+            self.kinds[k].trust = other.kinds[k].trust
 
-    cdef inline double cosine(self, int i, const Detection* item) noexcept nogil:
-        return dot(&self.of_track[i, 0], &self.of_row[item.row, 0], self.size) * item.to_unit
-
-    cdef inline double likeness(self, int i, const Track* track, const Detection* item) noexcept nogil:
-        """From -1 for a stranger to 1 for the same object; 0 when there is no telling."""
-        if not (track.has_look and item.to_unit and self.trust):
-            return 0
-        cdef double place = (self.cosine(i, item) - self.other.mean) / (self.same.mean - self.other.mean)
-        return self.trust * clamp(2 * place - 1, -1, 1)
-
-    cdef void compare(self, const Track* tracks, int count, DetectionGrid grid, double high_score) noexcept nogil:
-        """Learn from the sure matches: each track against its own detection, and against the previous one's."""
-        cdef int i
-        cdef const Detection* item
-        cdef const Detection* previous = NULL
-        for i in range(count):
-            if tracks[i].detection < 0 or not tracks[i].has_look:
+    cdef check(self, vectors, int rows):
+        for k, array in enumerate(vectors[:KINDS]):
+            if array is None or not rows:
                 continue
-            item = &grid.items[tracks[i].detection]
-            if item.to_unit and item.strength >= high_score:
-                observe(&self.same, self.cosine(i, item))
-                if previous:
-                    observe(&self.other, self.cosine(i, previous))
-                previous = item
+            if array.ndim != 2 or len(array) != rows or not array.shape[1]:
+                raise ValueError(f"embeddings has shape {array.shape}; it must have a row for each of {rows} detections")
+            if self.kinds[k].size not in (0, array.shape[1]):
+                raise ValueError(f"embeddings has {array.shape[1]} columns, but had {self.kinds[k].size} before")
 
-    cdef inline void remember(self, int i, Track* track, const Detection* item, double rate) noexcept nogil:
-        cdef float* look = &self.of_track[i, 0]
-        cdef const float* vector = &self.of_row[item.row, 0]
-        cdef float keep = 1 - rate, take = rate * item.to_unit
+    cdef load(self, vectors, int rows):
+        """Take this frame's arrays, one or None for each kind. A row of zeros or NaN counts as not given."""
+        cdef Kind* kind
+        cdef Py_ssize_t row
+        cdef double length, apart
+        self.given = 0
+        for k, array in enumerate(vectors[:KINDS]):
+            if array is None or not rows:
+                continue
+            kind = &self.kinds[k]
+            if not kind.size:
+                kind.size = array.shape[1]
+                self.reserve(self.to_unit.shape[1])
+            self.of_row[k] = np.ascontiguousarray(array, np.float32)
+            kind.of_row = <float*> cnp.PyArray_DATA(self.of_row[k])
+            for row in range(rows):
+                length = sqrt(dot(kind.of_row + row * kind.size, kind.of_row + row * kind.size, kind.size))
+                kind.to_unit[row] = 1 / length if 0 < length < INFINITY else 0
+            apart = square(max(kind.same.mean - kind.other.mean, 0.0))
+            kind.trust = apart / (apart + kind.same.variance + kind.other.variance + 1e-6)
+            self.given |= 1 << k
+
+    cdef inline bint comparable(self, int k, const Track* track, const Detection* item) noexcept nogil:
+        return (self.given & track.looks) >> k & 1 and self.kinds[k].to_unit[item.row] != 0
+
+    cdef inline double likeness(self, int i, const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
+        """Above 0 for the same object, down to about -1 for a stranger, and 0 when there is no telling."""
         cdef int k
-        if not track.has_look:
-            keep, take = 0, item.to_unit
-        for k in range(self.size):
-            look[k] = keep * look[k] + take * vector[k]
-        keep = 1 / sqrt(dot(look, look, self.size) + 1e-12)
-        for k in range(self.size):
-            look[k] *= keep
-        track.has_look = True
+        cdef double place, weight, total = 0, weights = 0
+        cdef const Kind* kind
+        for k in range(KINDS):
+            kind = &self.kinds[k]
+            if self.comparable(k, track, item) and kind.trust:
+                place = (cosine(kind, i, item.row) - kind.other.mean) / (kind.same.mean - kind.other.mean)
+                weight = kind.trust * (t.look_strong_weight[k] if item.strength >= t.high_score else t.look_weak_weight[k])
+                total += weight * (clamp(2 * place - 1, -1, 1) - t.look_neutral)
+                weights += weight
+        return total / max(weights, 1.0)
 
-    cdef inline void move(self, int source, int target) noexcept nogil:
-        memcpy(&self.of_track[target, 0], &self.of_track[source, 0], self.size * sizeof(float))
+    cdef inline double trust(self, const Track* track) noexcept nogil:
+        cdef int k
+        cdef double most = 0
+        for k in range(KINDS):
+            most = max(most, self.kinds[k].trust * (track.looks >> k & 1))
+        return most
+
+    cdef void calibrate(self, const Track* tracks, int count, DetectionGrid grid, const Tuning* t) noexcept nogil:
+        """Learn from the sure matches: each track against its own detection, and against another's."""
+        cdef int i, k, previous
+        cdef const Detection* item
+        for k in range(KINDS):
+            previous = -1
+            for i in range(count):
+                if tracks[i].detection < 0:
+                    continue
+                item = &grid.items[tracks[i].detection]
+                if self.comparable(k, &tracks[i], item) and item.strength >= t.high_score:
+                    observe(&self.kinds[k].same, cosine(&self.kinds[k], i, item.row))
+                    if previous >= 0:
+                        observe(&self.kinds[k].other, cosine(&self.kinds[k], i, previous))
+                    previous = item.row
+
+    cdef inline void remember(self, int i, Track* track, Py_ssize_t row, double rate) noexcept nogil:
+        cdef Kind* kind
+        cdef float* look
+        cdef const float* vector
+        cdef float keep, take
+        cdef int k, n
+        for k in range(KINDS):
+            kind = &self.kinds[k]
+            if not (self.given >> k & 1 and kind.to_unit[row]):
+                continue
+            look, vector = kind.of_track + <Py_ssize_t> i * kind.size, kind.of_row + row * kind.size
+            keep = 1 - rate if track.looks >> k & 1 else 0
+            take = (1 - keep) * kind.to_unit[row]
+            for n in range(kind.size):
+                look[n] = keep * look[n] + take * vector[n]
+            keep = 1 / sqrt(dot(look, look, kind.size) + 1e-12)
+            for n in range(kind.size):
+                look[n] *= keep
+            track.looks |= 1 << k
+
+    cdef inline void move(self, Py_ssize_t source, Py_ssize_t target) noexcept nogil:
+        cdef Kind* kind
+        cdef int k
+        for k in range(KINDS):
+            kind = &self.kinds[k]
+            memcpy(kind.of_track + target * kind.size, kind.of_track + source * kind.size, kind.size * sizeof(float))

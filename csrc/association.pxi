@@ -1,9 +1,12 @@
+# Matching tracks to detections.
+#
+# Confident and weak detections compete in one optimal assignment, in which weakness is a cost. What is
+# left over gets a second chance that needs no overlap.
+
 cdef enum:
     MOST_PAIRS = 16  # candidates kept for one track
 
-
-cdef inline Box grown(Box box, double x, double y) noexcept nogil:
-    return Box(box.x1 - x, box.y1 - y, box.x2 + x, box.y2 + y)
+cdef double MAHALANOBIS_GATE = 13.3  # chi-squared's 99th percentile, with four degrees of freedom
 
 
 cdef inline int offer(Assignment problem, int first, int end, int column, double cost) noexcept nogil:
@@ -21,61 +24,50 @@ cdef inline int offer(Assignment problem, int first, int end, int column, double
     return max(end, slot + 1)
 
 
-cdef inline double claim(DetectionGrid grid, int j, const Tuning* t) noexcept nogil:
-    cdef int n, other
-    cdef double most = 0
-    cdef Box box = grid.box(j)
-    cdef int x, y, first = grid.grid_column(box.x1 - grid.widest / 2), last = grid.grid_column(box.x2 + grid.widest / 2)
-    for y in range(grid.grid_row(box.y1 - grid.tallest / 2), grid.grid_row(box.y2 + grid.tallest / 2) + 1):
-        for other in range(grid.cell_start[y * grid.across + first], grid.cell_start[y * grid.across + last + 1]):
-            if other != j and grid.items[other].track >= 0 and grid.items[other].label == grid.items[j].label:
-                most = max(most, iou(box, grid.box(other)))
-    return grid.items[j].strength - t.birth_overlap_cost * max(most - t.birth_overlap, 0.0)
+cdef inline double difference(double a, double b) noexcept nogil:
+    return fabs(a - b) / (a + b)
 
 
-cdef void match(Track* tracks, int count, DetectionGrid grid, Assignment problem, Looks looks, const Tuning* t, const Scene* scene) noexcept nogil:
-    cdef int i, n, j, k, end = 0
+cdef void match(
+    Track* tracks, int count, DetectionGrid grid, Assignment problem, Looks looks, const Tuning* t
+) noexcept nogil:
+    """Pair by overlap, less a cost for each doubt."""
+    cdef int i, n, j, end = 0
     cdef Track* track
     cdef Detection* item
     cdef Box box, other
     cdef double p[4]
-    cdef double gx, gy, gain, base, vertical, fit, spread, s, d, weak
+    cdef double wider, taller, gain, base, vertical, likeness
     for i in range(count):
         track = &tracks[i]
         memcpy(p, track.filter.p, sizeof(p))
         p[X] += t.neighbour_rematch * track.shift[X]
         p[Y] += t.neighbour_rematch * track.shift[Y]
-        gx = min(t.widen * sqrt(track.filter.pp[X]), 2 * p[W])
-        gy = min(t.widen * sqrt(track.filter.pp[Y]), p[H])
-        box = grown(corners(p), gx, gy)
-        base = t.min_gain
-        if track.misses:
-            base += t.open_cost * track.exposed + t.lost_flat + t.lost_cost * min(track.unseen, 1.0)
-        if not track.id:
-            base += t.tentative_cost
-        for n in range(grid.touching(grown(box, gx, gy))):
+        # Both boxes grow by the track's uncertainty, so that a doubtful prediction still overlaps its object.
+        wider = min(t.widen * sqrt(track.filter.pp[X]), 2 * p[W])
+        taller = min(t.widen * sqrt(track.filter.pp[Y]), p[H])
+        box = grown(corners(p), wider, taller)
+        base = t.min_gain + track.lost * t.lost_cost * min(track.unseen, 1.0) + (not track.id) * t.tentative_cost
+        for n in range(grid.touching(grown(box, wider, taller))):
             j = grid.found[n]
             item = &grid.items[j]
-            other = grown(grid.box(j), gx, gy)
+            other = grown(grid.box(j), wider, taller)
+            gain = iou(box, other)
+            if gain <= base:
+                continue
+            # Objects that overlap in the picture but stand at other depths differ most in their rows.
             vertical = (min(box.y2, other.y2) - max(box.y1, other.y1)) / (max(box.y2, other.y2) - min(box.y1, other.y1))
-            gain = iou(box, other) * vertical * sqrt(max(vertical, 0.0)) - base
+            gain = gain * (1 - t.vertical * (1 - vertical * sqrt(vertical))) - base
             if gain <= 0:
                 continue
-            weak = max(1 - item.strength / scene.typical_score, 0.0)
-            if item.to_unit and track.has_look:
-                gain += (t.look + (t.look_lost if track.misses else 0)) * max(1 - t.look_weak * weak, 0.0) * (looks.likeness(i, track, item) - t.look_mid)
-            gain -= t.foot * min(fabs(other.y2 - box.y2) / p[H], 0.5)
-            gain -= (t.weak_cost + (t.lost_weak if track.misses else 0)) * weak
+            gain -= t.foot_cost * min(fabs(other.y2 - box.y2) / p[H], 0.5)
+            gain -= (t.weak_cost - t.presence_gain * track.presence) * item.weakness
             gain -= t.score_cost * fabs(min(item.score, 1.0) - track.mean_score)
             gain -= t.class_cost * class_mismatch(track, item.label)
-            if t.likelihood:
-                fit = 1
-                for k in range(4):
-                    d = item.z[k] - p[k]
-                    fit *= 1 + d * d / (4 * (track.filter.pp[k] + item.variance[k]))
-                gain -= t.likelihood * log(fit)
-            gain -= t.size_cost * fabs(item.z[H] - p[H]) / (item.z[H] + p[H])
-            gain -= t.spread_cost * gx / (gx + p[W])
+            if looks.given & track.looks:
+                likeness = looks.likeness(i, track, item, t)
+                if likeness < 0 or mahalanobis(&track.filter, item.z, item.variance) < MAHALANOBIS_GATE:
+                    gain += (t.look_gain + track.lost * t.look_lost) * max(1 - t.look_weak * item.weakness, 0.0) * likeness
             if gain > 0:
                 end = offer(problem, problem.start[i], end, j, -gain)
         problem.start[i + 1] = end
@@ -86,100 +78,71 @@ cdef void match(Track* tracks, int count, DetectionGrid grid, Assignment problem
         grid.items[j].track = problem.row_of[j]
 
 
-cdef void match_leaps(Track* tracks, int count, DetectionGrid grid, Assignment problem, Looks looks, const Tuning* t, const Scene* scene) noexcept nogil:
-    cdef int i, n, j, k, end = 0
+cdef inline bint is_newborn(const Track* track) noexcept nogil:
+    return track.hits == 1 and not track.lost
+
+
+cdef inline double leap_cost(const Track* track, const Detection* item, double reach) noexcept nogil:
+    """A track of one detection has no velocity yet, so it takes the nearest box of its own size."""
+    cdef const double* p = &track.filter.p[0]
+    cdef double distance = sqrt(square(item.z[X] - p[X]) + square(item.z[Y] - p[Y]))
+    return distance / reach + 2 * difference(item.z[W], p[W]) + 4 * difference(item.z[H], p[H]) - 1
+
+
+cdef inline double return_cost(const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
+    cdef double distance = mahalanobis(&track.filter, item.z, item.variance)
+    if distance > MAHALANOBIS_GATE:
+        return INFINITY
+    return distance / t.return_gate + t.return_size * difference(item.z[H], track.filter.p[H]) - 1
+
+
+cdef void match_leftovers(
+    Track* tracks, int count, DetectionGrid grid, Assignment problem, Looks looks, const Tuning* t
+) noexcept nogil:
+    """Before a confident detection starts a track, offer it to the fast newborn and the lost ones near it."""
+    cdef int i, n, j, end = 0
     cdef Track* track
     cdef Detection* item
     cdef double* p
     cdef double reach, cost
+    cdef bint any_spare = False
+    for j in range(grid.count):
+        item = &grid.items[j]
+        item.spare = item.track < 0 and item.strength >= t.high_score and grid.claim(j, t) >= t.high_score
+        any_spare |= item.spare
+    if not any_spare:
+        return
     for i in range(count):
         track = &tracks[i]
-        if track.hits == 1 and track.detection < 0 and not track.misses:
-            p = track.filter.p
-            reach = t.leap * sqrt(p[W] * p[H])
-            for n in range(grid.touching(grown(corners(p), reach, reach))):
+        p = track.filter.p
+        if track.detection < 0 and (track.id or is_newborn(track)):
+            reach = sqrt(p[W] * p[H]) * (t.leap if is_newborn(track) else t.return_reach)
+            for n in range(grid.touching(grown(corners(p), reach, reach)) if reach else 0):
                 j = grid.found[n]
                 item = &grid.items[j]
-                if item.track >= 0 or item.strength < t.high_score or item.label != track.label[0]:
+                if not item.spare or item.label != track.label[0]:
                     continue
-                cost = sqrt((item.z[X] - p[X]) ** 2 + (item.z[Y] - p[Y]) ** 2) / reach - 1
-                cost += 2 * (fabs(item.z[W] - p[W]) / (item.z[W] + p[W]) + 2 * fabs(item.z[H] - p[H]) / (item.z[H] + p[H]))
-                if cost < 0:
-                    end = offer(problem, problem.start[i], end, j, cost)
-        elif track.id and track.detection < 0 and t.back_gate:
-            p = track.filter.p
-            reach = min(3 * sqrt(track.filter.pp[X]), t.back_reach * sqrt(p[W] * p[H]))
-            for n in range(grid.touching(grown(corners(p), reach, min(reach, 3 * sqrt(track.filter.pp[Y]))))):
-                j = grid.found[n]
-                item = &grid.items[j]
-                if item.track >= 0 or item.strength < t.high_score or item.label != track.label[0] or claim(grid, j, t) < t.high_score:
-                    continue
-                cost = 0
-                for k in range(4):
-                    cost += (item.z[k] - p[k]) ** 2 / (track.filter.pp[k] + item.variance[k])
-                if cost > t.gate_pos:
-                    continue
-                cost = cost / t.back_gate + t.back_size * fabs(item.z[H] - p[H]) / (item.z[H] + p[H]) - 1
-                if item.to_unit and track.has_look:
-                    cost -= t.back_look * (looks.likeness(i, track, item) - t.look_mid)
+                cost = leap_cost(track, item, reach) if is_newborn(track) else return_cost(track, item, t)
+                if looks.given & track.looks and cost < INFINITY:
+                    cost -= t.look_return * looks.likeness(i, track, item, t)
                 if cost < 0:
                     end = offer(problem, problem.start[i], end, j, cost)
         problem.start[i + 1] = end
-    if not end:
-        return
     problem.solve(count, grid.count, 0)
     for i in range(count):
         j = problem.column_of[i]
         if j >= 0:
-            tracks[i].detection = j
-            grid.items[j].track = i
-            for n in range(2 * (tracks[i].hits == 1)):
-                reach = (grid.items[j].z[n] - tracks[i].filter.p[n]) ** 2 * 10
-                tracks[i].filter.pp[n] += reach
-                tracks[i].filter.pv[n] += reach / max(tracks[i].unseen, 1e-3)
-                tracks[i].filter.vv[n] += reach / max(tracks[i].unseen, 1e-3) ** 2
+            tracks[i].detection, grid.items[j].track = j, i
+            if is_newborn(&tracks[i]):
+                admit_leap(&tracks[i].filter, grid.items[j].z, max(tracks[i].unseen, 1e-3))
 
 
-cdef bint follow_neighbours(Track* tracks, int count, DetectionGrid grid, const Tuning* t) noexcept nogil:
-    cdef int i, n, j, k
-    cdef Track* track
-    cdef Detection* item
-    cdef double* p
-    cdef double reach, weight, total, sx, sy, spread
-    cdef bint moved = False
-    cdef double all_x = 0, all_y = 0, all_h = 0, all_weight = 0
-    for j in range(grid.count):
-        item = &grid.items[j]
-        item.trust = 0
-        item.residual[X] = item.residual[Y] = 0
-        if item.track >= 0 and item.strength >= t.high_score:
-            track = &tracks[item.track]
-            if not track.misses and track.hits > 2:
-                item.trust = 1
-                for k in range(2):
-                    item.residual[k] = item.z[k] - track.filter.p[k]
-                all_x += item.residual[X]
-                all_y += item.residual[Y]
-                all_h += item.z[H]
-                all_weight += 1
-    for i in range(count):
-        track = &tracks[i]
-        p = track.filter.p
-        if track.detection >= 0 and grid.items[track.detection].trust and t.shared:
-            item = &grid.items[track.detection]
-            weight = min(p[H] * all_weight / all_h, 1.0) ** 2 * t.shared / (all_weight - 1 + t.neighbour_prior)
-            track.shift[X], track.shift[Y] = weight * (all_x - item.residual[X]), weight * (all_y - item.residual[Y])
-            moved |= fabs(track.shift[X]) > t.unsure * p[W] or fabs(track.shift[Y]) > t.unsure * p[H]
-            continue
-        reach = t.neighbour_reach * sqrt(p[W] * p[H])
-        total, sx, sy = t.neighbour_prior, 0, 0
-        for n in range(grid.touching(grown(corners(p), reach, reach))):
-            item = &grid.items[grid.found[n]]
-            if item.track != i:
-                weight = item.trust * min(p[H] / item.z[H], 1.0) ** 2
-                total += weight
-                sx += weight * item.residual[X]
-                sy += weight * item.residual[Y]
-        track.shift[X], track.shift[Y] = sx / total, sy / total
-        moved |= fabs(track.shift[X]) > t.unsure * p[W] or fabs(track.shift[Y]) > t.unsure * p[H]
-    return moved
+cdef inline void admit_leap(Filter* f, const double* z, double seconds) noexcept nogil:
+    """Widen the doubt about a velocity that proved far too small, so that the update takes the leap whole."""
+    cdef int k
+    cdef double doubt
+    for k in range(2):
+        doubt = 10 * square(z[k] - f.p[k])
+        f.pp[k] += doubt
+        f.pv[k] += doubt / seconds
+        f.vv[k] += doubt / square(seconds)

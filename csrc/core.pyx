@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, exp, expm1, fabs, isfinite, log, sqrt, pow
+from libc.math cimport INFINITY, exp, expm1, fabs, isfinite, pow, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
@@ -15,12 +15,19 @@ cdef inline double clamp(double value, double low, double high) noexcept nogil:
     return min(max(value, low), high)
 
 
+cdef inline double square(double value) noexcept nogil:
+    return value * value
+
+
 include "overlap.pxi"
 include "kalman.pxi"
 include "lapjv.pxi"
 include "track.pxi"
 include "scene.pxi"
+include "bodies.pxi"
 include "detections.pxi"
 include "appearance.pxi"
+include "neighbours.pxi"
 include "association.pxi"
+include "life.pxi"
 include "tracker.pxi"

@@ -80,6 +80,32 @@ cdef inline void correct(Filter* f, const double* measured, const double* measur
         f.pp[k] *= variance[k] * inverse
 
 
+cdef inline void predict_with_flow(
+    Filter* f, const Transition* step, const double* noise_scale, const double* flow, double gate
+) noexcept nogil:
+    """Predict, then take in a measurement of the step itself: four displacements, then their variances.
+
+    The step u = travel v + noise is jointly Gaussian with the new state, so the update is exact:
+        var u = travel² vv + Qpp,   cov(p', u) = travel pv + var u,   cov(v', u) = keep travel vv + Qpv.
+    Beyond `gate` variances from the prediction, a measurement counts for less and less.
+    """
+    cdef Filter old = f[0]
+    cdef int k
+    cdef double spread, with_p, with_v, innovation, inverse
+    predict(f, step, noise_scale)
+    for k in range(4):
+        spread = square(step.travel[k]) * old.vv[k] + step.pp[k] * noise_scale[k]
+        with_p = step.travel[k] * old.pv[k] + spread
+        with_v = step.keep[k] * step.travel[k] * old.vv[k] + step.pv[k] * noise_scale[k]
+        innovation = flow[k] - step.travel[k] * old.v[k]
+        inverse = 1 / max(spread + flow[4 + k], square(innovation) / gate)
+        f.p[k] += with_p * inverse * innovation
+        f.v[k] += with_v * inverse * innovation
+        f.pp[k] = max(f.pp[k] - with_p * with_p * inverse, 0.0)
+        f.pv[k] -= with_p * with_v * inverse
+        f.vv[k] = max(f.vv[k] - with_v * with_v * inverse, 0.0)
+
+
 cdef inline void warp(Filter* f, const double* m) noexcept nogil:
     """Move a filter by the camera's 2×3 affine. The box stays upright, and takes the stretch of each axis."""
     cdef double x = f.p[X], vx = f.v[X]
@@ -98,6 +124,15 @@ cdef inline void warp(Filter* f, const double* m) noexcept nogil:
         f.pp[k] *= stretch[k] * stretch[k]
         f.pv[k] *= stretch[k] * stretch[k]
         f.vv[k] *= stretch[k] * stretch[k]
+
+
+cdef inline double mahalanobis(const Filter* f, const double* z, const double* variance) noexcept nogil:
+    """The squared distance of a measurement, in standard deviations."""
+    cdef int k
+    cdef double total = 0
+    for k in range(4):
+        total += square(z[k] - f.p[k]) / (f.pp[k] + variance[k])
+    return total
 
 
 cdef inline Box corners(const double* p) noexcept nogil:

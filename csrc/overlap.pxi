@@ -8,6 +8,10 @@ cdef inline double area(Box box) noexcept nogil:
     return (box.x2 - box.x1) * (box.y2 - box.y1)
 
 
+cdef inline Box grown(Box box, double x, double y) noexcept nogil:
+    return Box(box.x1 - x, box.y1 - y, box.x2 + x, box.y2 + y)
+
+
 cdef inline double intersection(Box a, Box b) noexcept nogil:
     return max(min(a.x2, b.x2) - max(a.x1, b.x1), 0.0) * max(min(a.y2, b.y2) - max(a.y1, b.y1), 0.0)
 

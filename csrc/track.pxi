@@ -1,45 +1,53 @@
 # What is kept for each track, and the constants that steer it.
 
-cdef struct Tuning:
-    double low_score, high_score, lost_seconds, hidden_seconds
-    bint whole_bodies
-    int person_class
-    double q_x, q_y, q_w, q_h, r_x, r_y, r_w, r_h, v_x, v_y, v_size, memory, size_memory, memory_adapt
-    double square, nsa, robust, occluded_noise
-    double adapt_q, adapt_r, adapt_target, adapt_track, q_floor, speed_adapt
-    double widen, vertical, min_gain, weak_cost, score_cost, lost_cost, lost_flat, tentative_cost, class_cost
-    double likelihood, spread_cost, score_rate, size_cost, lost_weak
-    double neighbour_reach, neighbour_prior, neighbour_rematch, neighbour_carry, neighbour_absorb
-    double confirm_base, confirm_need, birth_overlap, birth_overlap_cost, border_bonus, tentative_seconds
-    double hidden_cover, hidden_sigma, hidden_hits, hidden_score, hidden_free, slow_life, blend, blend_size
-    double rho_blend, rho_q, rho_r, rho0, blend_weak
-    double back_gate, back_reach, back_look, back_size, look_mid, look_lost, direction, open_cost, foot, unsure, shared, gate_pos
-    double leap, look, look_rate, look_gate, look_weak, look_life, show_score, young_life, typical_rate, depth
-
-
 cdef enum:
     VOTES = 4  # classes that one track's vote keeps apart
+    KINDS = 4  # kinds of appearance that are compared side by side
+
+
+# The first two lines are the user's `Settings`. The rest are explained in edge_mot/tracking/tuning.py.
+cdef struct Tuning:
+    double low_score, high_score, lost_seconds, hidden_seconds
+    int whole_bodies, person_class
+    double acceleration[4]
+    double jitter[4]
+    double first_speed[4]
+    double memory, size_memory, memory_adapt, squareness, weak_noise, covered_noise, outlier_noise
+    double adapt_rate, usual_surprise, usual_echo, echo_weight, least_process, jitter_rate, agility_rate
+    double raw_share, raw_echo
+    double widen, vertical, min_gain, foot_cost, weak_cost, score_cost, score_rate, lost_cost, tentative_cost
+    double class_cost
+    double neighbour_reach, neighbour_prior, neighbour_rematch, neighbour_carry
+    double leap, return_reach, return_gate, return_size
+    double border_bonus, birth_overlap, birth_overlap_cost, confirm_base, confirm_need, tentative_seconds
+    double slow_life, hidden_spread, hidden_cover, hidden_free, in_view
+    double look_gain, look_lost, look_weak, look_neutral, look_return, look_rate, look_cover, look_life
+    double look_strong_weight[KINDS]
+    double look_weak_weight[KINDS]
+    double flow_gate, presence_gain, presence_shown
 
 
 cdef struct Track:
     Filter filter
-    Box box             # as last shown
-    double shift[2]     # how far its neighbours were from their predictions on this frame
-    double last[4]
-    double exposed
-    double agility      # its process noise, as a multiple of the scene's
-    double score        # of its last detection
+    Box box               # as last shown
+    double shift[2]       # how far its neighbours were from their predictions on this frame
+    double innovation[4]  # its last, in standard deviations
+    double agility        # its process noise, as a multiple of the scene's
+    double score          # of its last detection
     double mean_score
-    double evidence     # that it is a real object
-    double unseen       # seconds since its last detection
-    double vote[VOTES]  # slot 0 holds the class that is shown
+    double evidence       # that it is a real object
+    double presence       # from -1 to 1: whether the pixels say that it is still there on this frame
+    double unseen         # seconds since its last detection
+    double unmeasured     # seconds since its last detection or optical flow
+    double vote[VOTES]    # slot 0 holds the class that is shown
     int label[VOTES]
-    int64_t id          # 0 until it is confirmed
+    int64_t serial        # from birth; the tracks are stored in this order
+    int64_t id            # 0 until it is confirmed
     int hits
-    int misses          # detector runs in a row that did not find it
-    int detection       # its partner on this frame, or -1
+    int detection         # its partner on this frame, or -1
+    int looks             # a bit for each kind of appearance that it holds
+    bint lost             # the detector's last run did not find it
     bint shown
-    bint has_look
 
 
 cdef inline void cast_vote(Track* track, int label, double weight) noexcept nogil:
@@ -69,7 +77,7 @@ cdef inline double class_mismatch(const Track* track, int label) noexcept nogil:
     return 1
 
 
-cdef inline void squared_scale(const double* p, double square, double* out) noexcept nogil:
-    """Noise is in proportion to the box."""
-    out[X] = out[W] = p[W] * (p[W] + square * (p[H] - p[W]))
+cdef inline void squared_scale(const double* p, const Tuning* t, double* out) noexcept nogil:
+    """Noise is in proportion to the box. A thin box counts as a little wider, as limbs swing."""
+    out[X] = out[W] = p[W] * (p[W] + t.squareness * (p[H] - p[W]))
     out[Y] = out[H] = p[H] * p[H]

@@ -1,7 +1,15 @@
+# The tracker's state, and the order of one frame's work. edge_mot.Tracker is its public face.
+
+cdef inline cnp.ndarray new_array(cnp.npy_intp rows, cnp.npy_intp columns, int kind):
+    cdef cnp.npy_intp[2] shape = [rows, columns]
+    return cnp.PyArray_EMPTY(2 if columns else 1, shape, kind, 0)
+
+
 @cython.final
 cdef class Core:
     cdef Tuning tuning
     cdef Scene scene
+    cdef Bodies bodies
     cdef Track[::1] tracks
     cdef object storage
     cdef DetectionGrid grid
@@ -9,257 +17,245 @@ cdef class Core:
     cdef Looks looks
     cdef readonly int count
     cdef readonly int64_t dropped_rows
-    cdef int64_t last_id
+    cdef int64_t last_id, last_serial
     cdef double period, since_detector
     cdef bint started
+    cdef bint busy  # the GIL is released, and a second thread must not move the arrays meanwhile
 
-    def __init__(self, Tuning tuning, double period):
-        self.tuning = tuning
-        self.period = period
+    def __cinit__(self, Tuning tuning, double period, int64_t last_id):
+        self.tuning, self.period, self.last_id = tuning, period, last_id
         self.looks = Looks()
         start_scene(&self.scene, &self.tuning)
-        self.reserve(64)
+        self.reserve(0)
 
-    def set_frame_size(self, double width, double height):
-        self.scene.width, self.scene.height = width, height
-
-    cdef reserve(self, int capacity):
+    cdef reserve(self, int count):
+        if self.busy:
+            raise RuntimeError("one tracker was called from two threads at once")
+        if self.storage is not None and count < self.tracks.shape[0]:
+            return
+        cdef int capacity = max(2 * count, 64)
         cdef cnp.ndarray storage = np.zeros(capacity * sizeof(Track), np.uint8)
         if self.count:
             memcpy(cnp.PyArray_DATA(storage), &self.tracks[0], self.count * sizeof(Track))
         self.grid = DetectionGrid(capacity)
         self.problem = Assignment(capacity, capacity, capacity * MOST_PAIRS)
+        self.looks.reserve(capacity)
         self.tracks = <Track[:capacity]> <Track*> cnp.PyArray_DATA(storage)
         self.storage = storage
-        if self.looks.size:
-            self.looks.reserve(capacity, self.looks.size)
 
-    def advance(self, double dt, camera_motion):
-        cdef const double[:, ::1] motion
-        cdef const double* m = NULL
+    def copy_from(self, Core other not None):
+        """Take the state of another core that has the same tuning."""
+        self.reserve(other.count)
+        memcpy(&self.tracks[0], &other.tracks[0], other.count * sizeof(Track))
+        self.looks.copy_from(other.looks, other.count)
+        self.count, self.scene, self.bodies, self.started = other.count, other.scene, other.bodies, other.started
+        self.last_id, self.last_serial, self.dropped_rows = other.last_id, other.last_serial, other.dropped_rows
+        self.since_detector = other.since_detector
+
+    def set_frame_size(self, double width, double height):
+        if (width, height) != (self.scene.width, self.scene.height):
+            memset(&self.bodies, 0, sizeof(Bodies))
+        self.scene.width, self.scene.height = width, height
+
+    def check_looks(self, looks, int rows):
+        """Raise what `detect` would, with nothing changed."""
+        self.looks.check(looks, rows)
+
+    def advance(self, double dt, camera_motion=None, const double[:, ::1] flow=None):
+        """Move on by `dt` seconds. A row of `flow` is a serial, then `predict_with_flow`'s eight values.
+
+        Rows are in order of serial, and one with NaN is ignored.
+        """
+        cdef const double* camera = NULL
+        cdef cnp.ndarray motion
         if camera_motion is not None:
-            motion = camera_motion
-            m = &motion[0, 0]
-        self.move(dt, m)
-
-    def detect(self, const double[:, ::1] rows, embeddings=None):
-        if self.count + rows.shape[0] >= self.tracks.shape[0]:
-            self.reserve(2 * (self.count + rows.shape[0]))
-        if embeddings is not None:
-            self.looks.of_row = embeddings
-            if not self.looks.size:
-                self.looks.reserve(self.tracks.shape[0], self.looks.of_row.shape[1])
+            motion = checked_motion(camera_motion)
+            camera = <double*> cnp.PyArray_DATA(motion)
+        cdef int flows = 0 if flow is None else flow.shape[0]
+        if flows and flow.shape[1] != 9:
+            raise ValueError("flow must have 9 columns")
+        cdef const double* first = &flow[0, 0] if flows else NULL
+        self.reserve(0)
+        self.busy = True
         with nogil:
-            self.dropped_rows += self.grid.load(rows, &self.tuning, &self.scene)
-            if embeddings is not None:
-                self.looks.begin(self.grid)
-            self.associate()
+            self.move(dt, camera, first, flows)
+        self.busy = False
 
-    cdef void move(self, double dt, const double* m) noexcept nogil:
-        cdef Tuning* t = &self.tuning
-        cdef Scene* scene = &self.scene
-        cdef Transition step
-        cdef double memory[4]
-        cdef double scale[4]
-        cdef double prior[4]
-        cdef int i, k, kept = 0
+    def locate(self, const double[:, ::1] rows not None):
+        """Take measured centres, in rows of serial, x, y, variance and presence, in order of serial."""
+        if rows.shape[1] != 5:
+            raise ValueError("rows must have 5 columns")
+        cdef int i = 0, n
+        cdef double[4] z, variance
         cdef Track* track
-        cdef double life, limit
-        cdef double* p
-        prior_process(t, prior)
-        for k in range(2):
-            memory[k] = t.memory * pow(clamp(2 * scene.speed[k] / scene.process[k], 0.05, 20), t.memory_adapt)
-        memory[W] = memory[H] = t.size_memory
-        make_transition(&step, dt, scene.process, memory)
-        life = t.lost_seconds * clamp(pow(prior[X] / scene.process[X], t.slow_life), 1, 3)
+        self.reserve(0)
+        for n in range(rows.shape[0]):
+            while i < self.count and self.tracks[i].serial < rows[n, 0]:
+                i += 1
+            track = &self.tracks[i]
+            if i < self.count and track.serial == rows[n, 0] and isfinite(rows[n, 1] + rows[n, 2] + rows[n, 4]):
+                z[X], z[Y], z[W], z[H] = rows[n, 1], rows[n, 2], track.filter.p[W], track.filter.p[H]
+                variance[X] = variance[Y] = clamp(rows[n, 3], 1e-9, 1e30)
+                variance[W] = variance[H] = 1e30
+                correct(&track.filter, z, variance)
+                track.presence = rows[n, 4]
+
+    def detect(self, const double[:, ::1] rows not None, looks=None):
+        """Take this frame's N×5 or N×6 detections, and an N×D array or None for each kind of appearance."""
+        if rows.shape[0] and rows.shape[1] < 5:
+            raise ValueError("rows must have 5 or 6 columns")
+        self.reserve(self.count + rows.shape[0])
+        self.looks.given = 0
+        if looks is not None:
+            self.looks.check(looks, rows.shape[0])
+            self.looks.load(looks, rows.shape[0])
+        self.busy = True
+        with nogil:
+            self.dropped_rows += self.grid.load(rows, &self.tuning, &self.scene, &self.bodies)
+            self.associate()
+        self.busy = False
+
+    cdef void move(self, double dt, const double* camera, const double* flow, int flows) noexcept nogil:
+        cdef const Tuning* t = &self.tuning
+        cdef Transition step
+        cdef Track* track
+        cdef const double* measured
+        cdef int i, kept = 0
+        cdef double life = lost_life(&self.scene, t), own_life
+        scene_transition(&self.scene, t, dt, &step)
         self.since_detector += dt
         for i in range(self.count):
             track = &self.tracks[i]
-            p = track.filter.p
             track.unseen += dt
-            if track.misses:
-                limit = life * (1 + t.look_life * track.has_look * self.looks.trust) if track.id else t.tentative_seconds
-                if scene.width and not (0 < p[X] < scene.width and 0 < p[Y] < scene.height):
-                    limit = min(limit, 0.3)
+            track.unmeasured += dt
+            if track.lost:
+                own_life = life * (1 + t.look_life * self.looks.trust(track)) if track.looks else life
             else:
-                limit = max(life, 2.5 * self.period)
-            if track.unseen > limit:
+                own_life = max(life, 1.5, 2.5 * self.period)
+            if has_expired(track, t, &self.scene, own_life):
                 continue
-            squared_scale(p, t.square, scale)
-            for k in range(4):
-                scale[k] *= track.agility
-            for k in range(W, H + 1):
-                track.filter.v[k] = max(track.filter.v[k], -0.5 * p[k] / (step.travel[k] + 1e-9))
-            predict(&track.filter, &step, scale)
-            if m:
-                warp(&track.filter, m)
-            track.box = corners(p)
-            track.detection = -1
-            track.shift[X] = track.shift[Y] = 0
+            while flows and flow[0] < track.serial:
+                flow, flows = flow + 9, flows - 1
+            measured = flow + 1 if flows and flow[0] == track.serial and isfinite(flow[1]) else NULL
+            carry(track, &step, measured, camera, t)
+            if not is_sound(track.box):
+                continue
             if kept != i:
                 self.tracks[kept] = track[0]
-                if track.has_look:
+                if track.looks:
                     self.looks.move(i, kept)
             kept += 1
         self.count = kept
 
     cdef void associate(self) noexcept nogil:
-        cdef Tuning* t = &self.tuning
+        cdef const Tuning* t = &self.tuning
+        cdef Track* tracks = &self.tracks[0]
         cdef int i, j
-        cdef Track* track
-        match(&self.tracks[0], self.count, self.grid, self.problem, self.looks, t, &self.scene)
-        if t.neighbour_reach and follow_neighbours(&self.tracks[0], self.count, self.grid, t):
-            match(&self.tracks[0], self.count, self.grid, self.problem, self.looks, t, &self.scene)
-        match_leaps(&self.tracks[0], self.count, self.grid, self.problem, self.looks, t, &self.scene)
-        if self.looks.size:
-            self.looks.compare(&self.tracks[0], self.count, self.grid, t.high_score)
+        match(tracks, self.count, self.grid, self.problem, self.looks, t)
+        if t.neighbour_reach and follow_neighbours(tracks, self.count, self.grid, t):
+            match(tracks, self.count, self.grid, self.problem, self.looks, t)
+        match_leftovers(tracks, self.count, self.grid, self.problem, self.looks, t)
+        if self.looks.given:
+            self.looks.calibrate(tracks, self.count, self.grid, t)
         for i in range(self.count):
-            track = &self.tracks[i]
-            if track.detection >= 0:
-                j = track.detection
-                if self.grid.items[j].to_unit and self.grid.items[j].strength >= t.high_score:
-                    self.looks.remember(i, track, &self.grid.items[j], min(1.0, max(1.0 / (track.hits + 1), t.look_rate * min(track.unseen, 0.3))) * (1 - min(t.look_gate * self.cover(self.grid.box(j), j), 1.0)))
-                self.hit(track, &self.grid.items[track.detection])
+            if tracks[i].detection >= 0:
+                self.continue_track(i, tracks[i].detection)
             else:
-                self.miss(track)
+                miss(&tracks[i], self.grid, t, &self.scene)
         for j in range(self.grid.count):
             if self.grid.items[j].track < 0 and self.grid.items[j].strength >= t.high_score:
-                self.start_track(j)
+                if not self.started or self.grid.claim(j, t) >= t.high_score:
+                    self.add_track(j)
         learn_scene(&self.scene, t, self.since_detector)
         self.since_detector = 0
         self.started = True
 
-    cdef inline double cover(self, Box box, int own) noexcept nogil:
-        cdef int n, j
-        cdef double most = 0
-        for n in range(self.grid.touching(box)):
-            j = self.grid.found[n]
-            if j != own and self.grid.items[j].track >= 0 and self.grid.boxes[3, j] > box.y2 - 0.05 * (box.y2 - box.y1):
-                most += intersection(box, self.grid.box(j))
-        return min(most / area(box), 1.0)
-
-    cdef inline void weigh(self, Track* track, int j) noexcept nogil:
-        cdef Tuning* t = &self.tuning
-        track.evidence += (claim(self.grid, j, t) - t.high_score) / max(self.scene.typical_score - t.high_score, 0.1) + t.confirm_base
-        if track.evidence >= t.confirm_need or not self.started:
-            self.last_id += 1
-            track.id = self.last_id
-
-    cdef inline void hit(self, Track* track, Detection* item) noexcept nogil:
-        cdef Tuning* t = &self.tuning
-        cdef Scene* scene = &self.scene
-        cdef Filter* f = &track.filter
-        cdef double variance[4]
-        cdef double scale[4]
-        cdef double out[4]
-        cdef double surprise[4]
-        cdef int k
-        cdef double occluded = 1 + t.occluded_noise * self.cover(corners(item.z), track.detection)
-        for k in range(2):
-            f.p[k] += t.neighbour_absorb * track.shift[k]
-        for k in range(4):
-            surprise[k] = (item.z[k] - f.p[k]) ** 2 / (f.pp[k] + item.variance[k])
-            variance[k] = item.variance[k] * occluded * (1 + t.robust * min(surprise[k], 25.0))
-        for k in range(4):
-            out[k] = clamp((item.z[k] - f.p[k]) / sqrt(f.pp[k] + item.variance[k]), -1, 1)
-            if track.hits > 1 and not track.misses and item.strength >= t.high_score:
-                scene.echo[k] += out[k] * track.last[k]
-                scene.power[k] += (out[k] ** 2 + track.last[k] ** 2) / 2
-            track.last[k] = out[k]
-        if track.hits > 1 and not track.misses and item.strength >= t.high_score:
-            squared_scale(f.p, t.square, scale)
-            scene.samples += 1
-            for k in range(4):
-                scene.surprise[k] += min(surprise[k], 4.0)
-                scene.speed_sum[k] += min(f.v[k] ** 2 / scale[k], 100.0)
-            track.agility = clamp(track.agility * exp(t.adapt_track * min(track.unseen, 0.2) * (min(surprise[X], 4.0) / 2 + min(surprise[Y], 4.0) / 2 - t.adapt_target)), 0.2, 30)
-        if track.id and item.strength >= t.high_score:
-            scene.score_sum += min(item.score, 1.0)
-            scene.score_samples += 1
-        correct(f, item.z, variance)
-        for k in range(4):
-            out[k] = f.p[k] + clamp((t.blend if k < 2 else t.blend_size) + t.rho_blend * (scene.rho[k] - t.rho0) - t.blend_weak * max(1 - item.score / scene.typical_score, 0.0), 0, 1) * (item.z[k] - f.p[k])
-        track.box = corners(out)
-        track.score = item.score
-        track.mean_score += t.score_rate * (min(item.score, 1.0) - track.mean_score)
-        track.unseen = track.misses = 0
-        track.hits = min(track.hits + 1, 1000000)
-        cast_vote(track, item.label, min(item.score, 1.0))
-        if not track.id:
-            self.weigh(track, track.detection)
-        track.shown = track.id != 0 and track.mean_score >= t.show_score
-        track.detection = item.row
-
-    cdef inline void miss(self, Track* track) noexcept nogil:
-        cdef Tuning* t = &self.tuning
-        cdef Filter* f = &track.filter
-        cdef int k
-        for k in range(2):
-            f.p[k] += t.neighbour_carry * track.shift[k]
-        track.box = corners(f.p)
-        track.misses += 1
-        if t.open_cost:
-            track.exposed += (1 - self.cover(track.box, -1) - track.exposed) / track.misses
-        track.shown = (
-            track.shown and track.unseen <= t.hidden_seconds and track.hits >= t.hidden_hits
-            and track.mean_score >= t.hidden_score
-            and f.pp[X] / (f.p[W] * f.p[W]) + f.pp[Y] / (f.p[H] * f.p[H]) < t.hidden_sigma * t.hidden_sigma
-            and (not self.scene.width or intersection(track.box, Box(0, 0, self.scene.width, self.scene.height)) > 0.9 * area(track.box))
-            and (track.unseen < t.hidden_free or self.cover(track.box, -1) >= t.hidden_cover)
-        )
-
-    cdef inline void start_track(self, int j) noexcept nogil:
-        cdef Tuning* t = &self.tuning
+    cdef inline void continue_track(self, int i, int j) noexcept nogil:
+        cdef const Tuning* t = &self.tuning
+        cdef Track* track = &self.tracks[i]
         cdef Detection* item = &self.grid.items[j]
+        cdef double cover = self.grid.cover(self.grid.box(j), j), rate
+        if self.looks.given and item.strength >= t.high_score:
+            rate = clamp(t.look_rate * min(track.unseen, 0.3), 1.0 / (track.hits + 1), 1)
+            self.looks.remember(i, track, item.row, rate * max(1 - t.look_cover * cover, 0.0))
+        hit(track, item, cover, t, &self.scene)
+        self.report(track, j)
+
+    cdef inline void add_track(self, int j) noexcept nogil:
         cdef Track* track = &self.tracks[self.count]
-        cdef double scale[4]
-        cdef double v0[4]
-        cdef int k
-        if self.started and claim(self.grid, j, t) < t.high_score:
-            return
-        memset(track, 0, sizeof(Track))
-        squared_scale(item.z, t.square, scale)
-        v0[X], v0[Y], v0[W], v0[H] = t.v_x, t.v_y, t.v_size, t.v_size
-        for k in range(4):
-            track.filter.p[k] = item.z[k]
-            track.filter.pp[k] = item.variance[k]
-            track.filter.vv[k] = scale[k] * (v0[k] * v0[k] + t.speed_adapt * self.scene.speed[k])
-        for k in range(VOTES):
-            track.label[k] = item.label
-        track.box = corners(item.z)
-        track.vote[0] = track.mean_score = min(item.score, 1.0)
-        track.score = item.score
-        track.agility = track.hits = 1
-        track.detection = item.row
-        self.weigh(track, j)
-        track.shown = track.id != 0
-        item.track = self.count
-        if item.to_unit:
-            self.looks.remember(self.count, track, item, 1)
+        start_track(track, &self.grid.items[j], &self.tuning, &self.scene)
+        self.last_serial += 1
+        track.serial = self.last_serial
+        self.looks.remember(self.count, track, self.grid.items[j].row, 1)
+        self.report(track, j)
+        self.grid.items[j].track = self.count
         self.count += 1
 
+    cdef inline void report(self, Track* track, int j) noexcept nogil:
+        """Show a detected track. It earns its ID by its scores: at once if they are typical of the scene."""
+        cdef const Tuning* t = &self.tuning
+        cdef double margin = max(self.scene.typical_score - t.high_score, 0.1)
+        if not track.id:
+            track.evidence += (self.grid.claim(j, t) - t.high_score) / margin + t.confirm_base
+            if track.evidence >= t.confirm_need or not self.started:
+                self.last_id += 1
+                track.id = self.last_id
+        track.shown = track.id != 0
+        track.detection = self.grid.items[j].row
+
+    cdef inline bint is_shown(self, const Track* track) noexcept nogil:
+        if not track.shown or not track.unseen:
+            return track.shown
+        if track.lost:
+            return is_credible(track, &self.tuning, &self.scene)
+        return share_in_view(&self.scene, track.box) > self.tuning.in_view
+
     def shown(self):
-        cdef cnp.npy_intp shape[2]
+        """New arrays of IDs, boxes, scores, classes, detection rows and hidden flags."""
         cdef int i, n = 0
         cdef Track* track
+        self.reserve(0)
         for i in range(self.count):
-            n += self.tracks[i].shown
-        shape[0], shape[1] = n, 4
-        cdef cnp.ndarray ids = cnp.PyArray_EMPTY(1, shape, cnp.NPY_INT64, 0)
-        cdef cnp.ndarray boxes = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
-        cdef cnp.ndarray scores = cnp.PyArray_EMPTY(1, shape, cnp.NPY_FLOAT64, 0)
-        cdef cnp.ndarray classes = cnp.PyArray_EMPTY(1, shape, cnp.NPY_INT64, 0)
-        cdef cnp.ndarray rows = cnp.PyArray_EMPTY(1, shape, cnp.NPY_INT64, 0)
-        cdef cnp.ndarray hidden = cnp.PyArray_EMPTY(1, shape, cnp.NPY_BOOL, 0)
+            n += self.is_shown(&self.tracks[i])
+        ids, boxes = new_array(n, 0, cnp.NPY_INT64), new_array(n, 4, cnp.NPY_FLOAT64)
+        scores, classes = new_array(n, 0, cnp.NPY_FLOAT64), new_array(n, 0, cnp.NPY_INT64)
+        rows, hidden = new_array(n, 0, cnp.NPY_INT64), new_array(n, 0, cnp.NPY_BOOL)
         n = 0
         for i in range(self.count):
             track = &self.tracks[i]
-            if track.shown:
+            if self.is_shown(track):
                 (<int64_t*> cnp.PyArray_DATA(ids))[n] = track.id
                 (<Box*> cnp.PyArray_DATA(boxes))[n] = track.box
                 (<double*> cnp.PyArray_DATA(scores))[n] = track.score
                 (<int64_t*> cnp.PyArray_DATA(classes))[n] = track.label[0]
                 (<int64_t*> cnp.PyArray_DATA(rows))[n] = track.detection
-                (<cnp.npy_bool*> cnp.PyArray_DATA(hidden))[n] = track.misses > 0
+                (<cnp.npy_bool*> cnp.PyArray_DATA(hidden))[n] = track.lost
                 n += 1
         return ids, boxes, scores, classes, rows, hidden
+
+    def followed(self):
+        """The tracks that pixels can help, in rows of serial, x1, y1, x2, y2, velocity x and y, and lost."""
+        self.reserve(0)
+        result = np.empty((self.count, 8))
+        cdef double[:, ::1] out = result
+        cdef int i, n = 0
+        cdef Track* track
+        for i in range(self.count):
+            track = &self.tracks[i]
+            if not track.lost or self.is_shown(track):
+                out[n, 0], out[n, 5], out[n, 6], out[n, 7] = track.serial, track.filter.v[X], track.filter.v[Y], track.lost
+                (<Box*> &out[n, 1])[0] = track.box
+                n += 1
+        return result[:n]
+
+
+cpdef cnp.ndarray checked_motion(camera_motion):
+    """A warp as a contiguous 2×3 array, which may be the caller's own."""
+    cdef int flags = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+    cdef cnp.ndarray motion = cnp.PyArray_FROM_OTF(camera_motion, cnp.NPY_FLOAT64, flags)
+    if motion.ndim != 2 or motion.shape[0] != 2 or motion.shape[1] != 3:
+        raise ValueError(f"camera_motion has shape {np.shape(motion)}; it must be 2×3")
+    cdef const double* m = <double*> cnp.PyArray_DATA(motion)
+    if not (isfinite(m[2] + m[5]) and 1e-6 < m[0] * m[4] - m[1] * m[3] < 1e6):
+        raise ValueError(f"camera_motion is {motion.tolist()}; it must be finite, and not mirror or flatten the frame")
+    return motion

@@ -2,8 +2,10 @@
 
 import dataclasses
 import numbers
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from edge_mot.errors import EdgeMotError
 
@@ -12,13 +14,13 @@ from edge_mot.errors import EdgeMotError
 class Settings:
     """What a user may want to change. The defaults suit people and vehicles at 5 frames a second and up."""
 
-    high_score: float = 0.5
+    high_score: float = 0.6
     """A detection needs this score to start a track. Lower it if objects are never picked up."""
 
     low_score: float = 0.1
     """Detections below this are ignored. Those up to `high_score` can only continue a track."""
 
-    lost_seconds: float = 1.5
+    lost_seconds: float = 1.1
     """How long an undetected object keeps its ID. Slow scenes stretch it, up to three times."""
 
     hidden_seconds: float = 1.0
@@ -29,6 +31,15 @@ class Settings:
 
     person_class: int = 0
     """The class that `whole_bodies` applies to."""
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "Settings":
+        """The defaults, but for `values`. An unknown name is a `ValueError`."""
+        known = [field.name for field in dataclasses.fields(cls)]
+        for name in values:
+            if name not in known:
+                raise ValueError(f"there is no setting {name!r}; the settings are {', '.join(known)}")
+        return cls(**values)
 
     def __post_init__(self) -> None:
         limits = {"high_score": 1, "low_score": 1, "lost_seconds": 3600, "hidden_seconds": 3600}
@@ -58,12 +69,8 @@ def load_settings(path: str | Path) -> Settings:
     if document or not isinstance(table, dict):
         stray = next(iter(document), "tracker")
         raise EdgeMotError(f"{path}: unexpected {stray!r}; the settings go under one [tracker] line")
-    known = [field.name for field in dataclasses.fields(Settings)]
-    for key in table:
-        if key not in known:
-            raise EdgeMotError(f"{path}: [tracker] has no setting {key!r}; it has {', '.join(known)}")
     try:
-        return Settings(**table)
+        return Settings.of(table)
     except ValueError as error:
         raise EdgeMotError(f"{path}: [tracker] {error}") from error
 

@@ -1,36 +1,192 @@
+"""The tracker's public face."""
+
 import dataclasses
-import numpy as np
-from edge_mot._core import Core
+import numbers
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from edge_mot._core import Core, checked_motion
+from edge_mot.cues.choice import CueChoice
+from edge_mot.tracking.inputs import Array, Looks, as_looks, as_rows, as_size, seconds_between
 from edge_mot.tracking.settings import Settings
+from edge_mot.tracking.timeline import Step, Timeline
 from edge_mot.tracking.tracks import Tracks
-from edge_mot.tracking.tuning import TUNING
-MAX_DETECTIONS = 10_000
+from edge_mot.tracking.tuning import Tuning
+
+if TYPE_CHECKING:
+    from edge_mot.cues.evidence import Evidence, Picture
+    from edge_mot.detections import FeatureReadout
+
+
 class Tracker:
-    def __init__(self, fps=30.0, frame_size=None, *, first_id=1, **settings):
-        self.settings = Settings(**settings)
-        self._core = Core({**TUNING, **dataclasses.asdict(self.settings)}, 1 / fps)
-        self._period, self._time, self._size = 1 / fps, None, frame_size
-        if frame_size:
-            self._core.set_frame_size(*frame_size)
+    """Gives lasting IDs to one camera's detections. Call it once for every frame, from one thread at a time.
+
+    A call that raises `ValueError` has changed nothing.
+
+    Args:
+        fps: The frame rate. It sets the step when a call gives no `time`.
+        frame_size: Width and height. With it, objects that leave the picture are let go sooner.
+        first_id: The first ID to give.
+        cues: What is read from a `frame`: some of "flow", "camera" and "colour". The default is all three.
+        **settings: Any of the fields of `Settings`.
+    """
+
+    tuning = Tuning()
+
+    def __init__(
+        self,
+        fps: float = 30.0,
+        frame_size: tuple[int, int] | None = None,
+        *,
+        first_id: int = 1,
+        cues: CueChoice | str | Iterable[str] | None = None,
+        **settings: Any,
+    ) -> None:
+        if not isinstance(fps, numbers.Real) or not 1e-6 <= float(fps) <= 1e6:
+            raise ValueError(f"fps is {fps!r}; it must be a number of frames a second, above 0")
+        if not isinstance(first_id, numbers.Integral) or not 1 <= first_id < 2**62:
+            raise ValueError(f"first_id is {first_id!r}; it must be a whole number, 1 or more")
+        self.settings = Settings.of(settings)
+        self.cues = cues if isinstance(cues, CueChoice) else CueChoice.parse(cues)
+        self._period = 1 / float(fps)
+        self._first_id = first_id
+        self._first_size = None if frame_size is None else as_size(frame_size)
+        self.reset()
+
+    def reset(self) -> None:
+        """Start afresh, as for a new video. IDs and time start again."""
+        constants = dataclasses.asdict(self.tuning) | dataclasses.asdict(self.settings)
+        self._core, spare = (Core(constants, self._period, self._first_id - 1) for _ in range(2))
+        self._timeline = Timeline(spare)
+        self._time: float | None = None
+        self._size: tuple[int, int] | None = None
+        self._evidence: Evidence | None = None
+        if self._first_size is not None:
+            self.resize(self._first_size)
+
     @property
-    def dropped_rows(self):
+    def dropped_rows(self) -> int:
+        """How many detections so far were empty, inverted or not finite."""
         return self._core.dropped_rows
-    def resize(self, size):
-        if self._size:
-            self._core.advance(0, np.array([[size[0] / self._size[0], 0, 0], [0, size[1] / self._size[1], 0]]))
+
+    def update(
+        self,
+        detections: Any,
+        *,
+        time: float | None = None,
+        camera_motion: ArrayLike | None = None,
+        embeddings: ArrayLike | Looks | None = None,
+        frame: "Picture | None" = None,
+    ) -> Tracks:
+        """Advance to a frame on which the detector ran.
+
+        Args:
+            detections: N×5 or N×6 (x1, y1, x2, y2, score[, class]), or supervision's `Detections`. Include
+                the weak ones, down to a score of 0.1.
+            time: In seconds, never less than the last. The default is 1/fps after it.
+            camera_motion: The 2×3 warp from the previous frame to this one.
+            embeddings: N×D descriptors, of any length; they are compared by cosine.
+            frame: The BGR image, for optical flow, colours and, unless it is given, the camera's motion.
+        """
+        rows = as_rows(detections)
+        time, seconds = self._next(time, frame)
+        core = self._core
+        if frame is None and embeddings is None:
+            core.advance(seconds, camera_motion)
+            core.detect(rows)
+        else:
+            looks = as_looks(embeddings)
+            core.check_looks(looks, len(rows))
+            self._step(time, seconds, camera_motion, frame).take(core)
+            if frame is not None:
+                looks = self.evidence.with_colours(looks, rows)
+            core.detect(rows, looks)
+        self._time = time
+        self._timeline.steps.clear()
+        return Tracks(*core.shown())
+
+    def predict(
+        self, *, time: float | None = None, camera_motion: ArrayLike | None = None, frame: "Picture | None" = None
+    ) -> Tracks:
+        """Advance to a frame on which the detector did not run, or has not finished. See `update`."""
+        time, seconds = self._next(time, frame)
+        self._timeline.take(self._core, self._step(time, seconds, camera_motion, frame))
+        self._time = time
+        return Tracks(*self._core.shown())
+
+    def update_late(
+        self,
+        detections: Any,
+        *,
+        time: float,
+        embeddings: ArrayLike | Looks | None = None,
+        frame: "Picture | None" = None,
+        correlation: "FeatureReadout | None" = None,
+    ) -> Tracks:
+        """Take the detections of a frame that `predict` has passed, and return the newest frame's tracks.
+
+        They are matched at their own `time`, and carried to the present along the motion measured since.
+        Those that `accepts_late` refuses are an error. `frame` is their own, for its colours.
+        """
+        rows, looks, core = as_rows(detections), as_looks(embeddings), self._core
+        if not self.accepts_late(time):
+            raise ValueError(f"time is {time}; it must be that of a frame predicted since the last detections")
+        core.check_looks(looks, len(rows))
+        if frame is not None:
+            looks = self.evidence.with_colours(looks, rows, frame)
+        later = self._timeline.rewind(core, time)
+        if correlation is not None:
+            self.evidence.locate(core, correlation)
+        core.detect(rows, looks)
+        if correlation is not None:
+            self.evidence.mark(core, time)
+        for step in later:
+            step.measure(core)
+            self._timeline.take(core, step)
+        return Tracks(*core.shown())
+
+    def accepts_late(self, time: float) -> bool:
+        """Whether `time` is after the last detections and `resize`, and within the last 600 frames."""
+        return self._time is not None and time <= self._time and self._timeline.reaches(time)
+
+    def resize(self, size: tuple[int, int]) -> None:
+        """Say that the same picture now comes at another size. A `frame` does this by itself."""
+        size = as_size(size)
+        if size == self._size:
+            return
+        if self._size is not None:
+            self._core.advance(0, [[size[0] / self._size[0], 0, 0], [0, size[1] / self._size[1], 0]])
         self._size = size
         self._core.set_frame_size(*size)
-    def update(self, rows, *, time=None, camera_motion=None):
-        rows = np.ascontiguousarray(rows, float)
-        if len(rows) > MAX_DETECTIONS:
-            raise ValueError(f"{len(rows)} detections in one frame; the limit is {MAX_DETECTIONS:,}")
-        time = (self._time or 0) + self._period if time is None else time
-        self._core.advance(0 if self._time is None else time - self._time, camera_motion)
-        self._time = time
-        self._core.detect(rows if rows.size else np.empty((0, 6)))
-        return Tracks(*self._core.shown())
-    def predict(self, *, time=None, camera_motion=None):
-        time = (self._time or 0) + self._period if time is None else time
-        self._core.advance(0 if self._time is None else time - self._time, camera_motion)
-        self._time = time
-        return Tracks(*self._core.shown())
+        self._timeline.steps.clear()
+
+    @property
+    def evidence(self) -> "Evidence":
+        """What reads the frames. The first use loads OpenCV and the Numba kernels."""
+        if self._evidence is None:
+            from edge_mot.cues.evidence import Evidence
+
+            self._evidence = Evidence(self.cues, self.settings.high_score)
+        return self._evidence
+
+    def _next(self, time: float | None, frame: object) -> tuple[float, float]:
+        if self.settings.whole_bodies and self._size is None and frame is None:
+            raise ValueError("whole_bodies needs the frame's size: give frame_size, or frame")
+        if time is not None:
+            return float(time), seconds_between(self._time, float(time))
+        return (0.0, 0.0) if self._time is None else (self._time + self._period, self._period)
+
+    def _step(self, time: float, seconds: float, camera_motion: ArrayLike | None, frame: "Picture | None") -> Step:
+        camera: Array | None = None if camera_motion is None else checked_motion(camera_motion).copy()
+        if frame is None:
+            return Step(time, seconds, camera)
+        view = self.evidence.view_of(frame)
+        self.resize(view.size)
+        pair = self.evidence.advance(view, time, self._time)
+        if pair is not None and camera is None and self.cues.camera:
+            camera = pair.camera(self._core.followed())
+        step = Step(time, seconds, camera, pair if self.cues.flow else None)
+        step.measure(self._core)
+        return step

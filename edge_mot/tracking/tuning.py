@@ -1,3 +1,90 @@
-TUNING = dict(q_x=.504,q_y=.091,q_w=.214,q_h=.118,r_x=.049,r_y=.0425,r_w=.105,r_h=.05,v_x=1.71,v_y=.25,v_size=.22,memory=2.4,size_memory=.36,memory_adapt=.42,square=.24,nsa=3,robust=.095,occluded_noise=.67,adapt_q=1.47,adapt_r=.11,adapt_target=.32,adapt_track=.9,q_floor=.087,speed_adapt=1.1,widen=1.1,min_gain=.083,weak_cost=.355,score_cost=.22,lost_cost=.03,tentative_cost=.1,class_cost=.25,spread_cost=.08,score_rate=.45,neighbour_reach=2.9,neighbour_prior=1.7,neighbour_rematch=.56,neighbour_carry=.18,border_bonus=.04,tentative_seconds=.095,hidden_sigma=.195,hidden_free=.045,slow_life=.7,leap=3.5,typical_rate=.094,
- rho_blend=1.5,rho_q=.8,rho_r=.3,rho0=.4,blend=.7,blend_size=.7,blend_weak=1,confirm_base=.05,confirm_need=1,birth_overlap=.25,birth_overlap_cost=1.2,hidden_cover=.3,likelihood=0,size_cost=0,lost_weak=0,lost_flat=0,neighbour_absorb=0,hidden_hits=0,hidden_score=0,show_score=0,depth=0,young_life=0,vertical=1.5,
- back_gate=9, back_reach=2, back_look=0, back_size=3, look_mid=0.3, look_lost=0, direction=0, open_cost=0, foot=0.15, unsure=0.05, shared=1, gate_pos=13.3, look=0, look_rate=0, look_gate=0, look_weak=0, look_life=0)
+"""The tracker's constants, the same for every scene. They are not settings: see `Settings` for those.
+
+Lengths are in box sizes and times in seconds. Gains and costs are on the scale of an IoU.
+"""
+
+from dataclasses import dataclass
+
+Four = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # The filter, for centre x, centre y, width and height. The scene adapts the first two.
+    acceleration: Four = (0.5, 0.068, 0.29, 0.17)  # process noise
+    jitter: Four = (0.06, 0.059, 0.1, 0.053)  # a typical detection's error
+    first_speed: Four = (1.2, 0.19, 0.27, 0.21)  # the doubt about a new track's velocity
+    memory: float = 4.0  # how long a velocity lasts
+    size_memory: float = 0.51  # and a rate of growth
+    memory_adapt: float = 0.41  # the power by which the scene stretches the first
+    squareness: float = 0.15  # the share of a box's height that counts in its sideways noise
+    weak_noise: float = 3.3  # more measurement noise for a low score,
+    covered_noise: float = 0.55  # for a box behind others,
+    outlier_noise: float = 0.076  # and for one far from its prediction
+
+    # Learning the scene, and each track's agility. Rates are per second.
+    adapt_rate: float = 1.6
+    usual_surprise: float = 0.39  # the mean squared innovation to aim at, in variances
+    usual_echo: float = 0.55  # the correlation of successive innovations to aim at
+    echo_weight: float = 0.96
+    least_process: float = 0.083  # the least share of the first process noise
+    jitter_rate: float = 0.14
+    agility_rate: float = 0.97
+    raw_share: float = 0.63  # how far the shown box lies from the filter's towards the detection's
+    raw_echo: float = 0.88  # and how much further where the filter trails
+
+    # Matching by overlap.
+    widen: float = 1.1  # standard deviations by which boxes grow
+    vertical: float = 1.0  # how much the overlap of their rows counts
+    min_gain: float = 0.1
+    foot_cost: float = 0.14  # for feet on another row
+    weak_cost: float = 0.56  # for a low score
+    score_cost: float = 0.2  # for a score unlike the track's recent ones
+    score_rate: float = 0.51
+    lost_cost: float = 0.045
+    tentative_cost: float = 0.1
+    class_cost: float = 0.25
+
+    # The neighbour graph.
+    neighbour_reach: float = 4.0
+    neighbour_prior: float = 1.2  # as if this many neighbours had stayed put
+    neighbour_rematch: float = 0.67  # the share of their shift that is used to match again
+    neighbour_carry: float = 0.16  # and to move an undetected track
+
+    # Matching with no overlap.
+    leap: float = 3.5  # how far a new track may have gone
+    return_reach: float = 1.2  # and a lost one, from its prediction
+    return_gate: float = 10.0  # the squared Mahalanobis distance at which a return gains nothing
+    return_size: float = 3.4
+
+    # Birth.
+    border_bonus: float = 0.034  # added to the score of a box that the frame cuts
+    birth_overlap: float = 0.24  # overlap with a tracked box, beyond this,
+    birth_overlap_cost: float = 0.88  # comes off a new one's score at this rate
+    confirm_base: float = 0.092  # the evidence from a detection of `high_score`; a typical one gives 1 more
+    confirm_need: float = 0.72
+    tentative_seconds: float = 0.081  # how long an unconfirmed track outlives its last detection
+
+    # Undetected tracks.
+    slow_life: float = 0.7  # the power by which a slow scene stretches their life
+    hidden_spread: float = 0.17  # the most doubt about its place with which a hypothesis box is shown
+    hidden_cover: float = 0.16  # the share of it that must be behind others,
+    hidden_free: float = 0.048  # after this long
+    in_view: float = 0.3  # the share of a carried box that must be inside the frame
+
+    # Appearance. The weights are for colour, a re-ID network, the detector's features and surroundings.
+    look_gain: float = 0.2
+    look_lost: float = 0.1  # more for a lost track
+    look_weak: float = 0.5  # less for a weak detection
+    look_neutral: float = 0.3  # the likeness that neither helps nor harms
+    look_return: float = 1.0
+    look_rate: float = 1.0  # how fast a track's looks are renewed
+    look_cover: float = 1.5  # and how much slower behind others
+    look_life: float = 1.0  # the share by which looks that can be trusted lengthen a lost track's life
+    look_strong_weight: Four = (1.0, 1.0, 1.0, 0.0)
+    look_weak_weight: Four = (1.0, 1.0, 1.0, 1.0)
+
+    # Flow and correlation.
+    flow_gate: float = 9.0  # the squared Mahalanobis distance beyond which flow is doubted
+    presence_gain: float = 0.0  # how much a strong correlation peak excuses a weak detection
+    presence_shown: float = 2.0  # the strength that keeps a hypothesis box shown

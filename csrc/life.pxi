@@ -1,0 +1,125 @@
+# The life of one track: born, carried forward, found or missed, and dropped.
+
+cdef inline void start_track(Track* track, const Detection* item, const Tuning* t, const Scene* scene) noexcept nogil:
+    cdef double scale[4]
+    cdef int k
+    memset(track, 0, sizeof(Track))
+    squared_scale(item.z, t, scale)
+    for k in range(4):
+        track.filter.p[k] = item.z[k]
+        track.filter.pp[k] = item.variance[k]
+        track.filter.vv[k] = scale[k] * (square(t.first_speed[k]) + scene.speed[k])
+    for k in range(VOTES):
+        track.label[k] = item.label
+    track.box = corners(item.z)
+    track.score = item.score
+    track.vote[0] = track.mean_score = clamp(item.score, 1e-3, 1)
+    track.agility = track.hits = 1
+
+
+cdef inline void carry(
+    Track* track, const Transition* step, const double* flow, const double* camera, const Tuning* t
+) noexcept nogil:
+    """Move a track to the next frame. `flow`, which has the camera's share taken out, and `camera` may be NULL."""
+    cdef Filter* f = &track.filter
+    cdef double scale[4]
+    cdef double least[4]
+    cdef int k
+    squared_scale(f.p, t, scale)
+    for k in range(4):
+        scale[k] *= track.agility
+        least[k] = f.p[k] / 2
+    if flow:
+        predict_with_flow(f, step, scale, flow, t.flow_gate)
+        track.unmeasured = 0
+    else:
+        predict(f, step, scale)
+    for k in range(W, H + 1):  # a box that shrinks fast must not turn inside out
+        f.p[k] = max(f.p[k], least[k])
+    if camera:
+        warp(f, camera)
+    track.box = corners(f.p)
+    track.detection = -1
+    track.shift[X] = track.shift[Y] = track.presence = 0
+
+
+cdef inline bint has_expired(const Track* track, const Tuning* t, const Scene* scene, double life) noexcept nogil:
+    cdef const double* p = &track.filter.p[0]
+    if not track.lost:  # the detector has not run since it saw it
+        return track.unmeasured > life or track.unseen > 10 * life
+    if not track.id:
+        life = t.tentative_seconds
+    if scene.width and not (0 < p[X] < scene.width and 0 < p[Y] < scene.height):
+        life = min(life, 0.3)  # or the next to come in there would take its ID
+    return track.unseen > life
+
+
+cdef inline void teach_scene(Track* track, const double* sigmas, const Tuning* t, Sums* sums) noexcept nogil:
+    """Report a sure match's innovation to the scene, and adapt the track's own process noise to it."""
+    cdef double scale[4]
+    cdef double surprise[4]
+    cdef double bounded
+    cdef int k
+    squared_scale(track.filter.p, t, scale)
+    sums.count += 1
+    for k in range(4):
+        surprise[k] = min(square(sigmas[k]), 4.0)
+        bounded = clamp(sigmas[k], -1, 1)
+        sums.surprise[k] += surprise[k]
+        sums.echo[k] += bounded * track.innovation[k]
+        sums.power[k] += (square(bounded) + square(track.innovation[k])) / 2
+        sums.speed[k] += min(square(track.filter.v[k]) / scale[k], 100.0)
+    track.agility *= 1 + t.agility_rate * min(track.unseen, 0.2) * ((surprise[X] + surprise[Y]) / 2 - t.usual_surprise)
+    track.agility = clamp(track.agility, 0.2, 30)
+
+
+cdef inline void hit(Track* track, const Detection* item, double cover, const Tuning* t, Scene* scene) noexcept nogil:
+    """Take in a track's detection, of which `cover` is behind others."""
+    cdef Filter* f = &track.filter
+    cdef double sigmas[4]
+    cdef double variance[4]
+    cdef double shown[4]
+    cdef double score = min(item.score, 1.0)
+    cdef int k
+    for k in range(4):
+        sigmas[k] = (item.z[k] - f.p[k]) / sqrt(f.pp[k] + item.variance[k])
+        variance[k] = item.variance[k] * (1 + t.covered_noise * cover) * (1 + t.outlier_noise * min(square(sigmas[k]), 25.0))
+    if item.strength >= t.high_score:
+        if track.hits > 1 and not track.lost:
+            teach_scene(track, sigmas, t, &scene.sums)
+        if track.id:
+            scene.sums.score += score
+            scene.sums.scores += 1
+    correct(f, item.z, variance)
+    for k in range(4):
+        track.innovation[k] = clamp(sigmas[k], -1, 1)
+        # The filter is set to predict well, and so trails a little. Where it does, show more of the detection.
+        shown[k] = f.p[k] + clamp(t.raw_share + t.raw_echo * scene.lag[k] - item.weakness, 0, 1) * (item.z[k] - f.p[k])
+    track.box = corners(shown)
+    track.score = item.score
+    track.mean_score += t.score_rate * (score - track.mean_score)
+    track.unseen = track.unmeasured = track.lost = 0
+    track.hits = min(track.hits + 1, 1000000)
+    cast_vote(track, item.label, score)
+
+
+cdef inline bint is_credible(const Track* track, const Tuning* t, const Scene* scene) noexcept nogil:
+    """Whether a lost track's place is known well enough to show a hypothesis box there."""
+    cdef const Filter* f = &track.filter
+    return (
+        track.unseen <= t.hidden_seconds and t.hidden_seconds > 0
+        and f.pp[X] / square(f.p[W]) + f.pp[Y] / square(f.p[H]) < square(t.hidden_spread)
+        and share_in_view(scene, track.box) > 0.9
+    )
+
+
+cdef inline void miss(Track* track, DetectionGrid grid, const Tuning* t, const Scene* scene) noexcept nogil:
+    """A hypothesis box needs a reason: a flicker of the detector, something in front, or the pixels' word."""
+    track.filter.p[X] += t.neighbour_carry * track.shift[X]
+    track.filter.p[Y] += t.neighbour_carry * track.shift[Y]
+    track.box = corners(track.filter.p)
+    track.lost = True
+    track.shown = track.shown and is_credible(track, t, scene) and (
+        track.unseen < t.hidden_free or track.presence > t.presence_shown or not track.unmeasured
+        or grid.cover(track.box, -1) >= t.hidden_cover
+    )

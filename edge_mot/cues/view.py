@@ -1,0 +1,61 @@
+"""A frame as the cues see it: small, in colour and as a pyramid of greys."""
+
+import math
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+Pyramid = tuple[Image, ...]
+Size = tuple[int, int]
+
+PIXELS = 640 * 360
+LEVELS = 5
+
+
+def view_size(size: Size) -> Size:
+    """What to scale a frame to."""
+    shrink = max(math.sqrt(size[0] * size[1] / PIXELS), 1)
+    return max(round(size[0] / shrink), 1), max(round(size[1] / shrink), 1)
+
+
+@dataclass(frozen=True)
+class View:
+    size: Size
+    """The whole frame's width and height."""
+    colour: Image
+    pyramid: Pyramid
+
+    @classmethod
+    def of_small(cls, colour: Image, size: Size) -> "View":
+        """From a BGR image that is already scaled to `view_size(size)`."""
+        levels = [cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)]
+        for _ in range(LEVELS - 1):
+            levels.append(cv2.pyrDown(levels[-1]))
+        return cls(size, colour, cast(Pyramid, tuple(levels)))
+
+    @classmethod
+    def of_image(cls, image: Image) -> "View":
+        """From a whole BGR frame, which the caller is then free to overwrite."""
+        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+            kind = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
+            raise ValueError(f"frame is {kind}; it must be an H×W×3 uint8 array (BGR)")
+        size = image.shape[1], image.shape[0]
+        return cls.of_small(scale_image(image, view_size(size)), size)
+
+    @property
+    def scale(self) -> NDArray[np.float64]:
+        """What turns a box's corners from the frame's pixels into the view's."""
+        across, down = self.colour.shape[1] / self.size[0], self.colour.shape[0] / self.size[1]
+        return np.array([across, down, across, down])
+
+
+def scale_image(image: Image, size: Size) -> Image:
+    """A new image of another size."""
+    # Linear scaling skips pixels below half size, and area scaling is slow except at whole ratios.
+    while image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:
+        image = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
+    return cast(Image, cv2.resize(image, size))

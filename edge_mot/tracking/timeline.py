@@ -1,0 +1,84 @@
+"""The frames since the last detection, kept so that a late detection can be matched on its own frame."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mot._core import Core
+
+if TYPE_CHECKING:
+    from edge_mot.cues.motion import FramePair
+
+Array = NDArray[np.float64]
+
+MOST_STEPS = 600
+_MOST_PAIRS = 16
+"""Pictures are kept for this many frames, to follow the objects that a late detection finds."""
+
+
+@dataclass(slots=True)
+class Step:
+    """What carries the tracks from one frame to the next."""
+
+    time: float
+    seconds: float
+    camera: Array | None = None
+    pair: "FramePair | None" = None
+    flow: Array = field(default_factory=lambda: np.empty((0, 9)))
+
+    def measure(self, core: Core) -> None:
+        """Add the flow of the tracks that have none on this step yet."""
+        if self.pair is None:
+            return
+        tracks = core.followed()
+        known = set(self.flow[:, 0].tolist())
+        wanted = tracks[[serial not in known for serial in tracks[:, 0].tolist()]] if known else tracks
+        if len(wanted):
+            rows = np.concatenate([self.flow, self.pair.flow(wanted, tracks, self.camera)])
+            self.flow = rows[np.argsort(rows[:, 0])]
+
+    def take(self, core: Core) -> None:
+        core.advance(self.seconds, self.camera, self.flow)
+
+
+class Timeline:
+    """A copy of the core as it stood before the steps, and those steps."""
+
+    def __init__(self, spare: Core) -> None:
+        self.steps: list[Step] = []
+        self._saved = spare
+
+    def take(self, core: Core, step: Step) -> None:
+        """Carry the core over a new step, and remember it."""
+        if len(self.steps) >= MOST_STEPS:
+            self.steps.pop(0).take(self._saved)
+        elif not self.steps:
+            self._saved.copy_from(core)
+        step.take(core)
+        self.steps.append(step)
+        if len(self.steps) > _MOST_PAIRS:
+            self.steps[-1 - _MOST_PAIRS].pair = None
+
+    def reaches(self, time: float) -> bool:
+        """Whether the core can be put back to this time."""
+        first = self.steps[0] if self.steps else Step(math.inf, 0)
+        return time >= first.time or time > first.time - first.seconds + 1e-9
+
+    def rewind(self, core: Core, time: float) -> list[Step]:
+        """Put the core back to a time that is within reach. Returns the steps after it, which it forgets."""
+        steps, self.steps = self.steps, []
+        if time >= steps[-1].time:
+            return []
+        core.copy_from(self._saved)
+        done = 0
+        while steps[done].time <= time:
+            steps[done].take(core)
+            done += 1
+        step = steps[done]
+        if not done or steps[done - 1].time < time:  # The frame was dropped, so its step is cut in two.
+            core.advance(max(step.seconds - (step.time - time), 0), step.camera)
+            steps[done] = Step(step.time, step.time - time)
+        return steps[done:]
