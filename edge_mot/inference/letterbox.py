@@ -43,7 +43,9 @@ def letterbox(frame: "Frame", size: Size, fit: Fit) -> Prepared:
     width, height = size
     if fit != "stretch":
         scale = min(size[0] / frame.size[0], size[1] / frame.size[1])
-        width, height = (max(1, round(side * scale)) for side in frame.size)
+        # FFmpeg takes three times as long to scale to an odd width.
+        width = min(size[0], max(2, 2 * round(frame.size[0] * scale / 2)))
+        height = max(1, round(frame.size[1] * scale))
     left, top = ((size[0] - width) // 2, (size[1] - height) // 2) if fit == "centre" else (0, 0)
     image = frame.bgr((width, height))
     if (width, height) != size:

@@ -2,11 +2,15 @@
 
 import enum
 import inspect
+import json
+import os
 import re
+import subprocess
+import sys
 from importlib import metadata
+from pathlib import Path
 
 import numpy as np
-import pytest
 
 from tests.inference.fixtures import needs
 from tests.inference.standin import Machine
@@ -58,16 +62,32 @@ def test_names_and_parameters_are_tensorrt_10_s():
             assert re.search(rf"def {path[-1]}\(.*\b{parameter}: ", scope), (path, parameter)
 
 
-def test_names_are_pycuda_s():
-    driver = pytest.importorskip("pycuda.driver", exc_type=ImportError)
+_CHECK_PYCUDA = r"""
+import functools, json, re, sys
+import pycuda.driver as driver
+
+for path, parameters in json.load(sys.stdin):
+    real = functools.reduce(getattr, path, driver)
+    if path[0].startswith(("memcpy", "memset", "pagelocked")):
+        assert re.findall(r"\((?:object|int)\)(\w+)", real.__doc__)[: len(parameters)] == parameters, path
+assert issubclass(driver.MemoryError, driver.Error)
+assert hasattr(driver.DeviceAllocation, "__int__")
+"""
+
+
+def test_names_and_parameters_are_pycuda_s(tmp_path):
+    """With no driver, PyCUDA imports only beside a stub of one: .ci/run takes both from conda-forge."""
+    python, environment = sys.executable, dict(os.environ)
+    prefix = Path(os.environ.get("EDGE_MOT_PYCUDA_PREFIX", Path(sys.prefix) / "pycuda"))
+    if stub := next(prefix.glob("targets/*/lib/stubs/libcuda.so"), None):
+        (tmp_path / "libcuda.so.1").symlink_to(stub)
+        python, environment["LD_LIBRARY_PATH"] = prefix / "bin" / "python", str(tmp_path)
+    else:
+        needs("pycuda", "pycuda")
     names = dict(public_names(Machine().cuda))
     assert ("Device", "retain_primary_context") in names
-    for path, parameters in names.items():
-        real = look_up(driver, path)
-        if path[0].startswith(("memcpy", "pagelocked")):
-            assert re.findall(r"\(object\)(\w+)", real.__doc__)[: len(parameters)] == parameters
-    assert issubclass(driver.MemoryError, driver.Error)
-    assert hasattr(driver.DeviceAllocation, "__int__")
+    listed = json.dumps(list(names.items()))
+    subprocess.run([python, "-c", _CHECK_PYCUDA], input=listed, text=True, env=environment, check=True)
 
 
 def test_misuse_is_noticed():
