@@ -59,13 +59,17 @@ def bench(
     model = DEFAULT_MODEL if model is None else model
     with open_source(source) as probe:
         check_outputs(paths, [*probe.files, model, reid])
-    models = Models(model, probe.size, options.parse_size(size), backend, precision or "fp16", chosen, reid, cameras)
+    models = Models(
+        model, probe.size, options.parse_size(size), backend, precision or "fp16", chosen, reid, cameras
+    )
     with ExitStack() as stack:
         files = [stack.enter_context(closing(OutputFile(path))) for path in paths]
         loop = stack.enter_context(LiveLoop(models, report=say))
         loop.wait_ready()
         indices = None if names is None else class_indices(names, loop.class_names)
-        camera = Camera("", source, lambda _: None, budget=pace.budget, classes=indices, detect_every=pace.detect_every)
+        camera = Camera(
+            "", source, lambda _: None, budget=pace.budget, classes=indices, detect_every=pace.detect_every
+        )
         shown = f"{probe.name}, {probe.size[0]}x{probe.size[1]} at {probe.fps:.4g} fps, {probe.decoder}"
         report = Report(shown, loop.description, usable_cores(), max_age)
         say(report.detector)

@@ -3,7 +3,7 @@
 import dataclasses
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edge_mot.loop.lane import Lane
 from edge_mot.loop.region import EVERYWHERE, Region
@@ -22,7 +22,7 @@ class Camera:
     """A source, and how to track it."""
 
     name: str
-    source: Location | Source
+    source: Location | Source = field(repr=False)
     """An open source is used for the first connection, and closed by the loop."""
     on_result: Callable[[Result], None]
     """Called on the camera's own thread. Its time delays the camera's next frame."""

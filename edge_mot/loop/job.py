@@ -176,7 +176,7 @@ class Job:
                     "give a SOURCE to track (a video, a folder, a camera or a URL), or --detections"
                 )
             if pixels:
-                raise EdgeMotError("a video output and --reid need a SOURCE, as well as --detections")
+                raise EdgeMotError("a video output or --reid needs a SOURCE, as well as --detections")
             return BlankSource(self._recorded.name, UNKNOWN_SIZE, fps, self._recorded.last_frame)
         live = bool(self._pace.live)
         if pixels or self._recorded is None:

@@ -12,6 +12,7 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.loop.camera import Camera, CameraStatus, RunningCamera
 from edge_mot.loop.lane import Lane
 from edge_mot.loop.models import Models
+from edge_mot.loop.priority import give_way
 from edge_mot.loop.schedule import Clock, Schedule
 from edge_mot.loop.step import FrameStep
 from edge_mot.loop.view import Detector, View
@@ -130,6 +131,7 @@ class LiveLoop:
 
     def _work(self) -> None:
         try:
+            give_way()
             with self._models.opened(live=True) as (detector, reid):
                 self.class_names, self.description = detector.class_names, detector.description
                 _rehearse(FrameStep("", Tracker(), self.class_names, self._models.cues, reid))

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -56,7 +57,7 @@ class Feed:
         self._fps, self._repeat, self._now, self._on_open, self._report = fps, repeat, now, on_open, report
         self._count = 0
         self._last: tuple[float, float] | None = None  # The last frame's time, and the clock's.
-        self._told: set[str] = set()
+        self._told: deque[str] = deque(maxlen=16)
         self._change = threading.Condition()
         self._newest: Arrival | None = None
         self._ended = False
@@ -109,7 +110,7 @@ class Feed:
         """Say a thing once until the camera has been steady, however it flaps."""
         kind = "".join(letter for letter in line if not letter.isdigit())
         if kind not in self._told and not self.stopped:
-            self._told.add(kind)
+            self._told.append(kind)
             self._report(line)
 
     def _connect(self) -> bool:
@@ -119,16 +120,16 @@ class Feed:
             if source is None:
                 assert self._location is not None
                 source = open_source(self._location, fps=self._fps, live=True)
-        except EdgeMotError as error:
-            self.error = hide_passwords(str(error))
+        except Exception as error:
+            self.error = _describe(error)
             return True
         with source:
             self._on_open(source)
             try:
                 self._play(source)
                 self.error = f"{source.name} ended" if source.live else None
-            except EdgeMotError as error:
-                self.error = hide_passwords(str(error))
+            except Exception as error:  # Whatever one camera sends, the others must go on.
+                self.error = _describe(error)
             self.connected = False
         return self._location is not None and (source.live or self._repeat)
 
@@ -143,8 +144,9 @@ class Feed:
             if not self.connected or jumped:
                 shift = last_time + max(period, now - last_now if source.live else 0) - frame.time
                 lag = now - frame.time
+            due = frame.time + lag
             if source.needs_pacing:
-                now = max(now, frame.time + lag)
+                now = max(now, due)
                 self._stopping.wait(now - self._now())
             if self.stopped:
                 return
@@ -153,7 +155,9 @@ class Feed:
                 self.connected, self.decoder, self.error, began = True, source.decoder, None, now
                 if self._told:
                     self._tell("connected")
-            elif now > began + _STEADY_SECONDS:
+            elif self._told and now > began + _STEADY_SECONDS:
+                if self._told[-1] != "connected":
+                    self._report("connected")
                 self._told.clear()
             frame.index, frame.time = self._count, frame.time + shift
             self._count, self._last = self._count + 1, (frame.time, now)
@@ -161,6 +165,9 @@ class Feed:
             with self._change:
                 self._newest = Arrival(frame, now, decode_seconds, source.fps)
                 self._change.notify()
+            if source.needs_pacing:
+                # As with a camera, the next frame is not decoded just when this one needs the processor.
+                self._stopping.wait(due + period / 3 - self._now())
             used = time.thread_time()
 
     def _after_backlog(self, frames: Iterator[Frame], period: float) -> Iterator[Frame]:
@@ -172,3 +179,8 @@ class Feed:
                 break
             asked = self._now()
         yield from frames
+
+
+def _describe(error: Exception) -> str:
+    kind = "" if isinstance(error, EdgeMotError) else f"{type(error).__name__}: "
+    return hide_passwords(f"{kind}{error}")

@@ -14,7 +14,7 @@ _TO_OPENCV = "videoconvert ! video/x-raw,format=BGR ! appsink max-buffers=4 drop
 
 
 def is_pipeline(text: str) -> bool:
-    return re.match(r"\s*\w+(\s.*)?!", text, re.DOTALL) is not None
+    return re.match(r"\s*\w+(\s+[\w-]+\s*=.*)?\s*!\s*\w", text, re.DOTALL) is not None
 
 
 def pipeline_name(pipeline: str) -> str:
@@ -25,7 +25,7 @@ def pipeline_name(pipeline: str) -> str:
 def has_gstreamer() -> bool:
     import cv2
 
-    return cv2.videoio_registry.hasBackend(cv2.VideoCaptureAPIs(cv2.CAP_GSTREAMER))
+    return cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER)
 
 
 def has_jetson_decoder() -> bool:
@@ -55,9 +55,12 @@ def _open(pipeline: str, name: str | None, fps: float | None) -> CaptureSource:
             f"OpenCV {cv2.__version__} was built without GStreamer, as pip's always is; "
             "use the system's (python3-opencv, or JetPack's) and uninstall pip's"
         )
-    cv2.setLogLevel(0)  # Its warnings quote the pipeline, password and all.
+    # Its warnings quote the pipeline, password and all.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # type: ignore[union-attr]
     limit = round(stream.TIMEOUT_SECONDS * 1000)
     limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, limit, cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit]
+    if tuple(map(int, cv2.__version__.split(".")[:2])) < (4, 7):  # Debian 12's refuses them.
+        limits = []
     decoder = re.search(r"!\s*(\w*dec\w*)", pipeline)
     return CaptureSource(
         cv2.VideoCapture(pipeline, cv2.CAP_GSTREAMER, limits),

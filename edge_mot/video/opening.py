@@ -70,7 +70,11 @@ def _open(location: Location, fps: float | None, pixels: bool, live: bool) -> So
 
 def _open_url(url: str, fps: float | None, pixels: bool, live: bool) -> Source:
     if url.lower().startswith(("rtsp://", "rtsps://")) and gstreamer.has_jetson_decoder():
-        # FFmpeg can say why a camera fails, and reads those that the hardware cannot.
+        with suppress(EdgeMotError):
+            return gstreamer.open_rtsp_on_jetson(url, fps=fps)
+        # FFmpeg can say why a camera fails, and reads those that the hardware cannot. But the camera may
+        # only just have come up, so the hardware gets a second try.
+        StreamSource(url).close()
         with suppress(EdgeMotError):
             return gstreamer.open_rtsp_on_jetson(url, fps=fps)
     return StreamSource(url, fps=fps, pixels=pixels, live=live)

@@ -110,8 +110,8 @@ def test_detections_give_the_same_tracks_with_or_without_pixels(tmp_path):
     detections = write_detections(tmp_path / "det.txt")
     video = write_video(tmp_path / "a.mp4")
     runs = [
-        list(track(video, detections=detections, pixels=True)),
-        list(track(video, detections=detections)),
+        list(track(video, detections=detections, cues="none", pixels=True)),
+        list(track(video, detections=detections, cues="none")),
         list(track(write_sequence_info(tmp_path / "walk", fps=25), detections=detections)),
         list(track(detections=detections, fps=25)),
     ]

@@ -1,0 +1,113 @@
+"""The GStreamer path, with Debian's OpenCV. A software decoder stands in for a Jetson's."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import av
+import pytest
+
+import edge_mot
+from edge_mot import EdgeMotError
+from edge_mot.video import gstreamer, open_source
+from edge_mot.video.opening import public_location
+from tests.rtsp import RtspServer, camera_clip, missing
+
+PYTHON = "/usr/bin/python3"
+READER = """
+import json, sys
+sys.path += sys.argv[1:3]
+from edge_mot import EdgeMotError
+from edge_mot.video import gstreamer, open_source, stream
+gstreamer.has_jetson_decoder = gstreamer.has_gstreamer
+gstreamer.JETSON_DECODER = sys.argv[4] + " ! videoconvert ! video/x-raw,format=BGRx"
+stream.TIMEOUT_SECONDS = 8
+try:
+    with open_source(sys.argv[3]) as source:
+        frames = iter(source)
+        times = [next(frames).time for _ in range(5)]
+        print(json.dumps([source.name, source.decoder, source.size, source.live, times]), flush=True)
+        if sys.argv[5] == "on":
+            for frame in frames:
+                pass
+except EdgeMotError as error:
+    print(json.dumps(str(error)))
+"""
+
+
+@pytest.fixture(scope="module")
+def start():
+    check = "import cv2; assert cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER)"
+    if not Path(PYTHON).exists() or subprocess.run([PYTHON, "-c", check], capture_output=True).returncode:
+        missing("Debian's python3-opencv")
+    paths = [Path(module.__file__).parents[1] for module in (edge_mot, av)]
+    started = []
+
+    def start(source, decoder="", then="stop"):
+        command = [PYTHON, "-c", READER, *paths, source, decoder, then]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def server(tmp_path):
+    with RtspServer(tmp_path, "p@ss#1") as server:
+        yield server
+
+
+@pytest.mark.parametrize("sink", ["", " ! videoconvert ! video/x-raw,format=GRAY8 ! appsink"])
+def test_a_pipeline_with_or_without_its_sink(start, sink):
+    out, errors = start("videotestsrc is-live=true ! video/x-raw,width=160,height=96" + sink).communicate(
+        timeout=60
+    )
+    assert json.loads(out)[:4] == ["videotestsrc pipeline", "GStreamer", [160, 96], True], errors
+
+
+@pytest.mark.parametrize(("codec", "decoder"), [("libx264", "avdec_h264"), ("libx265", "avdec_h265")])
+def test_a_plain_url_gets_the_jetsons_pipeline(start, server, tmp_path, codec, decoder):
+    url = server.publish("gate", camera_clip(tmp_path / "a.mp4", size=(160, 96), codec=codec))
+    out, errors = start(url, decoder).communicate(timeout=60)
+    *facts, times = json.loads(out)
+    assert facts == [url.replace("admin:p@ss#1@", ""), f"GStreamer {decoder}", [160, 96], True]
+    assert times == sorted(set(times))
+    assert "ss#1" not in errors and "ss%231" not in errors
+
+
+def test_a_stalled_camera_times_out(start, server, tmp_path):
+    reader = start(
+        server.publish("gate", camera_clip(tmp_path / "a.mp4", size=(160, 96))), "avdec_h264", "on"
+    )
+    assert "GStreamer" in reader.stdout.readline()
+    server.stall("gate")
+    assert "stopped after" in reader.communicate(timeout=60)[0]
+
+
+def test_without_the_hardware_ffmpeg_decodes_and_no_password_is_logged(start, server, tmp_path):
+    url = server.publish("gate", camera_clip(tmp_path / "a.mp4", size=(160, 96)))
+    out, errors = start(url, "nosuchdecoder").communicate(timeout=60)
+    assert json.loads(out)[1] == "FFmpeg h264"
+    assert "ss#1" not in errors and "ss%231" not in errors
+
+
+def test_pips_opencv_is_refused_with_the_fix(monkeypatch):
+    monkeypatch.setattr(gstreamer, "has_gstreamer", lambda: False)
+    with pytest.raises(EdgeMotError, match=r"without GStreamer.*python3-opencv"):
+        open_source("videotestsrc ! appsink")
+
+
+def test_a_pipelines_name_holds_no_property():
+    assert public_location("rtspsrc user-pw=secret location=rtsp://a/b ! appsink") == "rtspsrc pipeline"
+
+
+def test_a_file_is_not_taken_for_a_pipeline(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("look at this!.mp4").touch()
+    with pytest.raises(EdgeMotError, match="is empty"):
+        open_source("look at this!.mp4")
+    with pytest.raises(EdgeMotError, match="No such file"):
+        open_source("look at that!.mp4")
