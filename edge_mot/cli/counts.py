@@ -47,4 +47,8 @@ def counts(
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     aligns = "<" * (len(header) - 4) + ">>>>"
     for row in table:
-        print("  ".join(f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)))
+        print(
+            "  ".join(
+                f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)
+            )
+        )

@@ -12,12 +12,16 @@ from edge_mot.errors import EdgeMotError
 
 def service(
     path: ConfigFile = DEFAULT_CONFIG,
-    install: Annotated[bool, Option("--install", help="Make the user, and write and enable the unit.")] = False,
+    install: Annotated[
+        bool, Option("--install", help="Make the user, and write and enable the unit.")
+    ] = False,
     backend: Annotated[
         Literal["tensorrt", "onnxruntime"] | None,
         Option(case_sensitive=False, help="The back end to pin. Default: the one that would run here now."),
     ] = None,
-    root: Annotated[Path, Option(metavar="FOLDER", help="Install into a system image at this folder.")] = Path("/"),
+    root: Annotated[
+        Path, Option(metavar="FOLDER", help="Install into a system image at this folder.")
+    ] = Path("/"),
 ) -> None:
     """Print or install a systemd unit that serves a config with this installation."""
     from edge_mot.daemon import unit

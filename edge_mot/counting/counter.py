@@ -89,7 +89,10 @@ class Counter:
 
     def visits(self) -> list[Visit]:
         """The entries that have had no exit, for the counter that comes after this one."""
-        stays = [*self._unclaimed, *(stay for known in self._objects.values() for stay in known.stays.values())]
+        stays = [
+            *self._unclaimed,
+            *(stay for known in self._objects.values() for stay in known.stays.values()),
+        ]
         return [Visit(s.zone, s.class_name, s.track_id, (self._time or 0.0) - s.began) for s in stays]
 
     def summary(self) -> list[str]:
@@ -157,11 +160,11 @@ class Counter:
                         )
                 elif number in known.stays:
                     if not side.inside:
-                        events.append(_exit(known.stays.pop(number), time))
+                        events.append(_exit(known.stays.pop(number), side.since))
                 elif side.inside and label and distance > 0:
                     stay = None if crossed else self._claim(shape.name, label, ids[row])
                     if stay is None:
-                        stay = _Stay(shape.name, label, ids[row], time)
+                        stay = _Stay(shape.name, label, ids[row], side.since if crossed else time)
                         events.append(Event("zone", shape.name, "in", label, ids[row]))
                     known.stays[number] = stay
         return events

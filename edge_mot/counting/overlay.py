@@ -20,7 +20,7 @@ def draw_counts(image: NDArray[np.uint8], counter: Counter) -> None:
         middle = points.mean(axis=0)
         if shape.kind == "line":
             x, y = (points[1] - points[0]) / np.hypot(*(points[1] - points[0]))
-            tail, tip = np.int32([middle, middle + 12 * thickness * np.array([y, -x])]).tolist()
+            tail, tip = (middle + 12 * thickness * np.array([[0, 0], [y, -x]])).astype(int).tolist()
             cv2.arrowedLine(image, tail, tip, colour, thickness, cv2.LINE_AA, tipLength=0.4)
         _write(image, shape.name, (int(middle[0]) + 4, int(middle[1]) + 4 * thickness), scale, colour)
     top = 0

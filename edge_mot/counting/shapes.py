@@ -60,7 +60,7 @@ class Shape:
 
 
 class Line(Shape):
-    """Walk from the first point to the second, as seen in the picture: `in` is from your right to your left."""
+    """Walk from the first point to the second in the picture: `in` is from your right to your left."""
 
     kind = "line"
 
@@ -84,7 +84,7 @@ class PlacedLine:
         """A dead band that leaves room on both sides, for a line near the frame's edge."""
 
     def locate(self, points: Array) -> Array:
-        """For each point, pixels to the `in` side, and its place along the line, from 0 to 1 between the ends."""
+        """For each point, pixels to the `in` side, and its place along the line: 0 and 1 at the ends."""
         located: Array = (points - self._start) @ self._axes
         return located
 

@@ -12,12 +12,13 @@ class Side:
     rather than lost or gained one edge, as a parked car's does when somebody stands in front of it.
     """
 
-    __slots__ = ("_along", "_box", "_changed", "_distance", "_since", "_through", "inside")
+    __slots__ = ("_along", "_box", "_changed", "_distance", "_through", "inside", "since")
 
     def __init__(self, distance: float, along: float, box: Sequence[float]) -> None:
         self.inside = distance > 0
         self._distance, self._along, self._box = distance, along, box
-        self._since = 0.0
+        self.since = 0.0
+        """When it last stepped over the line, which is before the change is certain."""
         self._through = self._changed = False
 
     def see(
@@ -35,9 +36,9 @@ class Side:
             return False
         if (before > 0) == self.inside:
             self._through = 0 <= along_before + (along - along_before) * before / (before - distance) <= 1
-            self._since = time
+            self.since = time
             return False
-        if abs(distance) < band or (self._changed and time - self._since < _RETURN_SECONDS):
+        if abs(distance) < band or (self._changed and time - self.since < _RETURN_SECONDS):
             return False
         moves = sorted(abs(now - then) for now, then in zip(box, self._box, strict=True))
         if moves[-2] < band / 2 and not cut:

@@ -21,7 +21,9 @@ class Batch:
     """It is written whole or not at all. Only `events` grows with the traffic."""
 
     events: list[EventRow] = field(default_factory=list)
-    sums: defaultdict[tuple[int, str, str, str, str, str], Sum] = field(default_factory=lambda: defaultdict(Sum))
+    sums: defaultdict[tuple[int, str, str, str, str, str], Sum] = field(
+        default_factory=lambda: defaultdict(Sum)
+    )
     """By bucket, camera, kind, name, direction and class."""
     opened: list[tuple[VisitKey, float]] = field(default_factory=list)
     closed: list[VisitKey] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Noticing that the wall clock is wrong, as it is on a board with no battery until it reaches a time server."""
+"""Noticing that the wall clock is wrong, as it is on a board with no battery until it is set."""
 
 import logging
 from collections.abc import Callable
@@ -24,8 +24,14 @@ class ClockWatch:
     def look(self) -> None:
         offset = self._wall() - self._steady()
         if abs(offset - self._offset) > _JUMP_SECONDS:
-            self.last_jump, self._jumped_at, self._written = round(offset - self._offset, 1), self._steady(), 0.0
-            log.warning("clock: it jumped by %+.0f s; earlier events keep the times they were given", self.last_jump)
+            self.last_jump, self._jumped_at, self._written = (
+                round(offset - self._offset, 1),
+                self._steady(),
+                0.0,
+            )
+            log.warning(
+                "clock: it jumped by %+.0f s; earlier events keep the times they were given", self.last_jump
+            )
         self._offset = offset
 
     @property

@@ -100,8 +100,8 @@ class Config(Document):
                 for name in self._labels(table.classes or []):
                     if tracked is not None and name not in tracked:
                         yield (
-                            f"{_shape_key(camera, table)}.classes: this camera does not track {name!r}; add it "
-                            f"to {camera_key(camera) if camera.classes else 'detector'}.classes"
+                            f"{_shape_key(camera, table)}.classes: this camera does not track {name!r}; "
+                            f"add it to {camera_key(camera) if camera.classes else 'detector'}.classes"
                         )
 
 

@@ -46,19 +46,26 @@ def read_history(
     by_class: bool = False,
     now: float | None = None,
 ) -> Iterator[Row]:
-    """A row for every interval and shape, zeros included. By default: the last day, or year of longer intervals."""
+    """A row for every interval and shape, zeros too. By default, of the last day; for days, of a year."""
     now = time.time() if now is None else now
     zone = ZoneInfo(config.timezone) if config.timezone else None
     step = _parse_step(every)
     end = now if until is None else min(now, _parse_time("--until", until, zone))
-    start = end - _DAY * (1 if isinstance(step, int) else 366) if since is None else _parse_time("--since", since, zone)
+    start = (
+        end - _DAY * (1 if isinstance(step, int) else 366)
+        if since is None
+        else _parse_time("--since", since, zone)
+    )
     if start >= end:
         raise EdgeMotError("--since must be in the past, and before --until")
     path = config.state_dir / STATE_FILE
     if not path.exists():
         raise EdgeMotError(f"there is no {path}: edge-mot serve makes it")
     # Read-write where that is allowed, so that a write that a power cut broke off can be rolled back.
-    with explaining(path), closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as database:
+    with (
+        explaining(path),
+        closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as database,
+    ):
         check_format(database, path)
         if since is None:
             first = "SELECT min(start) AS start FROM tracked UNION SELECT min(start) FROM buckets"
@@ -73,7 +80,9 @@ def read_history(
     for bucket, camera, length in seconds:
         tracked[bisect.bisect(edges, bucket) - 1, camera] += min(length, BUCKET_SECONDS)
     classes: dict[tuple[str, str, str], set[str | None]] = {
-        (camera.name, shape.kind, shape.name): set() for camera in config.camera for shape in config.shapes(camera)
+        (camera.name, shape.kind, shape.name): set()
+        for camera in config.camera
+        for shape in config.shapes(camera)
     }
     sums: defaultdict[tuple[object, ...], Sum] = defaultdict(Sum)
     for bucket, camera, kind, name, direction, class_name, *figures in buckets:
@@ -125,7 +134,9 @@ def _parse_time(option: str, text: str, zone: tzinfo | None) -> float:
 def _edges(start: float, end: float, step: int | str, zone: tzinfo | None) -> list[int]:
     """The intervals' bounds, from the last at or before `start` to the first at or after `end`."""
     if (end - start) / (step if isinstance(step, int) else _DAY) > _MOST_INTERVALS:
-        raise EdgeMotError(f"that is over {_MOST_INTERVALS:,} intervals: give a later --since, or a longer --every")
+        raise EdgeMotError(
+            f"that is over {_MOST_INTERVALS:,} intervals: give a later --since, or a longer --every"
+        )
 
     def midnight(day: date) -> int:
         return int(datetime(day.year, day.month, day.day, tzinfo=zone).timestamp())

@@ -56,12 +56,20 @@ class Metrics(Collector):
         health = self._site.health()
         storage = health["storage"]
         yield GaugeMetricFamily("edge_mot_healthy", "1 if health lists no problem.", health["status"] == "ok")
-        yield GaugeMetricFamily("edge_mot_storage_up", "1 if the state can be written.", storage["error"] is None)
-        yield GaugeMetricFamily("edge_mot_waiting_events", "Events not yet on the disk.", storage["waiting_events"])
-        yield CounterMetricFamily("edge_mot_dropped_events", "Events counted but not kept.", storage["dropped_events"])
+        yield GaugeMetricFamily(
+            "edge_mot_storage_up", "1 if the state can be written.", storage["error"] is None
+        )
+        yield GaugeMetricFamily(
+            "edge_mot_waiting_events", "Events not yet on the disk.", storage["waiting_events"]
+        )
+        yield CounterMetricFamily(
+            "edge_mot_dropped_events", "Events counted but not kept.", storage["dropped_events"]
+        )
         if mqtt := health["mqtt"]:
             yield GaugeMetricFamily("edge_mot_mqtt_up", "1 if the broker is connected.", mqtt["connected"])
-            yield GaugeMetricFamily("edge_mot_unsent_events", "Events that the broker has yet to take.", mqtt["unsent_events"])
+            yield GaugeMetricFamily(
+                "edge_mot_unsent_events", "Events that the broker has yet to take.", mqtt["unsent_events"]
+            )
 
         up = GaugeMetricFamily("edge_mot_camera_up", "1 if the camera is being tracked.", labels=["camera"])
         budget = GaugeMetricFamily("edge_mot_budget_seconds", "The deadline for a frame.", labels=["camera"])
@@ -79,7 +87,9 @@ class Metrics(Collector):
 
     def _counts(self) -> tuple[Metric, ...]:
         labels = ["camera", "name", "class"]
-        crossings = CounterMetricFamily("edge_mot_crossings", "Crossings of a line.", labels=[*labels, "direction"])
+        crossings = CounterMetricFamily(
+            "edge_mot_crossings", "Crossings of a line.", labels=[*labels, "direction"]
+        )
         entries = CounterMetricFamily("edge_mot_entries", "Entries to a zone.", labels=labels)
         exits = CounterMetricFamily("edge_mot_exits", "Exits from a zone.", labels=labels)
         occupancy = GaugeMetricFamily("edge_mot_occupancy", "Objects in a zone.", labels=labels)

@@ -16,6 +16,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
 
 from edge_mot.daemon.recorder import Recorder
 from edge_mot.daemon.schema import MqttTable
@@ -58,7 +59,9 @@ class Broker:
             port = url.port or (8883 if url.scheme == "mqtts" else 1883)
             url.hostname.encode("idna")
         except ValueError:
-            raise EdgeMotError("mqtt.url: write mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS") from None
+            raise EdgeMotError(
+                "mqtt.url: write it like mqtt://broker:1883, or mqtts://broker:8883 for TLS"
+            ) from None
         if re.search(r"[+#]|^[$/]|/$", table.prefix):
             raise EdgeMotError('mqtt.prefix: write a plain topic with no wildcard, such as "site/edge-mot"')
         username = reveal(table.username) if table.username else url.username and unquote(url.username)
@@ -81,7 +84,9 @@ def _tls(table: MqttTable) -> ssl.SSLContext:
         if table.cert_file:
             context.load_cert_chain(table.cert_file, table.key_file, password="")
     except OSError as error:
-        raise EdgeMotError(f"mqtt.{key}: cannot load it ({error.strerror}); give a readable PEM file") from None
+        raise EdgeMotError(
+            f"mqtt.{key}: cannot load it ({error.strerror}); give a readable PEM file"
+        ) from None
     return context
 
 
@@ -98,7 +103,7 @@ class Publisher:
         self.connected = False
         self.error: str | None = "not connected yet"
         self._recorder, self._retained = recorder, retained
-        self._answers: dict[int, paho.ReasonCode] = {}
+        self._answers: dict[int, ReasonCode] = {}
         self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
         self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
         self._published: dict[tuple[str, ...], str] = {}
@@ -155,7 +160,9 @@ class Publisher:
                 self._send_frames()
         if self.connected:
             with suppress(RuntimeError):  # The connection has just gone.
-                self._client.publish(self._topic("availability"), "offline", 1, retain=True).wait_for_publish(1)
+                self._client.publish(self._topic("availability"), "offline", 1, retain=True).wait_for_publish(
+                    1
+                )
         self._client.disconnect()
 
     def _take_answers(self) -> None:
@@ -196,7 +203,9 @@ class Publisher:
         if self._states:
             return
         wanted = {("availability",): "online"} | self._retained()
-        changes = dict.fromkeys(self._published.keys() - wanted.keys(), "")  # An empty payload clears a topic.
+        changes = dict.fromkeys(
+            self._published.keys() - wanted.keys(), ""
+        )  # An empty payload clears a topic.
         if self._fresh.is_set():
             self._fresh.clear()
             self._published = {}
@@ -217,7 +226,9 @@ class Publisher:
                 record = json.dumps({"device": self.broker.device} | frame_record(result))
                 self._frames_in_flight[camera] = self._client.publish(self._topic(camera, "tracks"), record)
 
-    def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: paho.ReasonCode, _properties: Any) -> None:
+    def _on_connect(
+        self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any
+    ) -> None:
         if reason.is_failure:
             self._fail(f"the broker refuses the connection ({reason})")
             return
@@ -236,7 +247,9 @@ class Publisher:
         if was_connected and not self._closing.is_set():
             self._fail("the connection was lost; events wait in the state")
 
-    def _on_publish(self, _client: Any, _data: Any, message: int, reason: paho.ReasonCode, _properties: Any) -> None:
+    def _on_publish(
+        self, _client: Any, _data: Any, message: int, reason: ReasonCode, _properties: Any
+    ) -> None:
         self._answers[message] = reason
         self._wake.set()
 

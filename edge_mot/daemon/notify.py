@@ -12,7 +12,9 @@ def notify(*lines: str) -> None:
         return
     text = "\n".join(" ".join(line.splitlines()) for line in lines)
     with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-        channel.sendto(text.encode(), socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address)
+        channel.sendto(
+            text.encode(), socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address
+        )
 
 
 def watchdog_period() -> float:

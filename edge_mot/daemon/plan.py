@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from edge_mot.daemon.config import Config, ConfigError, camera_key, load_config
 from edge_mot.daemon.mqtt import Broker
@@ -14,6 +14,7 @@ from edge_mot.daemon.secrets import reveal
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import class_indices
 from edge_mot.loop import Models
+from edge_mot.loop.job import _person_class
 from edge_mot.loop.models import DEFAULT_MODEL
 from edge_mot.video.gstreamer import is_pipeline
 from edge_mot.video.url import is_url
@@ -27,6 +28,7 @@ _SHORTEST_TOKEN = 8
 class Plan:
     config: Config = field(repr=False)
     models: Models
+    tracker: dict[str, Any]
     sources: dict[str, str | Path] = field(repr=False)
     token: str | None = field(repr=False)
     broker: Broker | None
@@ -46,15 +48,19 @@ def make_plan(path: Path, backend: str | None = None) -> Plan:
     if not config.camera:
         mistakes.append("camera: there is none; add a [[camera]] table with a name and a source")
     sources = {
-        camera.name: attempt(f"{camera_key(camera)}.source", _source, camera.source, path.absolute().parent) or ""
+        camera.name: attempt(f"{camera_key(camera)}.source", _source, camera.source, path.absolute().parent)
+        or ""
         for camera in config.camera
     }
     token = attempt("http.token", _token, config)
     broker = attempt("mqtt", Broker.from_table, config.mqtt, config.device) if config.mqtt else None
     detector = config.detector
     model = detector.model or DEFAULT_MODEL
+    tracker = dict(config.tracker)
     if class_names := attempt("detector.model", _class_names, model):
         mistakes += _unknown_classes(config, class_names)
+        if tracker.get("whole_bodies") and not tracker.get("person_class"):
+            tracker["person_class"] = attempt("tracker.whole_bodies", _person_class, class_names)
     if detector.reid and not detector.reid.is_file():
         mistakes.append(f"detector.reid: there is no file {detector.reid}")
     if mistakes:
@@ -69,7 +75,7 @@ def make_plan(path: Path, backend: str | None = None) -> Plan:
         # Only correlation holds memory for each camera. Otherwise a reload can add one to the running engine.
         cameras=len(config.camera) if detector.cues.correlation else MAX_CAMERAS,
     )
-    return Plan(config, models, sources, token, broker)
+    return Plan(config, models, tracker, sources, token, broker)
 
 
 def is_loopback(host: str) -> bool:
@@ -116,7 +122,11 @@ def _class_names(model: str) -> Sequence[str]:
         return MotionDetector.class_names
     if recipe := built_in_recipes().get(model.lower().replace("_", "-")):
         return read_recipe(recipe).classes
-    return read_recipe(Path(model)).classes if model.lower().endswith(".toml") else load_model(model).recipe.classes
+    return (
+        read_recipe(Path(model)).classes
+        if model.lower().endswith(".toml")
+        else load_model(model).recipe.classes
+    )
 
 
 def _unknown_classes(config: Config, class_names: Sequence[str]) -> Iterator[str]:

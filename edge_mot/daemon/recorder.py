@@ -23,7 +23,7 @@ _PRUNED_AT_ONCE = 2000
 class Recorder:
     """Takes events from any thread. `totals`, `last_event` and `safe_ids` tell only of what is on the disk.
 
-    While the disk refuses, up to `most_waiting` events wait in memory. Later ones are still added to the totals.
+    While the disk refuses, up to `most_waiting` events wait in memory. Later ones add to the totals only.
     """
 
     def __init__(self, state: State, retention_days: float, most_waiting: int = MOST_WAITING) -> None:
@@ -100,7 +100,12 @@ class Recorder:
         prune = True
         while not self._closing.wait(_BATCH_SECONDS):
             pending, idle = self._pending, time.monotonic() - flushed
-            if pending.sums or pending.next_ids or self.error or idle > (2 if pending.sent else _IDLE_SECONDS):
+            if (
+                pending.sums
+                or pending.next_ids
+                or self.error
+                or idle > (2 if pending.sent else _IDLE_SECONDS)
+            ):
                 self.flush()
                 flushed, prune = time.monotonic(), True
             if prune:

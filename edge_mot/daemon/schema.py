@@ -207,9 +207,9 @@ class CameraTable(Table):
     name: Name
     source: Annotated[Secret, BeforeValidator(_number_as_text)] | None = None
     """Only `serve` needs it: `track` is given its own."""
-    budget_ms: Annotated[float, Field(ge=1, le=60_000)] | None = None
-    fps: Annotated[float, Field(ge=0.01, le=1000)] | None = None
-    detect_every: Annotated[int, Field(ge=1, le=1000)] = 1
+    budget_ms: Annotated[float, Field(ge=1, le=60_000, strict=True)] | None = None
+    fps: Annotated[float, Field(ge=0.01, le=1000, strict=True)] | None = None
+    detect_every: Annotated[int, Field(ge=1, le=1000, strict=True)] = 1
     classes: Names | None = None
     anchor: Anchor = "bottom"
     crop: Annotated[tuple[float, float, float, float], BeforeValidator(_crop)] | None = None
@@ -223,7 +223,7 @@ class Document(Table):
     device: Name = Field(default_factory=socket.gethostname)
     state_dir: File = DEFAULT_STATE_DIR
     timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
-    retention_days: Annotated[float, Field(gt=0, le=36_500)] = 30
+    retention_days: Annotated[float, Field(gt=0, le=36_500, strict=True)] = 30
     detector: DetectorTable = DetectorTable()
     tracker: Annotated[dict[str, Any], AfterValidator(_tracker)] = {}
     groups: dict[Name, Names] = {}

@@ -22,7 +22,6 @@ from edge_mot.daemon.web import WebServer
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import class_indices
 from edge_mot.loop import Camera, LiveLoop, Result
-from edge_mot.loop.following import tracker_settings
 from edge_mot.tracking import Tracker
 from edge_mot.video.frame import Size
 from edge_mot.video.url import hide_passwords
@@ -46,7 +45,9 @@ class Daemon:
         plan = make_plan(path, backend)
         state = State(plan.config.state_dir)
         self._visits = state.visits(time.time())
-        self._site = Site(plan, Recorder(state, plan.config.retention_days), ClockWatch(state.meta("written")))
+        self._site = Site(
+            plan, Recorder(state, plan.config.retention_days), ClockWatch(state.meta("written"))
+        )
         self._metrics = Metrics(self._site)
         self._web = WebServer(plan.config.http.listen, self._site, self._metrics)
         self._running: dict[str, object] = {}  # For each camera, all that it cannot change without a restart.
@@ -77,7 +78,7 @@ class Daemon:
             return self._site.loop
         with ExitStack() as on_failure:
             loop = LiveLoop(plan.models, report=partial(log.warning, "camera %s"))
-            on_failure.callback(lambda: self._signals.stop or loop.close())
+            on_failure.callback(lambda: None if self._signals.stop else loop.close())
             started = extended = time.monotonic()
             notify("STATUS=loading the model", "EXTEND_TIMEOUT_USEC=120000000")
             while not loop.wait_ready(0):
@@ -93,7 +94,7 @@ class Daemon:
         return loop
 
     def _apply(self, plan: Plan, loop: LiveLoop) -> None:
-        """Make the cameras what the plan says. One whose lines and zones alone have changed is not interrupted."""
+        """Make the cameras what the plan says. New lines and zones alone do not interrupt one."""
         site, config = self._site, plan.config
         if site.loop is not loop and site.loop is not None:
             site.loop.close()
@@ -102,7 +103,7 @@ class Daemon:
             camera.name: (
                 plan.sources[camera.name],
                 config.classes(camera),
-                config.tracker,
+                plan.tracker,
                 camera.model_dump(exclude={"line", "zone", "anchor"}),
             )
             for camera in config.camera
@@ -127,7 +128,7 @@ class Daemon:
     def _camera(self, table: CameraTable, loop: LiveLoop) -> Camera:
         site = self._site
         config = site.plan.config
-        classes, settings = config.classes(table), tracker_settings(config.tracker, loop.class_names)
+        classes, settings = config.classes(table), site.plan.tracker
 
         def tracker(fps: float, size: Size) -> Tracker:
             return Tracker(fps, size, first_id=site.recorder.first_id(table.name), **settings)
@@ -146,7 +147,9 @@ class Daemon:
 
     def _pass_on(self, result: Result, events: list[Event]) -> None:
         site = self._site
-        site.recorder.record(site.plan.config.device, result.camera, events, int(result.tracks.ids.max(initial=0)))
+        site.recorder.record(
+            site.plan.config.device, result.camera, events, int(result.tracks.ids.max(initial=0))
+        )
         self._metrics.observe(result)
         if publisher := site.publisher:
             publisher.offer(result)
@@ -157,7 +160,9 @@ class Daemon:
             return
         if site.publisher:
             site.publisher.close(2.0)
-        site.publisher = publisher = Publisher(plan.broker, site.recorder, site.retained) if plan.broker else None
+        site.publisher = publisher = (
+            Publisher(plan.broker, site.recorder, site.retained) if plan.broker else None
+        )
         site.recorder.on_written = publisher.wake if publisher else lambda: None
 
     def _reload(self) -> None:

@@ -42,12 +42,18 @@ class Site:
 
     def counts(self) -> dict[str, Any]:
         config, totals = self.plan.config, self.recorder.totals
-        return {camera.name: totals.get(camera.name, Totals()).report(config.shapes(camera)) for camera in config.camera}
+        return {
+            camera.name: totals.get(camera.name, Totals()).report(config.shapes(camera))
+            for camera in config.camera
+        }
 
     def retained(self) -> dict[tuple[str, ...], str]:
-        counts = {(name, "counts"): json.dumps(report) for name, report in self.counts().items()}
         tracked = {name for name, status in self.cameras().items() if camera_problem(status) is None}
-        return {**counts, **{(name, "availability"): "online" if name in tracked else "offline" for name, _ in counts}}
+        topics: dict[tuple[str, ...], str] = {}
+        for name, report in self.counts().items():
+            topics[name, "counts"] = json.dumps(report)
+            topics[name, "availability"] = "online" if name in tracked else "offline"
+        return topics
 
     def health(self) -> dict[str, Any]:
         recorder, publisher, loop = self.recorder, self.publisher, self.loop
@@ -69,7 +75,13 @@ class Site:
             "unsent_events": recorder.last_event - recorder.sent,
         }
         return {
-            "status": "starting" if loop is None else "stuck" if self.is_stuck else "degraded" if problems else "ok",
+            "status": "starting"
+            if loop is None
+            else "stuck"
+            if self.is_stuck
+            else "degraded"
+            if problems
+            else "ok",
             "problems": problems,
             "device": self.plan.config.device,
             "uptime": round(time.monotonic() - self.started, 1),

@@ -20,7 +20,7 @@ STATE_FILE = "state.sqlite"
 LARGEST_ID = 2**63 - 1
 
 _SUMS = "count INTEGER NOT NULL, timed INTEGER NOT NULL, dwell REAL NOT NULL"
-_WHAT = "camera TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, direction TEXT NOT NULL, class TEXT NOT NULL"
+_WHAT = ", ".join(f"{column} TEXT NOT NULL" for column in ("camera", "kind", "name", "direction", "class"))
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
@@ -29,11 +29,13 @@ CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, d
 CREATE TABLE totals ({_WHAT}, {_SUMS}, PRIMARY KEY (camera, kind, name, direction, class)) WITHOUT ROWID;
 CREATE TABLE buckets (start INTEGER NOT NULL, {_WHAT}, {_SUMS},
     PRIMARY KEY (start, camera, kind, name, direction, class)) WITHOUT ROWID;
-CREATE TABLE tracked (start INTEGER, camera TEXT, seconds REAL NOT NULL, PRIMARY KEY (start, camera)) WITHOUT ROWID;
+CREATE TABLE tracked (start INTEGER, camera TEXT, seconds REAL NOT NULL,
+    PRIMARY KEY (start, camera)) WITHOUT ROWID;
 CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL, track_id INTEGER NOT NULL,
     time REAL NOT NULL);
 CREATE TABLE track_ids (camera TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
-INSERT INTO meta VALUES ('identity', '{{identity}}'), ('running', 0.0), ('written', 0.0), ('sent', 0), ('batch', '');
+INSERT INTO meta VALUES ('identity', '{{identity}}'),
+    ('running', 0.0), ('written', 0.0), ('sent', 0), ('batch', '');
 PRAGMA user_version = {STATE_FORMAT};
 COMMIT;
 """
@@ -54,7 +56,9 @@ def explaining(path: Path) -> Iterator[None]:
 def check_format(database: sqlite3.Connection, path: Path) -> None:
     (found,) = database.execute("PRAGMA user_version").fetchone()
     if found > STATE_FORMAT:
-        raise EdgeMotError(f"{path} has format {found}, and this edge-mot reads up to {STATE_FORMAT}: upgrade it")
+        raise EdgeMotError(
+            f"{path} has format {found}, and this edge-mot reads up to {STATE_FORMAT}: upgrade it"
+        )
     if found < 1:
         raise EdgeMotError(f"{path} is not edge-mot's: move it away, or choose another state_dir")
 
@@ -74,7 +78,9 @@ class State:
                     f"another edge-mot is using {folder}: stop it, or choose another state_dir"
                 ) from None
             except OSError as error:
-                raise EdgeMotError(f"cannot write in {folder}: {error.strerror}; choose another state_dir") from error
+                raise EdgeMotError(
+                    f"cannot write in {folder}: {error.strerror}; choose another state_dir"
+                ) from error
             self._database = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
             stack.callback(self._database.close)
             # Unlike a write-ahead log, a kept journal needs no new space to open the file or to prune it.
@@ -89,7 +95,7 @@ class State:
             self._stack.close()
 
     def meta(self, key: str) -> Any:
-        """`identity` of this file, seconds of `running` so far, when it was last `written`, the last event `sent`."""
+        """The file's `identity`, seconds of `running`, when it was `written`, or the last event `sent`."""
         return self._rows("SELECT value FROM meta WHERE key = ?", key)[0][0]
 
     def totals(self) -> defaultdict[str, Totals]:
@@ -109,12 +115,16 @@ class State:
         return dict(self._rows("SELECT * FROM track_ids"))
 
     def last_event(self) -> int:
-        return int(self._rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'")[0][0])
+        return int(
+            self._rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'")[0][0]
+        )
 
     def events(self, after: int, limit: int) -> list[dict[str, Any]]:
         """The events after an ID, oldest first, as they are published."""
         names = ("id", "time", "device", "camera", "kind", "name", "direction", "class", "track_id", "dwell")
-        rows = self._rows(f"SELECT {', '.join(names)} FROM events WHERE id > ? ORDER BY id LIMIT ?", after, limit)
+        rows = self._rows(
+            f"SELECT {', '.join(names)} FROM events WHERE id > ? ORDER BY id LIMIT ?", after, limit
+        )
         events = [dict(zip(names, row, strict=True)) for row in rows]
         for event in events:
             time = datetime.fromtimestamp(event["time"], timezone.utc)
@@ -124,7 +134,7 @@ class State:
         return events
 
     def write(self, batch: Batch, name: str, running: float, now: float) -> None:
-        """Commit a batch. It may be tried again under the same name: a failed sync may yet have reached the disk."""
+        """Commit a batch. Try it again under the same name: a failed sync may yet have reached the disk."""
         with self._lock, self._database as database:
             database.execute("BEGIN IMMEDIATE")
             if database.execute("SELECT value FROM meta WHERE key = 'batch'").fetchone() == (name,):
@@ -147,7 +157,8 @@ class State:
                 "INSERT INTO visits VALUES (?, ?, ?, ?, ?)", [(*key, time) for key, time in batch.opened]
             )
             database.executemany(
-                "INSERT INTO tracked VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds",
+                "INSERT INTO tracked VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds",
                 [(*key, seconds) for key, seconds in batch.tracked.items()],
             )
             database.executemany("REPLACE INTO track_ids VALUES (?, ?)", batch.next_ids.items())

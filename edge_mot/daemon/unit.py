@@ -103,11 +103,13 @@ def obstacles(config: Config, path: Path, root: Path) -> Iterator[str]:
     for place in dict.fromkeys(places):
         if place.exists() and not _allows(place, stat.S_IXOTH if place.is_dir() else stat.S_IROTH):
             yield (
-                f"the user {USER} cannot read {place}: install under /opt with the config in /etc/edge-mot, or "
-                f"give the group {USER} access (chgrp, chmod g+rX)"
+                f"the user {USER} cannot read {place}: install under /opt with the config in "
+                f"/etc/edge-mot, or give the group {USER} access (chgrp, chmod g+rX)"
             )
     state = config.state_dir.resolve()
-    if "ReadWritePaths" in make_unit(config, path, "") and not (state.is_dir() and _allows(state, stat.S_IWOTH)):
+    if "ReadWritePaths" in make_unit(config, path, "") and not (
+        state.is_dir() and _allows(state, stat.S_IWOTH)
+    ):
         yield f"the user {USER} cannot write in {state}: make it with install -d -o {USER} -g {USER}"
 
 

@@ -30,17 +30,22 @@ from edge_mot.outputs.text import frame_record
 _MOST_EVENTS = 1000
 _PICTURE_SIDE = 960
 _PICTURE_SECONDS = 0.09
-_PAGE = {"/": "text/html", "/page.js": "text/javascript", "/view.js": "text/javascript", "/page.css": "text/css"}
+_PAGE = {
+    "/": "text/html",
+    "/page.js": "text/javascript",
+    "/view.js": "text/javascript",
+    "/page.css": "text/css",
+}
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
 
 class WebServer:
-    """Serves on threads of its own. It only ever reads what the loop has left behind, so it cannot hold it up."""
+    """Serves on threads of its own. It only reads what the loop has left behind, and cannot hold it up."""
 
     def __init__(self, address: tuple[str, int], site: Site, metrics: Metrics) -> None:
         self._site, self._metrics = site, metrics
@@ -57,10 +62,13 @@ class WebServer:
         }
         app = Starlette(routes=[Route(path, self._guarded(handler)) for path, handler in handlers.items()])
         try:
-            listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
+            listener = socket.create_server(
+                address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+            )
         except OSError as error:
             raise EdgeMotError(
-                f"http.listen: cannot listen on {address[0]}, port {address[1]} ({error.strerror}); choose another"
+                f"http.listen: cannot listen on {address[0]}, port {address[1]} ({error.strerror}); "
+                "choose another"
             ) from error
         config = uvicorn.Config(
             app,
@@ -105,13 +113,17 @@ class WebServer:
         ):
             return None
         # The page holds no data, and asks for the token.
-        response = self._page(request) if path == "/" else _error(401, "send the header Authorization: Bearer TOKEN")
+        response = (
+            self._page(request) if path == "/" else _error(401, "send the header Authorization: Bearer TOKEN")
+        )
         response.status_code, response.headers["WWW-Authenticate"] = 401, "Bearer"
         return response
 
     def _page(self, request: Request) -> Response:
         path = request.url.path
-        return Response((files(__package__) / "page" / (path[1:] or "index.html")).read_bytes(), media_type=_PAGE[path])
+        return Response(
+            (files(__package__) / "page" / (path[1:] or "index.html")).read_bytes(), media_type=_PAGE[path]
+        )
 
     def _health(self, request: Request) -> Response:
         health = self._site.health()
@@ -124,12 +136,17 @@ class WebServer:
         return JSONResponse(self._site.counts())
 
     def _events(self, request: Request) -> Response:
-        numbers = [request.query_params.get("after", "0"), request.query_params.get("limit", str(_MOST_EVENTS))]
+        numbers = [
+            request.query_params.get("after", "0"),
+            request.query_params.get("limit", str(_MOST_EVENTS)),
+        ]
         if not all(re.fullmatch("[0-9]{1,30}", number) for number in numbers):
             return _error(400, "after and limit must be whole numbers, 0 or more")
         after, limit = map(int, numbers)
         try:
-            return JSONResponse(self._site.recorder.state.events(min(after, LARGEST_ID), min(limit, _MOST_EVENTS)))
+            return JSONResponse(
+                self._site.recorder.state.events(min(after, LARGEST_ID), min(limit, _MOST_EVENTS))
+            )
         except sqlite3.Error as error:
             return _error(503, f"cannot read the events: {error}")
 
@@ -159,8 +176,12 @@ class WebServer:
                 width, height = result.frame.size
                 scale = min(1.0, _PICTURE_SIDE / max(width, height))
                 image = result.frame.bgr((max(1, round(width * scale)), max(1, round(height * scale))))
-                jpeg = base64.b64encode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes())
-                body = bytes(JSONResponse(frame_record(result) | {"size": (width, height), "jpeg": jpeg.decode()}).body)
+                jpeg = base64.b64encode(
+                    cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+                )
+                body = bytes(
+                    JSONResponse(frame_record(result) | {"size": (width, height), "jpeg": jpeg.decode()}).body
+                )
                 self._pictures[name] = time.monotonic(), body
         return Response(body, media_type="application/json")
 

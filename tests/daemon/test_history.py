@@ -1,0 +1,72 @@
+import csv
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+
+from edge_mot.cli.main import main
+from edge_mot.counting import Event
+from edge_mot.daemon.batch import Batch
+from edge_mot.daemon.state import State
+from tests.daemon.running import camera
+
+
+@pytest.fixture
+def counts(tmp_path, capsys):
+    """Three crossings on the day on which Europe's clocks went back, with the camera tracked for 90 minutes."""
+    start, batch = int(datetime.fromisoformat("2024-10-27T00:00+00:00").timestamp()), Batch()
+    for seconds, class_name in ((10, "person"), (3610, "person"), (3620, "car")):
+        batch.add("pole7", "=gate", Event("line", "door", "in", class_name, 1), start + seconds)
+    batch.tracked.update({(start + 300 * n, "=gate"): 300 for n in range(18)})
+    with closing(State(tmp_path)) as state:
+        state.write(batch, "only", 0.0, 0.0)
+
+    def counts(*options, zone="Europe/Paris", since="2024-10-27", until="2024-10-28"):
+        (tmp_path / "c.toml").write_text(f'state_dir = "."\ntimezone = "{zone}"\n' + camera("=gate", "0"))
+        status = main(["counts", str(tmp_path / "c.toml"), "--since", since, "--until", until, *options])
+        out, err = capsys.readouterr()
+        return err if status else list(csv.DictReader(out.splitlines())) if "--csv" in options else out
+
+    return counts
+
+
+def test_hours_follow_the_sites_clock_and_a_zero_shows_whether_the_camera_was_tracked(counts):
+    rows = counts("--csv")
+    assert len(rows) == 25
+    assert [(row["start"][11:], row["in"], row["tracked"]) for row in rows[2:5]] == [
+        ("02:00:00+02:00", "1", "1.000"),
+        ("02:00:00+01:00", "2", "0.500"),
+        ("03:00:00+01:00", "0", "0.000"),
+    ]
+    assert rows[0]["camera"] == "'=gate"
+
+
+def test_days_weeks_months_and_classes(counts):
+    assert [
+        (row["class"], row["in"], row["tracked"]) for row in counts("--csv", "--every", "day", "--by-class")
+    ] == [
+        ("car", "1", "0.060"),
+        ("person", "2", "0.060"),
+    ]
+    assert counts("--every", "week").splitlines()[1].split() == (
+        ["2024-10-21", "00:00+02:00", "=gate", "line", "door", "3", "0", "0.9%"]
+    )
+    assert [row["start"][:10] for row in counts("--csv", "--every", "Month", until="2024-11-02")] == [
+        "2024-10-01",
+        "2024-11-01",
+    ]
+
+
+def test_a_zone_that_is_off_by_part_of_an_hour(counts):
+    rows = [row for row in counts("--csv", zone="Asia/Kathmandu") if row["in"] != "0"]
+    assert [(row["start"][11:], row["in"]) for row in rows] == [
+        ("05:00:00+05:45", "1"),
+        ("06:00:00+05:45", "2"),
+    ]
+
+
+def test_bad_options(counts):
+    assert "--every takes" in counts("--every", "7m")
+    assert "--since takes a date" in counts(since="01/02/2024")
+    assert "before --until" in counts(since="2024-10-29")
+    assert "over 120,000 intervals" in counts(since="1971-01-01")

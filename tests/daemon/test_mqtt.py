@@ -1,0 +1,104 @@
+import subprocess
+from contextlib import closing, contextmanager
+
+import pytest
+
+from edge_mot.counting import Event
+from edge_mot.daemon.mqtt import Broker, Publisher
+from edge_mot.daemon.recorder import Recorder
+from edge_mot.daemon.schema import MqttTable
+from edge_mot.daemon.state import State
+from tests.daemon.running import Mosquitto, Subscriber
+from tests.rtsp import program, wait_for
+
+
+@pytest.fixture
+def recorder(tmp_path):
+    with closing(State(tmp_path / "state")) as state:
+        recorder = Recorder(state, 30)
+        yield recorder
+        recorder.close(30)
+
+
+@contextmanager
+def publishing(recorder, retained=dict, **table):
+    publisher = Publisher(Broker.from_table(MqttTable(**table), "pole7"), recorder, retained)
+    try:
+        yield publisher
+    finally:
+        publisher.close(30)
+
+
+def cross(recorder, times):
+    recorder.record("pole7", "gate", [Event("line", "door", "in", "person", 1)] * times, 1)
+    recorder.flush()
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_an_outage_loses_no_event(tmp_path, recorder, protocol):
+    with Mosquitto(tmp_path) as broker, Subscriber(broker) as subscriber:
+        with publishing(recorder, url=f"mqtt://127.0.0.1:{broker.port}", protocol=protocol) as publisher:
+            cross(recorder, 300)
+            wait_for(subscriber.events)
+            broker.stop()
+            wait_for(lambda: publisher.error)
+            cross(recorder, 200)
+            broker.start()
+            wait_for(lambda: {event["id"] for event in subscriber.events()} == set(range(1, 501)))
+            wait_for(lambda: recorder.sent == 500)
+        assert {message.qos for message in subscriber.messages} == {1}
+        wait_for(lambda: subscriber.payloads("edge-mot/pole7/availability")[-1] == "offline")
+
+
+def test_a_name_stays_one_level_and_a_removed_cameras_topic_is_cleared(tmp_path, recorder):
+    retained = {("a/b #+", "counts"): "1", ("old", "counts"): "2"}
+    with (
+        Mosquitto(tmp_path) as broker,
+        Subscriber(broker) as early,
+        publishing(recorder, retained.copy, url=f"mqtt://127.0.0.1:{broker.port}"),
+    ):
+        wait_for(lambda: early.payloads("edge-mot/pole7/old/counts"))
+        del retained["old", "counts"]
+        wait_for(lambda: early.payloads("edge-mot/pole7/old/counts") == ["2", ""])
+        with Subscriber(broker, "late") as late:
+            wait_for(lambda: len(late.messages) >= 2)
+        assert {(message.topic, message.retain) for message in late.messages} == {
+            ("edge-mot/pole7/availability", True),
+            ("edge-mot/pole7/a%2Fb %23%2B/counts", True),
+        }
+
+
+def test_tls_passwords_and_a_broker_that_refuses(tmp_path, recorder):
+    key, certificate, users, rights = (tmp_path / name for name in ("key", "certificate", "users", "rights"))
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=broker -addext"
+    subprocess.run(
+        [
+            program("openssl"),
+            *request.split(),
+            "subjectAltName=IP:127.0.0.1",
+            "-keyout",
+            key,
+            "-out",
+            certificate,
+        ],
+        check=True,
+    )
+    users.write_text("writer:p@ss#1\nreader:p@ss#1\n")
+    subprocess.run([program("mosquitto_passwd"), "-U", users], check=True)
+    rights.write_text(
+        "user writer\ntopic write edge-mot/#\nuser reader\ntopic write edge-mot/pole7/availability\n"
+    )
+    settings = f"certfile {certificate}\nkeyfile {key}\npassword_file {users}\nacl_file {rights}"
+    cross(recorder, 3)
+    with Mosquitto(tmp_path, settings) as broker, Subscriber(broker) as subscriber:
+        address, trusted = f"127.0.0.1:{broker.other_port}", {"ca_file": str(certificate)}
+        for login, trust, error in (
+            ("writer:p@ss#1", {}, "certificate verify failed"),
+            ("writer:wrong", trusted, "refuses the connection"),
+            ("reader:p@ss#1", trusted, "refuses events"),
+        ):
+            with publishing(recorder, url=f"mqtts://{login}@{address}", **trust) as publisher:
+                wait_for(lambda error=error, publisher=publisher: error in (publisher.error or ""))
+            assert recorder.sent == 0
+        with publishing(recorder, url=f"mqtts://{address}", username="writer", password="p@ss#1", **trusted):
+            wait_for(lambda: [event["id"] for event in subscriber.events()] == [1, 2, 3])

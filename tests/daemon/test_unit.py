@@ -1,0 +1,63 @@
+import logging
+import subprocess
+
+from edge_mot.cli.main import main
+from edge_mot.daemon.logs import RepeatFilter, _Formatter
+from tests.daemon.running import camera
+from tests.rtsp import program
+
+
+def write_config(folder, top=""):
+    folder.mkdir()
+    (folder / "site.toml").write_text(top + camera("gate", "rtsp://admin:${GATE}@127.0.0.1/"))
+    return str(folder / "site.toml")
+
+
+def verify(unit):
+    done = subprocess.run([program("systemd-analyze"), "verify", unit], capture_output=True, text=True)
+    assert (done.returncode, [line for line in done.stderr.splitlines() if "edge-mot" in line]) == (0, [])
+
+
+def test_the_printed_unit_is_valid_pins_the_back_end_and_leaves_the_gpu_in_view(tmp_path, capsys):
+    config = write_config(tmp_path / "100% $odd", 'state_dir = "my state"\n')
+    assert main(["service", config, "--backend", "tensorrt"]) == 0
+    unit, warnings = capsys.readouterr()
+    (tmp_path / "edge-mot.service").write_text(unit)
+    verify(tmp_path / "edge-mot.service")
+    keys = dict(line.split("=", 1) for line in unit.splitlines() if "=" in line and line[0] != "#")
+    assert keys["ExecStart"].endswith('/100%% $$odd/site.toml" --backend tensorrt')
+    assert keys["ReadWritePaths"].endswith('/100%% $odd/my state"')
+    assert (keys["Type"], keys["User"], keys["Restart"]) == ("notify", "edge-mot", "always")
+    assert keys["LoadCredential"] == "GATE:/etc/edge-mot/credentials/GATE"
+    assert not keys.keys() & {"PrivateDevices", "DeviceAllow", "ProcSubset", "ProtectClock", "PrivateTmp"}
+    assert "cannot write in" in warnings and "the secret GATE is missing" in warnings
+
+
+def test_installing_into_an_image(tmp_path, capsys):
+    program("systemd-sysusers")
+    root, config = tmp_path / "root", write_config(tmp_path / "etc", 'detector.backend = "onnxruntime"\n')
+    assert main(["service", config, "--install", "--root", str(root)]) == 0, capsys.readouterr().err
+    unit = root / "etc/systemd/system/edge-mot.service"
+    verify(unit)
+    assert "StateDirectory=edge-mot\n" in unit.read_text() and "--backend onnxruntime" in unit.read_text()
+    assert (unit.parent / "multi-user.target.wants" / unit.name).is_symlink()
+    assert (root / "etc/passwd").read_text().startswith("edge-mot:")
+
+
+def entry(message):
+    return logging.LogRecord("edge_mot", logging.WARNING, "", 0, message, (), None)
+
+
+def test_a_log_line_does_not_repeat_without_limit():
+    now = [0.0]
+    limit = RepeatFilter(lambda: now[0])
+    assert sum(limit.filter(entry(f"camera 1: lost after {n} s")) for n in range(1000)) == 5
+    assert limit.filter(entry("camera 2: lost after 1 s"))
+    now[0] = 600.0
+    assert limit.filter(record := entry("camera 1: lost after 7 s"))
+    assert record.getMessage() == "camera 1: lost after 7 s (995 like this were left out)"
+
+
+def test_the_journal_gets_priorities_and_no_password(monkeypatch):
+    monkeypatch.setenv("JOURNAL_STREAM", "8:1")
+    assert _Formatter().format(entry("lost rtsp://me:p@ss@cam/1\nagain")) == "<4>lost rtsp://cam/1\n<4>again"
