@@ -1,5 +1,6 @@
 """The `edge-mot` command: its subcommands, and how errors reach the user."""
 
+import logging
 import os
 from collections.abc import Sequence
 from typing import Annotated
@@ -36,6 +37,14 @@ app.command()(counts)
 app.command()(service)
 
 
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+_NOTICES = _Notices()
+
+
 @app.callback(invoke_without_command=True)
 def _root(
     context: typer.Context,
@@ -49,6 +58,12 @@ def _root(
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
+    elif context.invoked_subcommand != "serve":  # The daemon keeps a log of its own.
+        # A download or an engine's build can take minutes, and must not look like a hang.
+        engines = logging.getLogger("edge_mot.inference")
+        engines.setLevel(logging.INFO)
+        engines.addHandler(_NOTICES)
+        context.call_on_close(lambda: engines.removeHandler(_NOTICES))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
