@@ -1,7 +1,7 @@
 """`edge-mot track`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -81,6 +81,7 @@ def track(
     section = site.choose_camera(camera, source)
     # A file of detections replaces the model, and numbers its own classes.
     modelled = site if detections is None else Config()
+    settings: dict[str, Any] = site.tracker | ({"whole_bodies": True} if whole_bodies else {})
     job = Job(
         source,
         modelled.detector.model if model is None else model,
@@ -99,7 +100,7 @@ def track(
         reid=reid or modelled.detector.reid,
         region=site.region(section),
         report=say,
-        **site.tracker | ({"whole_bodies": True} if whole_bodies else {}),
+        **settings,
     )
     job.inputs.append(config)
     if site.camera:

@@ -194,7 +194,7 @@ class Job:
         return class_indices(self._class_choice, class_names)
 
     def _tracker(self, class_names: Sequence[str]) -> Tracker:
-        settings = dict(self._settings)
+        settings: dict[str, Any] = dict(self._settings)
         if settings.get("whole_bodies") and not self._names_person and self._recorded is None:
             settings["person_class"] = _person_class(class_names)
         size = None if self.source.size == UNKNOWN_SIZE else self.source.size

@@ -44,7 +44,7 @@ class Region:
         centres = (boxes[:, :2] + boxes[:, 2:4]) / 2 / size
         if self.crop is not None:
             inside = centres.clip(0, 1)
-            kept = ((inside >= self.crop[:2]) & (inside <= self.crop[2:])).all(axis=1)
+            kept &= ((inside >= self.crop[:2]) & (inside <= self.crop[2:])).all(axis=1)
         feet = np.column_stack([centres[:, 0], boxes[:, 3] / size[1]]).clip(0, 1).tolist()
         for polygon in self.ignore:
             outline = np.array(polygon, np.float32)

@@ -61,5 +61,5 @@ def simulate(
         clock.advance(frame.time)
         result = lane.answer(frame, frame.time, budget, period)
         # The step's own timings are real, and would differ from run to run.
-        costs = {stage: result.costs[stage] for stage in ("wait", "detector") if stage in result.costs}
+        costs = {stage: seconds for stage, seconds in result.costs.items() if stage in ("wait", "detector")}
         yield dataclasses.replace(result, costs=costs)

@@ -56,7 +56,7 @@ def _open(pipeline: str, name: str | None, fps: float | None) -> CaptureSource:
             "use the system's (python3-opencv, or JetPack's) and uninstall pip's"
         )
     # Its warnings quote the pipeline, password and all.
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # type: ignore[union-attr]
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     limit = round(stream.TIMEOUT_SECONDS * 1000)
     limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, limit, cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit]
     if tuple(map(int, cv2.__version__.split(".")[:2])) < (4, 7):  # Debian 12's refuses them.

@@ -1,6 +1,9 @@
 """The options of `edge-mot track` that choose a schedule, the cues and the counting."""
 
 import json
+import signal
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -10,8 +13,7 @@ from edge_mot.cli.main import main
 from edge_mot.outputs import Outputs
 from edge_mot.outputs.encoder import VideoEncoder
 from tests.footage import SIZE, read_video, write_detections, write_sequence_info, write_video
-from tests.loop.doubles import SquareDetector
-from tests.rtsp import RtspServer, camera_clip
+from tests.rtsp import RtspServer, camera_clip, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -42,11 +44,35 @@ def test_live_lines_have_timings_and_account_for_every_frame(tmp_path, capsys):
     assert "timing" not in run("--detect-every 3", tmp_path)[0]
 
 
-def test_a_camera_is_live_by_default(tmp_path):
-    with RtspServer(tmp_path) as server:
-        results = track(server.publish("a", camera_clip(tmp_path / "b.mp4", "a.mp4", SIZE)), SquareDetector())
-        assert next(results).budget == 1 / 15
-        results.close()
+def test_a_camera_is_live_by_default_until_it_is_stopped(tmp_path):
+    out = tmp_path / "out.jsonl"
+    with RtspServer(tmp_path, "p@ss#1") as server:
+        url = server.publish("a", camera_clip(tmp_path / "b.mp4", "a.mp4", SIZE))
+        command = [
+            sys.executable,
+            "-m",
+            "edge_mot",
+            "track",
+            url,
+            "--model",
+            "motion",
+            "-o",
+            out,
+            "-o",
+            "out.mp4",
+        ]
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        try:
+            wait_for(lambda: out.exists() and out.read_text().count("\n") > 5, 120)
+            server.stall("a")
+            process.send_signal(signal.SIGTERM)
+            said = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 143 and "stopped after" in said
+    assert json.loads(out.read_text().splitlines()[-1])["timing"]["budget_ms"] == 66.67
+    assert read_video(tmp_path / "out.mp4")
+    assert "ss#1" not in said + out.read_text()
 
 
 def test_a_live_file_that_is_cut_short_is_an_error(tmp_path, capsys):

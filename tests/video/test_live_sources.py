@@ -2,6 +2,7 @@ import base64
 import threading
 import time
 import traceback
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
@@ -21,6 +22,9 @@ def server(tmp_path):
 
     class Camera(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path == "/mjpeg":
+                self.send_pictures()
+                return
             allowed = self.headers["Authorization"] == "Basic " + base64.b64encode(b"admin:p@ss#1").decode()
             self.send_response(200 if allowed else 401)
             self.send_header("WWW-Authenticate", 'Basic realm="camera"')
@@ -31,6 +35,16 @@ def server(tmp_path):
                 self.wfile.write(video)
                 if self.path == "/stall":
                     done.wait(10)
+
+        def send_pictures(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            jpeg = cv2.imencode(".jpg", picture(0))[1].tobytes()
+            head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+            with suppress(OSError):
+                while not done.wait(0.1):
+                    self.wfile.write(head + jpeg + b"\r\n")
 
         def log_message(self, *arguments):
             pass
@@ -46,7 +60,19 @@ def server(tmp_path):
 def test_a_password_works_as_typed_or_encoded(server, password):
     with open_source(f"http://admin:{password}@{server}/live") as source:
         assert source.name == f"http://{server}/live"
+        assert not source.live  # It states its length.
         assert len(list(source)) == 200
+
+
+def test_an_mjpeg_camera_is_timed_by_the_clock(server):
+    with open_source(f"http://{server}/mjpeg") as source:
+        assert source.live
+        frames = iter(source)
+        for _ in range(8):
+            next(frames)
+        start, first = time.monotonic(), next(frames).time
+        time.sleep(0.5)
+        assert 0.5 <= next(frames).time - first <= time.monotonic() - start
 
 
 def test_a_refusal_does_not_show_the_password(server, capfd):
