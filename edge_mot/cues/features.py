@@ -106,11 +106,9 @@ class Readout:
     @cached_property
     def _looks_statistics(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Each channel's mean and deviation over the picture, without the padding."""
-        left, top = (side // LOOKS_STRIDE for side in self._placement.offset)
-        columns, rows = (max(1, side // LOOKS_STRIDE) for side in self._placement.content_size)
-        sample = self._looks[top : top + rows : 2, left : left + columns : 2].reshape(
-            -1, self._looks.shape[2]
-        )
+        start, end = self._picture()
+        (left, top), (right, bottom) = start // LOOKS_STRIDE, -(-end // LOOKS_STRIDE)
+        sample = self._looks[top:bottom:2, left:right:2].reshape(-1, self._looks.shape[2])
         return sample.mean(axis=0), sample.std(axis=0) + np.float32(1e-3)
 
     def _check_correlates(self) -> None:
@@ -119,8 +117,16 @@ class Readout:
 
     def _in_input(self, boxes: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The usable boxes' parts within the picture, in the network's input, and which those boxes are."""
-        corners, usable = visible_parts(boxes, self._placement.frame_size)
-        return corners * np.tile(self._placement.scale, 2) + self._placement.offset * 2, usable
+        start, end = self._picture()
+        scale, offset = self._placement.scale, self._placement.offset
+        corners, usable = visible_parts(boxes, (start - offset) / scale, (end - offset) / scale)
+        return corners * np.tile(scale, 2) + offset * 2, usable
+
+    def _picture(self) -> tuple[Cells, Cells]:
+        """The corners of the input's part that shows the frame. A cropped frame reaches beyond the input."""
+        size = np.multiply(self._looks.shape[1::-1], LOOKS_STRIDE)
+        offset = np.array(self._placement.offset, np.int64)
+        return offset.clip(0, size), (offset + self._placement.content_size).clip(0, size)
 
     def _read(
         self, values: Volume, corners: NDArray[np.float64], grid: _Grid, stride: int
@@ -135,14 +141,16 @@ class Readout:
         return found.astype(np.float32, copy=False).reshape(*ys.shape, found.shape[1])
 
 
-def visible_parts(boxes: ArrayLike, size: tuple[int, int]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """The parts of N×4 boxes that lie in a picture, for those that have one, and which those are."""
+def visible_parts(
+    boxes: ArrayLike, start: ArrayLike, end: ArrayLike
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The parts of N×4 boxes that lie between two corners, for those that have one, and which those are."""
     corners = np.asarray(boxes, np.float64)
     if corners.size == 0:
         corners = corners.reshape(0, 4)
     if corners.ndim != 2 or corners.shape[1] != 4:
         raise ValueError(f"boxes must be N×4, not of shape {corners.shape}")
-    clipped = corners.clip(0, size * 2)
+    clipped = corners.clip(np.tile(start, 2), np.tile(end, 2))
     usable = np.isfinite(corners).all(axis=1) & (clipped[:, 2:] > clipped[:, :2]).all(axis=1)
     return clipped[usable], np.asarray(usable)
 

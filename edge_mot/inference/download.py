@@ -26,7 +26,7 @@ def fetch(name: str, url: str, sha256: str) -> Path:
             if pooch.file_hash(str(path)) == sha256:
                 return path
             log.warning("%s is damaged, or is another file: its SHA-256 is not %s", path, sha256)
-        log.info("downloading %s to %s", url, folder)
+        log.info("downloading %s to %s", name, folder)
         pooch.get_logger().setLevel(logging.WARNING)  # It would say the same again.
         folder.mkdir(parents=True, exist_ok=True)
         pooch.retrieve(url, f"sha256:{sha256}", name, folder, downloader=_download)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from edge_mot.cues.features import Cells, Placement, Readout, Volume
+from edge_mot.cues.features import RADIUS, Cells, Placement, Readout, Volume
 from edge_mot.inference.graph import Array
 from edge_mot.inference.layers import LOOKS, SPATIAL, TEMPORAL, UNIT, FeatureLayers
 from edge_mot.inference.letterbox import Prepared
@@ -28,7 +28,7 @@ class FeatureReader:
                 correlate,
             )  # Now, so that the first frame does not compile it.
 
-            self._correlate = correlate
+            self._correlate = partial(correlate, radius=RADIUS)
 
     def read(self, outputs: Mapping[str, Array], prepared: Prepared, camera: int) -> Readout | None:
         """The read-out of a camera's next frame, if the graph gives features."""

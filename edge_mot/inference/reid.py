@@ -1,5 +1,6 @@
 """A re-identification network: crops of objects in, a vector for each one's looks out."""
 
+import logging
 from pathlib import Path
 
 import cv2
@@ -19,6 +20,8 @@ from edge_mot.inference.graph import Graph, Shape, declared_shape
 from edge_mot.inference.model import read_onnx
 from edge_mot.inference.pixels import IMAGE, IMAGENET, Pixels, add_image_input
 
+log = logging.getLogger(__name__)
+
 EMBEDDINGS = "edge_mot/embeddings"
 
 _GPU_BATCH = 8
@@ -34,12 +37,13 @@ class Reid:
         self._crops = np.zeros(declared_shape(model.graph.input[0]), np.uint8)
         self._engine = open_engine(model, backend, precision, threads, compare_values, NO_MEMORY)
         self.description = f"{description}; {self._engine.description}"
+        log.info("%s", self.description)
 
     def embed(self, image: NDArray[np.uint8], boxes: ArrayLike) -> NDArray[np.float32]:
         """N×D rows of unit length, for N×4 corners in a BGR image. A box with no pixels gets zeros."""
         if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8:
             raise ValueError(f"image must be H×W×3 uint8, not {image.shape} {image.dtype}")
-        corners, usable = visible_parts(boxes, (image.shape[1], image.shape[0]))
+        corners, usable = visible_parts(boxes, (0, 0), image.shape[1::-1])
         corners = np.hstack([np.floor(corners[:, :2]), np.ceil(corners[:, 2:])])
         rows = np.flatnonzero(usable)
         embeddings = np.zeros((len(usable), self.dimensions), np.float32)

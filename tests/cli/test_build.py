@@ -74,6 +74,12 @@ def test_tracking_uses_the_engine_that_was_built_ahead(machine, toy):
     assert len(machine.built) == 1
 
 
+def test_a_long_build_is_announced_once(machine, toy, capsys):
+    for announcements in (1, 0):
+        assert build(toy) == 0
+        assert capsys.readouterr().err.count("this can take minutes") == announcements
+
+
 def test_onnx_runtime_s_graph_runs_by_itself(toy, tmp_path):
     assert build(toy, "--backend", "onnxruntime", "--size", "128x64", "-o", tmp_path / "out.onnx") == 0
     inputs = {IMAGE: toys.scene().bgr()[None], CLASSES: np.ones(2, np.float32)}

@@ -1,5 +1,6 @@
 """The correlation layers, their kernel, and the read-out, on both back ends."""
 
+import dataclasses
 import os
 import shutil
 import subprocess
@@ -67,7 +68,7 @@ def test_the_layer_and_the_kernel_match_numpy(rows, columns, channels, seed):
     query, reference = random.normal(size=(2, rows, columns, channels)).astype(np.float32)
     expected = oracle(query, reference)
     ys, xs = random.integers(0, (rows, columns), (30, 2)).T.copy()
-    np.testing.assert_allclose(correlate(query, reference, ys, xs), expected[ys, xs], atol=1e-4)
+    np.testing.assert_allclose(correlate(query, reference, ys, xs, 4), expected[ys, xs], atol=1e-4)
 
     graph = Graph(toys.Builder().model())
     names = [graph.add_input(name, TensorProto.FLOAT, query.shape) for name in ("query", "reference")]
@@ -83,7 +84,7 @@ def test_the_kernel_reads_nothing_outside_its_maps():
     small, large = np.ones((2, 2, 3), np.float32), np.ones((5, 5, 3), np.float32)
     for maps, y in (((small, small), 2), ((small, small), -1), ((small, large), 0)):
         with pytest.raises(ValueError):
-            correlate(*maps, np.array([y]), np.array([0]))
+            correlate(*maps, np.array([y]), np.array([0]), 4)
 
 
 @pytest.mark.parametrize("opset", [11, 13, 18, 20])
@@ -177,6 +178,17 @@ def test_odd_boxes_and_blank_frames(opened):
     assert np.isfinite(blank.features.describe(BOXES)).all()
     with pytest.raises(ValueError, match="N×4"):
         features.describe(np.ones((2, 6)))
+
+
+def test_a_frame_of_which_only_a_part_was_detected(opened):
+    """The texture stands for the middle of a frame three times its size."""
+    with opened() as detector:
+        whole = detect(detector, texture()).features
+        around = {"frame_size": (960, 768), "content_size": (960, 768), "offset": (-320, -256)}
+        detector.submit(dataclasses.replace(detector.prepare(texture()), **around))
+        part = detector.collect().features
+    np.testing.assert_allclose(part.describe(BOXES + SIZE * 2), whole.describe(BOXES), atol=1e-6)
+    assert not part.describe(BOXES).any()
 
 
 def test_features_alone_describe_and_nothing_is_added_unasked(opened):
