@@ -45,8 +45,8 @@ def judge(grown, cameras, seconds, report):
         share = (frames - missed) / max(1, frames + dropped)
         report(
             share >= 0.99 and frames + dropped >= 0.97 * 15 * seconds,
-            f"{name}: {share:.2%} of {frames + dropped:.0f} frames within budget ({missed:.0f} late, {dropped:.0f} "
-            f"dropped, {grown['shed_frames_total', name, 0]:.0f} without flow, "
+            f"{name}: {share:.2%} of {frames + dropped:.0f} frames within budget ({missed:.0f} late, "
+            f"{dropped:.0f} dropped, {grown['shed_frames_total', name, 0]:.0f} without flow, "
             f"{grown['reconnects_total', name, 0]:.0f} reconnects); "
             f"p99 latency at most {1000 * p99_bound(grown, 'latency_seconds', name):.0f} ms",
         )

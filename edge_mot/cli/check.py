@@ -19,13 +19,13 @@ def check(
 
     from edge_mot.daemon.config import ConfigError
     from edge_mot.daemon.plan import make_plan
-    from edge_mot.video.url import hide_passwords
+    from edge_mot.daemon.secrets import conceal
 
     try:
         plan = make_plan(path)
     except ConfigError as error:
         for mistake in error.mistakes:
-            say(hide_passwords(f"error: {path}: {mistake}"))
+            say(conceal(f"error: {path}: {mistake}"))
         raise Exit(1) from None
     for camera in plan.config.camera:
         shapes = ", ".join(f"{shape.kind} {shape.name}" for shape in plan.config.shapes(camera))
@@ -38,7 +38,7 @@ def check(
             if works:
                 print(f"camera {name}: {finding}")
             else:
-                say(hide_passwords(f"error: {path}: camera[{name}].source: {finding}"))
+                say(conceal(f"error: {path}: camera[{name}].source: {finding}"))
         if not all(works for works, _ in findings.values()):
             raise Exit(1)
     print(f"{path} is fine")

@@ -29,6 +29,7 @@ def serve(
 
     start_logging()
     daemon, log, status = Daemon(path, backend, signals), logging.getLogger(__name__), 1
+    signals.listening = True
     try:
         daemon.run()
         status = 0

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from edge_mot.counting.events import Sum
@@ -103,7 +103,7 @@ def read_history(
 
 
 def _local(moment: float, zone: tzinfo | None) -> datetime:
-    return datetime.fromtimestamp(moment, ZoneInfo("UTC")).astimezone(zone)
+    return datetime.fromtimestamp(moment, timezone.utc).astimezone(zone)
 
 
 def _parse_step(every: str) -> int | str:

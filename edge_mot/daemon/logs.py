@@ -8,7 +8,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 
-from edge_mot.video.url import hide_passwords
+from edge_mot.daemon.secrets import conceal
 
 _BURST = 5
 _QUIET_SECONDS = 600.0
@@ -48,7 +48,7 @@ class _Formatter(logging.Formatter):
             start = f"<{_PRIORITIES.get(record.levelno, 2)}>"
         else:
             start = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {record.levelname.lower()}: "
-        return "\n".join(start + line for line in hide_passwords(super().format(record)).splitlines())
+        return "\n".join(start + line for line in conceal(super().format(record)).splitlines())
 
 
 def start_logging() -> None:

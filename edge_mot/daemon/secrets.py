@@ -6,11 +6,21 @@ from pathlib import Path
 from urllib.parse import quote
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.video.url import hide_passwords
 
 CREDENTIALS_DIR = Path("/etc/edge-mot/credentials")
 """Where the unit has systemd find them, and so where `check` finds them outside the unit."""
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_SHORTEST_HIDDEN = 6  # A shorter one, such as a user name, would match ordinary words.
+_revealed: set[str] = set()
+
+
+def conceal(message: str) -> str:
+    """A message without passwords, and without any secret, wherever in a URL it was put."""
+    for value in sorted(_revealed, key=len, reverse=True):
+        message = message.replace(value, "…")
+    return hide_passwords(message)
 
 
 def secret_names(text: str) -> list[str]:
@@ -22,6 +32,8 @@ def reveal(text: str, *, url: bool = False) -> str:
 
     def fill(match: re.Match[str]) -> str:
         value, before, after = _look_up(match[1]), text[: match.start()], text[match.end() :]
+        if len(value) >= _SHORTEST_HIDDEN:
+            _revealed.update((value, quote(value, safe="")))
         return quote(value, safe="") if url and "://" in before and ("@" in after or "?" in before) else value
 
     return _REFERENCE.sub(fill, text)

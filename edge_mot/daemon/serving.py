@@ -14,6 +14,7 @@ from edge_mot.daemon.notify import notify, watchdog_period
 from edge_mot.daemon.plan import Plan, make_plan
 from edge_mot.daemon.recorder import Recorder
 from edge_mot.daemon.schema import CameraTable
+from edge_mot.daemon.secrets import conceal
 from edge_mot.daemon.signals import Signals
 from edge_mot.daemon.site import STUCK_SECONDS, Site
 from edge_mot.daemon.state import State
@@ -24,7 +25,6 @@ from edge_mot.inference import class_indices
 from edge_mot.loop import Camera, LiveLoop, Result
 from edge_mot.tracking import Tracker
 from edge_mot.video.frame import Size
-from edge_mot.video.url import hide_passwords
 
 log = logging.getLogger(__name__)
 
@@ -181,7 +181,7 @@ class Daemon:
                     web = WebServer(plan.config.http.listen, site, self._metrics)
                 on_failure.pop_all()
         except (EdgeMotError, OSError) as error:
-            site.reload_error = f"the old config is still running: {hide_passwords(str(error))}"
+            site.reload_error = f"the old config is still running: {conceal(str(error))}"
             log.error("reload: %s", site.reload_error)
         else:
             if web is not self._web:

@@ -1,5 +1,6 @@
 """What the daemon has been told by signals. It is quick to import, so that none comes before it listens."""
 
+import os
 import signal
 
 
@@ -8,11 +9,15 @@ class Signals:
 
     def __init__(self) -> None:
         self.stop = self.reload = False
+        self.listening = False
+        """Until the main thread says that it looks, there is nothing to save, and a stop is immediate."""
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._handle)
 
     def _handle(self, number: int, _frame: object) -> None:
         if number == signal.SIGHUP:
             self.reload = True
-        else:
+        elif self.listening:
             self.stop = True
+        else:
+            os._exit(0)

@@ -11,6 +11,7 @@ from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.mqtt import Publisher
 from edge_mot.daemon.plan import Plan
 from edge_mot.daemon.recorder import Recorder
+from edge_mot.daemon.secrets import conceal
 from edge_mot.daemon.station import Station, camera_problem
 from edge_mot.loop import CameraStatus, LiveLoop
 
@@ -61,6 +62,8 @@ class Site:
             name: dataclasses.asdict(status) | {"problem": camera_problem(status)}
             for name, status in self.cameras().items()
         }
+        for camera in cameras.values():
+            camera |= {key: conceal(camera[key]) for key in ("source", "error", "problem") if camera[key]}
         faults = {f"camera {name}": camera["problem"] for name, camera in cameras.items()} | {
             "detector": "it is stuck" if self.is_stuck else None,
             "storage": recorder.error,

@@ -58,6 +58,11 @@ def test_a_file_as_people_save_and_type_it(write):
     assert load_config(write("\ufeff" + typed)) == load_config(write(GOOD))
 
 
+def test_a_name_may_be_in_any_script(write):
+    name = "دروازه\u200cها\xa01"
+    assert load_config(write(GOOD.replace("gate", name))).camera[0].name == name
+
+
 def test_what_tune_writes_is_a_config(write):
     config = load_config(write(format_settings(Settings(high_score=0.4))))
     assert config.tracker["high_score"] == 0.4

@@ -13,7 +13,7 @@ from tests.daemon.running import camera
 
 @pytest.fixture
 def counts(tmp_path, capsys):
-    """Three crossings on the day on which Europe's clocks went back, with the camera tracked for 90 minutes."""
+    """Three crossings, and 90 minutes of tracking, on the day on which Europe's clocks went back."""
     start, batch = int(datetime.fromisoformat("2024-10-27T00:00+00:00").timestamp()), Batch()
     for seconds, class_name in ((10, "person"), (3610, "person"), (3620, "car")):
         batch.add("pole7", "=gate", Event("line", "door", "in", class_name, 1), start + seconds)

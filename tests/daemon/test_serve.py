@@ -62,7 +62,8 @@ def test_counts_and_ids_go_on_after_a_kill_and_a_full_disk(tmp_path):
     ):
         url = server.publish("gate", write_parade(tmp_path / "parade.mp4"))
         tables = broker.table + "tracks = true\n" + camera("gate", url, LINE + ZONE)
-        with Served(tmp_path, tables + camera("dead", server.url("nothing"))) as daemon:
+        dead = camera("dead", server.url("${KEY}"))
+        with Served(tmp_path, tables + dead, environment={"KEY": "w0rd-in-path"}) as daemon:
             before = crossings(daemon)["lines"]["door"]["in"]
             texts = [daemon.get(path).text for path in ("/healthz", "/metrics", "/api/cameras")]
             assert "h264" in json.loads(texts[0])["cameras"]["gate"]["decoder"]
