@@ -37,7 +37,7 @@ cdef void match(
     cdef Detection* item
     cdef Box box, other
     cdef double p[4]
-    cdef double wider, taller, gain, base, vertical, likeness
+    cdef double wider, taller, gain, base, vertical, likeness, mismatch
     for i in range(count):
         track = &tracks[i]
         memcpy(p, track.filter.p, sizeof(p))
@@ -63,11 +63,13 @@ cdef void match(
             gain -= t.foot_cost * min(fabs(other.y2 - box.y2) / p[H], 0.5)
             gain -= (t.weak_cost - t.presence_gain * track.presence) * item.weakness
             gain -= t.score_cost * fabs(min(item.score, 1.0) - track.mean_score)
-            gain -= t.class_cost * class_mismatch(track, item.label)
             if looks.given & track.looks:
                 likeness = looks.likeness(i, track, item, t)
                 if likeness < 0 or mahalanobis(&track.filter, item.z, item.variance) < MAHALANOBIS_GATE:
-                    gain += (t.look_gain + track.lost * t.look_lost) * max(1 - t.look_weak * item.weakness, 0.0) * likeness
+                    gain += (t.look_gain + track.lost * t.look_lost * min(track.unseen, 3.0)) * max(1 - t.look_weak * item.weakness, 0.0) * likeness
+            # Another class loses to any rival of the track's own, but with no rival it can still match.
+            mismatch = class_mismatch(track, item.label)
+            gain = (gain - t.class_cost * mismatch) * (1 - t.class_share * mismatch)
             if gain > 0:
                 end = offer(problem, problem.start[i], end, j, -gain)
         problem.start[i + 1] = end
@@ -142,7 +144,7 @@ cdef inline void admit_leap(Filter* f, const double* z, double seconds) noexcept
     cdef int k
     cdef double doubt
     for k in range(2):
-        doubt = 10 * square(z[k] - f.p[k])
+        doubt = 100 * square(z[k] - f.p[k])
         f.pp[k] += doubt
         f.pv[k] += doubt / seconds
         f.vv[k] += doubt / square(seconds)

@@ -19,6 +19,11 @@ cdef inline double square(double value) noexcept nogil:
     return value * value
 
 
+cdef inline cnp.ndarray new_array(cnp.npy_intp rows, cnp.npy_intp columns, int kind):
+    cdef cnp.npy_intp[2] shape = [rows, columns]
+    return cnp.PyArray_EMPTY(2 if columns else 1, shape, kind, 0)
+
+
 include "overlap.pxi"
 include "kalman.pxi"
 include "lapjv.pxi"

@@ -21,13 +21,17 @@ cdef class Assignment:
     cdef int[::1] via_row, waiting, frontier, settled
 
     def __cinit__(self, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t pairs):
-        self.start = np.zeros(rows + 1, np.intc)
-        self.pair_column = np.empty(pairs + 1, np.intc)
-        self.pair_cost = np.empty(pairs + 1)
-        self.column_of, self.waiting = np.empty((2, rows + 1), np.intc)
-        self.paid = np.empty(rows + 1)
-        self.row_of, self.via_row, self.frontier, self.settled = np.empty((4, columns + 1), np.intc)
-        self.price, self.distance, self.via_cost = np.empty((3, columns + 1))
+        # Two allocations, cut up: a dozen would take longer than solving a small problem.
+        cdef Py_ssize_t side = max(rows, columns) + 1
+        cdef int[::1] whole = new_array(7 * side + pairs + 1, 0, cnp.NPY_INT)
+        cdef double[::1] real = new_array(4 * side + pairs + 1, 0, cnp.NPY_FLOAT64)
+        self.start, self.column_of, self.waiting = whole[:side], whole[side : 2 * side], whole[2 * side : 3 * side]
+        self.row_of, self.via_row = whole[3 * side : 4 * side], whole[4 * side : 5 * side]
+        self.frontier, self.settled = whole[5 * side : 6 * side], whole[6 * side : 7 * side]
+        self.paid, self.price = real[:side], real[side : 2 * side]
+        self.distance, self.via_cost = real[2 * side : 3 * side], real[3 * side : 4 * side]
+        self.pair_column, self.pair_cost = whole[7 * side :], real[4 * side :]
+        self.start[0] = 0
 
     cdef void solve(self, int rows, int columns, double limit) noexcept nogil:
         """Minimise the matched pairs' costs plus `limit` for each row left out.
@@ -153,14 +157,16 @@ def lapjv(cost, double cost_limit=INFINITY):
     cdef const double[:, ::1] entry = np.ascontiguousarray(matrix.T if tall else matrix)
     cdef int rows = entry.shape[0], columns = entry.shape[1], i, j, pairs = 0
     cdef Assignment problem = Assignment(rows, columns, rows * columns)
-    cdef double largest = 0
+    cdef int[::1] pair_column = problem.pair_column
+    cdef double[::1] pair_cost = problem.pair_cost
+    cdef double largest = 0, value
     with nogil:
         for i in range(rows):
             for j in range(columns):
-                if entry[i, j] < cost_limit:
-                    problem.pair_column[pairs] = j
-                    problem.pair_cost[pairs] = entry[i, j]
-                    largest = max(largest, fabs(entry[i, j]))
+                value = entry[i, j]
+                if value < cost_limit:
+                    pair_column[pairs], pair_cost[pairs] = j, value
+                    largest = max(largest, fabs(value))
                     pairs += 1
             problem.start[i + 1] = pairs
     if largest > 1e100:
@@ -169,6 +175,15 @@ def lapjv(cost, double cost_limit=INFINITY):
         cost_limit = 2 * rows * largest + 1  # dearer than any rearrangement that matches one more row
     with nogil:
         problem.solve(rows, columns, cost_limit)
-    partner = np.asarray(problem.row_of)[:columns] if tall else np.asarray(problem.column_of)[:rows]
-    matched = (partner >= 0).nonzero()[0]
-    return matched, partner[matched].astype(np.intp)
+    cdef int[::1] partner = problem.row_of[:columns] if tall else problem.column_of[:rows]
+    cdef int count = 0
+    for i in range(rows):
+        count += problem.column_of[i] >= 0
+    matched, partners = new_array(count, 0, cnp.NPY_INTP), new_array(count, 0, cnp.NPY_INTP)
+    count = 0
+    for i in range(partner.shape[0]):
+        if partner[i] >= 0:
+            (<cnp.intp_t*> cnp.PyArray_DATA(matched))[count] = i
+            (<cnp.intp_t*> cnp.PyArray_DATA(partners))[count] = partner[i]
+            count += 1
+    return matched, partners

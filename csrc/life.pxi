@@ -1,5 +1,15 @@
 # The life of one track: born, carried forward, found or missed, and dropped.
 
+cdef inline void place_box(Track* track) noexcept nogil:
+    cdef double shown[4]
+    cdef int k
+    for k in range(4):
+        shown[k] = track.filter.p[k] + track.lead[k]
+    for k in range(W, H + 1):
+        shown[k] = max(shown[k], track.filter.p[k] / 4)
+    track.box = corners(shown)
+
+
 cdef inline void start_track(Track* track, const Detection* item, const Tuning* t, const Scene* scene) noexcept nogil:
     cdef double scale[4]
     cdef int k
@@ -18,7 +28,8 @@ cdef inline void start_track(Track* track, const Detection* item, const Tuning* 
 
 
 cdef inline void carry(
-    Track* track, const Transition* step, const double* flow, const double* camera, const Tuning* t
+    Track* track, const Transition* step, const double* flow, const double* camera, double fade,
+    const Tuning* t, const Scene* scene,
 ) noexcept nogil:
     """Move a track to the next frame. `flow`, which has the camera's share taken out, and `camera` may be NULL."""
     cdef Filter* f = &track.filter
@@ -27,18 +38,22 @@ cdef inline void carry(
     cdef int k
     squared_scale(f.p, t, scale)
     for k in range(4):
-        scale[k] *= track.agility
+        scale[k] = scale[k] * track.agility + t.speed_noise * square(f.v[k]) / scene.process[k]
         least[k] = f.p[k] / 2
     if flow:
-        predict_with_flow(f, step, scale, flow, t.flow_gate)
+        predict_with_flow(f, step, scale, flow, t.flow_sway, t.flow_gate)
         track.unmeasured = 0
+        for k in range(4):
+            f.pp[k] += t.flow_drift * flow[4 + k]
     else:
         predict(f, step, scale)
     for k in range(W, H + 1):  # a box that shrinks fast must not turn inside out
         f.p[k] = max(f.p[k], least[k])
     if camera:
         warp(f, camera)
-    track.box = corners(f.p)
+    for k in range(4):
+        track.lead[k] *= fade
+    place_box(track)
     track.detection = -1
     track.shift[X] = track.shift[Y] = track.presence = 0
 
@@ -78,7 +93,6 @@ cdef inline void hit(Track* track, const Detection* item, double cover, const Tu
     cdef Filter* f = &track.filter
     cdef double sigmas[4]
     cdef double variance[4]
-    cdef double shown[4]
     cdef double score = min(item.score, 1.0)
     cdef int k
     for k in range(4):
@@ -94,8 +108,8 @@ cdef inline void hit(Track* track, const Detection* item, double cover, const Tu
     for k in range(4):
         track.innovation[k] = clamp(sigmas[k], -1, 1)
         # The filter is set to predict well, and so trails a little. Where it does, show more of the detection.
-        shown[k] = f.p[k] + clamp(t.raw_share + t.raw_echo * scene.lag[k] - item.weakness, 0, 1) * (item.z[k] - f.p[k])
-    track.box = corners(shown)
+        track.lead[k] = clamp(t.raw_share + t.raw_echo * scene.lag[k] - item.weakness, 0, 1) * (item.z[k] - f.p[k])
+    place_box(track)
     track.score = item.score
     track.mean_score += t.score_rate * (score - track.mean_score)
     track.unseen = track.unmeasured = track.lost = 0
@@ -117,9 +131,9 @@ cdef inline void miss(Track* track, DetectionGrid grid, const Tuning* t, const S
     """A hypothesis box needs a reason: a flicker of the detector, something in front, or the pixels' word."""
     track.filter.p[X] += t.neighbour_carry * track.shift[X]
     track.filter.p[Y] += t.neighbour_carry * track.shift[Y]
-    track.box = corners(track.filter.p)
+    place_box(track)
     track.lost = True
     track.shown = track.shown and is_credible(track, t, scene) and (
-        track.unseen < t.hidden_free or track.presence > t.presence_shown or not track.unmeasured
+        track.unseen < t.hidden_free or track.presence > t.presence_shown or (not track.unmeasured and track.unseen < t.flow_hidden)
         or grid.cover(track.box, -1) >= t.hidden_cover
     )

@@ -1,10 +1,5 @@
 # The tracker's state, and the order of one frame's work. edge_mot.Tracker is its public face.
 
-cdef inline cnp.ndarray new_array(cnp.npy_intp rows, cnp.npy_intp columns, int kind):
-    cdef cnp.npy_intp[2] shape = [rows, columns]
-    return cnp.PyArray_EMPTY(2 if columns else 1, shape, kind, 0)
-
-
 @cython.final
 cdef class Core:
     cdef Tuning tuning
@@ -121,7 +116,7 @@ cdef class Core:
         cdef Track* track
         cdef const double* measured
         cdef int i, kept = 0
-        cdef double life = lost_life(&self.scene, t), own_life
+        cdef double life = lost_life(&self.scene, t), own_life, fade = exp(-dt / t.lead_seconds)
         scene_transition(&self.scene, t, dt, &step)
         self.since_detector += dt
         for i in range(self.count):
@@ -137,7 +132,7 @@ cdef class Core:
             while flows and flow[0] < track.serial:
                 flow, flows = flow + 9, flows - 1
             measured = flow + 1 if flows and flow[0] == track.serial and isfinite(flow[1]) else NULL
-            carry(track, &step, measured, camera, t)
+            carry(track, &step, measured, camera, fade, t, &self.scene)
             if not is_sound(track.box):
                 continue
             if kept != i:

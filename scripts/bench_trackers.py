@@ -1,4 +1,4 @@
-"""edge-mot against its peers, from the same detections. scripts/bench_trackers.sh installs the peers."""
+"""edge-mot against its peers, from the same detections. Run it through scripts/with_peers.sh."""
 
 import argparse
 import dataclasses
@@ -54,15 +54,20 @@ def harder():
     )
 
 
-def tiled(sequence, tiles, frames):
-    """A crowd: copies of a sequence side by side, each from another moment."""
+def tiled(sequence, boxes, frames):
+    """A crowd of about so many boxes: copies of a sequence side by side, each from another moment."""
+    wanted = boxes / np.mean([len(rows) for rows in sequence.detections])
+    tiles = int(np.ceil(wanted))
     across = int(np.ceil(np.sqrt(tiles)))
     width, height = sequence.size
     spare = len(sequence.detections) - frames
 
     def tile(k, frame):
         x, y = k % across * width, k // across * height
-        return sequence.detections[frame + 37 * k % spare] + [x, y, x, y, 0, 0]
+        rows = sequence.detections[frame + 37 * k % spare]
+        if k == tiles - 1:  # Only the left part of the last.
+            rows = rows[rows[:, 0] < np.quantile(sequence.detections[0][:, 0], wanted - k)]
+        return rows + np.array([x, y, x, y, 0, 0])
 
     detections = [np.concatenate([tile(k, frame) for k in range(tiles)]) for frame in range(frames)]
     size = (across * width, -(-tiles // across) * height)
@@ -86,11 +91,10 @@ def microseconds(name, sequences):
 
 def speed():
     crowd = max(load_set("mot17"), key=lambda one: np.mean([len(rows) for rows in one.detections]))
-    per_tile = np.mean([len(rows) for rows in crowd.detections])
     fast = ["edge-mot", "trackforge ByteTrack", "ioutrack-rs ByteTrack"]
     loads = [("mot17", load_set("mot17"), fast)]
     for boxes, frames, names in ((110, 300, fast), (740, 100, fast), (7400, 100, fast[:1])):
-        loads.append(("tiled", [tiled(crowd, round(boxes / per_tile), frames)], names))
+        loads.append(("tiled", [tiled(crowd, boxes, frames)], names))
     print_header("µs per update", "Boxes", *fast, "Fastest peer ÷ edge-mot", "edge-mot, ns per box")
     for label, sequences, names in loads:
         boxes = np.mean([len(rows) for one in sequences for rows in one.detections])

@@ -9,7 +9,7 @@ from edge_mot.offline.table import BOX, FRAME, ID, SCORE, Table, by_track
 MAX_GAP_SECONDS = 2.0
 MIN_TRACK_SECONDS = 0.3
 _SMOOTHING_SECONDS = 0.04
-_JITTER_GAIN = 2.0
+_JITTER_GAIN = 4.0
 _MAX_SMOOTHING_SECONDS = 0.3
 _VISIBILITY = 8
 

@@ -14,7 +14,7 @@ from edge_mot.errors import EdgeMotError
 class Settings:
     """What a user may want to change. The defaults suit people and vehicles at 5 frames a second and up."""
 
-    high_score: float = 0.6
+    high_score: float = 0.55
     """A detection needs this score to start a track. Lower it if objects are never picked up."""
 
     low_score: float = 0.1

@@ -11,70 +11,73 @@ Four = tuple[float, float, float, float]
 @dataclass(frozen=True)
 class Tuning:
     # The filter, for centre x, centre y, width and height. The scene adapts the first two.
-    acceleration: Four = (0.5, 0.068, 0.29, 0.17)  # process noise
-    jitter: Four = (0.06, 0.059, 0.1, 0.053)  # a typical detection's error
-    first_speed: Four = (1.2, 0.19, 0.27, 0.21)  # the doubt about a new track's velocity
-    memory: float = 4.0  # how long a velocity lasts
-    size_memory: float = 0.51  # and a rate of growth
-    memory_adapt: float = 0.41  # the power by which the scene stretches the first
-    squareness: float = 0.15  # the share of a box's height that counts in its sideways noise
-    weak_noise: float = 3.3  # more measurement noise for a low score,
+    acceleration: Four = (0.59, 0.18, 0.38, 0.2)  # process noise
+    jitter: Four = (0.059, 0.058, 0.097, 0.06)  # a typical detection's error
+    first_speed: Four = (0.99, 0.55, 0.25, 0.18)  # the doubt about a new track's velocity
+    speed_noise: float = 0.1  # more process noise for a fast object
+    memory: float = 4.5  # how long a velocity lasts
+    size_memory: float = 0.62  # and a rate of growth
+    memory_adapt: float = 0.43  # the power by which the scene stretches the first
+    squareness: float = 0.16  # the share of a box's height that counts in its sideways noise
+    weak_noise: float = 3.9  # more measurement noise for a low score,
     covered_noise: float = 0.55  # for a box behind others,
-    outlier_noise: float = 0.076  # and for one far from its prediction
+    outlier_noise: float = 0.069  # and for one far from its prediction
 
     # Learning the scene, and each track's agility. Rates are per second.
-    adapt_rate: float = 1.6
-    usual_surprise: float = 0.39  # the mean squared innovation to aim at, in variances
-    usual_echo: float = 0.55  # the correlation of successive innovations to aim at
-    echo_weight: float = 0.96
-    least_process: float = 0.083  # the least share of the first process noise
-    jitter_rate: float = 0.14
-    agility_rate: float = 0.97
+    adapt_rate: float = 1.7
+    usual_surprise: float = 0.4  # the mean squared innovation to aim at, in variances
+    usual_echo: float = 0.56  # the correlation of successive innovations to aim at
+    echo_weight: float = 1.1
+    least_process: float = 0.073  # the least share of the first process noise
+    jitter_rate: float = 0.16
+    agility_rate: float = 0.89
     raw_share: float = 0.63  # how far the shown box lies from the filter's towards the detection's
-    raw_echo: float = 0.88  # and how much further where the filter trails
+    raw_echo: float = 1.0  # and how much further where the filter trails
+    lead_seconds: float = 2.0  # how long that lasts between detections
 
     # Matching by overlap.
-    widen: float = 1.1  # standard deviations by which boxes grow
+    widen: float = 0.98  # standard deviations by which boxes grow
     vertical: float = 1.0  # how much the overlap of their rows counts
-    min_gain: float = 0.1
+    min_gain: float = 0.085
     foot_cost: float = 0.14  # for feet on another row
-    weak_cost: float = 0.56  # for a low score
-    score_cost: float = 0.2  # for a score unlike the track's recent ones
-    score_rate: float = 0.51
-    lost_cost: float = 0.045
-    tentative_cost: float = 0.1
-    class_cost: float = 0.25
+    weak_cost: float = 0.58  # for a low score
+    score_cost: float = 0.16  # for a score unlike the track's recent ones
+    score_rate: float = 0.48
+    lost_cost: float = 0.048
+    tentative_cost: float = 0.15
+    class_cost: float = 0.15  # for another class,
+    class_share: float = 0.7  # which also loses this share of the rest
 
     # The neighbour graph.
-    neighbour_reach: float = 4.0
-    neighbour_prior: float = 1.2  # as if this many neighbours had stayed put
-    neighbour_rematch: float = 0.67  # the share of their shift that is used to match again
-    neighbour_carry: float = 0.16  # and to move an undetected track
+    neighbour_reach: float = 5.3
+    neighbour_prior: float = 1.4  # as if this many neighbours had stayed put
+    neighbour_rematch: float = 0.64  # the share of their shift that is used to match again
+    neighbour_carry: float = 0.15  # and to move an undetected track
 
     # Matching with no overlap.
     leap: float = 3.5  # how far a new track may have gone
-    return_reach: float = 1.2  # and a lost one, from its prediction
+    return_reach: float = 1.1  # and a lost one, from its prediction
     return_gate: float = 10.0  # the squared Mahalanobis distance at which a return gains nothing
-    return_size: float = 3.4
+    return_size: float = 4.5
 
     # Birth.
-    border_bonus: float = 0.034  # added to the score of a box that the frame cuts
-    birth_overlap: float = 0.24  # overlap with a tracked box, beyond this,
-    birth_overlap_cost: float = 0.88  # comes off a new one's score at this rate
-    confirm_base: float = 0.092  # the evidence from a detection of `high_score`; a typical one gives 1 more
-    confirm_need: float = 0.72
-    tentative_seconds: float = 0.081  # how long an unconfirmed track outlives its last detection
+    border_bonus: float = 0.045  # added to the score of a box that the frame cuts
+    birth_overlap: float = 0.12  # overlap with a tracked box, beyond this,
+    birth_overlap_cost: float = 0.65  # comes off a new one's score at this rate
+    confirm_base: float = 0.11  # the evidence from a detection of `high_score`; a typical one gives 1 more
+    confirm_need: float = 0.63
+    tentative_seconds: float = 0.075  # how long an unconfirmed track outlives its last detection
 
     # Undetected tracks.
-    slow_life: float = 0.7  # the power by which a slow scene stretches their life
-    hidden_spread: float = 0.17  # the most doubt about its place with which a hypothesis box is shown
-    hidden_cover: float = 0.16  # the share of it that must be behind others,
-    hidden_free: float = 0.048  # after this long
+    slow_life: float = 0.57  # the power by which a slow scene stretches their life
+    hidden_spread: float = 0.18  # the most doubt about its place with which a hypothesis box is shown
+    hidden_cover: float = 0.2  # the share of it that must be behind others,
+    hidden_free: float = 0.074  # after this long
     in_view: float = 0.3  # the share of a carried box that must be inside the frame
 
     # Appearance. The weights are for colour, a re-ID network, the detector's features and surroundings.
     look_gain: float = 0.2
-    look_lost: float = 0.1  # more for a lost track
+    look_lost: float = 0.1  # more for each second that a track is lost
     look_weak: float = 0.5  # less for a weak detection
     look_neutral: float = 0.3  # the likeness that neither helps nor harms
     look_return: float = 1.0
@@ -86,5 +89,8 @@ class Tuning:
 
     # Flow and correlation.
     flow_gate: float = 9.0  # the squared Mahalanobis distance beyond which flow is doubted
+    flow_sway: float = 3.0  # motion that velocity does not explain, as a multiple of flow's variance
+    flow_drift: float = 8.0  # flow's errors persist, so this many times its variance is added to the place's
+    flow_hidden: float = 0.1  # how long flow alone keeps an undetected box shown
     presence_gain: float = 0.0  # how much a strong correlation peak excuses a weak detection
     presence_shown: float = 2.0  # the strength that keeps a hypothesis box shown

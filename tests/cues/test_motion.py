@@ -1,0 +1,104 @@
+import cv2
+import numpy as np
+import pytest
+
+from edge_mot import Tracker
+from edge_mot.cues.camera import camera_motion
+from edge_mot.cues.flow import box_flow
+from edge_mot.cues.lucas_kanade import track_points
+from edge_mot.cues.view import View
+from tests.boxes import all_ids
+from tests.cues.scenery import painted, texture, warped
+
+GROUND, COAT, OTHER_COAT = texture(0), texture(1, (50, 120)), texture(2, (50, 120))
+BOX = np.array([200.0, 100, 250, 220])
+ACROSS = np.array([1.0, 0, 1, 0])
+NO_BOXES = np.empty((0, 4))
+
+
+def pyramids(*images):
+    return [View.of_image(image).pyramid for image in images]
+
+
+def flow_of(before, after, others=NO_BOXES, expected=(0.0, 0.0)):
+    return box_flow(*pyramids(before, after), BOX[None], np.array([expected]), others, None, 1 / 30)[0]
+
+
+@pytest.mark.parametrize("shift", [(0.3, -0.4), (5.5, 2.25), (-14, 9)])
+def test_points_go_where_opencv_says(shift):
+    before, after = pyramids(GROUND, warped(GROUND, [[1, 0, shift[0]], [0, 1, shift[1]]]))
+    points = np.random.default_rng(0).uniform((40, 40), (600, 320), (100, 2))
+    ours = track_points(before, after, points, np.zeros((100, 2)), np.tile([3, 0], (100, 1)))
+    theirs = cv2.calcOpticalFlowPyrLK(before[0], after[0], points.astype(np.float32), None)[0] - points
+    assert (np.abs(ours - theirs).max(axis=1) < 0.3).mean() > 0.9
+    np.testing.assert_allclose(np.nanmedian(ours, axis=0), shift, atol=0.05)
+
+
+def test_a_box_moves_and_scales():
+    flow = flow_of(painted(GROUND, (COAT, BOX)), painted(GROUND, (COAT, BOX + np.array([2, -2.4, 4, 2.4]))))
+    np.testing.assert_allclose(flow[:2], [3, 0], atol=0.25)
+    np.testing.assert_allclose(flow[2:4], [2, 4.8], rtol=0.35)
+
+
+def test_points_on_an_occluder_are_left_out():
+    front = np.array([180.0, 135, 270, 260])
+    before = painted(GROUND, (COAT, BOX), (OTHER_COAT, front))
+    after = painted(GROUND, (COAT, BOX + 2 * ACROSS), (OTHER_COAT, front - 2 * ACROSS))
+    assert flow_of(before, after)[0] == pytest.approx(-2, abs=0.5)
+    assert flow_of(before, after, front[None])[0] == pytest.approx(2, abs=0.5)
+
+
+def test_points_on_the_background_are_outvoted():
+    lower_part = np.array([200.0, 138, 250, 220])
+    before, after = (painted(GROUND, (COAT, lower_part + x * ACROSS)) for x in (0, 2))
+    assert flow_of(before, after, expected=(2.0, 0.0))[0] == pytest.approx(2, abs=0.4)
+
+
+@pytest.mark.parametrize("after", [np.zeros_like(GROUND), texture(7)], ids=["black", "cut"])
+def test_another_picture_gives_no_motion(after):
+    assert np.isnan(flow_of(GROUND, after)).all()
+    assert camera_motion(*pyramids(GROUND, after), NO_BOXES) is None
+    assert camera_motion(*pyramids(after, GROUND), NO_BOXES) is None
+
+
+@pytest.mark.parametrize("warp", [[[1, 0, 0.6], [0, 1, 0]], [[1.01, -0.01, -22], [0.01, 1.01, 5]]])
+def test_the_cameras_motion_is_found_despite_a_change_of_exposure(warp):
+    after = cv2.add(painted(warped(GROUND, warp), (COAT, BOX)), (12, 12, 12, 0))
+    found = camera_motion(*pyramids(painted(GROUND, (COAT, BOX)), after), BOX[None])
+    corners = np.array([[0, 640], [0, 360], [1, 1]])
+    np.testing.assert_allclose(found @ corners, warp @ corners, atol=0.3)
+
+
+def test_a_passing_lorry_is_not_camera_motion():
+    lorry, box = texture(3, (340, 360)), np.array([0.0, 0, 340, 360])
+    before, after = (painted(GROUND, (lorry, box + x * ACROSS)) for x in (0, 1))
+    assert camera_motion(*pyramids(before, after), NO_BOXES) is None
+
+
+@pytest.mark.parametrize(("cues", "follows"), [("default", True), ("none", False)])
+def test_a_box_follows_a_turn_that_the_detector_did_not_see(cues, follows):
+    tracker, image = Tracker(cues=cues), GROUND.copy()
+    for k in range(30):
+        box = BOX + 3 * min(k, 30 - k) * ACROSS
+        image[:] = painted(GROUND, (COAT, box))  # A capture loop reuses its buffer.
+        tracks = tracker.update([[*box, 0.9]], frame=image) if k <= 15 else tracker.predict(frame=image)
+    assert (np.abs(tracks.boxes[0] - box).max() < 10) == follows
+
+
+def test_an_object_found_late_is_carried_to_the_present():
+    tracker, frames = Tracker(), [painted(GROUND, (COAT, BOX + 2 * k * ACROSS)) for k in range(9)]
+    for k, frame in enumerate(frames):
+        tracker.predict(time=k / 30, frame=frame)
+    tracks = tracker.update_late([[*BOX, 0.9]], time=0, frame=frames[0])
+    np.testing.assert_allclose(tracks.boxes[0], BOX + 16 * ACROSS, atol=2.5)
+
+
+def test_black_frames_cuts_and_new_sizes_do_no_harm():
+    tracker, scene = Tracker(), painted(GROUND, (COAT, BOX))
+    images = [scene, scene, 0 * scene, scene, texture(5), scene, cv2.resize(scene, (1280, 720)), scene, scene[:1, :1]]
+    frames = []
+    for image in images:
+        box = BOX * np.tile(image.shape[1::-1], 2) / (640, 360, 640, 360)
+        frames.append(tracker.update([[*box, 0.9], [np.nan, 0, np.inf, 9, 0.9]], frame=image))
+        np.testing.assert_allclose(frames[-1].boxes[0], box, rtol=0.01)
+    assert all_ids(frames) == {1}

@@ -1,0 +1,39 @@
+import pytest
+
+from edge_mot.cli.main import main
+from edge_mot.tracking import Settings, load_settings
+
+pytest.importorskip("trackeval")
+pytest.importorskip("optuna")
+
+
+def test_it_finds_the_threshold_for_a_timid_detector(sequence, tmp_path, capsys):
+    folder, config, out = sequence("a", score=0.4), tmp_path / "tuned.toml", tmp_path / "out.txt"
+    sequence("b", score=0.4)
+    assert main(["tune", str(folder.parent), "-o", str(config), "--trials", "8"]) == 0
+    assert "Left out: b" in capsys.readouterr().out
+    assert load_settings(config).high_score <= 0.4
+    detections = str(folder / "det/det.txt")
+    assert main(["track", str(folder), "--detections", detections, "--config", str(config), "-o", str(out)]) == 0
+    assert len(out.read_text().splitlines()) == 120
+
+
+def test_a_gain_that_does_not_carry_over_is_not_kept(sequence, tmp_path, capsys):
+    sequence("a", score=0.4)
+    folder = sequence("b", score=0.01).parent
+    assert main(["tune", str(folder), "-o", str(tmp_path / "a.toml"), "--trials", "8"]) == 0
+    assert "no better" in capsys.readouterr().out
+    assert load_settings(tmp_path / "a.toml") == Settings()
+
+
+def test_one_sequence_is_split_in_time(sequence, tmp_path, capsys):
+    assert main(["tune", str(sequence("a", frames=60)), "-o", str(tmp_path / "a.toml"), "--trials", "1"]) == 0
+    assert "frames 41 to 60" in capsys.readouterr().out
+    assert main(["tune", str(sequence("b", frames=9)), "-o", str(tmp_path / "a.toml")]) == 1
+    assert "too little" in capsys.readouterr().err
+
+
+def test_a_daemons_config_is_not_overwritten(sequence, tmp_path):
+    (tmp_path / "site.toml").write_text('state_dir = "x"')
+    assert main(["tune", str(sequence("a")), "-o", str(tmp_path / "site.toml")]) == 1
+    assert (tmp_path / "site.toml").read_text() == 'state_dir = "x"'
