@@ -10,21 +10,20 @@ from edge_mot.cues.motion import FramePair
 from edge_mot.cues.view import Image, View
 from edge_mot.detections import FeatureReadout
 from edge_mot.tracking.inputs import Looks
+from edge_mot.tracking.tuning import Tuning
 
 Array = NDArray[np.float64]
 Picture = Image | View
 
 _LONGEST_PAIR = 1.0
 """Frames further apart than this many seconds are not compared."""
-_PEAK_NOISE = 0.1
-"""Of a correlation peak of full strength, as a share of the box's width."""
-_USUAL_STRENGTH = 0.7
 
 
 class Evidence:
     """It holds the previous frame, and where the tracks stood on the previous detected one."""
 
-    def __init__(self, cues: CueChoice, high_score: float) -> None:
+    def __init__(self, cues: CueChoice, high_score: float, tuning: Tuning) -> None:
+        self._tuning = tuning
         self._cues = cues
         self._high_score = high_score
         self._view: View | None = None
@@ -61,6 +60,7 @@ class Evidence:
             return
         boxes = self._marked[:, 1:5]
         shifts, strengths = correlation.displacement(boxes)
-        noise = _PEAK_NOISE * (boxes[:, 2] - boxes[:, 0]) / np.maximum(strengths, 0.01) ** 2
-        presence = np.clip((strengths - _USUAL_STRENGTH) / (1 - _USUAL_STRENGTH), -1, 1)
+        noise = self._tuning.peak_noise * (boxes[:, 2] - boxes[:, 0]) / np.maximum(strengths, 0.01) ** 2
+        usual = self._tuning.usual_strength
+        presence = np.clip((strengths - usual) / (1 - usual), -1, 1)
         core.locate(np.column_stack([self._marked[:, 0], (boxes[:, :2] + boxes[:, 2:]) / 2 + shifts, noise**2, presence]))

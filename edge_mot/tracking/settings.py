@@ -20,7 +20,7 @@ class Settings:
     low_score: float = 0.1
     """Detections below this are ignored. Those up to `high_score` can only continue a track."""
 
-    lost_seconds: float = 1.1
+    lost_seconds: float = 1.2
     """How long an undetected object keeps its ID. Slow scenes stretch it, up to three times."""
 
     hidden_seconds: float = 1.0

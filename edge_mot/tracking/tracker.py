@@ -168,7 +168,7 @@ class Tracker:
         if self._evidence is None:
             from edge_mot.cues.evidence import Evidence
 
-            self._evidence = Evidence(self.cues, self.settings.high_score)
+            self._evidence = Evidence(self.cues, self.settings.high_score, self.tuning)
         return self._evidence
 
     def _next(self, time: float | None, frame: object) -> tuple[float, float]:
