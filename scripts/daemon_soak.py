@@ -52,7 +52,7 @@ def judge(grown, cameras, seconds, report):
         )
         age = p99_bound(grown, "detection_age_seconds", name)
         rate = grown["detections_total", name, 0] / seconds
-        report(age <= 0.6, f"{name}: p99 detection age at most {age} s, at {rate:.1f} detections a second")
+        report(age < 0.6, f"{name}: p99 detection age at most {age} s, at {rate:.1f} detections a second")
 
 
 def main():

@@ -1,7 +1,6 @@
 """Serve the demo's rendered scene, and save Chromium's view of the page as docs/page.png."""
 
 import tempfile
-import time
 from pathlib import Path
 
 from daemon_report import ROOT, running
@@ -26,8 +25,7 @@ def main():
         with running.Served(folder, running.camera("plaza", video, SHAPES)) as daemon:
             daemon.ready()
             browser.get(daemon.url)
-            daemon.until("/healthz", lambda health: health["cameras"]["plaza"]["frames"] > 150, pause=0.3)
-            time.sleep(0.5)
+            daemon.until("/healthz", lambda health: health["cameras"]["plaza"]["frames"] > 178, pause=0.3)
             browser.save_screenshot(ROOT / "docs/page.png")
 
 

@@ -149,7 +149,9 @@ class Counter:
                 distance, along = places[row]
                 side = known.sides.get(number)
                 if side is None:
-                    known.sides[number] = Side(distance, along, boxes[row])
+                    # Which side of a line an object is on means nothing while it stands right on it.
+                    if shape.kind == "zone" or abs(distance) >= own_bands[row] / 2:
+                        known.sides[number] = Side(distance, along, boxes[row])
                     continue
                 crossed = side.see(distance, along, own_bands[row], boxes[row], known.cut, time)
                 label = labels[classes[row]]

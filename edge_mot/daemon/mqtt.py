@@ -101,7 +101,8 @@ class Publisher:
     ) -> None:
         self.broker = broker
         self.connected = False
-        self.error: str | None = "not connected yet"
+        self._fault: str | None = "not connected yet"
+        self._refusal: str | None = None
         self._recorder, self._retained = recorder, retained
         self._answers: dict[int, ReasonCode] = {}
         self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
@@ -129,6 +130,10 @@ class Publisher:
         client.loop_start()
         self.thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
         self.thread.start()
+
+    @property
+    def error(self) -> str | None:
+        return self._refusal or self._fault
 
     def wake(self) -> None:
         """There is something new in the state."""
@@ -170,11 +175,11 @@ class Publisher:
             message, event_id = self._events.pop(0)
             if (answer := self._answers.pop(message)).is_failure:
                 self._refused_until = time.monotonic() + _REFUSED_SECONDS
-                self._fail(f"the broker refuses events ({answer}); allow writing to {self._topic()}/#")
-            elif time.monotonic() > self._refused_until:  # The cursor never passes one that was refused.
+                self._refusal = f"the broker refuses events ({answer}); allow writing to {self._topic()}/#"
+                log.warning("mqtt: %s", self._refusal)
+            elif event_id == self._recorder.sent + 1:  # The cursor never passes one that was refused.
                 self._recorder.mark_sent(event_id)
-                if self.connected:
-                    self.error = None
+                self._refusal = None
         for message in self._states.keys() & self._answers.keys():
             topic = self._states.pop(message)
             if (answer := self._answers.pop(message)).is_failure:
@@ -235,17 +240,17 @@ class Publisher:
         log.info("mqtt: connected to %s, port %d", self.broker.host, self.broker.port)
         self._frames_in_flight = {}
         self._fresh.set()
-        self.connected, self.error = True, None
+        self.connected, self._fault = True, None
         self._wake.set()
 
     def _on_connect_fail(self, _client: Any, _data: Any) -> None:
         # paho passes no cause, but calls this while it handles the exception.
         self._fail(f"cannot connect to {self.broker.host}, port {self.broker.port} ({sys.exc_info()[1]})")
 
-    def _on_disconnect(self, *_: Any) -> None:
+    def _on_disconnect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
         was_connected, self.connected = self.connected, False
         if was_connected and not self._closing.is_set():
-            self._fail("the connection was lost; events wait in the state")
+            self._fail(f"the connection was lost ({reason}); events wait in the state")
 
     def _on_publish(
         self, _client: Any, _data: Any, message: int, reason: ReasonCode, _properties: Any
@@ -254,6 +259,6 @@ class Publisher:
         self._wake.set()
 
     def _fail(self, error: str) -> None:
-        if error != self.error:
+        if error != self._fault:
             log.warning("mqtt: %s", error)
-        self.error = error
+        self._fault = error

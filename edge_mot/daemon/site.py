@@ -58,7 +58,7 @@ class Site:
 
     def health(self) -> dict[str, Any]:
         recorder, publisher, loop = self.recorder, self.publisher, self.loop
-        cameras = {
+        cameras: dict[str, dict[str, Any]] = {
             name: dataclasses.asdict(status) | {"problem": camera_problem(status)}
             for name, status in self.cameras().items()
         }

@@ -70,6 +70,11 @@ def test_one_frame_on_the_far_side_is_no_crossing():
     assert Film(DOOR).walk([450, 450, 450, 550, 450, 450, 450]).ways == []
 
 
+def test_one_who_first_appears_on_the_line_has_not_crossed_it():
+    assert Film(DOOR).walk(range(499, 600, 10)).ways == []
+    assert Film(DOOR).walk(range(494, 600, 10)).ways == ["in"]
+
+
 def test_passing_beyond_the_end_is_no_crossing():
     short = Line("door", ((0.5, 0.0), (0.5, 0.5)))
     assert Film(short).walk(range(400, 600, 10), y=320).ways == []
@@ -151,10 +156,10 @@ def test_a_silent_detector_or_camera_makes_nobody_leave_and_enter():
 
 def test_visits_go_on_after_a_restart():
     visits = [Visit("queue", "person", 7, 100.0), Visit("queue", "person", 8, 50.0)]
-    film = Film(QUEUE, visits=visits).show(person(500, id=2000), frames=70).walk(range(500, 800, 10), id=2000)
+    film = Film(QUEUE, visits=visits).show(person(500, id=2000), frames=70).walk(range(505, 800, 10), id=2000)
     assert [(e.direction, e.track_id, e.dwell) for e in film.events] == [
         ("out", 8, None),
-        ("out", 7, pytest.approx(109.1)),
+        ("out", 7, pytest.approx(109.0)),
     ]
 
 

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 from contextlib import closing, contextmanager
 
@@ -68,7 +69,8 @@ def test_a_name_stays_one_level_and_a_removed_cameras_topic_is_cleared(tmp_path,
         }
 
 
-def test_tls_passwords_and_a_broker_that_refuses(tmp_path, recorder):
+def test_tls_passwords_and_a_broker_that_refuses(tmp_path, recorder, monkeypatch):
+    monkeypatch.setattr("edge_mot.daemon.mqtt._REFUSED_SECONDS", 0.5)
     key, certificate, users, rights = (tmp_path / name for name in ("key", "certificate", "users", "rights"))
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=broker -addext"
     subprocess.run(
@@ -95,10 +97,17 @@ def test_tls_passwords_and_a_broker_that_refuses(tmp_path, recorder):
         for login, trust, error in (
             ("writer:p@ss#1", {}, "certificate verify failed"),
             ("writer:wrong", trusted, "refuses the connection"),
-            ("reader:p@ss#1", trusted, "refuses events"),
         ):
             with publishing(recorder, url=f"mqtts://{login}@{address}", **trust) as publisher:
                 wait_for(lambda error=error, publisher=publisher: error in (publisher.error or ""))
             assert recorder.sent == 0
-        with publishing(recorder, url=f"mqtts://{address}", username="writer", password="p@ss#1", **trusted):
-            wait_for(lambda: [event["id"] for event in subscriber.events()] == [1, 2, 3])
+        with publishing(
+            recorder, url=f"mqtts://{address}", username="reader", password="p@ss#1", **trusted
+        ) as publisher:
+            wait_for(lambda: "refuses events" in (publisher.error or ""))
+            assert recorder.sent == 0
+            rights.write_text("user reader\ntopic write edge-mot/#\n")
+            broker.process.send_signal(signal.SIGHUP)
+            wait_for(
+                lambda: {event["id"] for event in subscriber.events()} == {1, 2, 3} and not publisher.error
+            )
