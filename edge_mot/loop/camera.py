@@ -142,6 +142,7 @@ class RunningCamera:
         self._feed.stop()
         if self._lane is not None:
             self._lane.close()
+        self._lane = None  # Its pictures are freed now, not when cycles are next collected.
         self._ended(failure)
 
     def _answer(self, arrival: Arrival) -> None:

@@ -13,7 +13,7 @@ from edge_mot.loop.camera import Camera, CameraStatus, RunningCamera
 from edge_mot.loop.lane import Lane
 from edge_mot.loop.models import Models
 from edge_mot.loop.priority import give_way
-from edge_mot.loop.schedule import Clock, Schedule
+from edge_mot.loop.schedule import Clock, Schedule, Seat
 from edge_mot.loop.step import FrameStep
 from edge_mot.loop.view import Detector, View
 from edge_mot.tracking import Tracker
@@ -143,16 +143,17 @@ class LiveLoop:
             self._ended(error)
 
     def _serve(self) -> None:
-        schedule = self._schedule
-        while True:
-            with schedule.change:
-                while not self._closed and (job := schedule.take()) is None:
-                    schedule.change.wait()
-                if self._closed:
-                    return
-            assert job is not None
-            seat, frame = job
-            schedule.finish(seat.detect(frame))
+        while job := self._next_job():
+            self._schedule.finish(job[0].detect(job[1]))
+            del job  # Or an idle worker would keep a removed camera's pictures.
+
+    def _next_job(self) -> tuple[Seat, Frame] | None:
+        with self._schedule.change:
+            while not self._closed:
+                if job := self._schedule.take():
+                    return job
+                self._schedule.change.wait()
+        return None
 
 
 def _rehearse(step: FrameStep) -> None:

@@ -1,13 +1,15 @@
 """The live loop on real threads and the real clock. No test here depends on how fast the machine is."""
 
+import gc
 import threading
 import time
+import weakref
 from itertools import pairwise
 
 import psutil
 import pytest
 
-from edge_mot import EdgeMotError, track
+from edge_mot import EdgeMotError, Tracker, track
 from edge_mot.loop import Camera, LiveLoop, Models
 from edge_mot.video import feed, stream
 from tests.footage import SIZE, write_resizing_video, write_video
@@ -120,6 +122,23 @@ def test_a_camera_is_replaced_beside_another(loop, video):
     wait_for_more(kept)
     assert len(old) == count
     assert all(one.time < other.time for one, other in pairwise(kept))
+
+
+def test_a_removed_cameras_tracker_is_freed_at_once(loop, video):
+    trackers = weakref.WeakSet()
+
+    def make(fps, size):
+        trackers.add(tracker := Tracker(fps, size))
+        return tracker
+
+    gc.disable()
+    try:
+        wait_for_more(add(loop, "a", video, repeat=True, tracker=make))
+        assert len(trackers) == 1
+        loop.remove("a")
+        wait_for(lambda: not trackers, 20)
+    finally:
+        gc.enable()
 
 
 def test_closing_waits_neither_for_a_hung_detector_nor_for_a_stalled_camera(
