@@ -24,6 +24,7 @@ def open_detector(
     features: bool = False,
     correlation: bool = False,
     cameras: int = 1,
+    in_flight: int = 1,
 ) -> Detector:
     """Load a detector, ready for its first frame: downloading, building and allocating all happen here.
 
@@ -39,12 +40,14 @@ def open_detector(
         correlation: Give it the correlation layers' read-out too. A model whose features cannot be found
             runs without either, and says so.
         cameras: How many cameras will share the detector. `submit` takes their numbers, from 0.
+        in_flight: How many frames the caller can submit before it collects the first. On a CPU, two raise
+            the frame rate, and delay each frame. `Detector.in_flight` says how many will be taken.
     """
     from edge_mot.inference.backends import check_choices, choose_backend
 
     check_choices(backend, precision)
-    if cameras < 1:
-        raise ValueError(f"cameras must be 1 or more, not {cameras}")
+    if min(cameras, in_flight) < 1:
+        raise ValueError(f"cameras and in_flight must be 1 or more, not {cameras} and {in_flight}")
     if str(model).lower() == "motion":
         from edge_mot.inference.motion import MotionDetector
 
@@ -58,7 +61,7 @@ def open_detector(
     graph = detector_graph(
         load_model(model), frame_size, size, Extras(features, correlation, backend == "tensorrt")
     )
-    return NetworkDetector(graph, backend, precision, threads, cameras)
+    return NetworkDetector(graph, backend, precision, threads, cameras, in_flight)
 
 
 def open_reid(

@@ -55,10 +55,11 @@ def open_engine(
     threads: int | None,
     compare: "Compare",
     memory: "Memory",
+    in_flight: int = 1,
 ) -> "Engine":
     """An engine for any FP32 graph of fixed shapes, warmed up. `compare` judges a new TensorRT engine."""
     if backend == "onnxruntime":
-        return _on_cpu(model, threads, memory)
+        return _on_cpu(model, threads, memory, in_flight)
 
     from edge_mot.inference.agreement import CheckedEngine
     from edge_mot.inference.trt_build import Plan
@@ -126,12 +127,12 @@ def _usable_gpu() -> tuple[Gpu, TensorRT]:
     return gpu, tensorrt
 
 
-def _on_cpu(model: "onnx.ModelProto", threads: int | None, memory: "Memory") -> "Engine":
+def _on_cpu(model: "onnx.ModelProto", threads: int | None, memory: "Memory", in_flight: int = 1) -> "Engine":
     from edge_mot.inference.ort_engine import OnnxRuntimeEngine
     from edge_mot.inference.rewrites import for_cpu
 
     with ExitStack() as on_failure:
-        engine = on_failure.enter_context(OnnxRuntimeEngine(for_cpu(model), threads, memory))
+        engine = on_failure.enter_context(OnnxRuntimeEngine(for_cpu(model), threads, memory, in_flight))
         _warm_up(engine, model, memory)
         on_failure.pop_all()
     return engine
@@ -144,4 +145,8 @@ def _warm_up(engine: "Engine", model: "onnx.ModelProto", memory: "Memory") -> No
     from edge_mot.inference.graph import declared_dtype, declared_shape
 
     inputs = (value for value in model.graph.input if value.name not in memory.carried)
-    engine.run({value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in inputs})
+    blank = {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in inputs}
+    for _ in range(engine.in_flight):
+        engine.submit(blank)
+    for _ in range(engine.in_flight):
+        engine.collect()

@@ -19,6 +19,8 @@ class Detector(ABC):
 
     class_names: tuple[str, ...]
     cameras: int
+    in_flight = 1
+    """How many frames may be submitted before the first is collected."""
     description: str
     """One line: what was recognised, its size, and the back end and precision that run it."""
 
@@ -35,7 +37,7 @@ class Detector(ABC):
 
     @abstractmethod
     def collect(self) -> Detections:
-        """Wait for the submitted frame's detections, best first."""
+        """Wait for the oldest submitted frame's detections, best first."""
 
     @abstractmethod
     def close(self) -> None:

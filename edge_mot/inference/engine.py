@@ -24,6 +24,8 @@ class Engine(ABC):
 
     description: str
     """The back end, its precision and its device."""
+    in_flight = 1
+    """How many runs may be under way at once. They are collected in order."""
 
     @abstractmethod
     def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:

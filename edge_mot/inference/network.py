@@ -1,5 +1,6 @@
 """A neural detector: letterbox, engine, NMS."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -23,17 +24,26 @@ class NetworkDetector(Detector):
     """Cameras of any shapes and class choices can share one: it remembers only each one's last features."""
 
     def __init__(
-        self, graph: DetectorGraph, backend: str, precision: str, threads: int | None, cameras: int
+        self,
+        graph: DetectorGraph,
+        backend: str,
+        precision: str,
+        threads: int | None,
+        cameras: int,
+        in_flight: int,
     ) -> None:
         self.cameras = cameras
         self.class_names = graph.recipe.classes
         self.size = graph.size
         self._fit = graph.recipe.fit
         self._truncates = graph.truncates
-        self._submitted: tuple[Prepared, int] | None = None
+        self._submitted: deque[tuple[Prepared, int]] = deque()
         self._reader = FeatureReader(graph.layers, cameras)
         memory = Memory(graph.layers.carried, cameras)
-        self._engine = open_engine(graph.onnx, backend, precision, threads, compare_detections, memory)
+        self._engine = open_engine(
+            graph.onnx, backend, precision, threads, compare_detections, memory, in_flight
+        )
+        self.in_flight = self._engine.in_flight
         self.description = f"{graph.description}; {self._engine.description}"
 
     def prepare(self, frame: "Frame") -> Prepared:
@@ -47,12 +57,13 @@ class NetworkDetector(Detector):
         chosen = np.zeros(count, np.float32)
         chosen[slice(None) if classes is None else list(classes)] = 1
         self._engine.submit({IMAGE: prepared.image[None], CLASSES: chosen}, camera)
-        self._submitted = prepared, camera
+        self._submitted.append((prepared, camera))
 
     def collect(self) -> Detections:
+        if not self._submitted:
+            raise RuntimeError("nothing has been submitted")
+        prepared, camera = self._submitted.popleft()
         outputs = self._engine.collect()
-        assert self._submitted is not None
-        (prepared, camera), self._submitted = self._submitted, None
         candidates = outputs[DETECTIONS]
         rows = after_nms(candidates)
         rows[:, :4] = prepared.to_frame(rows[:, :4])

@@ -1,6 +1,7 @@
 """The portable back end: ONNX Runtime on the CPU."""
 
 import os
+from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -41,18 +42,29 @@ def default_threads() -> int:
 
 
 class OnnxRuntimeEngine(Engine):
-    """Runs a graph in FP32, on a thread of its own."""
+    """Runs a graph in FP32, on threads of its own.
+
+    Cores that share one run wait for each other after every layer, and for long if a decoder has taken one.
+    With several runs in flight they never wait, so more frames get through, though each takes longer.
+    """
 
     def __init__(
-        self, model: onnx.ModelProto, threads: int | None = None, memory: Memory = NO_MEMORY
+        self,
+        model: onnx.ModelProto,
+        threads: int | None = None,
+        memory: Memory = NO_MEMORY,
+        in_flight: int = 1,
     ) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
         threads = threads or default_threads()
-        self._session = open_session(model, quiet_options(threads))
+        self.in_flight = 1 if memory.carried else min(in_flight, threads)
+        options = quiet_options(threads - self.in_flight + 1)  # Each run brings a thread of its own.
+        options.enable_mem_pattern = False  # Planning ahead takes more memory than reusing what is free.
+        self._session = open_session(model, options)
         self._output_names = [value.name for value in model.graph.output]
-        self._worker = ThreadPoolExecutor(1, "edge-mot-onnxruntime")
-        self._running: Future[list[Array]] | None = None
+        self._worker = ThreadPoolExecutor(self.in_flight, "edge-mot-onnxruntime")
+        self._running: deque[Future[list[Array]]] = deque()
         self._carried = memory.carried
         kept = [value for value in model.graph.input if value.name in memory.carried]
         self._kept = [
@@ -66,16 +78,16 @@ class OnnxRuntimeEngine(Engine):
         )
 
     def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
-        if self._running is not None:
+        if len(self._running) == self.in_flight:
             raise RuntimeError("collect the last run before submitting another")
         feed = {**inputs, **self._kept[camera]}
-        self._running = self._worker.submit(self._session.run, self._output_names, feed)
+        self._running.append(self._worker.submit(self._session.run, self._output_names, feed))
         self._camera = camera
 
     def collect(self) -> dict[str, Array]:
-        if self._running is None:
+        if not self._running:
             raise RuntimeError("nothing has been submitted")
-        running, self._running = self._running, None
+        running = self._running.popleft()
         try:
             outputs = dict(zip(self._output_names, running.result(), strict=True))
         except Exception as error:
@@ -87,4 +99,5 @@ class OnnxRuntimeEngine(Engine):
 
     def close(self) -> None:
         self._worker.shutdown()
-        self._session = self._running = None
+        self._session = None
+        self._running.clear()

@@ -146,6 +146,27 @@ def test_cameras_keep_their_own_features_and_read_outs_outlive_the_detector(open
             np.testing.assert_allclose(moved, [shifts[camera] if step else (np.nan, np.nan)] * 2, atol=1.5)
 
 
+def test_frames_in_flight_come_back_in_order_as_they_would_singly(model, machine):
+    frames = [texture((8 * step**2, 0), scale=1 + step // 3) for step in range(5)]
+    options = {"frame_size": SIZE, "size": SIZE, "correlation": True, "threads": 2, "in_flight": 2}
+    with (
+        open_detector(model, **options) as gpu,
+        open_detector(model, backend="onnxruntime", **options) as cpu,
+    ):
+        assert (gpu.in_flight, cpu.in_flight) == (1, 2)
+        singly, together = [detect(cpu, frame) for frame in frames][1:], []
+        cpu.submit(cpu.prepare(frames[0]))
+        for frame in frames[1:]:
+            cpu.submit(cpu.prepare(frame))
+            with pytest.raises(RuntimeError, match="collect"):
+                cpu.submit(cpu.prepare(frame))
+            together.append(cpu.collect())
+        together.append(cpu.collect())
+    for ours, expected in zip(together[1:], singly, strict=True):
+        np.testing.assert_array_equal(ours.rows, expected.rows)
+        np.testing.assert_array_equal(*(found.features.displacement(BOXES)[0] for found in (ours, expected)))
+
+
 def test_a_new_frame_size_has_no_past(opened):
     with opened() as detector:
         found = [detect(detector, texture(scale=scale)).features for scale in (1, 2, 2)]
