@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _BAND_OF_BOX = 0.15
 _BAND_OF_DIAGONAL = (0.004, 0.02)
+_REACH_OF_BOX = 1.5
 _GONE_AT_EDGE_SECONDS = 1.0
 _GONE_SECONDS = 5.0
 _PARKED_SECONDS = 2.0
@@ -34,6 +35,7 @@ class _Stay:
 @dataclass(slots=True)
 class _Object:
     seen: float
+    box: Sequence[float]
     spot: Sequence[float]
     """Its box when it came to where it is now, and below, when that was."""
     arrived: float
@@ -149,8 +151,9 @@ class Counter:
                 distance, along = places[row]
                 side = known.sides.get(number)
                 if side is None:
-                    # Which side of a line an object is on means nothing while it stands right on it.
-                    if shape.kind == "zone" or abs(distance) >= own_bands[row] / 2:
+                    # One that is found on a line at the start may have been counted just before.
+                    on_line = shape.kind == "line" and abs(distance) < own_bands[row]
+                    if not on_line or time - self._resumed > _GONE_SECONDS:
                         known.sides[number] = Side(distance, along, boxes[row])
                     continue
                 crossed = side.see(distance, along, own_bands[row], boxes[row], known.cut, time)
@@ -164,7 +167,9 @@ class Counter:
                     if not side.inside:
                         events.append(_exit(known.stays.pop(number), side.since))
                 elif side.inside and label and distance > 0:
-                    stay = None if crossed else self._claim(shape.name, label, ids[row])
+                    stay = None
+                    if not crossed:
+                        stay = self._claim(shape.name, label, ids[row]) or self._inherit(number, label, known)
                     if stay is None:
                         stay = _Stay(shape.name, label, ids[row], side.since if crossed else time)
                         events.append(Event("zone", shape.name, "in", label, ids[row]))
@@ -174,9 +179,9 @@ class Counter:
     def _sight(self, track_id: int, box: list[float], cut: bool, in_view: list[int], time: float) -> _Object:
         known = self._objects.get(track_id)
         if known is None:
-            known = self._parked_at(box, in_view, time) or _Object(time, box, time)
+            known = self._parked_at(box, in_view, time) or _Object(time, box, box, time)
             self._objects[track_id] = known
-        known.seen, known.cut = time, cut
+        known.seen, known.box, known.cut = time, box, cut
         if _overlap(box, known.spot) < 0.5:
             known.spot, known.arrived = box, time
         return known
@@ -196,6 +201,18 @@ class Counter:
         stay = min(fitting, key=lambda stay: (stay.track_id != track_id, stay.began))
         self._unclaimed.remove(stay)
         return stay
+
+    def _inherit(self, zone: int, class_name: str, found: _Object) -> _Stay | None:
+        """The visit of an object that has just been lost near this one, which is most likely the same."""
+        x1, y1, x2, y2 = found.box
+        nearest, reach = None, _REACH_OF_BOX * max(x2 - x1, y2 - y1)
+        for known in self._objects.values():
+            stay = known.stays.get(zone)
+            if stay and stay.class_name == class_name and known.seen < found.seen and not known.cut:
+                distance = math.dist(known.box, found.box) / math.sqrt(2)  # Two corners have moved.
+                if distance < reach:
+                    nearest, reach = known, distance
+        return None if nearest is None else nearest.stays.pop(zone)
 
     def _sweep(self, time: float) -> list[Event]:
         self._swept = time

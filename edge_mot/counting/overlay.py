@@ -22,7 +22,8 @@ def draw_counts(image: NDArray[np.uint8], counter: Counter) -> None:
             x, y = (points[1] - points[0]) / np.hypot(*(points[1] - points[0]))
             tail, tip = (middle + 12 * thickness * np.array([[0, 0], [y, -x]])).astype(int).tolist()
             cv2.arrowedLine(image, tail, tip, colour, thickness, cv2.LINE_AA, tipLength=0.4)
-        _write(image, shape.name, (int(middle[0]) + 4, int(middle[1]) + 4 * thickness), scale, colour)
+        x, y = middle if shape.kind == "line" else points[0]
+        _write(image, shape.name, (int(x) + 4, int(y) + 4 * thickness), scale, colour)
     top = 0
     for shape in counter.shapes:
         top += _write(image, counter.totals.describe(shape), (0, top), scale, _COLOURS[shape.kind])

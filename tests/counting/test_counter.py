@@ -70,9 +70,9 @@ def test_one_frame_on_the_far_side_is_no_crossing():
     assert Film(DOOR).walk([450, 450, 450, 550, 450, 450, 450]).ways == []
 
 
-def test_one_who_first_appears_on_the_line_has_not_crossed_it():
+def test_one_who_is_on_the_line_at_a_restart_is_not_counted_again():
     assert Film(DOOR).walk(range(499, 600, 10)).ways == []
-    assert Film(DOOR).walk(range(494, 600, 10)).ways == ["in"]
+    assert Film(DOOR).show(frames=60).walk(range(499, 600, 10)).ways == ["in"]
 
 
 def test_passing_beyond_the_end_is_no_crossing():
@@ -133,6 +133,18 @@ def test_a_zone_gives_occupancy_entries_exits_and_dwell():
         "lines": {},
         "zones": {"queue": figures | {"by_class": {"person": figures}}},
     }
+
+
+def test_a_new_id_after_a_hidden_spell_in_a_zone_is_no_new_entry():
+    film = (
+        Film(QUEUE).walk(range(200, 450, 10)).show(frames=10).walk(range(550, 800, 10), id=2).show(frames=60)
+    )
+    assert [(event.direction, event.track_id) for event in film.events] == [("in", 1), ("out", 1)]
+    assert Film(QUEUE).walk(range(200, 350, 10)).walk([650, 650], id=2).ways == ["in", "in"]
+    assert (
+        Film(QUEUE).show(person(500), frames=3).show(person(500), person(530, id=2), frames=3).ways
+        == ["in"] * 2
+    )
 
 
 def test_one_who_vanishes_in_a_zone_left_when_last_seen():
