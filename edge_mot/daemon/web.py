@@ -80,6 +80,7 @@ class WebServer:
             access_log=False,
             proxy_headers=False,
             limit_concurrency=100,
+            timeout_keep_alive=67,  # No round number, or a poller would meet the moment of hanging up.
             timeout_graceful_shutdown=1,
         )
         self._server = uvicorn.Server(config)

@@ -67,7 +67,6 @@ class Served:
         self._environment = os.environ | (environment or {})
         self._session = requests.Session()
         self._session.trust_env = False
-        self.headers = self._session.headers
         self.url = f"http://127.0.0.1:{self.port}"
         self.configure(tables)
         self.start()
