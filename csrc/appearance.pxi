@@ -84,7 +84,7 @@ cdef class Looks:
             if array is None or not rows:
                 continue
             if array.ndim != 2 or len(array) != rows or not array.shape[1]:
-                raise ValueError(f"embeddings has shape {array.shape}; it must have a row for each of {rows} detections")
+                raise ValueError(f"embeddings has shape {array.shape}; it must have a row for each of {rows} boxes")
             if self.kinds[k].size not in (0, array.shape[1]):
                 raise ValueError(f"embeddings has {array.shape[1]} columns, but had {self.kinds[k].size} before")
 
@@ -122,7 +122,8 @@ cdef class Looks:
             kind = &self.kinds[k]
             if self.comparable(k, track, item) and kind.trust:
                 place = (cosine(kind, i, item.row) - kind.other.mean) / (kind.same.mean - kind.other.mean)
-                weight = kind.trust * (t.look_strong_weight[k] if item.strength >= t.high_score else t.look_weak_weight[k])
+                weight = t.look_strong_weight[k] if item.strength >= t.high_score else t.look_weak_weight[k]
+                weight *= kind.trust
                 total += weight * (clamp(2 * place - 1, -1, 1) - t.look_neutral)
                 weights += weight
         return total / max(weights, 1.0)

@@ -41,8 +41,8 @@ cdef void match(
     for i in range(count):
         track = &tracks[i]
         memcpy(p, track.filter.p, sizeof(p))
-        p[X] += t.neighbour_rematch * track.shift[X]
-        p[Y] += t.neighbour_rematch * track.shift[Y]
+        for n in range(2):
+            p[n] += t.neighbour_rematch * track.shift[n] + track.sway[n]
         # Both boxes grow by the track's uncertainty, so that a doubtful prediction still overlaps its object.
         wider = min(t.widen * sqrt(track.filter.pp[X]), 2 * p[W])
         taller = min(t.widen * sqrt(track.filter.pp[Y]), p[H])
@@ -66,7 +66,8 @@ cdef void match(
             if looks.given & track.looks:
                 likeness = looks.likeness(i, track, item, t)
                 if likeness < 0 or mahalanobis(&track.filter, item.z, item.variance) < MAHALANOBIS_GATE:
-                    gain += (t.look_gain + track.lost * t.look_lost * min(track.unseen, 3.0)) * max(1 - t.look_weak * item.weakness, 0.0) * likeness
+                    likeness *= max(1 - t.look_weak * item.weakness, 0.0)
+                    gain += (t.look_gain + track.lost * t.look_lost * min(track.unseen, 3.0)) * likeness
             # Another class loses to any rival of the track's own, but with no rival it can still match.
             mismatch = class_mismatch(track, item.label)
             gain = (gain - t.class_cost * mismatch) * (1 - t.class_share * mismatch)

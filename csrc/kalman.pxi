@@ -81,13 +81,13 @@ cdef inline void correct(Filter* f, const double* measured, const double* measur
 
 
 cdef inline void predict_with_flow(
-    Filter* f, const Transition* step, const double* noise_scale, const double* flow, double sway, double gate
+    Filter* f, const Transition* step, const double* noise_scale, const double* flow, double doubt, double gate
 ) noexcept nogil:
     """Predict, then take in a measurement of the step itself: four displacements, then their variances.
 
     The step u = travel v + noise is jointly Gaussian with the new state, so the update is exact:
         var u = travel² vv + Qpp,   cov(p', u) = travel pv + var u,   cov(v', u) = keep travel vv + Qpv.
-    Flow sees sway that a smooth velocity does not, so Qpp grows by `sway` times the measurement's variance.
+    Flow's errors last from frame to frame, so its variance is taken `doubt` times.
     Beyond `gate` variances from the prediction, a measurement counts for less and less.
     """
     cdef Filter old = f[0]
@@ -95,12 +95,11 @@ cdef inline void predict_with_flow(
     cdef double spread, with_p, with_v, innovation, inverse
     predict(f, step, noise_scale)
     for k in range(4):
-        f.pp[k] += sway * flow[4 + k]
-        spread = square(step.travel[k]) * old.vv[k] + step.pp[k] * noise_scale[k] + sway * flow[4 + k]
+        spread = square(step.travel[k]) * old.vv[k] + step.pp[k] * noise_scale[k]
         with_p = step.travel[k] * old.pv[k] + spread
         with_v = step.keep[k] * step.travel[k] * old.vv[k] + step.pv[k] * noise_scale[k]
         innovation = flow[k] - step.travel[k] * old.v[k]
-        inverse = 1 / max(spread + flow[4 + k], square(innovation) / gate)
+        inverse = 1 / max(spread + doubt * flow[4 + k], square(innovation) / gate)
         f.p[k] += with_p * inverse * innovation
         f.v[k] += with_v * inverse * innovation
         f.pp[k] = max(f.pp[k] - with_p * with_p * inverse, 0.0)

@@ -4,7 +4,7 @@ cdef inline void place_box(Track* track) noexcept nogil:
     cdef double shown[4]
     cdef int k
     for k in range(4):
-        shown[k] = track.filter.p[k] + track.lead[k]
+        shown[k] = track.filter.p[k] + track.lead[k] + track.sway[k]
     for k in range(W, H + 1):
         shown[k] = max(shown[k], track.filter.p[k] / 4)
     track.box = corners(shown)
@@ -27,6 +27,27 @@ cdef inline void start_track(Track* track, const Detection* item, const Tuning* 
     track.agility = track.hits = 1
 
 
+cdef inline void follow(
+    Track* track, const Transition* step, const double* scale, const double* flow, const Tuning* t
+) noexcept nogil:
+    """Take a step with optical flow.
+
+    Flow sees every sway of a walker, and errs the same way for many frames. A filter that believed it fully
+    would lose the smooth velocity that carries a track through an occlusion. So the filter takes a little,
+    and the rest moves the box until the next detection.
+    """
+    cdef Filter* f = &track.filter
+    cdef double before[4]
+    cdef double usual, doubt = t.flow_lost if track.lost else 1
+    cdef int k
+    memcpy(before, f.p, sizeof(before))
+    predict_with_flow(f, step, scale, flow, t.flow_doubt * doubt, t.flow_gate)
+    for k in range(4):
+        usual = square(t.flow_sway * before[W] if k < W else t.flow_size * before[k]) * step.travel[X]
+        track.sway[k] += usual / (usual + doubt * flow[4 + k] + 1e-12) * (flow[k] - (f.p[k] - before[k]))
+    track.unmeasured = 0
+
+
 cdef inline void carry(
     Track* track, const Transition* step, const double* flow, const double* camera, double fade,
     const Tuning* t, const Scene* scene,
@@ -41,10 +62,7 @@ cdef inline void carry(
         scale[k] = scale[k] * track.agility + t.speed_noise * square(f.v[k]) / scene.process[k]
         least[k] = f.p[k] / 2
     if flow:
-        predict_with_flow(f, step, scale, flow, t.flow_sway, t.flow_gate)
-        track.unmeasured = 0
-        for k in range(4):
-            f.pp[k] += t.flow_drift * flow[4 + k]
+        follow(track, step, scale, flow, t)
     else:
         predict(f, step, scale)
     for k in range(W, H + 1):  # a box that shrinks fast must not turn inside out
@@ -53,6 +71,7 @@ cdef inline void carry(
         warp(f, camera)
     for k in range(4):
         track.lead[k] *= fade
+        track.sway[k] *= fade
     place_box(track)
     track.detection = -1
     track.shift[X] = track.shift[Y] = track.presence = 0
@@ -97,7 +116,8 @@ cdef inline void hit(Track* track, const Detection* item, double cover, const Tu
     cdef int k
     for k in range(4):
         sigmas[k] = (item.z[k] - f.p[k]) / sqrt(f.pp[k] + item.variance[k])
-        variance[k] = item.variance[k] * (1 + t.covered_noise * cover) * (1 + t.outlier_noise * min(square(sigmas[k]), 25.0))
+        variance[k] = item.variance[k] * (1 + t.covered_noise * cover)
+        variance[k] *= 1 + t.outlier_noise * min(square(sigmas[k]), 25.0)
     if item.strength >= t.high_score:
         if track.hits > 1 and not track.lost:
             teach_scene(track, sigmas, t, &scene.sums)
@@ -109,6 +129,7 @@ cdef inline void hit(Track* track, const Detection* item, double cover, const Tu
         track.innovation[k] = clamp(sigmas[k], -1, 1)
         # The filter is set to predict well, and so trails a little. Where it does, show more of the detection.
         track.lead[k] = clamp(t.raw_share + t.raw_echo * scene.lag[k] - item.weakness, 0, 1) * (item.z[k] - f.p[k])
+        track.sway[k] = 0
     place_box(track)
     track.score = item.score
     track.mean_score += t.score_rate * (score - track.mean_score)
@@ -134,6 +155,6 @@ cdef inline void miss(Track* track, DetectionGrid grid, const Tuning* t, const S
     place_box(track)
     track.lost = True
     track.shown = track.shown and is_credible(track, t, scene) and (
-        track.unseen < t.hidden_free or track.presence > t.presence_shown or (not track.unmeasured and track.unseen < t.flow_hidden)
-        or grid.cover(track.box, -1) >= t.hidden_cover
+        track.unseen < t.hidden_free or track.presence > t.presence_shown
+        or (not track.unmeasured and track.unseen < t.flow_hidden) or grid.cover(track.box, -1) >= t.hidden_cover
     )

@@ -14,7 +14,7 @@ cdef struct Tuning:
     double first_speed[4]
     double speed_noise, memory, size_memory, memory_adapt, squareness, weak_noise, covered_noise, outlier_noise
     double adapt_rate, usual_surprise, usual_echo, echo_weight, least_process, jitter_rate, agility_rate
-    double raw_share, raw_echo
+    double raw_share, raw_echo, lead_seconds
     double widen, vertical, min_gain, foot_cost, weak_cost, score_cost, score_rate, lost_cost, tentative_cost
     double class_cost, class_share
     double neighbour_reach, neighbour_prior, neighbour_rematch, neighbour_carry
@@ -24,13 +24,15 @@ cdef struct Tuning:
     double look_gain, look_lost, look_weak, look_neutral, look_return, look_rate, look_cover, look_life
     double look_strong_weight[KINDS]
     double look_weak_weight[KINDS]
-    double flow_gate, flow_sway, flow_drift, flow_hidden, lead_seconds, presence_gain, presence_shown
+    double flow_gate, flow_sway, flow_doubt, flow_lost, flow_size, flow_hidden
+    double presence_gain, presence_shown
 
 
 cdef struct Track:
     Filter filter
     Box box               # as last shown
     double lead[4]        # how far the shown centre and size are from the filter's
+    double sway[4]        # and how much further flow has seen them go since the last detection
     double shift[2]       # how far its neighbours were from their predictions on this frame
     double innovation[4]  # its last, in standard deviations
     double agility        # its process noise, as a multiple of the scene's

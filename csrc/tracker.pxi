@@ -238,7 +238,8 @@ cdef class Core:
         for i in range(self.count):
             track = &self.tracks[i]
             if not track.lost or self.is_shown(track):
-                out[n, 0], out[n, 5], out[n, 6], out[n, 7] = track.serial, track.filter.v[X], track.filter.v[Y], track.lost
+                out[n, 0], out[n, 7] = track.serial, track.lost
+                out[n, 5], out[n, 6] = track.filter.v[X], track.filter.v[Y]
                 (<Box*> &out[n, 1])[0] = track.box
                 n += 1
         return result[:n]

@@ -46,8 +46,5 @@ class Detections:
     saturated: bool = False
     """The detector's top-k was full, so objects may be missing."""
 
-    embeddings: NDArray[np.float32] | None = None
-    """N×D: each detection's looks, once the frame step has described them."""
-
     features: FeatureReadout | None = None
     """Given by a detector that was opened with `features` or `correlation`, and whose features were found."""

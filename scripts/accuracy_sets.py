@@ -1,9 +1,12 @@
-"""The sets that accuracy is measured on, for the benchmarks and for the test that guards it."""
+"""The sets that accuracy is measured on, and what the benchmarks on them share."""
 
+import argparse
+import dataclasses
 import os
 from functools import cache
 from pathlib import Path
 
+from edge_mot import Tracker
 from edge_mot.offline.sequences import LabelledSequence, find_sequences, load_sequence
 
 DATA = Path(os.environ.get("EDGE_MOT_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
@@ -22,3 +25,37 @@ def load_set(name: str) -> list[LabelledSequence]:
     for sequence in sequences:
         sequence.detections[:] = [rows[rows[:, 4] >= MIN_SCORE] for rows in sequence.detections]
     return sequences
+
+
+def without_camera_motion(sequence):
+    return dataclasses.replace(sequence, camera_motion=[None] * len(sequence.detections))
+
+
+def tracker_with(fps=30, size=None, **changes):
+    """A tracker with other settings, or other constants of its tuning."""
+    constants = {name: changes.pop(name) for name in list(changes) if hasattr(Tracker.tuning, name)}
+
+    class Changed(Tracker):
+        tuning = dataclasses.replace(Tracker.tuning, **constants)
+
+    return Changed(fps, size, **changes)
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*cells):
+    print()
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
+
+
+def run_parts(description, *functions):
+    parts = {part.__name__: part for part in functions}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="default: all")
+    for chosen in parser.parse_args().parts or parts:
+        if chosen not in parts:
+            parser.error(f"no part named {chosen}")
+        parts[chosen]()

@@ -1,26 +1,15 @@
 """edge-mot against its peers, from the same detections. Run it through scripts/with_peers.sh."""
 
-import argparse
 import dataclasses
 import gc
 import time
 
 import numpy as np
-from accuracy_sets import SETS, load_set
-from peer_trackers import TRACKERS, run, without_camera_motion
+from accuracy_sets import SETS, load_set, print_header, print_row, run_parts, without_camera_motion
+from peer_trackers import TRACKERS, run
 
 from edge_mot.kernels import lapjv
 from edge_mot.offline.scoring import combined_hota, count
-
-
-def print_row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(*cells):
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
 
 
 def compare(sets):
@@ -79,7 +68,9 @@ def microseconds(name, sequences):
     total = frames = 0
     for sequence in sequences:
         tracker = TRACKERS[name](sequence.fps, sequence.size)
-        inputs = [tracker.feed(*frame) for frame in zip(sequence.detections, sequence.camera_motion, strict=True)]
+        inputs = [
+            tracker.feed(*frame) for frame in zip(sequence.detections, sequence.camera_motion, strict=True)
+        ]
         gc.collect()
         started = time.thread_time()
         for arguments in inputs:
@@ -123,15 +114,11 @@ def assignment():
             "distances": np.linalg.norm(points[:, 0, :, None] - points[:, 1, None], axis=3),
         }
         for kind, matrices in kinds.items():
-            times = np.min([[mean_time(solve, matrices) for solve in solvers.values()] for _ in range(5)], axis=0)
+            times = np.min(
+                [[mean_time(solve, matrices) for solve in solvers.values()] for _ in range(5)], axis=0
+            )
             print_row(f"{size}×{size}, {kind}", *(f"{value:,.1f}" for value in times))
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, harder, speed, assignment)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="default: all")
-    for chosen in parser.parse_args().parts or parts:
-        if chosen not in parts:
-            parser.error(f"no part named {chosen}")
-        parts[chosen]()
+    run_parts(__doc__, accuracy, harder, speed, assignment)

@@ -4,8 +4,6 @@
 Only `update`, between them, is timed.
 """
 
-import dataclasses
-
 import numpy as np
 
 import edge_mot
@@ -37,7 +35,9 @@ class Trackforge:
         self.update = getattr(trackforge, kind)().update
 
     def feed(self, rows, motion):
-        boxes = [(box, score, 0) for box, score in zip(_sizes(rows).tolist(), rows[:, 4].tolist(), strict=True)]
+        boxes = [
+            (box, score, 0) for box, score in zip(_sizes(rows).tolist(), rows[:, 4].tolist(), strict=True)
+        ]
         if not self.takes_motion:
             return (boxes,)
         return boxes, [], None if motion is None else motion.ravel().tolist()
@@ -96,7 +96,3 @@ def run(name, sequence):
         rows = tracker.read(tracker.update(*tracker.feed(*frame)))
         parts.append(np.column_stack([np.full(len(rows), number), rows]))
     return np.concatenate(parts)
-
-
-def without_camera_motion(sequence):
-    return dataclasses.replace(sequence, camera_motion=[None] * len(sequence.detections))

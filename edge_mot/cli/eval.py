@@ -12,7 +12,8 @@ from edge_mot.errors import EdgeMotError
 
 def evaluate(
     results: Annotated[
-        Path, Argument(metavar="RESULTS", help="A MOTChallenge results file, or a folder of SEQUENCE.txt files.")
+        Path,
+        Argument(metavar="RESULTS", help="A MOTChallenge results file, or a folder of SEQUENCE.txt files."),
     ],
     truth: Annotated[
         Path, Argument(metavar="TRUTH", help="A gt.txt, a sequence's folder, or a folder of sequences.")
@@ -56,7 +57,11 @@ def _pairs(results: Path, truth: Path) -> list[tuple[str, Path, Path]]:
         return [(name, results, truth_file) for name, truth_file in sequences.items()]
     files = sorted(results.iterdir()) if results.is_dir() else [results]
     named = {file.name.lower(): file for file in files}
-    pairs = [(name, named[key], path) for name, path in sequences.items() if (key := f"{name}.txt".lower()) in named]
+    pairs = [
+        (name, named[key], path)
+        for name, path in sequences.items()
+        if (key := f"{name}.txt".lower()) in named
+    ]
     if not results.is_dir() and not pairs:
         raise EdgeMotError(f"{truth} holds several sequences, none named {results.stem}; give the one to use")
     if results.is_dir() and len(pairs) < len(sequences):

@@ -11,11 +11,16 @@ from edge_mot.errors import EdgeMotError
 
 
 def refine(
-    tracks: Annotated[Path, Argument(metavar="TRACKS", help="A MOTChallenge results file, from any tracker.")],
+    tracks: Annotated[
+        Path, Argument(metavar="TRACKS", help="A MOTChallenge results file, from any tracker.")
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .txt file to write.")],
     sequence: Annotated[
         Path | None,
-        Option(metavar="FOLDER", help="A MOTChallenge folder that gives the frame rate, and gmc.txt if it has one."),
+        Option(
+            metavar="FOLDER",
+            help="A MOTChallenge folder that gives the frame rate, and gmc.txt if it has one.",
+        ),
     ] = None,
     fps: Annotated[
         float | None, Option(metavar="RATE", min=0.001, max=10_000, help="The frame rate. Default: 30.")
@@ -27,7 +32,7 @@ def refine(
         Literal["still", "moving"] | None,
         Option(
             case_sensitive=False,
-            help="Tracks are merged only if the camera is still or its motion is given. Default: judge by the tracks.",
+            help="Merging needs a still camera, or its motion. Default: judge by the tracks.",
         ),
     ] = None,
     max_gap: Annotated[

@@ -12,7 +12,9 @@ from edge_mot.cli.terminal import progress_bar
 def tune(
     folders: Annotated[
         list[Path],
-        Argument(metavar="SEQUENCES...", help="MOTChallenge sequences with gt/ and det/, or folders of them."),
+        Argument(
+            metavar="SEQUENCES...", help="MOTChallenge sequences with gt/ and det/, or folders of them."
+        ),
     ],
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The TOML file to write, for track --config.")
@@ -22,7 +24,7 @@ def tune(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same search.")] = 0,
     whole_bodies: Annotated[bool, Option("--whole-bodies", help="Tune with whole_bodies on.")] = False,
 ) -> None:
-    """Search the tracker's settings on labelled sequences, and score them on footage left out of the search."""
+    """Search the tracker's settings on labelled sequences, and score them on footage left out."""
     from edge_mot.errors import EdgeMotError
     from edge_mot.formats.guard import check_outputs
     from edge_mot.offline.sequences import find_sequences, load_sequence
@@ -41,7 +43,9 @@ def tune(
     searched, left_out = split([load_sequence(one, detections) for one in found])
     with closing(OutputFile(output)) as file:
         with progress_bar(trials, "trials") as advance:
-            before, after = search(searched, left_out, Settings(whole_bodies=whole_bodies), trials, seed, advance)
+            before, after = search(
+                searched, left_out, Settings(whole_bodies=whole_bodies), trials, seed, advance
+            )
         better = after.left_out > before.left_out
         text = format_settings((after if better else before).settings)
         file.append(text.encode())

@@ -26,7 +26,9 @@ def camera_motion(before: Pyramid, after: Pyramid, boxes: Array) -> Array | None
     size = np.array(before[0].shape[::-1], np.float64)
     points = _LATTICE * size
     xs, ys = points[:, :1], points[:, 1:]
-    points = points[~((boxes[:, 0] < xs) & (xs < boxes[:, 2]) & (boxes[:, 1] < ys) & (ys < boxes[:, 3])).any(axis=1)]
+    points = points[
+        ~((boxes[:, 0] < xs) & (xs < boxes[:, 2]) & (boxes[:, 1] < ys) & (ys < boxes[:, 3])).any(axis=1)
+    ]
     # A passing lorry can outvote the background, but nothing else stays exactly put. So a third will do.
     _, shifts = _follow(before, after, points[:: max(len(points) // 16, 1)].copy(), size, 0)
     still = np.count_nonzero(np.abs(shifts).max(axis=1) < _STILL)
@@ -42,7 +44,7 @@ def camera_motion(before: Pyramid, after: Pyramid, boxes: Array) -> Array | None
     if 2 * np.count_nonzero(lengths < _STILL) > len(lengths):
         return None
     tolerance = np.array([_TOLERANCE + 0.1 * lengths.mean()])  # Parallax grows with the motion.
-    fit = fit_similarities(offsets[None], shifts[None], np.ones((1, len(shifts))), tolerance, 0.0)[0]
+    fit = fit_similarities(offsets[None], shifts[None], np.ones((1, len(shifts))), tolerance, 3.0)[0]
     if fit[SUPPORT] < max(_FEWEST, 0.3 * len(shifts)) or abs(fit[ZOOM]) + abs(fit[TURN]) > 0.3:
         return None
     change = np.array([[fit[ZOOM], -fit[TURN]], [fit[TURN], fit[ZOOM]]])

@@ -31,7 +31,9 @@ class CueChoice:
         known = {field.name: field.default for field in fields(cls)}
         for name in sorted(chosen - {*known, "default"}):
             raise EdgeMotError(f"there is no cue {name!r}; give default, none, or some of {', '.join(known)}")
-        return cls(**{name: name in chosen or ("default" in chosen and on is True) for name, on in known.items()})
+        return cls(
+            **{name: name in chosen or ("default" in chosen and on is True) for name, on in known.items()}
+        )
 
     @property
     def needs_pixels(self) -> bool:

@@ -43,7 +43,11 @@ def _histograms(image: Image, points: Array, behind: NDArray[np.bool_]) -> NDArr
             if not (0 <= x < image.shape[1] and 0 <= y < image.shape[0]):
                 continue
             row, column = int(y), int(x)
-            blue, green, red = np.float64(image[row, column, 0]), np.float64(image[row, column, 1]), np.float64(image[row, column, 2])
+            blue, green, red = (
+                np.float64(image[row, column, 0]),
+                np.float64(image[row, column, 1]),
+                np.float64(image[row, column, 2]),
+            )
             luma = (blue + 2 * green + red) / 4
             a, a_part = _split(np.sqrt(luma / 256), _LUMAS)
             b, b_part = _split(0.5 + 0.5 * (red - green) / (abs(red - green) + _CHROMA_KNEE), _CHROMAS)

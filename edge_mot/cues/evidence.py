@@ -48,7 +48,9 @@ class Evidence:
         view = self._view if picture is None else self.view_of(picture)
         if view is None or not self._cues.colour:
             return looks
-        return looks._replace(colour=describe_colours(view, rows[:, :4], rows[rows[:, 4] >= self._high_score, :4]))
+        return looks._replace(
+            colour=describe_colours(view, rows[:, :4], rows[rows[:, 4] >= self._high_score, :4])
+        )
 
     def mark(self, core: Core, time: float) -> None:
         """Note where the tracks stand on a detected frame."""
@@ -63,4 +65,8 @@ class Evidence:
         noise = self._tuning.peak_noise * (boxes[:, 2] - boxes[:, 0]) / np.maximum(strengths, 0.01) ** 2
         usual = self._tuning.usual_strength
         presence = np.clip((strengths - usual) / (1 - usual), -1, 1)
-        core.locate(np.column_stack([self._marked[:, 0], (boxes[:, :2] + boxes[:, 2:]) / 2 + shifts, noise**2, presence]))
+        core.locate(
+            np.column_stack(
+                [self._marked[:, 0], (boxes[:, :2] + boxes[:, 2:]) / 2 + shifts, noise**2, presence]
+            )
+        )

@@ -38,7 +38,10 @@ def _sample(image: Image, x: float, y: float, out: Patch) -> None:
     a, b = np.float32(x - left), np.float32(y - top)
     inside = 0 <= left < width - side and 0 <= top < height - side
     for row in range(side):
-        upper, lower = image[min(max(top + row, 0), height - 1)], image[min(max(top + row + 1, 0), height - 1)]
+        upper, lower = (
+            image[min(max(top + row, 0), height - 1)],
+            image[min(max(top + row + 1, 0), height - 1)],
+        )
         if inside:
             first = np.uint64(left)  # Unsigned, so that Numba leaves out its test for negative indices.
             previous = np.float32(upper[first]) + b * (np.float32(lower[first]) - np.float32(upper[first]))
@@ -64,8 +67,12 @@ def _align(
     for row in range(_WINDOW):
         for column in range(_WINDOW):
             grey[row * _WINDOW + column] = template[row + 1, column + 1]
-            gx[row * _WINDOW + column] = (template[row + 1, column + 2] - template[row + 1, column]) * np.float32(0.5)
-            gy[row * _WINDOW + column] = (template[row + 2, column + 1] - template[row, column + 1]) * np.float32(0.5)
+            gx[row * _WINDOW + column] = (
+                template[row + 1, column + 2] - template[row + 1, column]
+            ) * np.float32(0.5)
+            gy[row * _WINDOW + column] = (
+                template[row + 2, column + 1] - template[row, column + 1]
+            ) * np.float32(0.5)
     mean = mean_x = mean_y = xx = xy = yy = contrast = np.float32(0)
     for k in range(count):
         mean, mean_x, mean_y = mean + grey[k], mean_x + gx[k], mean_y + gy[k]
@@ -93,7 +100,9 @@ def _align(
 
 
 @kernel(f"({_PYRAMID}, {_PYRAMID}, f8[:, ::1], f8[:, ::1], i8[:, ::1])")
-def track_points(before: Pyramid, after: Pyramid, points: Array, guesses: Array, levels: NDArray[np.int64]) -> Array:
+def track_points(
+    before: Pyramid, after: Pyramid, points: Array, guesses: Array, levels: NDArray[np.int64]
+) -> Array:
     """Where N points went, as N×2 shifts; NaN for one that has no texture, or was lost.
 
     `levels` is N×2: the coarsest and the finest level to use. Pixel centres are at whole numbers.

@@ -30,7 +30,9 @@ class ReidChoice:
         nearest = overlaps.argmax(axis=1)
         second, best = np.sort(np.pad(overlaps, ((0, 0), (1, 0))), axis=1)[:, -2:].T
         ids = tracks.ids[nearest].tolist()
-        self._described_at = {key: at for key, at in self._described_at.items() if time - at < _REFRESH_SECONDS}
+        self._described_at = {
+            key: at for key, at in self._described_at.items() if time - at < _REFRESH_SECONDS
+        }
         returning = (best < _OWN_OVERLAP) | tracks.hidden[nearest]
         stale = (second < _CLEAR_OVERLAP) & np.array([key not in self._described_at for key in ids], bool)
         urgency = np.select([returning, second > _RIVAL_SHARE * best, stale], [3, 2, 1])

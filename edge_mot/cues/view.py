@@ -19,7 +19,8 @@ LEVELS = 5
 def view_size(size: Size) -> Size:
     """What to scale a frame to."""
     shrink = max(math.sqrt(size[0] * size[1] / PIXELS), 1)
-    return max(round(size[0] / shrink), 1), max(round(size[1] / shrink), 1)
+    # Odd sides take FFmpeg several times as long.
+    return max(2 * round(size[0] / shrink / 2), 2), max(2 * round(size[1] / shrink / 2), 2)
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,17 @@ class View:
     @classmethod
     def of_image(cls, image: Image) -> "View":
         """From a whole BGR frame, which the caller is then free to overwrite."""
-        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
-            kind = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
+        if (
+            not isinstance(image, np.ndarray)
+            or image.dtype != np.uint8
+            or image.shape[2:] != (3,)
+            or not image.size
+        ):
+            kind = (
+                f"{image.dtype} of shape {image.shape}"
+                if isinstance(image, np.ndarray)
+                else type(image).__name__
+            )
             raise ValueError(f"frame is {kind}; it must be an H×W×3 uint8 array (BGR)")
         size = image.shape[1], image.shape[0]
         return cls.of_small(scale_image(image, view_size(size)), size)

@@ -25,6 +25,8 @@ def track_every_frame(
     and writes those before.
     """
     held: deque[tuple[Frame, Detections | None]] = deque()  # Until the detector has more work.
+    submitted: deque[Frame] = deque()
+    in_flight = view.in_flight if stride == 1 else 1
 
     def scaled(frame: Frame) -> tuple[Frame, Any]:
         step.prepare(frame)
@@ -34,6 +36,13 @@ def track_every_frame(
         while held:
             yield step(*held.popleft())
 
+    def collect(leaving: int) -> Iterator[Result]:
+        while len(submitted) > leaving:
+            yield from answers()
+            frame = submitted.popleft()
+            step.observe(frame)
+            held.append((frame, step.describe(frame, view.collect(frame))))
+
     with closing(ReadAhead(map(scaled, frames), min(stride + 1, _MOST_AHEAD))) as upcoming:
         while True:
             # If the source is the slow part, do not wait for it.
@@ -42,15 +51,16 @@ def track_every_frame(
             try:
                 frame, prepared = next(upcoming)
             except StopIteration:
+                yield from collect(leaving=0)
                 yield from answers()
                 return
             except EdgeMotError:
+                yield from collect(leaving=0)
                 yield from answers()
                 raise
             if frame.index % stride:
                 held.append((frame, None))
                 continue
             view.submit(prepared)
-            yield from answers()
-            step.observe(frame)
-            held.append((frame, step.describe(frame, view.collect(frame))))
+            submitted.append(frame)
+            yield from collect(leaving=in_flight - 1)

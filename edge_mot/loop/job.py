@@ -126,7 +126,8 @@ class Job:
         self.source.close()
 
     def _file_results(self) -> Generator[Result, None, None]:
-        with self._models.opened() as (detector, reid):
+        # Between sparse detections, decoding and flow keep the other cores busy.
+        with self._models.opened(in_flight=2 if self._pace.detect_every == 1 else 1) as (detector, reid):
             names, pace, period = detector.class_names, self._pace, 1 / self.source.fps
             view = View(detector, self._class_indices(names), self._region)
             step = FrameStep(self.name, self._tracker(names), names, self._models.cues, reid)

@@ -33,7 +33,7 @@ class Models:
     """The most that may share the detector at once."""
 
     @contextmanager
-    def opened(self, *, live: bool = False) -> Iterator[tuple[Detector, Any]]:
+    def opened(self, *, live: bool = False, in_flight: int = 1) -> Iterator[tuple[Detector, Any]]:
         """The detector and the re-ID network, if any. Use them only on the thread that opens them."""
         # Live, a core is left for decoding and flow.
         threads = min(max(1, usable_cores() - 1), _MOST_THREADS) if live else None
@@ -53,6 +53,7 @@ class Models:
                 features=self.cues.needs_features,
                 correlation=self.cues.correlation,
                 cameras=self.cameras,
+                in_flight=in_flight,
                 **engine,
             )
             stack.enter_context(detector)

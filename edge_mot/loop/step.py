@@ -22,7 +22,7 @@ from edge_mot.video.frame import UNKNOWN_SIZE, Image
 if TYPE_CHECKING:
     from edge_mot.cues.view import View
 
-_KEPT_VIEWS = 8
+_KEPT_VIEWS = 16
 
 
 class Reid(Protocol):
@@ -99,7 +99,9 @@ class FrameStep:
         self._tracks = self.tracker.predict(time=frame.time, frame=self._view(frame) if moves else None)
         self._observed, self._costs = frame, {"flow": perf_counter() - started}
 
-    def __call__(self, frame: Frame, detections: Detections | None, detected_on: Frame | None = None) -> Result:
+    def __call__(
+        self, frame: Frame, detections: Detections | None, detected_on: Frame | None = None
+    ) -> Result:
         """Advance to `frame`.
 
         `detections` come from `describe`, or are None when none have arrived. Late ones name their own
@@ -117,7 +119,9 @@ class FrameStep:
                     detections.rows,
                     time=own.time,
                     embeddings=detections.looks if isinstance(detections, Described) else None,
-                    correlation=features if self._cues.correlation and features and features.correlates else None,
+                    correlation=features
+                    if self._cues.correlation and features and features.correlates
+                    else None,
                 )
             except ValueError as error:
                 raise EdgeMotError(f"{self.camera}, frame {own.index + 1}: {error}") from error

@@ -36,6 +36,7 @@ class View:
         self._classes = classes
         self._region = region
         self._slot = slot
+        self.in_flight = detector.in_flight if isinstance(detector, inference.Detector) else 1
 
     def prepare(self, frame: Frame) -> Any:
         if self._region.crop is None or not isinstance(self._detector, inference.Detector):

@@ -57,7 +57,9 @@ def shared_jolt(paths: list[TrackPath], fps: float) -> float:
     lag = max(round(0.2 * fps), 1)
     frames, jolts = [np.empty(0, np.int64)], [np.empty((0, 2))]
     for path in paths:
-        middle = np.flatnonzero(np.isin(path.frames - lag, path.frames) & np.isin(path.frames + lag, path.frames))
+        middle = np.flatnonzero(
+            np.isin(path.frames - lag, path.frames) & np.isin(path.frames + lag, path.frames)
+        )
         before, after = (np.searchsorted(path.frames, path.frames[middle] + step) for step in (-lag, lag))
         jolt = (path.boxes[before] + path.boxes[after] - 2 * path.boxes[middle])[:, :2]
         frames.append(path.frames[middle])
@@ -86,7 +88,10 @@ def _end(piece: TrackPath, side: int, motion: Array | None) -> _End:
 
 def _misses(end: _End, starts: list[_End], fps: float, motion: Array | None) -> Array:
     gaps = np.array([start.frame - end.frame for start in starts])
-    boxes, velocities = np.array([start.box for start in starts]), np.array([start.velocity for start in starts])
+    boxes, velocities = (
+        np.array([start.box for start in starts]),
+        np.array([start.velocity for start in starts]),
+    )
     carried = np.tile(end.box, (gaps.max() + 1, 1))
     if motion is not None:
         for step, warp in enumerate(motion[end.frame : end.frame + gaps.max()]):
@@ -94,10 +99,14 @@ def _misses(end: _End, starts: list[_End], fps: float, motion: Array | None) -> 
             carried[step + 1, 2:] = carried[step, 2:] * np.linalg.norm(warp[:, :2], axis=0)
     origin = carried[gaps]
     size = (origin[:, 2:] + boxes[:, 2:]) / 2
-    scale = np.sqrt(size.prod(axis=1, keepdims=True)) * [1, 0.5]  # Objects keep to their height in the picture.
+    scale = np.sqrt(size.prod(axis=1, keepdims=True)) * [
+        1,
+        0.5,
+    ]  # Objects keep to their height in the picture.
     travel = boxes[:, :2] - origin[:, :2]
     forward, backward = (
-        np.linalg.norm((travel - velocity * gaps[:, None]) / scale, axis=1) for velocity in (end.velocity, velocities)
+        np.linalg.norm((travel - velocity * gaps[:, None]) / scale, axis=1)
+        for velocity in (end.velocity, velocities)
     )
     resize = np.abs(np.log(boxes[:, 3] / origin[:, 3]))
     misses: Array = (forward + backward) / 2 + _SIZE_WEIGHT * resize + _GAP_COST * gaps / fps

@@ -1,6 +1,7 @@
 """One track as a path through time: filling its gaps and smoothing it, in time linear in its length."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,7 @@ def joined(parts: list[TrackPath]) -> TrackPath:
 def runs(path: TrackPath, max_gap: int) -> list[TrackPath]:
     """The path, cut wherever more than `max_gap` frames are missing."""
     cuts = [0, *np.flatnonzero(np.diff(path.frames) > max_gap + 1) + 1, len(path.frames)]
-    return [path.rows(slice(start, stop)) for start, stop in zip(cuts, cuts[1:], strict=False)]
+    return [path.rows(slice(start, stop)) for start, stop in pairwise(cuts)]
 
 
 def camera_drift(frames: NDArray[np.int64], boxes: Array, motion: Array | None) -> Array:
@@ -56,7 +57,7 @@ def camera_drift(frames: NDArray[np.int64], boxes: Array, motion: Array | None) 
 
 
 def steadied(run: TrackPath, motion: Array | None) -> tuple[NDArray[np.int64], Array, Array]:
-    """Every frame of a run, its boxes with the camera's motion taken out and gaps bridged, and that motion."""
+    """Every frame of a run, its boxes less the camera's motion and with gaps bridged, and that motion."""
     frames = np.arange(run.frames[0], run.frames[-1] + 1)
 
     def bridged(boxes: Array) -> Array:
@@ -78,7 +79,7 @@ def filled(run: TrackPath, motion: Array | None, sigmas: Array) -> TrackPath:
 
 
 def smoothed(values: Array, sigma: float) -> Array:
-    """A straight line fitted around each sample with Gaussian weights. Steady motion comes through unchanged."""
+    """A line fitted around each sample with Gaussian weights. Steady motion comes through unchanged."""
     if sigma < 0.3 or len(values) < 3:
         return values
     reach = int(np.ceil(3 * sigma))

@@ -24,7 +24,7 @@ def refine(
     min_length: float = MIN_TRACK_SECONDS,
     smooth: bool = True,
 ) -> Table:
-    """Merge broken tracks, drop short ones, fill gaps and smooth. Rows go in and come out as in a results file.
+    """Merge broken tracks, drop short ones, fill gaps and smooth. Rows are as in a results file.
 
     Args:
         table: Rows of frame, id, x, y, w, h, and optionally the rest. Hypothesis boxes are replaced.
@@ -47,7 +47,7 @@ def refine(
 
 
 def _is_detected(table: Table) -> np.typing.NDArray[np.bool_]:
-    usable: np.typing.NDArray[np.bool_] = (table[:, 4:6] > 0).all(axis=1)
+    usable = (table[:, 4] > 0) & (table[:, 5] > 0)
     if table.shape[1] == 10:
         usable &= (table[:, 7:] != (-1, 0, -1)).any(axis=1)
     return usable
@@ -75,7 +75,9 @@ def _path(rows: Table) -> TrackPath:
     boxes = rows[:, BOX].copy()
     boxes[:, :2] += boxes[:, 2:] / 2
     scores = rows[:, SCORE] if rows.shape[1] > SCORE else np.ones(len(rows))
-    return TrackPath(int(rows[0, ID]), rows[:, FRAME].astype(np.int64), boxes, scores, np.ones(len(rows), bool))
+    return TrackPath(
+        int(rows[0, ID]), rows[:, FRAME].astype(np.int64), boxes, scores, np.ones(len(rows), bool)
+    )
 
 
 def _rows(path: TrackPath) -> Table:

@@ -1,6 +1,7 @@
 """HOTA, MOTA, IDF1 and ID switches. TrackEval computes them; this file feeds it."""
 
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -94,9 +95,12 @@ def _renumbered(table: Table) -> Table:
 @cache
 def _trackeval() -> tuple[Any, dict[str, Any]]:
     try:
-        from trackeval import datasets, metrics
+        with redirect_stdout(None):  # It complains of data sets that are not wanted here.
+            from trackeval import datasets, metrics
     except ImportError as error:
-        raise EdgeMotError("scoring needs TrackEval: run pip install '.[eval]' in edge-mot's folder") from error
+        raise EdgeMotError(
+            "scoring needs TrackEval: run pip install '.[eval]' in edge-mot's folder"
+        ) from error
 
     # Its constructor insists on a tree of files, and only the preprocessing is wanted.
     dataset = object.__new__(datasets.MotChallenge2DBox)

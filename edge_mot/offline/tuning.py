@@ -77,5 +77,6 @@ def search(
 def _hota(sequences: list[LabelledSequence], settings: Settings) -> float:
     options = dataclasses.asdict(settings)
     return combined_hota(
-        count(replay(one, Tracker(one.fps, one.size, **options)), one.truth, hota_only=True) for one in sequences
+        count(replay(one, Tracker(one.fps, one.size, **options)), one.truth, hota_only=True)
+        for one in sequences
     )

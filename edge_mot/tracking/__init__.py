@@ -1,7 +1,7 @@
 """Detections in, tracks out."""
 
-from edge_mot.tracking.settings import Settings, load_settings
 from edge_mot.tracking.inputs import MAX_DETECTIONS
+from edge_mot.tracking.settings import Settings, load_settings
 from edge_mot.tracking.tracker import Tracker
 from edge_mot.tracking.tracks import Tracks
 

@@ -38,10 +38,12 @@ def as_rows(detections: Any) -> Array:
     if rows.ndim != 2 or not 5 <= rows.shape[1] <= 6:
         if not rows.size:
             return _NO_ROWS
-        raise ValueError(f"detections has shape {rows.shape}; it must be N×5 or N×6: x1, y1, x2, y2, score[, class]")
+        raise ValueError(
+            f"detections has shape {rows.shape}; it must be N×5 or N×6: x1, y1, x2, y2, score[, class]"
+        )
     if len(rows) > MAX_DETECTIONS:
         raise ValueError(
-            f"{len(rows):,} detections in one frame; the limit is {MAX_DETECTIONS:,}. Apply NMS and a score threshold"
+            f"{len(rows):,} detections in one frame; the limit is {MAX_DETECTIONS:,}. Apply NMS first"
         )
     return rows
 
@@ -53,7 +55,9 @@ def as_looks(embeddings: Any) -> Looks:
 
 
 def as_size(size: Any) -> tuple[int, int]:
-    if np.shape(size) != (2,) or not all(isinstance(side, numbers.Real) and 1 <= side < 1e9 for side in size):
+    if np.shape(size) != (2,) or not all(
+        isinstance(side, numbers.Real) and 1 <= float(side) < 1e9 for side in size
+    ):
         raise ValueError(f"frame_size is {size!r}; it must be (width, height), in pixels")
     return round(size[0]), round(size[1])
 

@@ -45,10 +45,16 @@ class Settings:
         limits = {"high_score": 1, "low_score": 1, "lost_seconds": 3600, "hidden_seconds": 3600}
         for name, most in limits.items():
             value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) <= most:
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, numbers.Real)
+                or not 0 <= float(value) <= most
+            ):
                 raise ValueError(f"{name} is {value!r}; it must be a number from 0 to {most}")
         if self.low_score > self.high_score:
-            raise ValueError(f"low_score is {self.low_score}; it must be at most high_score, {self.high_score}")
+            raise ValueError(
+                f"low_score is {self.low_score}; it must be at most high_score, {self.high_score}"
+            )
         if not isinstance(self.whole_bodies, bool):
             raise ValueError(f"whole_bodies is {self.whole_bodies!r}; it must be true or false")
         if not isinstance(self.person_class, numbers.Integral) or not 0 <= self.person_class < 10**9:
@@ -77,4 +83,6 @@ def load_settings(path: str | Path) -> Settings:
 
 def format_settings(settings: Settings) -> str:
     """The text that `load_settings` reads back."""
-    return "[tracker]\n" + "".join(f"{k} = {str(v).lower()}\n" for k, v in dataclasses.asdict(settings).items())
+    return "[tracker]\n" + "".join(
+        f"{k} = {str(v).lower()}\n" for k, v in dataclasses.asdict(settings).items()
+    )

@@ -44,15 +44,15 @@ class Tracker:
         cues: CueChoice | str | Iterable[str] | None = None,
         **settings: Any,
     ) -> None:
-        if not isinstance(fps, numbers.Real) or not 1e-6 <= float(fps) <= 1e6:
+        if not isinstance(fps, float | numbers.Real) or not 1e-6 <= float(fps) <= 1e6:
             raise ValueError(f"fps is {fps!r}; it must be a number of frames a second, above 0")
-        if not isinstance(first_id, numbers.Integral) or not 1 <= first_id < 2**62:
+        if not isinstance(first_id, int | numbers.Integral) or not 1 <= first_id < 2**62:
             raise ValueError(f"first_id is {first_id!r}; it must be a whole number, 1 or more")
-        self.settings = Settings.of(settings)
-        self.cues = cues if isinstance(cues, CueChoice) else CueChoice.parse(cues)
-        self._period = 1 / float(fps)
-        self._first_id = first_id
-        self._first_size = None if frame_size is None else as_size(frame_size)
+        self.settings: Settings = Settings.of(settings)
+        self.cues: CueChoice = cues if isinstance(cues, CueChoice) else CueChoice.parse(cues)
+        self._period: float = 1 / float(fps)
+        self._first_id: int = first_id
+        self._first_size: tuple[int, int] | None = None if frame_size is None else as_size(frame_size)
         self.reset()
 
     def reset(self) -> None:
@@ -108,7 +108,11 @@ class Tracker:
         return Tracks(*core.shown())
 
     def predict(
-        self, *, time: float | None = None, camera_motion: ArrayLike | None = None, frame: "Picture | None" = None
+        self,
+        *,
+        time: float | None = None,
+        camera_motion: ArrayLike | None = None,
+        frame: "Picture | None" = None,
     ) -> Tracks:
         """Advance to a frame on which the detector did not run, or has not finished. See `update`."""
         time, seconds = self._next(time, frame)
@@ -132,7 +136,9 @@ class Tracker:
         """
         rows, looks, core = as_rows(detections), as_looks(embeddings), self._core
         if not self.accepts_late(time):
-            raise ValueError(f"time is {time}; it must be that of a frame predicted since the last detections")
+            raise ValueError(
+                f"time is {time}; it must be that of a frame predicted since the last detections"
+            )
         core.check_looks(looks, len(rows))
         if frame is not None:
             looks = self.evidence.with_colours(looks, rows, frame)
@@ -178,7 +184,9 @@ class Tracker:
             return float(time), seconds_between(self._time, float(time))
         return (0.0, 0.0) if self._time is None else (self._time + self._period, self._period)
 
-    def _step(self, time: float, seconds: float, camera_motion: ArrayLike | None, frame: "Picture | None") -> Step:
+    def _step(
+        self, time: float, seconds: float, camera_motion: ArrayLike | None, frame: "Picture | None"
+    ) -> Step:
         camera: Array | None = None if camera_motion is None else checked_motion(camera_motion).copy()
         if frame is None:
             return Step(time, seconds, camera)

@@ -31,9 +31,9 @@ class Tuning:
     least_process: float = 0.073  # the least share of the first process noise
     jitter_rate: float = 0.17
     agility_rate: float = 0.94
-    raw_share: float = 0.68  # how far the shown box lies from the filter's towards the detection's
+    raw_share: float = 0.7  # how far the shown box lies from the filter's towards the detection's
     raw_echo: float = 0.84  # and how much further where the filter trails
-    lead_seconds: float = 2.0  # how long that lasts between detections
+    lead_seconds: float = 5.0  # how long that lasts between detections
 
     # Matching by overlap.
     widen: float = 1.2  # standard deviations by which boxes grow
@@ -73,7 +73,7 @@ class Tuning:
     hidden_spread: float = 0.18  # the most doubt about its place with which a hypothesis box is shown
     hidden_cover: float = 0.17  # the share of it that must be behind others,
     hidden_free: float = 0.078  # after this long
-    in_view: float = 0.3  # the share of a carried box that must be inside the frame
+    in_view: float = 0.15  # the share of a carried box that must be inside the frame
 
     # Appearance. The weights are for colour, a re-ID network, the detector's features and surroundings.
     look_gain: float = 0.26
@@ -89,9 +89,11 @@ class Tuning:
 
     # Flow and correlation.
     flow_gate: float = 9.0  # the squared Mahalanobis distance beyond which flow is doubted
-    flow_sway: float = 10.0  # motion that velocity does not explain, as a multiple of flow's variance
-    flow_drift: float = 10.0  # flow's errors persist, so this many times its variance is added to the place's
-    flow_hidden: float = 0.1  # how long flow alone keeps an undetected box shown
+    flow_doubt: float = 20.0  # the filter takes flow's variance this many times, as its errors last
+    flow_lost: float = 20.0  # and this many times more for a track that the detector missed
+    flow_sway: float = 0.5  # how far a box sways about the filter's smooth path in a second
+    flow_size: float = 0.05  # and its size
+    flow_hidden: float = 0.5  # how long flow alone keeps an undetected box shown
     peak_noise: float = 0.1  # the error of a correlation peak of full strength
     usual_strength: float = 0.7  # the strength that says nothing of presence
     presence_gain: float = 0.0  # how much a strong correlation peak excuses a weak detection

@@ -17,7 +17,9 @@ def random_filters(seed):
 
 
 def packed(mean, covariance):
-    return np.stack([mean[..., 0], mean[..., 1], covariance[..., 0, 0], covariance[..., 0, 1], covariance[..., 1, 1]], 1)
+    return np.stack(
+        [mean[..., 0], mean[..., 1], covariance[..., 0, 0], covariance[..., 0, 1], covariance[..., 1, 1]], 1
+    )
 
 
 @given(seeds, st.floats(0, 2), st.sampled_from([0.3, 3, 1500, np.inf]))
@@ -27,8 +29,12 @@ def test_predict_is_van_loans_discretisation(seed, dt, memory):
     drift = np.array([[0, 1], [0, -1 / memory]])
     both = expm(dt * np.block([[-drift, np.diag([0, 1])], [np.zeros((2, 2)), drift.T]]))
     step = both[2:, 2:].T
-    expected = packed(mean @ step.T, step @ covariance @ step.T + noise[..., None, None] * (step @ both[:2, 2:]))
-    np.testing.assert_allclose(kalman_predict(packed(mean, covariance), dt, noise, memory), expected, 1e-6, 1e-9)
+    expected = packed(
+        mean @ step.T, step @ covariance @ step.T + noise[..., None, None] * (step @ both[:2, 2:])
+    )
+    np.testing.assert_allclose(
+        kalman_predict(packed(mean, covariance), dt, noise, memory), expected, 1e-6, 1e-9
+    )
 
 
 @given(seeds)
@@ -37,9 +43,12 @@ def test_update_is_the_matrix_form(seed):
     measured, variance = random.normal(0, 50, (3, 4)), random.uniform(0.1, 9, (3, 4))
     gain = covariance[..., 0] / (covariance[..., 0, 0] + variance)[..., None]
     expected = packed(
-        mean + gain * (measured - mean[..., 0])[..., None], covariance - gain[..., None] * covariance[..., None, 0, :]
+        mean + gain * (measured - mean[..., 0])[..., None],
+        covariance - gain[..., None] * covariance[..., None, 0, :],
     )
-    np.testing.assert_allclose(kalman_update(packed(mean, covariance), measured, variance), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        kalman_update(packed(mean, covariance), measured, variance), expected, atol=1e-9
+    )
 
 
 def test_refusals():

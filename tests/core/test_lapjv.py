@@ -43,7 +43,9 @@ def test_costs_what_scipy_does(seed, rows, columns, kind):
 def test_a_limit_is_the_cost_of_staying_unmatched(seed, rows, columns, kind, limit):
     cost = matrix(seed, rows, columns, kind)
     gains = np.minimum(cost - limit, 0)
-    assert (checked(cost, limit) - limit).sum() == pytest.approx(gains[linear_sum_assignment(gains)].sum(), abs=1e-9)
+    assert (checked(cost, limit) - limit).sum() == pytest.approx(
+        gains[linear_sum_assignment(gains)].sum(), abs=1e-9
+    )
 
 
 @settings(max_examples=200)

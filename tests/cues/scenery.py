@@ -8,7 +8,9 @@ def texture(seed, size=(640, 360)):
     """Detail at several scales, as a real scene has."""
     random = np.random.default_rng(seed)
     layers = [
-        cv2.resize(random.random((size[1] // cell + 2, size[0] // cell + 2, 3)), size, interpolation=cv2.INTER_CUBIC)
+        cv2.resize(
+            random.random((size[1] // cell + 2, size[0] // cell + 2, 3)), size, interpolation=cv2.INTER_CUBIC
+        )
         for cell in (3, 9, 30, 80)
     ]
     return (np.mean(layers, axis=0) * 500 - 120).clip(0, 255).astype(np.uint8)

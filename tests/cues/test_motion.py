@@ -41,7 +41,7 @@ def test_a_box_moves_and_scales():
 
 
 def test_points_on_an_occluder_are_left_out():
-    front = np.array([180.0, 135, 270, 260])
+    front = np.array([180.0, 143, 270, 260])
     before = painted(GROUND, (COAT, BOX), (OTHER_COAT, front))
     after = painted(GROUND, (COAT, BOX + 2 * ACROSS), (OTHER_COAT, front - 2 * ACROSS))
     assert flow_of(before, after)[0] == pytest.approx(-2, abs=0.5)
@@ -95,7 +95,17 @@ def test_an_object_found_late_is_carried_to_the_present():
 
 def test_black_frames_cuts_and_new_sizes_do_no_harm():
     tracker, scene = Tracker(), painted(GROUND, (COAT, BOX))
-    images = [scene, scene, 0 * scene, scene, texture(5), scene, cv2.resize(scene, (1280, 720)), scene, scene[:1, :1]]
+    images = [
+        scene,
+        scene,
+        0 * scene,
+        scene,
+        texture(5),
+        scene,
+        cv2.resize(scene, (1280, 720)),
+        scene,
+        scene[:1, :1],
+    ]
     frames = []
     for image in images:
         box = BOX * np.tile(image.shape[1::-1], 2) / (640, 360, 640, 360)

@@ -55,7 +55,9 @@ def test_a_moving_camera_stops_merging_unless_its_motion_is_given():
     motion[:, 0, 2] = shake
     assert 2 in refine(table, 30)[:, 1]
     merged = refine(table, 30, motion)
-    np.testing.assert_allclose(merged[merged[:, 1] == 1, 2], 2 * np.arange(1, 100) + shake.cumsum()[:99], atol=1e-6)
+    np.testing.assert_allclose(
+        merged[merged[:, 1] == 1, 2], 2 * np.arange(1, 100) + shake.cumsum()[:99], atol=1e-6
+    )
 
 
 def test_a_track_of_an_hour_needs_no_square_matrix():

@@ -14,7 +14,9 @@ def test_it_finds_the_threshold_for_a_timid_detector(sequence, tmp_path, capsys)
     assert "Left out: b" in capsys.readouterr().out
     assert load_settings(config).high_score <= 0.4
     detections = str(folder / "det/det.txt")
-    assert main(["track", str(folder), "--detections", detections, "--config", str(config), "-o", str(out)]) == 0
+    assert (
+        main(["track", str(folder), "--detections", detections, "--config", str(config), "-o", str(out)]) == 0
+    )
     assert len(out.read_text().splitlines()) == 120
 
 

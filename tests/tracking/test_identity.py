@@ -18,7 +18,9 @@ def test_trackers_count_their_own_ids():
 
 def test_a_box_that_shrinks_then_vanishes_stays_sound():
     tracker = Tracker()
-    frames = [tracker.update([person(0, 0, width=side, height=side)]) for side in (200, 170, 140, 110, 85, 65, 50)]
+    frames = [
+        tracker.update([person(0, 0, width=side, height=side)]) for side in (200, 170, 140, 110, 85, 65, 50)
+    ]
     frames += [tracker.predict() for _ in range(30)] + [tracker.update([]) for _ in range(30)]
     boxes = np.concatenate([tracks.boxes for tracks in frames])
     assert len(boxes) > 30
@@ -34,7 +36,10 @@ def test_a_class_that_flips_is_steady():
 
 def test_the_class_is_a_vote_over_the_life():
     tracker = Tracker()
-    classes = [tracker.update([person(k, label=label)]).classes[0] for k, label in enumerate([7] + [2] * 20 + [7] * 5)]
+    classes = [
+        tracker.update([person(k, label=label)]).classes[0]
+        for k, label in enumerate([7] + [2] * 20 + [7] * 5)
+    ]
     assert (classes[0], classes[-1]) == (7, 2)
 
 
@@ -150,8 +155,10 @@ def test_embeddings_tell_apart_two_who_meet_and_turn_back(with_looks):
     tracker, random = Tracker(fps=10), np.random.default_rng(0)
     looks = random.normal(size=(2, 32))
     for k in range(-30, 30):
-        rows = [person(300 - 5 * abs(k)), person(300 + 5 * abs(k))]
-        tracks = tracker.update(rows, embeddings=looks + random.normal(0, 0.2, looks.shape) if with_looks else None)
+        rows = [person(300 - 2 * abs(k)), person(300 + 2 * abs(k))]
+        tracks = tracker.update(
+            rows, embeddings=looks + random.normal(0, 0.2, looks.shape) if with_looks else None
+        )
     assert (id_of_row(tracks, 0) == 1) == with_looks
 
 

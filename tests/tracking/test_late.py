@@ -36,7 +36,9 @@ def test_the_detected_frame_may_have_been_dropped():
             one.update(walkers(k), time=k / 30)
     prompt.update(walkers(6), time=6 / 30)
     late.predict(time=8 / 30)
-    np.testing.assert_allclose(late.update_late(walkers(6), time=6 / 30).boxes, prompt.predict(time=8 / 30).boxes)
+    np.testing.assert_allclose(
+        late.update_late(walkers(6), time=6 / 30).boxes, prompt.predict(time=8 / 30).boxes
+    )
 
 
 def test_what_cannot_be_reached_is_refused():
@@ -46,7 +48,14 @@ def test_what_cannot_be_reached_is_refused():
     for k in range(1, 4):
         tracker.predict(time=k)
     tracker.update_late([], time=2)
-    assert [tracker.accepts_late(time) for time in (1, 2, 2.5, 3, 4, np.nan)] == [False, False, True, True, False, False]
+    assert [tracker.accepts_late(time) for time in (1, 2, 2.5, 3, 4, np.nan)] == [
+        False,
+        False,
+        True,
+        True,
+        False,
+        False,
+    ]
     with pytest.raises(ValueError, match="time is 1"):
         tracker.update_late([], time=1)
     for k in range(4, 4 + MOST_STEPS):

@@ -27,7 +27,11 @@ def test_with_nothing_learnt_the_aspect_is_fixed(cut, whole):
 
 
 def test_it_is_off_by_default_and_for_other_classes():
-    assert first_box([300, 430, 340, 480, 0.9, 0])[3] == first_box([300, 430, 340, 480, 0.9, 2], whole_bodies=True)[3] == 480
+    assert (
+        first_box([300, 430, 340, 480, 0.9, 0])[3]
+        == first_box([300, 430, 340, 480, 0.9, 2], whole_bodies=True)[3]
+        == 480
+    )
 
 
 def test_height_is_learnt_from_those_in_full_view():

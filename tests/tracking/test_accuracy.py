@@ -1,0 +1,47 @@
+"""Fails when accuracy drops. The sets and the protocol are those of docs/accuracy.md."""
+
+import numpy as np
+import pytest
+
+from edge_mot import Tracker
+from edge_mot.offline.refining import refine
+from edge_mot.offline.scoring import combined_hota, count
+from edge_mot.offline.sequences import replay
+from scripts.accuracy_sets import load_set
+
+pytest.importorskip("trackeval")
+pytestmark = pytest.mark.usefixtures("shared")
+
+FLOORS = {
+    "mot17": 71.3,
+    "mot17-5fps": 70.7,
+    "mot17-sdp": 60.7,
+    "dancetrack": 54.0,
+    "kitti": 82.4,
+    "nano": 49.9,
+}
+
+
+def tracked(sequence):
+    return replay(sequence, Tracker(sequence.fps, sequence.size))
+
+
+def hota(name, run):
+    return combined_hota(count(run(one), one.truth, hota_only=True) for one in load_set(name))
+
+
+@pytest.mark.parametrize("name", FLOORS)
+def test_online(name):
+    assert hota(name, tracked) >= FLOORS[name]
+
+
+def test_refined():
+    def refined(sequence):
+        return refine(tracked(sequence), sequence.fps, np.array([np.eye(2, 3), *sequence.camera_motion[1:]]))
+
+    assert hota("mot17", refined) >= 72.0
+
+
+def test_the_same_input_gives_the_same_bits():
+    sequence = load_set("mot17")[0]
+    assert tracked(sequence).tobytes() == tracked(sequence).tobytes()
