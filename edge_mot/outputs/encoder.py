@@ -10,6 +10,8 @@ from edge_mot.outputs.file import OutputFile
 from edge_mot.video.frame import Image, Size
 
 _TICK = Fraction(1, 90000)
+_LONGEST_GAP = round(6 * 3600 / _TICK)
+"""MP4 holds a frame's length in 31 bits. After a longer one, FFmpeg gives every frame a single tick."""
 _BT709 = 1
 _FRAGMENTS = {
     "movflags": "frag_keyframe+empty_moov+default_base_moof",
@@ -42,6 +44,7 @@ class VideoEncoder:
         self._scaler = VideoReformatter()
         self._period = max(1, round(1 / (fps * _TICK)))
         self._last_tick = -1
+        self._cut_ticks = 0
         self._container = av.open(self._pending, "w", format="mp4", container_options=_FRAGMENTS)
         try:
             self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _X264)
@@ -64,7 +67,9 @@ class VideoEncoder:
             picture, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range="MPEG", threads=1
         )
         picture.time_base = _TICK
-        picture.pts = self._last_tick = max(round(time / _TICK), self._last_tick + 1)
+        tick = round(time / _TICK)
+        self._cut_ticks = max(self._cut_ticks, tick - self._last_tick - _LONGEST_GAP)
+        picture.pts = self._last_tick = max(tick - self._cut_ticks, self._last_tick + 1)
         self._encode(picture)
         self._save()
 

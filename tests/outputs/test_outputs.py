@@ -82,3 +82,12 @@ def test_a_box_is_scaled_with_its_frame_and_dashed_when_hidden(hidden, least, mo
 def test_a_box_far_outside_the_frame_is_drawn_without_fault():
     frame = Frame.from_image(np.zeros((96, 160, 3), np.uint8))
     assert Annotator(SIZE).draw(result(frame, [(-1e12, 50, 1e12, 1e15)], hidden=True))[50].any()
+
+
+def test_the_video_keeps_its_pace_after_an_outage_longer_than_mp4_can_hold(tmp_path):
+    times = [0, 0.04, 600, 600.04, 50_000, 50_000.04, 50_000.08]
+    with Outputs([tmp_path / "a.mp4"], inputs=[], size=SIZE, fps=25) as outputs:
+        for index, time in enumerate(times):
+            outputs.write(result(Frame.from_image(picture(index), index, time)))
+    steps = np.diff([time for time, _ in read_video(tmp_path / "a.mp4")])
+    assert steps == pytest.approx([0.04, 599.96, 0.04, 6 * 3600, 0.04, 0.04])
