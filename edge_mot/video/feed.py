@@ -56,6 +56,7 @@ class Feed:
         self.reconnects = self.damaged = 0
         self._fps, self._repeat, self._now, self._on_open, self._report = fps, repeat, now, on_open, report
         self._count = 0
+        self._is_camera = False  # Once it has been: one that is restarting may serve a still picture.
         self._last: tuple[float, float] | None = None  # The last frame's time, and the clock's.
         self._told: deque[str] = deque(maxlen=16)
         self._change = threading.Condition()
@@ -123,15 +124,16 @@ class Feed:
         except Exception as error:
             self.error = _describe(error)
             return True
+        self._is_camera |= source.live
         with source:
             self._on_open(source)
             try:
                 self._play(source)
-                self.error = f"{source.name} ended" if source.live else None
+                self.error = f"{source.name} ended" if self._is_camera else None
             except Exception as error:  # Whatever one camera sends, the others must go on.
                 self.error = _describe(error)
             self.connected = False
-        return self._location is not None and (source.live or self._repeat)
+        return self._location is not None and (self._is_camera or self._repeat)
 
     def _play(self, source: Source) -> None:
         period, damaged = 1 / source.fps, self.damaged
@@ -142,7 +144,7 @@ class Feed:
             last_time, last_now = self._last or (-period, now)
             jumped = source.live and frame.time + shift - last_time > now - last_now + _JUMP_SECONDS
             if not self.connected or jumped:
-                shift = last_time + max(period, now - last_now if source.live else 0) - frame.time
+                shift = last_time + max(period, now - last_now if self._is_camera else 0) - frame.time
                 lag = now - frame.time
             due = frame.time + lag
             if source.needs_pacing:

@@ -6,6 +6,7 @@ import pytest
 from edge_mot import EdgeMotError
 from edge_mot.video import Frame, Source, feed
 from edge_mot.video.health import PictureHealth
+from edge_mot.video.source import BlankSource
 from tests.footage import SIZE, picture
 
 
@@ -73,3 +74,23 @@ def test_frozen_and_black_pictures():
     assert flags([dark] * 40) == (False, True)
     assert flags(noisy) == flags([still] * 10) == flags([dark] * 2) == (False, False)
     assert flags([dark] * 40 + [still]) == (False, False)
+
+
+def test_a_camera_that_answers_once_with_a_placeholder_is_still_a_camera(monkeypatch):
+    class Camera(BlankSource):
+        live = True
+
+    sources = [Camera("gate", SIZE, 100, 0), BlankSource("gate", SIZE, 100, 1)]
+
+    def reopen(location, **options):
+        if not sources:
+            camera.stop()
+            raise EdgeMotError("refused")
+        return sources.pop(0)
+
+    monkeypatch.setattr(feed, "open_source", reopen)
+    monkeypatch.setattr(feed, "FIRST_RETRY_SECONDS", 0.001)
+    camera = feed.Feed("http://127.0.0.1/a")
+    camera.start()
+    camera.join(60)
+    assert camera.error == "refused"
