@@ -32,7 +32,8 @@ class Detector(ABC):
     def submit(self, prepared: Prepared, classes: Sequence[int] | None = None, camera: int = 0) -> None:
         """Start looking for the given classes (all of them by default). The CPU is free until `collect`.
 
-        What is remembered from frame to frame is kept by `camera`. Give each camera's frames in order.
+        What is remembered from frame to frame is kept by `camera`. Give each camera's frames in order:
+        a time that goes back means another camera, which starts afresh.
         """
 
     @abstractmethod

@@ -83,6 +83,8 @@ class _Background:
 
     def foreground(self, prepared: Prepared) -> NDArray[np.uint8]:
         """Learn from a frame, and mark with 1 the pixels that differ from the background."""
+        if prepared.time < self._last_time:  # Another camera has taken this one's number.
+            self._frames_seen = 0
         # After an outage, one frame must not become the background, along with everyone who is in it.
         elapsed, self._last_time = min(1.0, max(0.0, prepared.time - self._last_time)), prepared.time
         self._frames_seen += 1

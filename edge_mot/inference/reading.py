@@ -24,9 +24,8 @@ class FeatureReader:
     def __init__(self, layers: FeatureLayers, cameras: int) -> None:
         self._last: list[_Seen | None] = [None] * cameras
         if UNIT[0] in layers.outputs and not layers.carried:
-            from edge_mot.cues.correlation import (
-                correlate,
-            )  # Now, so that the first frame does not compile it.
+            # Now, so that the first frame does not compile it.
+            from edge_mot.cues.correlation import correlate
 
             self._correlate = partial(correlate, radius=RADIUS)
 
@@ -38,7 +37,7 @@ class FeatureReader:
         unit = [outputs[name] for name in UNIT if name in outputs]
         last, self._last[camera] = self._last[camera], _Seen(placement, prepared.time, unit)
         spatial = self._volumes(outputs, SPATIAL, unit, unit)
-        if last is None or last.placement != placement or not spatial:
+        if last is None or last.placement != placement or last.time > prepared.time or not spatial:
             return Readout(placement, outputs[LOOKS], spatial)
         temporal = self._volumes(outputs, TEMPORAL, last.unit, unit)
         return Readout(placement, outputs[LOOKS], spatial, temporal, last.time)

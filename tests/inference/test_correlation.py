@@ -146,6 +146,14 @@ def test_cameras_keep_their_own_features_and_read_outs_outlive_the_detector(open
             np.testing.assert_allclose(moved, [shifts[camera] if step else (np.nan, np.nan)] * 2, atol=1.5)
 
 
+def test_a_camera_is_not_correlated_with_the_one_that_it_replaces(opened):
+    with opened() as detector:
+        detect(detector, texture(time=500.0))
+        assert np.isnan(detect(detector, texture()).features.displacement(BOXES)[0]).all()
+        moved, _ = detect(detector, texture((8, 0), time=0.1)).features.displacement(BOXES)
+    np.testing.assert_allclose(moved, [(8, 0)] * 2, atol=1.5)
+
+
 def test_frames_in_flight_come_back_in_order_as_they_would_singly(model, machine):
     frames = [texture((8 * step**2, 0), scale=1 + step // 3) for step in range(5)]
     options = {"frame_size": SIZE, "size": SIZE, "correlation": True, "threads": 2, "in_flight": 2}

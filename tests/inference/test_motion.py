@@ -56,6 +56,12 @@ def test_each_camera_has_its_own_background():
     assert found == [1, 0]
 
 
+def test_a_camera_does_not_inherit_the_background_of_the_one_that_it_replaces(detector):
+    wall = (0, 0, 100, 240)
+    assert not any(len(detect(detector, frame(index, wall)).rows) for index in range(10))
+    assert len(detect(detector, frame(10, wall, (200, 50, 220, 100))).rows) == 1
+
+
 def test_it_finds_most_people_in_pets09(shared):
     truth = np.loadtxt(shared / real.PETS09 / "gt" / "gt.txt", delimiter=",")
     found, true = [], []
