@@ -80,6 +80,7 @@ class TensorRTEngine(Engine):
         self._engine: Any = None
         self._execution: Any = None
         self._stream: Any = None
+        self._done: Any = None
         self._running = False
         with self._cuda_errors(), ExitStack() as resources:
             resources.enter_context(_cuda_context(self._cuda))
@@ -109,6 +110,7 @@ class TensorRTEngine(Engine):
                 kept[camera], kept[-1] = kept[-1], kept[camera]
             for buffer in self._outputs.values():
                 self._cuda.memcpy_dtoh_async(buffer.host, buffer.device, self._stream)
+            self._done.record(self._stream)
         self._running = True
 
     def collect(self) -> dict[str, Array]:
@@ -117,7 +119,7 @@ class TensorRTEngine(Engine):
             raise RuntimeError("nothing has been submitted")
         self._running = False
         with self._cuda_errors():
-            self._stream.synchronize()
+            self._done.synchronize()
         return {name: buffer.host.copy() for name, buffer in self._outputs.items()}
 
     def close(self) -> None:
@@ -148,6 +150,9 @@ class TensorRTEngine(Engine):
 
     def _allocate(self) -> None:
         self._stream = self._cuda.Stream()
+        # Waiting on the stream itself would spin, and take a core from decoding for as long as the GPU works.
+        flags = self._cuda.event_flags
+        self._done = self._cuda.Event(flags.BLOCKING_SYNC | flags.DISABLE_TIMING)
         for index in range(self._engine.num_io_tensors):
             name = self._engine.get_tensor_name(index)
             dtype = np.dtype(_DTYPES[self._engine.get_tensor_dtype(name).name])
@@ -177,6 +182,7 @@ class TensorRTEngine(Engine):
             self._execution = None
             self._engine = None
             self._runtime = None
+            self._done = None
             self._stream = None
             for buffers in (self._inputs, self._outputs):
                 while buffers:

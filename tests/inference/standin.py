@@ -29,6 +29,8 @@ class Machine:
         self.built = []
         """The ONNX models that engines were built from."""
         self.runs = 0
+        self.spins = 0
+        """Waits for queued work that would have kept a core busy."""
         self.copied = 0
         """Bytes that have been sent to the device."""
         self.memory = {}
@@ -122,9 +124,28 @@ def _pycuda(machine):
             return id(self)
 
         def synchronize(self):
+            machine.spins += bool(self._queue)
+            self._run_until(None)
+
+        def _run_until(self, mark):
             machine.in_context("synchronize")
-            while self._queue:
-                self._queue.pop(0)()
+            while self._queue and (work := self._queue.pop(0)) is not mark:
+                work()
+
+    event_flags = enum.IntEnum("event_flags", {"BLOCKING_SYNC": 1, "DISABLE_TIMING": 2})
+
+    class Event:
+        def __init__(self, flags=0):
+            machine.in_context("an event")
+            self._spins = not flags & event_flags.BLOCKING_SYNC
+
+        def record(self, stream):
+            self._stream, self._mark = stream, lambda: None
+            stream._queue.append(self._mark)
+
+        def synchronize(self):
+            machine.spins += self._spins
+            self._stream._run_until(self._mark)
 
     def mem_alloc(size):
         machine.in_context("mem_alloc")

@@ -40,6 +40,11 @@ def test_a_gpu_is_used_by_default_and_named(machine, toy, precision):
     assert has_half_weights(machine.built[0]) == (precision == "fp16")
 
 
+def test_waiting_for_the_gpu_leaves_the_processor_free(machine, toy):
+    assert boxes(toy) == RED
+    assert machine.spins == 0
+
+
 def test_submit_does_not_wait_or_allocate(machine, toy):
     with opened(toy) as detector:
         runs, blocks = machine.runs, set(machine.memory)
