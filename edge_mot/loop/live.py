@@ -131,10 +131,11 @@ class LiveLoop:
 
     def _work(self) -> None:
         try:
+            # First, as OpenCV's threads keep the priority of the one that starts them, and flow needs them.
+            _rehearse(FrameStep("", Tracker(), (), self._models.cues))
             give_way()
             with self._models.opened(live=True) as (detector, reid):
                 self.class_names, self.description = detector.class_names, detector.description
-                _rehearse(FrameStep("", Tracker(), self.class_names, self._models.cues, reid))
                 with self._news:
                     self._engines = detector, reid
                     self._news.notify_all()

@@ -1,11 +1,14 @@
 """The live loop on real threads and the real clock. No test here depends on how fast the machine is."""
 
 import gc
+import os
+import sys
 import threading
 import time
 import weakref
 from itertools import pairwise
 
+import cv2
 import psutil
 import pytest
 
@@ -205,3 +208,21 @@ def test_retrying_and_removing_leak_no_thread_or_descriptor(loop, video, tmp_pat
         loop.remove("refused")
         loop.remove("a")
         wait_for(lambda: threading.active_count() <= threads and process.num_fds() <= descriptors)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads have their own priority only on Linux")
+def test_the_threads_that_opencv_starts_for_flow_do_not_give_way(detector):
+    def behind():
+        own = os.getpriority(os.PRIO_PROCESS, 0)
+        return {t.id for t in psutil.Process().threads() if os.getpriority(os.PRIO_PROCESS, t.id) > own}
+
+    usual = cv2.getNumThreads()
+    try:
+        cv2.setNumThreads(1)  # Ends its pool, which the next parallel call starts again.
+        cv2.setNumThreads(2)
+        before = behind()
+        with LiveLoop(Models(detector)) as loop:
+            loop.wait_ready()
+            assert behind() - before <= {loop._worker.native_id}
+    finally:
+        cv2.setNumThreads(usual)
