@@ -125,18 +125,14 @@ class Frame:
         if min(size) < 1:
             raise ValueError(f"size must be at least 1×1, not {size}")
         if isinstance(picture, np.ndarray):
-            return _scale_image(picture, size, gray=pixel_format == "gray")
+            import cv2
+
+            from edge_mot.cues.view import scale_image
+
+            if pixel_format == "gray":
+                picture = cast(Image, cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))
+            return scale_image(picture, size)
         with self._lock:  # PyAV rewrites the picture's colour tags while it scales.
             scaled = _scalers.scale(picture, self._orientation.turn_size(size), pixel_format)
         image = cast(Image, scaled.to_ndarray())
         return self._orientation.turn(image.copy() if scaled is picture else np.ascontiguousarray(image))
-
-
-def _scale_image(image: Image, size: Size, *, gray: bool) -> Image:
-    import cv2
-
-    scaled = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if gray else image
-    # Linear scaling skips pixels below half size, and area scaling is slow except at whole ratios.
-    while scaled.shape[1] > 2 * size[0] and scaled.shape[0] > 2 * size[1]:
-        scaled = cv2.resize(scaled, (scaled.shape[1] // 2, scaled.shape[0] // 2))
-    return cast(Image, cv2.resize(scaled, size))
