@@ -45,9 +45,10 @@ def bench(
     from edge_mot.cues.choice import CueChoice
     from edge_mot.formats.guard import check_outputs
     from edge_mot.inference import class_indices
+    from edge_mot.inference.cores import usable_cores
     from edge_mot.loop import Camera, LiveLoop, Models
     from edge_mot.loop.job import class_list
-    from edge_mot.loop.models import DEFAULT_MODEL, usable_cores
+    from edge_mot.loop.models import DEFAULT_MODEL
     from edge_mot.loop.pace import Pace
     from edge_mot.outputs.file import OutputFile
     from edge_mot.video import open_source

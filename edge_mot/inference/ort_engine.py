@@ -1,6 +1,5 @@
 """The portable back end: ONNX Runtime on the CPU."""
 
-import os
 from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,10 +10,9 @@ import onnx
 import onnxruntime
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.inference.cores import engine_threads
 from edge_mot.inference.engine import NO_MEMORY, Engine, Memory
 from edge_mot.inference.graph import Array, declared_dtype, declared_shape
-
-_MOST_THREADS = 8  # A detector's layers are too small to share among more.
 
 
 def quiet_options(threads: int) -> Any:
@@ -35,12 +33,6 @@ def open_session(model: onnx.ModelProto, options: Any) -> Any:
         raise EdgeMotError(f"ONNX Runtime cannot load the model: {' '.join(str(error).split())}") from error
 
 
-def default_threads() -> int:
-    """The cores that this process may use, up to the most that help."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_THREADS)
-
-
 class OnnxRuntimeEngine(Engine):
     """Runs a graph in FP32, on threads of its own.
 
@@ -57,7 +49,7 @@ class OnnxRuntimeEngine(Engine):
     ) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
-        threads = threads or default_threads()
+        threads = threads or engine_threads()
         self.in_flight = 1 if memory.carried else min(in_flight, threads)
         options = quiet_options(threads - self.in_flight + 1)  # Each run brings a thread of its own.
         options.enable_mem_pattern = False  # Planning ahead takes more memory than reusing what is free.

@@ -7,17 +7,17 @@ from typing import Any
 
 from edge_mot.detections import Detections
 from edge_mot.errors import EdgeMotError
+from edge_mot.loop.camera_detector import CameraDetector
 from edge_mot.loop.read_ahead import ReadAhead
 from edge_mot.loop.result import Result
 from edge_mot.loop.step import FrameStep
-from edge_mot.loop.view import View
 from edge_mot.video import Frame
 
 _MOST_AHEAD = 6
 
 
 def track_every_frame(
-    frames: Iterable[Frame], step: FrameStep, view: View, stride: int = 1
+    frames: Iterable[Frame], step: FrameStep, detector: CameraDetector, stride: int = 1
 ) -> Generator[Result, None, None]:
     """Yield each frame's result, keeping the detector busy with every `stride`-th.
 
@@ -26,11 +26,11 @@ def track_every_frame(
     """
     held: deque[tuple[Frame, Detections | None]] = deque()  # Until the detector has more work.
     submitted: deque[Frame] = deque()
-    in_flight = view.in_flight if stride == 1 else 1
+    in_flight = detector.in_flight if stride == 1 else 1
 
     def scaled(frame: Frame) -> tuple[Frame, Any]:
         step.prepare(frame)
-        return frame, None if frame.index % stride else view.prepare(frame)
+        return frame, None if frame.index % stride else detector.prepare(frame)
 
     def answers() -> Iterator[Result]:
         while held:
@@ -41,7 +41,7 @@ def track_every_frame(
             yield from answers()
             frame = submitted.popleft()
             step.observe(frame)
-            held.append((frame, step.describe(frame, view.collect(frame))))
+            held.append((frame, step.describe(frame, detector.collect(frame))))
 
     with closing(ReadAhead(map(scaled, frames), min(stride + 1, _MOST_AHEAD))) as upcoming:
         while True:
@@ -61,6 +61,6 @@ def track_every_frame(
             if frame.index % stride:
                 held.append((frame, None))
                 continue
-            view.submit(prepared)
+            detector.submit(prepared)
             submitted.append(frame)
             yield from collect(leaving=in_flight - 1)

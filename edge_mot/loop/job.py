@@ -11,6 +11,7 @@ from edge_mot.cues.choice import CueChoice
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import class_indices
 from edge_mot.loop.camera import Camera
+from edge_mot.loop.camera_detector import CameraDetector, Detector
 from edge_mot.loop.every_frame import track_every_frame
 from edge_mot.loop.following import Follower
 from edge_mot.loop.live import LiveLoop, to_stderr
@@ -21,7 +22,6 @@ from edge_mot.loop.region import EVERYWHERE, Region
 from edge_mot.loop.result import Result
 from edge_mot.loop.simulated import simulate
 from edge_mot.loop.step import FrameStep
-from edge_mot.loop.view import Detector, View
 from edge_mot.tracking import Tracker, load_settings
 from edge_mot.video import Source, open_source
 from edge_mot.video.frame import UNKNOWN_SIZE, Size
@@ -129,16 +129,16 @@ class Job:
         # Between sparse detections, decoding and flow keep the other cores busy.
         with self._models.opened(in_flight=2 if self._pace.detect_every == 1 else 1) as (detector, reid):
             names, pace, period = detector.class_names, self._pace, 1 / self.source.fps
-            view = View(detector, self._class_indices(names), self._region)
+            camera_detector = CameraDetector(detector, self._class_indices(names), self._region)
             step = FrameStep(self.name, self._tracker(names), names, self._models.cues, reid)
             self._report(detector.description)
             if (delay := pace.simulate_delay_ms) is None:
-                yield from track_every_frame(self.source, step, view, pace.detect_every)
+                yield from track_every_frame(self.source, step, camera_detector, pace.detect_every)
             else:
                 yield from simulate(
                     self.source,
                     step,
-                    view,
+                    camera_detector,
                     delay=lambda _: delay / 1000,
                     budget=pace.budget or period,
                     period=period,

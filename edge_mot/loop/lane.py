@@ -2,10 +2,10 @@
 
 import dataclasses
 
+from edge_mot.loop.camera_detector import CameraDetector
 from edge_mot.loop.result import Result
 from edge_mot.loop.schedule import Recent, Schedule, Seat
 from edge_mot.loop.step import FrameStep
-from edge_mot.loop.view import View
 from edge_mot.video import Frame
 
 _SPARE = 0.3
@@ -20,10 +20,12 @@ class Lane:
     Work is shed in this order: the frame's own detection, the wait for a late one, flow and camera motion.
     """
 
-    def __init__(self, schedule: Schedule, step: FrameStep, view: View, stride: int = 1) -> None:
+    def __init__(
+        self, schedule: Schedule, step: FrameStep, detector: CameraDetector, stride: int = 1
+    ) -> None:
         self._schedule = schedule
         self._step = step
-        self._seat = Seat(view, step.describe, stride)
+        self._seat = Seat(detector, step.describe, stride)
         self._observing, self._tracking = Recent(), Recent()
         self._shed_in_a_row = 0
         self._last_index = -1

@@ -10,12 +10,12 @@ import numpy as np
 from edge_mot.detections import Detections
 from edge_mot.errors import EdgeMotError
 from edge_mot.loop.camera import Camera, CameraStatus, RunningCamera
+from edge_mot.loop.camera_detector import CameraDetector, Detector
 from edge_mot.loop.lane import Lane
 from edge_mot.loop.models import Models
 from edge_mot.loop.priority import give_way
 from edge_mot.loop.schedule import Clock, Schedule, Seat
 from edge_mot.loop.step import FrameStep
-from edge_mot.loop.view import Detector, View
 from edge_mot.tracking import Tracker
 from edge_mot.video import Frame
 
@@ -77,11 +77,11 @@ class LiveLoop:
             free = set(range(self._models.cameras)) - {slot for slot, _ in self._cameras.values()}
             if not free:
                 raise EdgeMotError(f"the detector was loaded for {self._models.cameras} cameras at most")
-            view = View(detector, camera.classes, camera.region, min(free))
+            camera_detector = CameraDetector(detector, camera.classes, camera.region, min(free))
 
             def make_lane(tracker: Tracker) -> Lane:
                 step = FrameStep(camera.name, tracker, self.class_names, self._models.cues, reid)
-                return Lane(self._schedule, step, view, camera.detect_every)
+                return Lane(self._schedule, step, camera_detector, camera.detect_every)
 
             running = RunningCamera(camera, self._clock, make_lane, self._report, self._ended)
             self._cameras[camera.name] = min(free), running

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from edge_mot import inference
 from edge_mot.cues.choice import CueChoice
-from edge_mot.loop.view import Detector
-from edge_mot.video.frame import Frame, Size
+from edge_mot.inference.cores import engine_threads
+from edge_mot.loop.camera_detector import Detector
+from edge_mot.video.frame import Size
 
 DEFAULT_MODEL = "yolox-s"
-_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Models:
     def opened(self, *, live: bool = False, in_flight: int = 1) -> Iterator[tuple[Detector, Any]]:
         """The detector and the re-ID network, if any. Use them only on the thread that opens them."""
         # Live, a core is left for decoding and flow.
-        threads = min(max(1, usable_cores() - 1), _MOST_THREADS) if live else None
+        threads = engine_threads(spare_cores=1) if live else None
         engine: dict[str, Any] = {"backend": self.backend, "precision": self.precision, "threads": threads}
         with ExitStack() as stack:
             # The smaller first, so that a wrong file is refused before a long build.
@@ -56,13 +54,4 @@ class Models:
                 in_flight=in_flight,
                 **engine,
             )
-            stack.enter_context(detector)
-            # A network's first run allocates. The motion detector would learn the picture instead.
-            if live and os.fspath(self.model).lower() != "motion":
-                detector.submit(detector.prepare(Frame.from_image(np.zeros((64, 64, 3), np.uint8))))
-                detector.collect()
-            yield detector, reid
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            yield stack.enter_context(detector), reid

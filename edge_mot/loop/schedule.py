@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from edge_mot.detections import Detections
-from edge_mot.loop.view import View
+from edge_mot.loop.camera_detector import CameraDetector
 from edge_mot.video import Frame
 
 
@@ -51,7 +51,7 @@ class Found:
 class Seat:
     """A camera's place at the detector. It holds one frame and one result: newer ones replace them."""
 
-    view: View
+    detector: CameraDetector
     describe: Callable[[Frame, Detections], Detections]
     stride: int = 1
     offered: Frame | None = None
@@ -61,8 +61,8 @@ class Seat:
     """When it was last served, in detections since the start."""
 
     def detect(self, frame: Frame) -> Detections:
-        self.view.submit(self.view.prepare(frame))
-        return self.describe(frame, self.view.collect(frame))
+        self.detector.submit(self.detector.prepare(frame))
+        return self.describe(frame, self.detector.collect(frame))
 
 
 class Schedule:

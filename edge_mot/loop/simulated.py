@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 
 from edge_mot.detections import Detections
+from edge_mot.loop.camera_detector import CameraDetector
 from edge_mot.loop.lane import Lane
 from edge_mot.loop.result import Result
 from edge_mot.loop.schedule import Clock, Schedule
 from edge_mot.loop.step import FrameStep
-from edge_mot.loop.view import View
 from edge_mot.video import Frame
 
 _TIE = 1e-6
@@ -47,7 +47,7 @@ class SimulatedClock(Clock):
 def simulate(
     frames: Iterable[Frame],
     step: FrameStep,
-    view: View,
+    detector: CameraDetector,
     *,
     delay: Callable[[Frame], float],
     budget: float,
@@ -56,7 +56,7 @@ def simulate(
 ) -> Generator[Result, None, None]:
     """Answer each frame as the live loop would, if it arrived at its own time. No frame is dropped."""
     clock = SimulatedClock(delay)
-    lane = Lane(clock.schedule, step, view, stride)
+    lane = Lane(clock.schedule, step, detector, stride)
     for frame in frames:
         clock.advance(frame.time)
         result = lane.answer(frame, frame.time, budget, period)

@@ -6,8 +6,8 @@ import pytest
 from edge_mot import EdgeMotError, Tracker
 from edge_mot.detections import Detections
 from edge_mot.loop import FrameStep
+from edge_mot.loop.camera_detector import CameraDetector
 from edge_mot.loop.every_frame import track_every_frame
-from edge_mot.loop.view import View
 from edge_mot.video import Frame
 
 
@@ -36,7 +36,9 @@ def frame(index):
 
 
 def run(frames, detector, stride=1):
-    return track_every_frame(frames, FrameStep("test", Tracker(), ["object"]), View(detector), stride)
+    return track_every_frame(
+        frames, FrameStep("test", Tracker(), ["object"]), CameraDetector(detector), stride
+    )
 
 
 @pytest.mark.parametrize("stride", [2, 6, 50])

@@ -9,10 +9,10 @@ import pytest
 from edge_mot import Tracker
 from edge_mot.detections import Detections
 from edge_mot.loop import FrameStep
+from edge_mot.loop.camera_detector import CameraDetector
 from edge_mot.loop.lane import Lane
 from edge_mot.loop.schedule import Seat
 from edge_mot.loop.simulated import SimulatedClock, simulate
-from edge_mot.loop.view import View
 from edge_mot.video import Frame
 
 PERIOD = 1 / 30
@@ -40,7 +40,13 @@ def replay(delay, count=90, budget=PERIOD, stride=1):
     delays = delay if callable(delay) else lambda frame: delay
     return list(
         simulate(
-            frames(count), step, View(Walker()), delay=delays, budget=budget, period=PERIOD, stride=stride
+            frames(count),
+            step,
+            CameraDetector(Walker()),
+            delay=delays,
+            budget=budget,
+            period=PERIOD,
+            stride=stride,
         )
     )
 
@@ -90,7 +96,7 @@ def test_a_stride_is_kept():
 
 def test_cameras_take_turns_whatever_their_rates():
     schedule = SimulatedClock(lambda frame: 0).schedule
-    seats = [Seat(View(Walker()), lambda frame, found: found) for _ in range(3)]
+    seats = [Seat(CameraDetector(Walker()), lambda frame, found: found) for _ in range(3)]
     served = []
     for frame in frames(60):
         for number, seat in enumerate(seats):
@@ -111,7 +117,7 @@ def test_flow_is_shed_when_it_would_miss_the_deadline_and_comes_back():
         def observe(self, frame, *, shed):
             clock.advance(clock.now() + (0 if shed else 0.030 if frame.index < 100 else 0.002))
 
-    lane = Lane(clock.schedule, Laboured(), View(Walker()))
+    lane = Lane(clock.schedule, Laboured(), CameraDetector(Walker()))
     results = []
     for frame in frames(150):
         clock.advance(frame.time)

@@ -22,7 +22,7 @@ class Detector(Protocol):
     def collect(self) -> Detections: ...
 
 
-class View:
+class CameraDetector:
     """A detector with a camera's classes and region. `slot` names the state that the engine keeps for it."""
 
     def __init__(
