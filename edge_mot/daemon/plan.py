@@ -14,7 +14,7 @@ from edge_mot.daemon.secrets import reveal
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import class_indices
 from edge_mot.loop import Models
-from edge_mot.loop.job import _person_class
+from edge_mot.loop.job import find_person_class
 from edge_mot.loop.models import DEFAULT_MODEL
 from edge_mot.video.gstreamer import is_pipeline
 from edge_mot.video.url import is_url
@@ -60,7 +60,7 @@ def make_plan(path: Path, backend: str | None = None) -> Plan:
     if class_names := attempt("detector.model", _class_names, model):
         mistakes += _unknown_classes(config, class_names)
         if tracker.get("whole_bodies") and not tracker.get("person_class"):
-            tracker["person_class"] = attempt("tracker.whole_bodies", _person_class, class_names)
+            tracker["person_class"] = attempt("tracker.whole_bodies", find_person_class, class_names)
     if detector.reid and not detector.reid.is_file():
         mistakes.append(f"detector.reid: there is no file {detector.reid}")
     if mistakes:

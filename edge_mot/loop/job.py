@@ -197,7 +197,7 @@ class Job:
     def _tracker(self, class_names: Sequence[str]) -> Tracker:
         settings: dict[str, Any] = dict(self._settings)
         if settings.get("whole_bodies") and not self._names_person and self._recorded is None:
-            settings["person_class"] = _person_class(class_names)
+            settings["person_class"] = find_person_class(class_names)
         size = None if self.source.size == UNKNOWN_SIZE else self.source.size
         if settings.get("whole_bodies") and size is None:
             raise EdgeMotError("--whole-bodies needs the frame's size: give the video or sequence as SOURCE")
@@ -221,7 +221,7 @@ def class_list(classes: str | Sequence[str | int] | None) -> list[str] | None:
     return names
 
 
-def _person_class(class_names: Sequence[str]) -> int:
+def find_person_class(class_names: Sequence[str]) -> int:
     for index, name in enumerate(class_names):
         if name.lower() in {"person", "pedestrian", "people", "human"}:
             return index
