@@ -14,10 +14,16 @@ from edge_mot.video.timing import Timeline
 class CaptureSource(Source):
     """An OpenCV capture. Unless it is `stamped`, a frame's time is the moment at which it was read."""
 
-    live = True
-
     def __init__(
-        self, capture: Any, name: str, decoder: str, advice: str, *, fps: float | None, stamped: bool = False
+        self,
+        capture: Any,
+        name: str,
+        decoder: str,
+        advice: str,
+        *,
+        fps: float | None,
+        stamped: bool = False,
+        live: bool = True,
     ) -> None:
         import cv2
 
@@ -28,16 +34,19 @@ class CaptureSource(Source):
             raise EdgeMotError(f"cannot read {name}: {advice}")
         rate = capture.get(cv2.CAP_PROP_FPS)
         super().__init__(name, (image.shape[1], image.shape[0]), fps or (rate if 0 < rate <= 1000 else None))
-        self.decoder = decoder
+        self.decoder, self.live = decoder, live
+        # A camera's first frame is not used: building an engine may take minutes.
+        self._first = None if live else image
 
     def _frames(self) -> Iterator[Frame]:
         import cv2
 
-        # The frame that proved the camera is not used: building an engine may have taken minutes since.
         timeline = Timeline(self.fps)
         for index in count():
-            image = self._read()
+            image, self._first = self._read() if self._first is None else self._first, None
             if image is None:
+                if not self.live:
+                    return
                 raise EdgeMotError(f"{self.name} stopped after {index} frames; is it still connected?")
             stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._stamped else time.monotonic()
             yield Frame.from_image(image, index, timeline.place(stamp))

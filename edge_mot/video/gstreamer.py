@@ -10,7 +10,8 @@ from edge_mot.video.url import escape_password, public_name
 
 # nvvidconv brings the picture out of the decoder's memory; it cannot make three channels itself.
 JETSON_DECODER = "nvv4l2decoder enable-max-performance=1 ! nvvidconv ! video/x-raw,format=BGRx"
-_TO_OPENCV = "videoconvert ! video/x-raw,format=BGR ! appsink max-buffers=4 drop=true"
+_TO_OPENCV = "videoconvert ! video/x-raw,format=BGR ! appsink max-buffers=4"
+_FILE = re.compile(r"""\s*filesrc\s[^!]*?\blocation\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s!]+))""")
 
 
 def is_pipeline(text: str) -> bool:
@@ -33,8 +34,16 @@ def has_jetson_decoder() -> bool:
 
 
 def open_pipeline(pipeline: str, *, fps: float | None = None) -> CaptureSource:
-    """A pipeline that ends in an `appsink`, or in decoded video, to which one is added."""
-    return _open(pipeline if "appsink" in pipeline else f"{pipeline} ! {_TO_OPENCV}", None, fps)
+    """A pipeline that ends in an `appsink`, or in decoded video, to which one is added.
+
+    One that starts with `filesrc` is a file: every frame is read, once.
+    """
+    file = _FILE.match(pipeline)
+    if "appsink" not in pipeline:
+        pipeline += f" ! {_TO_OPENCV} {'sync=false' if file else 'drop=true'}"
+    source = _open(pipeline, None, fps, live=file is None)
+    source.files = [Path(file[1] or file[2] or file[3])] if file else []
+    return source
 
 
 def open_rtsp_on_jetson(url: str, *, fps: float | None = None) -> CaptureSource:
@@ -44,10 +53,12 @@ def open_rtsp_on_jetson(url: str, *, fps: float | None = None) -> CaptureSource:
     # Over TCP nothing arrives out of order, so there is no reason to hold frames back.
     camera = f'rtspsrc location="{location}" protocols=tcp latency=0 tcp-timeout={timeout}'
     video = "application/x-rtp,media=video ! parsebin"
-    return _open(f"{camera} ! {video} ! {JETSON_DECODER} ! {_TO_OPENCV} sync=false", public_name(url), fps)
+    return _open(
+        f"{camera} ! {video} ! {JETSON_DECODER} ! {_TO_OPENCV} drop=true sync=false", public_name(url), fps
+    )
 
 
-def _open(pipeline: str, name: str | None, fps: float | None) -> CaptureSource:
+def _open(pipeline: str, name: str | None, fps: float | None, live: bool = True) -> CaptureSource:
     import cv2
 
     if not has_gstreamer():
@@ -69,4 +80,5 @@ def _open(pipeline: str, name: str | None, fps: float | None) -> CaptureSource:
         "check the camera and its login, and try the pipeline in gst-launch-1.0",
         fps=fps,
         stamped=True,
+        live=live,
     )

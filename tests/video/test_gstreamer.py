@@ -11,6 +11,7 @@ import edge_mot
 from edge_mot import EdgeMotError
 from edge_mot.video import gstreamer, open_source
 from edge_mot.video.opening import public_location
+from tests.footage import write_video
 from tests.rtsp import RtspServer, camera_clip, missing
 
 PYTHON = "/usr/bin/python3"
@@ -28,8 +29,8 @@ try:
         times = [next(frames).time for _ in range(5)]
         print(json.dumps([source.name, source.decoder, source.size, source.live, times]), flush=True)
         if sys.argv[5] == "on":
-            for frame in frames:
-                pass
+            times += [frame.time for frame in frames]
+            print(json.dumps([times, list(map(str, source.files))]))
 except EdgeMotError as error:
     print(json.dumps(str(error)))
 """
@@ -66,6 +67,14 @@ def test_a_pipeline_with_or_without_its_sink(start, sink):
         timeout=60
     )
     assert json.loads(out)[:4] == ["videotestsrc pipeline", "GStreamer", [160, 96], True], errors
+
+
+def test_a_pipeline_that_reads_a_file_gives_every_frame_once(start, tmp_path):
+    video = write_video(tmp_path / "a b.mp4", 20)
+    out, errors = start(f'filesrc location="{video}" ! decodebin', then="on").communicate(timeout=60)
+    opened, ended = map(json.loads, out.splitlines())
+    assert opened[3] is False, errors
+    assert ended == [pytest.approx([index / 25 for index in range(20)]), [str(video)]]
 
 
 @pytest.mark.parametrize(("codec", "decoder"), [("libx264", "avdec_h264"), ("libx265", "avdec_h265")])
