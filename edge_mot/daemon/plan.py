@@ -1,6 +1,7 @@
 """A config made ready to serve: its secrets filled in, and all checked that needs no camera and no engine."""
 
 import ipaddress
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -91,7 +92,7 @@ def _source(written: str | None, folder: Path) -> str | Path:
     text = reveal(written.strip(), url=is_url(written.strip()))
     if is_url(text) or is_pipeline(text) or re.fullmatch("[0-9]{1,3}", text) or text.startswith("/dev/"):
         return text  # It may be unplugged now, and there later.
-    path = folder / Path(text).expanduser()
+    path = folder / os.path.expanduser(text)
     if not path.exists():
         # What looks like a file may be a URL that has lost its scheme, or a secret.
         shown = "such file" if text != written.strip() or re.search("[@?]", text) else f"file {path}"

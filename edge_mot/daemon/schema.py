@@ -1,6 +1,6 @@
 """The config file's tables. Each mistake is a ValueError that says the fix; `config` adds the key."""
 
-import dataclasses
+import os
 import re
 import socket
 import zoneinfo
@@ -114,10 +114,7 @@ def _cues(value: Any) -> CueChoice:
 
 
 def _tracker(table: dict[str, Any]) -> dict[str, Any]:
-    known = [field.name for field in dataclasses.fields(Settings)]
-    for key in table.keys() - known:
-        raise ValueError(f"there is no setting {key!r}; there are {', '.join(known)}")
-    Settings(**table)
+    Settings.of(table)
     return table
 
 
@@ -139,7 +136,7 @@ def _address(value: Any) -> tuple[str, int]:
 def _beside_config(value: Any, info: ValidationInfo) -> Path:
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         raise ValueError("write a path, in quotes")
-    return Path(info.context or ".") / Path(value).expanduser()
+    return Path(info.context or ".") / os.path.expanduser(value)
 
 
 def _model(value: str, info: ValidationInfo) -> str:
