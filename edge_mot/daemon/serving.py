@@ -33,7 +33,7 @@ _LONGEST_LOAD_SECONDS = 3600.0
 _GIVE_UP_SECONDS = 4 * STUCK_SECONDS
 
 
-class _Stopped(Exception):
+class _Stopped(BaseException):
     """SIGTERM or Ctrl-C has come."""
 
 
@@ -174,24 +174,31 @@ class Daemon:
                 plan = make_plan(self._path, self._backend)
                 if plan.config.state_dir != before.state_dir:
                     raise EdgeMotError("state_dir: it cannot change while running; restart the service")
-                loop, web = self._load(plan), self._web
+                loop = self._load(plan)
                 if loop is not site.loop:
                     on_failure.callback(loop.close)
                 if plan.config.http.listen != before.http.listen:
-                    web = WebServer(plan.config.http.listen, site, self._metrics)
+                    self._move_web(before.http.listen, plan.config.http.listen)
                 on_failure.pop_all()
-        except (EdgeMotError, OSError) as error:
+        except Exception as error:  # A fault in what is already running comes again at the next tick.
             site.reload_error = f"the old config is still running: {conceal(str(error))}"
             log.error("reload: %s", site.reload_error)
         else:
-            if web is not self._web:
-                self._web.close()
-                self._web = web
             self._apply(plan, loop)
             self._connect_broker(plan)
             site.reload_error = None
             log.info("reloaded %s: %d cameras", self._path, len(self._running))
         notify("READY=1")
+
+    def _move_web(self, old: tuple[str, int], new: tuple[str, int]) -> None:
+        """The old server goes first, since the new address often has the same port."""
+        self._web.close()
+        self._web.thread.join(2.0)
+        try:
+            self._web = WebServer(new, self._site, self._metrics)
+        except Exception:
+            self._web = WebServer(old, self._site, self._metrics)
+            raise
 
     def _tick(self) -> None:
         time.sleep(_TICK_SECONDS)

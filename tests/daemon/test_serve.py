@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
+import requests
 
 from edge_mot.cli.main import main
 from edge_mot.daemon import serving
@@ -144,6 +145,31 @@ def test_under_systemd_from_a_start_with_no_camera_through_reloads_to_a_stop(tmp
         assert len(ids) == len(set(ids))
         assert main(["counts", str(daemon.config), "--csv"]) == 0
         assert ",gate,line,second," in capsys.readouterr().out
+
+
+def test_a_reload_moves_the_address_on_one_port_and_outlives_any_failure(tmp_path, monkeypatch):
+    path, port = tmp_path / "c.toml", free_port()
+
+    def configure(address):
+        dead = camera("dead", f"rtsp://127.0.0.1:{free_port()}/")
+        path.write_text(f'state_dir = "."\ndetector.model = "motion"\nhttp.listen = "{address}"\n{dead}')
+
+    def reload(address):
+        configure(address)
+        daemon._reload()
+        return str(session.get(f"http://127.0.0.1:{port}/healthz", timeout=30).json()["problems"])
+
+    configure(port)
+    daemon = serving.Daemon(path, None, SimpleNamespace(stop=False, reload=False))
+    with requests.Session() as session, socket.create_server(("127.0.0.1", 0)) as taken:
+        session.trust_env, session.headers["Connection"] = False, "close"
+        try:
+            assert "reload" not in reload(f"localhost:{port}")
+            assert "still running: http.listen: cannot listen" in reload(taken.getsockname()[1])
+            monkeypatch.setattr(serving, "make_plan", lambda *_: 1 / 0)
+            assert "still running: division by zero" in reload(port)
+        finally:
+            daemon._stop()
 
 
 def test_a_stuck_engine_starves_the_watchdog_and_ends_the_daemon(tmp_path, systemd, monkeypatch):
