@@ -16,17 +16,22 @@ from edge_mot.errors import EdgeMotError
 USER = "edge-mot"
 _CACHE = "/var/cache/edge-mot"
 
+_PREPARE_GPU = """\
+# A desktop's driver makes its device files on first use, which the service has no right to do.
+ExecStartPre=-+/usr/bin/nvidia-modprobe -u -c 0
+"""
+
 _UNIT = """\
 # Made by `edge-mot service`. Keep changes of your own in `systemctl edit edge-mot`.
 [Unit]
 Description=edge-mot multi-object tracking
-After=network.target time-sync.target
+After=network.target time-set.target
 RequiresMountsFor={state}
 StartLimitIntervalSec=0
 
 [Service]
 Type=notify
-ExecStart={command}
+{prepare}ExecStart={command}
 ExecReload=/bin/kill -HUP $MAINPID
 Restart=always
 RestartSec=5
@@ -81,6 +86,7 @@ def make_unit(config: Config, path: Path, backend: str) -> str:
         storage = f"StateDirectory=edge-mot\nReadWritePaths={_word(str(state))}"
     return _UNIT.format(
         command=" ".join([_word(command[0]), *(_word(part).replace("$", "$$") for part in command[1:])]),
+        prepare=_PREPARE_GPU if backend == "tensorrt" else "",
         state=_word(str(state)),
         storage=storage,
         user=USER,

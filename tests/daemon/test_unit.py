@@ -28,6 +28,8 @@ def test_the_printed_unit_is_valid_pins_the_back_end_and_leaves_the_gpu_in_view(
     assert keys["ExecStart"].endswith('/100%% $$odd/site.toml" --backend tensorrt')
     assert keys["ReadWritePaths"].endswith('/100%% $odd/my state"')
     assert (keys["Type"], keys["User"], keys["Restart"]) == ("notify", "edge-mot", "always")
+    assert keys["ExecStartPre"].startswith("-+/usr/bin/nvidia-modprobe -u")
+    assert "time-sync.target" not in keys["After"]  # With no time server, it may never be reached.
     assert keys["LoadCredential"] == "GATE:/etc/edge-mot/credentials/GATE"
     assert not keys.keys() & {"PrivateDevices", "DeviceAllow", "ProcSubset", "ProtectClock", "PrivateTmp"}
     assert "cannot write in" in warnings and "the secret GATE is missing" in warnings
