@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone, tzinfo
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from edge_mot.counting.events import Sum
@@ -20,6 +21,10 @@ from edge_mot.errors import EdgeMotError
 
 _MOST_INTERVALS = 120_000
 _DAY = 86_400
+_SPAN = "WHERE start >= ? AND start < ?"
+_WHAT = "camera, kind, name, direction, class"
+_SUMS = f"SELECT {_WHAT}, sum(count), sum(timed), sum(dwell) FROM buckets {_SPAN} GROUP BY {_WHAT}"
+_TRACKED = f"SELECT camera, sum(min(seconds, {BUCKET_SECONDS})) FROM tracked {_SPAN} GROUP BY camera"
 
 
 @dataclass(frozen=True)
@@ -72,23 +77,21 @@ def read_history(
             (oldest,) = database.execute(f"SELECT min(start) FROM ({first})").fetchone()
             start = max(start, min(end - 1, end if oldest is None else oldest))
         edges = _edges(start, end, step, zone)
-        span = edges[0], edges[-1] - 1
-        buckets = database.execute("SELECT * FROM buckets WHERE start BETWEEN ? AND ?", span).fetchall()
-        seconds = database.execute("SELECT * FROM tracked WHERE start BETWEEN ? AND ?", span).fetchall()
-
-    tracked: defaultdict[tuple[int, str], float] = defaultdict(float)
-    for bucket, camera, length in seconds:
-        tracked[bisect.bisect(edges, bucket) - 1, camera] += min(length, BUCKET_SECONDS)
-    classes: dict[tuple[str, str, str], set[str | None]] = {
-        (camera.name, shape.kind, shape.name): set()
-        for camera in config.camera
-        for shape in config.shapes(camera)
-    }
-    sums: defaultdict[tuple[object, ...], Sum] = defaultdict(Sum)
-    for bucket, camera, kind, name, direction, class_name, *figures in buckets:
-        label = class_name if by_class else None
-        classes.setdefault((camera, kind, name), set()).add(label)
-        sums[bisect.bisect(edges, bucket) - 1, camera, kind, name, label, direction] += Sum(*figures)
+        classes: dict[tuple[str, str, str], set[str | None]] = {
+            (camera.name, shape.kind, shape.name): set()
+            for camera in config.camera
+            for shape in config.shapes(camera)
+        }
+        tracked: dict[tuple[int, str], float] = {}
+        sums: defaultdict[tuple[object, ...], Sum] = defaultdict(Sum)
+        # An interval at a time: a year's buckets would fill the memory, and lock the daemon out meanwhile.
+        for index, span in enumerate(pairwise(edges)):
+            for camera, seconds in database.execute(_TRACKED, span):
+                tracked[index, camera] = seconds
+            for camera, kind, name, direction, class_name, *figures in database.execute(_SUMS, span):
+                label = class_name if by_class else None
+                classes.setdefault((camera, kind, name), set()).add(label)
+                sums[index, camera, kind, name, label, direction] += Sum(*figures)
 
     def rows() -> Iterator[Row]:
         for index, edge in enumerate(edges[:-1]):

@@ -1,4 +1,5 @@
 import csv
+import tracemalloc
 from contextlib import closing
 from datetime import datetime
 
@@ -7,6 +8,8 @@ import pytest
 from edge_mot.cli.main import main
 from edge_mot.counting import Event
 from edge_mot.daemon.batch import Batch
+from edge_mot.daemon.config import Config
+from edge_mot.daemon.history import read_history
 from edge_mot.daemon.state import State
 from tests.daemon.running import camera
 
@@ -70,3 +73,21 @@ def test_bad_options(counts):
     assert "--since takes a date" in counts(since="01/02/2024")
     assert "before --until" in counts(since="2024-10-29")
     assert "over 120,000 intervals" in counts(since="1971-01-01")
+
+
+def test_a_long_history_is_summed_without_being_held_in_memory(tmp_path):
+    start, batch = 1_800_000_000, Batch()
+    for bucket in range(20_000):
+        batch.add(
+            "pole7", "gate", Event("line", "door", "in", "car", 1), start + 300 * bucket, sums_only=True
+        )
+    with closing(State(tmp_path)) as state:
+        state.write(batch, "only", 0.0, 0.0)
+    config = Config(state_dir=str(tmp_path), timezone="UTC")
+    tracemalloc.start()
+    try:
+        total = sum(row.came.count for row in read_history(config, "day", now=start + 300 * 20_000))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert total == 20_000 and peak < 2e6
