@@ -48,6 +48,8 @@ class Broker:
     username: str | None
     password: str | None = field(repr=False)
     tls: ssl.SSLContext | None = field(compare=False)
+    certificates: tuple[bytes, ...] = field(repr=False)
+    """What the TLS files hold, so that a reload notices one that has been renewed."""
 
     @classmethod
     def from_table(cls, table: MqttTable, device: str) -> "Broker":
@@ -71,7 +73,8 @@ class Broker:
         if url.scheme == "mqtt" and (table.ca_file or table.cert_file or table.key_file):
             raise EdgeMotError("mqtt.url: certificates are given, but it is not TLS; write mqtts://")
         tls = _tls(table) if url.scheme == "mqtts" else None
-        return cls(table, device, url.hostname, port, username, password, tls)
+        files = tuple(file.read_bytes() for file in (table.ca_file, table.cert_file) if file)
+        return cls(table, device, url.hostname, port, username, password, tls, files)
 
 
 def _tls(table: MqttTable) -> ssl.SSLContext:
@@ -100,17 +103,18 @@ class Publisher:
         self, broker: Broker, recorder: Recorder, retained: Callable[[], dict[tuple[str, ...], str]]
     ) -> None:
         self.broker = broker
-        self.connected = False
+        self.connected = self._turned_away = False
         self._fault: str | None = "not connected yet"
         self._refusal: str | None = None
         self._recorder, self._retained = recorder, retained
         self._answers: dict[int, ReasonCode] = {}
         self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
         self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
-        self._published: dict[tuple[str, ...], str] = {}
+        self._published: dict[tuple[str, ...], str | None] = {}
         self._frames: dict[str, Result] = {}
         self._frames_in_flight: dict[str, paho.MQTTMessageInfo] = {}
         self._refused_until = 0.0
+        self._window = _WINDOW
         self._wake, self._closing, self._fresh = threading.Event(), threading.Event(), threading.Event()
 
         self._client = client = paho.Client(
@@ -189,10 +193,11 @@ class Publisher:
 
     def _send_events(self) -> None:
         sent = self._recorder.sent
-        if self._events or sent >= self._recorder.last_event or time.monotonic() < self._refused_until:
+        room = 0 if self._events else self._window - len(self._states)
+        if room < 1 or sent >= self._recorder.last_event or time.monotonic() < self._refused_until:
             return
         try:
-            events = self._recorder.state.events(sent, _WINDOW)
+            events = self._recorder.state.events(sent, room)
         except sqlite3.Error as error:
             log.error("mqtt: cannot read the events: %s", error)
             return
@@ -208,17 +213,18 @@ class Publisher:
         if self._states:
             return
         wanted = {("availability",): "online"} | self._retained()
-        changes = dict.fromkeys(
-            self._published.keys() - wanted.keys(), ""
-        )  # An empty payload clears a topic.
+        # An empty payload clears a topic.
+        changes = dict.fromkeys(self._published.keys() - wanted.keys(), "")
         if self._fresh.is_set():
             self._fresh.clear()
-            self._published = {}
+            self._published = dict.fromkeys(self._published)
         changes |= {levels: text for levels, text in wanted.items() if self._published.get(levels) != text}
-        for levels, text in changes.items():
+        for levels, text in list(changes.items())[: max(0, self._window - len(self._events))]:
             topic = self._topic(*levels)
             self._states[self._client.publish(topic, text, qos=1, retain=True).mid] = topic
-        self._published = wanted
+            self._published.pop(levels, None)
+            if text:
+                self._published[levels] = text
 
     def _send_frames(self) -> None:
         for camera in list(self._frames):
@@ -231,13 +237,17 @@ class Publisher:
                 record = json.dumps({"device": self.broker.device} | frame_record(result))
                 self._frames_in_flight[camera] = self._client.publish(self._topic(camera, "tracks"), record)
 
-    def _on_connect(
-        self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any
-    ) -> None:
+    def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, properties: Any) -> None:
+        if self._closing.is_set():  # Or it would fight its successor for the client ID, for ever.
+            self._client.disconnect()
+            return
+        self._turned_away = reason.is_failure
         if reason.is_failure:
             self._fail(f"the broker refuses the connection ({reason})")
             return
         log.info("mqtt: connected to %s, port %d", self.broker.host, self.broker.port)
+        # A broker may hang up on a client that has more unanswered than it allows, and paho does not look.
+        self._window = min(_WINDOW, getattr(properties, "ReceiveMaximum", _WINDOW))
         self._frames_in_flight = {}
         self._fresh.set()
         self.connected, self._fault = True, None
@@ -249,8 +259,14 @@ class Publisher:
 
     def _on_disconnect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
         was_connected, self.connected = self.connected, False
-        if was_connected and not self._closing.is_set():
+        if self._closing.is_set() or self._turned_away:
+            return
+        if was_connected:
             self._fail(f"the connection was lost ({reason}); events wait in the state")
+        else:
+            self._fail(
+                f"no MQTT answer from {self.broker.host}, port {self.broker.port}; check the port and TLS"
+            )
 
     def _on_publish(
         self, _client: Any, _data: Any, message: int, reason: ReasonCode, _properties: Any

@@ -1,8 +1,11 @@
 import signal
+import socket
 import subprocess
+import threading
 from contextlib import closing, contextmanager
 
 import pytest
+from paho.mqtt import client as paho
 
 from edge_mot.counting import Event
 from edge_mot.daemon.mqtt import Broker, Publisher
@@ -111,3 +114,59 @@ def test_tls_passwords_and_a_broker_that_refuses(tmp_path, recorder, monkeypatch
             wait_for(
                 lambda: {event["id"] for event in subscriber.events()} == {1, 2, 3} and not publisher.error
             )
+
+    # A reload connects again only if the broker differs, which it does with a renewed certificate.
+    table = MqttTable(url=f"mqtts://{address}", **trusted)
+    before = Broker.from_table(table, "pole7")
+    assert Broker.from_table(table, "pole7") == before
+    certificate.write_text(certificate.read_text() * 2)
+    assert Broker.from_table(table, "pole7") != before
+
+
+def test_no_more_is_unanswered_than_the_broker_allows(tmp_path, recorder, monkeypatch):
+    unanswered, take = [], Publisher._take_answers
+
+    def look(self):
+        unanswered.append(len(self._events) + len(self._states))
+        take(self)
+
+    monkeypatch.setattr(Publisher, "_take_answers", look)
+    retained = {(str(number), "counts"): "1" for number in range(8)}
+    cross(recorder, 30)
+    with (
+        Mosquitto(tmp_path, "max_inflight_messages 3") as broker,
+        Subscriber(broker) as subscriber,
+        publishing(recorder, retained.copy, url=f"mqtt://127.0.0.1:{broker.port}"),
+    ):
+        wait_for(lambda: recorder.sent == 30)
+        wait_for(lambda: all(subscriber.payloads(f"edge-mot/pole7/{name}/counts") for name, _ in retained))
+    assert max(unanswered) == 3
+
+
+def test_an_answer_that_is_not_mqtt_is_reported_and_tried_again(recorder):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(30)
+        with publishing(recorder, url=f"mqtt://127.0.0.1:{server.getsockname()[1]}") as publisher:
+            with server.accept()[0] as connection:
+                connection.sendall(
+                    b"HTTP/1.1 302 Found\r\nLocation: /login\r\n\r\n" + b"Please log in. " * 20
+                )
+                wait_for(lambda: "no MQTT answer" in publisher.error)
+            server.accept()[0].close()
+
+
+def test_a_publisher_that_is_closed_while_it_connects_does_not_live_on(tmp_path, recorder, monkeypatch):
+    threads, closed, connect = [], threading.Event(), paho.Client._create_socket
+
+    def slowly(self):
+        threads.append(threading.current_thread())
+        closed.wait(60)
+        return connect(self)
+
+    monkeypatch.setattr(paho.Client, "_create_socket", slowly)
+    with Mosquitto(tmp_path) as broker:
+        with publishing(recorder, url=f"mqtt://127.0.0.1:{broker.port}") as publisher:
+            wait_for(lambda: threads)
+        closed.set()
+        threads[0].join(30)
+        assert not threads[0].is_alive() and not publisher.connected
