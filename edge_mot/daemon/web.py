@@ -99,7 +99,8 @@ class WebServer:
         return endpoint
 
     def _refusal(self, request: Request) -> Response | None:
-        path, token = request.url.path, self._site.plan.token
+        # Not `request.url`, which some versions of Starlette let the Host header rewrite.
+        path, token = request.scope["path"], self._site.plan.token
         if path != "/" and request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             return _error(403, "other websites may not use this API")
         if token is None:
@@ -121,7 +122,7 @@ class WebServer:
         return response
 
     def _page(self, request: Request) -> Response:
-        path = request.url.path
+        path = request.scope["path"]
         return Response(
             (files(__package__) / "page" / (path[1:] or "index.html")).read_bytes(), media_type=_PAGE[path]
         )

@@ -1,11 +1,15 @@
 import signal
 import socket
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from selenium.webdriver import ActionChains
+from starlette.datastructures import URL
+from starlette.requests import Request
 
 from edge_mot.daemon.config import load_config
+from edge_mot.daemon.web import WebServer
 from tests.daemon.browser import open_browser
 from tests.daemon.running import LINE, ZONE, Served, camera, write_parade
 from tests.rtsp import wait_for
@@ -60,6 +64,14 @@ def test_metrics(daemon):
     assert values["latency_seconds_count"] > 0 and values["crossings_total"] >= 1
     assert values["budget_seconds"] == pytest.approx(1 / 15)
     assert {"missed_frames_total", "dropped_frames_total", "reconnects_total", "occupancy"} <= values.keys()
+
+
+def test_the_host_header_does_not_choose_which_path_needs_the_token(monkeypatch):
+    # Older versions of Starlette build a request's URL from that header as it stands.
+    monkeypatch.setattr(Request, "url", URL("http://localhost/page.js?/api/counts"))
+    server = SimpleNamespace(_site=SimpleNamespace(plan=SimpleNamespace(token=TOKEN)))
+    request = Request({"type": "http", "path": "/api/counts", "headers": []})
+    assert WebServer._refusal(server, request).status_code == 401
 
 
 def test_requests_that_come_from_another_website_are_refused(daemon):
