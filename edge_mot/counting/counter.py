@@ -71,6 +71,8 @@ class Counter:
         self._size: Size | None = None
         self._time: float | None = None
         self._resumed = self._detected = self._swept = 0.0
+        self._outage = _GONE_SECONDS
+        """Seconds with no detection that are an outage, and not the detector's own pace."""
 
     def update(self, result: "Result") -> list[Event]:
         """The events that this frame completes. They are added to `totals`."""
@@ -115,7 +117,7 @@ class Counter:
 
     def _advance(self, time: float, *, detected: bool) -> None:
         restarted = self._time is None or time < self._time
-        if restarted or (detected and time - self._detected > _GONE_SECONDS):
+        if restarted or (detected and time - self._detected > self._outage):
             self._unclaimed += [stay for known in self._objects.values() for stay in known.stays.values()]
             for known in self._objects.values():
                 known.stays.clear()
@@ -127,6 +129,7 @@ class Counter:
             self._detected = self._swept = time
         self._time = time
         if detected:
+            self._outage = max(_GONE_SECONDS, 3 * (time - self._detected))
             self._detected = time
 
     def _follow(self, result: "Result") -> list[Event]:
@@ -217,7 +220,7 @@ class Counter:
     def _sweep(self, time: float) -> list[Event]:
         self._swept = time
         events = []
-        if time - self._resumed > _GONE_SECONDS:
+        if time - self._resumed > self._outage:
             events = [_exit(stay, None) for stay in self._unclaimed]
             self._unclaimed.clear()
         for track_id, known in list(self._objects.items()):

@@ -25,7 +25,7 @@ class Batch:
         default_factory=lambda: defaultdict(Sum)
     )
     """By bucket, camera, kind, name, direction and class."""
-    opened: list[tuple[VisitKey, float]] = field(default_factory=list)
+    opened: list[VisitKey] = field(default_factory=list)
     closed: list[VisitKey] = field(default_factory=list)
     tracked: defaultdict[tuple[int, str], float] = field(default_factory=lambda: defaultdict(float))
     """Seconds, by bucket and camera."""
@@ -41,8 +41,8 @@ class Batch:
         if event.kind == "zone":
             key = camera, event.name, event.class_name, event.track_id
             if event.direction == "in":
-                self.opened.append((key, time))
-            elif entry := next((entry for entry in self.opened if entry[0] == key), None):
-                self.opened.remove(entry)
+                self.opened.append(key)
+            elif key in self.opened:
+                self.opened.remove(key)
             else:
                 self.closed.append(key)

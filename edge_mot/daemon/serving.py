@@ -18,7 +18,7 @@ from edge_mot.daemon.secrets import conceal
 from edge_mot.daemon.signals import Signals
 from edge_mot.daemon.site import STUCK_SECONDS, Site
 from edge_mot.daemon.state import State
-from edge_mot.daemon.station import Station, camera_problem
+from edge_mot.daemon.station import Station
 from edge_mot.daemon.web import WebServer
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import class_indices
@@ -44,7 +44,7 @@ class Daemon:
         self._path, self._backend, self._signals = path, backend, signals
         plan = make_plan(path, backend)
         state = State(plan.config.state_dir)
-        self._visits = state.visits(time.time())
+        self._visits = state.visits()
         self._site = Site(
             plan, Recorder(state, plan.config.retention_days), ClockWatch(state.meta("written"))
         )
@@ -215,7 +215,7 @@ class Daemon:
         site.loop.check()
         if site.loop.busy_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
             raise EdgeMotError(f"the detector has been stuck for {_GIVE_UP_SECONDS:.0f} s")
-        tracked = [name for name, status in site.cameras().items() if camera_problem(status) is None]
+        tracked = site.tracked()
         for name in tracked:
             site.recorder.tracked(name, elapsed)
         # A dead camera is no reason to restart, and a stuck engine is.

@@ -36,10 +36,17 @@ class Site:
     def is_stuck(self) -> bool:
         return self.loop is not None and self.loop.busy_seconds > STUCK_SECONDS
 
-    def cameras(self) -> dict[str, CameraStatus]:
-        """In the config's order, once the model is loaded."""
+    def cameras(self) -> dict[str, tuple[CameraStatus, str | None]]:
+        """Each one's status and problem, in the config's order, once the model is loaded."""
         running = self.loop.status() if self.loop else {}
-        return {name: running[name] for name in self.plan.sources if name in running}
+        return {
+            camera.name: (status, camera_problem(status, camera.detect_every))
+            for camera in self.plan.config.camera
+            if (status := running.get(camera.name))
+        }
+
+    def tracked(self) -> list[str]:
+        return [name for name, (_, problem) in self.cameras().items() if problem is None]
 
     def counts(self) -> dict[str, Any]:
         config, totals = self.plan.config, self.recorder.totals
@@ -49,7 +56,7 @@ class Site:
         }
 
     def retained(self) -> dict[tuple[str, ...], str]:
-        tracked = {name for name, status in self.cameras().items() if camera_problem(status) is None}
+        tracked = self.tracked()
         topics: dict[tuple[str, ...], str] = {}
         for name, report in self.counts().items():
             topics[name, "counts"] = json.dumps(report)
@@ -59,8 +66,8 @@ class Site:
     def health(self) -> dict[str, Any]:
         recorder, publisher, loop = self.recorder, self.publisher, self.loop
         cameras: dict[str, dict[str, Any]] = {
-            name: dataclasses.asdict(status) | {"problem": camera_problem(status)}
-            for name, status in self.cameras().items()
+            name: dataclasses.asdict(status) | {"problem": problem}
+            for name, (status, problem) in self.cameras().items()
         }
         for camera in cameras.values():
             camera |= {key: conceal(camera[key]) for key in ("source", "error", "problem") if camera[key]}

@@ -32,7 +32,7 @@ CREATE TABLE buckets (start INTEGER NOT NULL, {_WHAT}, {_SUMS},
 CREATE TABLE tracked (start INTEGER, camera TEXT, seconds REAL NOT NULL,
     PRIMARY KEY (start, camera)) WITHOUT ROWID;
 CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL, track_id INTEGER NOT NULL,
-    time REAL NOT NULL);
+    running REAL NOT NULL);
 CREATE TABLE track_ids (camera TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
 INSERT INTO meta VALUES ('identity', '{{identity}}'),
     ('running', 0.0), ('written', 0.0), ('sent', 0), ('batch', '');
@@ -104,10 +104,12 @@ class State:
             totals[row[0]].sums[row[1:5]] = Sum(*row[5:])
         return totals
 
-    def visits(self, now: float) -> dict[str, list[Visit]]:
+    def visits(self) -> dict[str, list[Visit]]:
+        """Their ages are in running time: one jump of the wall clock would spoil the mean dwell for ever."""
         visits: dict[str, list[Visit]] = {}
-        for camera, zone, class_name, track_id, time in self._rows("SELECT * FROM visits"):
-            visits.setdefault(camera, []).append(Visit(zone, class_name, track_id, max(0.0, now - time)))
+        now = self.meta("running")
+        for camera, zone, class_name, track_id, began in self._rows("SELECT * FROM visits"):
+            visits.setdefault(camera, []).append(Visit(zone, class_name, track_id, max(0.0, now - began)))
         return visits
 
     def next_ids(self) -> dict[str, int]:
@@ -154,7 +156,7 @@ class State:
                 batch.closed,
             )
             database.executemany(
-                "INSERT INTO visits VALUES (?, ?, ?, ?, ?)", [(*key, time) for key, time in batch.opened]
+                "INSERT INTO visits VALUES (?, ?, ?, ?, ?)", [(*key, running) for key in batch.opened]
             )
             database.executemany(
                 "INSERT INTO tracked VALUES (?, ?, ?) "

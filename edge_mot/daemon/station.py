@@ -34,7 +34,7 @@ class Station:
         self.latest = result
 
 
-def camera_problem(status: CameraStatus) -> str | None:
+def camera_problem(status: CameraStatus, detect_every: int) -> str | None:
     """Why a camera is not being tracked, or None if it is."""
     if status.finished:
         return status.error or "the file has ended"
@@ -45,6 +45,6 @@ def camera_problem(status: CameraStatus) -> str | None:
         return "no frames are coming"
     if status.black or status.frozen:
         return f"the picture is {'black' if status.black else 'frozen'}"
-    if status.detection_age is None or status.detection_age > max(_STALE_SECONDS, 3 * period):
+    if status.detection_age is None or status.detection_age > max(_STALE_SECONDS, 3 * period * detect_every):
         return "waiting for the detector"
     return None

@@ -166,6 +166,14 @@ def test_a_silent_detector_or_camera_makes_nobody_leave_and_enter():
     assert film.walk([500, 500], id=3).show(person(500, id=3), frames=100).ways == ["in"]
 
 
+def test_a_zone_empties_when_the_detector_runs_only_every_few_seconds():
+    film = Film(QUEUE)
+    for rows in [[person(500)]] * 6 + [[]] * 8:
+        film.show(*rows).show(*rows, frames=69, detected=False)
+    assert film.ways == ["in", "out"]
+    assert film.events[1].dwell == pytest.approx(41.8, abs=0.2)
+
+
 def test_visits_go_on_after_a_restart():
     visits = [Visit("queue", "person", 7, 100.0), Visit("queue", "person", 8, 50.0)]
     film = Film(QUEUE, visits=visits).show(person(500, id=2000), frames=70).walk(range(505, 800, 10), id=2000)

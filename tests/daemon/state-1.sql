@@ -28,8 +28,8 @@ CREATE TABLE tracked (start INTEGER, camera TEXT, seconds REAL NOT NULL,
     PRIMARY KEY (start, camera)) WITHOUT ROWID;
 INSERT INTO "tracked" VALUES(1800000000,'gate',150.0);
 CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL, track_id INTEGER NOT NULL,
-    time REAL NOT NULL);
-INSERT INTO "visits" VALUES('gate','queue','car',3,1800000000.0);
+    running REAL NOT NULL);
+INSERT INTO "visits" VALUES('gate','queue','car',3,140.0);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('events',4);
 COMMIT;

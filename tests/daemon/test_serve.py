@@ -14,7 +14,8 @@ import requests
 
 from edge_mot.cli.main import main
 from edge_mot.daemon import serving
-from edge_mot.loop import LiveLoop
+from edge_mot.daemon.station import camera_problem
+from edge_mot.loop import CameraStatus, LiveLoop
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
 from tests.rtsp import RtspServer, free_port, wait_for
 
@@ -170,6 +171,11 @@ def test_a_reload_moves_the_address_on_one_port_and_outlives_any_failure(tmp_pat
             assert "still running: division by zero" in reload(port)
         finally:
             daemon._stop()
+
+
+def test_a_camera_that_detects_seldom_by_choice_is_tracked():
+    status = CameraStatus("yard", "0", connected=True, fps=15, idle_seconds=0.0, detection_age=9.0)
+    assert [camera_problem(status, every) for every in (1, 150)] == ["waiting for the detector", None]
 
 
 def test_a_stuck_engine_starves_the_watchdog_and_ends_the_daemon(tmp_path, systemd, monkeypatch):

@@ -39,7 +39,7 @@ def test_format_1_opens_with_all_that_it_holds(tmp_path):
         assert state.totals()["gate"].describe(QUEUE, by_class=True) == (
             "queue: inside 1, entries 2, exits 1, mean dwell 4.5 s"
         )
-        assert state.visits(1_800_000_010) == {"gate": [Visit("queue", "car", 3, 10.0)]}
+        assert state.visits() == {"gate": [Visit("queue", "car", 3, 10.0)]}
         assert (state.next_ids(), state.meta("sent"), state.last_event()) == ({"gate": 1004}, 2, 4)
         batch = Batch()
         batch.add("pole7", "gate", crossing(1004), 1_800_000_020)
@@ -93,6 +93,14 @@ def test_a_clock_that_leaps_ahead_expires_no_event(state, monkeypatch):
     recorder._prune()
     recorder.close(30)
     assert [event["time"] for event in state.events(0, 9)] == ["1970-01-01T00:16:40.000Z"]
+
+
+def test_a_clock_that_leaps_ahead_lengthens_no_visit(state):
+    batch = Batch()
+    batch.add("pole7", "gate", Event("zone", "queue", "in", "car", 1), 1000.0)
+    state.write(batch, "before", 20.0, 1000.0)
+    state.write(Batch(), "after", 50.0, 1.8e9)
+    assert state.visits() == {"gate": [Visit("queue", "car", 1, 30.0)]}
 
 
 def test_ids_are_reserved_ahead_of_those_seen(state):
