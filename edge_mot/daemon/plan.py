@@ -92,7 +92,7 @@ def _source(written: str | None, folder: Path) -> str | Path:
     text = reveal(written.strip(), url=is_url(written.strip()))
     if is_url(text) or is_pipeline(text) or re.fullmatch("[0-9]{1,3}", text) or text.startswith("/dev/"):
         return text  # It may be unplugged now, and there later.
-    path = folder / os.path.expanduser(text)
+    path = folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on an unknown ~name)
     if not path.exists():
         # What looks like a file may be a URL that has lost its scheme, or a secret.
         shown = "such file" if text != written.strip() or re.search("[@?]", text) else f"file {path}"

@@ -136,7 +136,8 @@ def _address(value: Any) -> tuple[str, int]:
 def _beside_config(value: Any, info: ValidationInfo) -> Path:
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         raise ValueError("write a path, in quotes")
-    return Path(info.context or ".") / os.path.expanduser(value)
+    # Path's own raises on an unknown ~name.
+    return Path(info.context or ".") / os.path.expanduser(value)  # noqa: PTH111
 
 
 def _model(value: str, info: ValidationInfo) -> str:
