@@ -40,7 +40,17 @@ cdef struct Kind:
     const float* of_row   # this frame's, by the caller's row; NULL if there are none
     float* to_unit        # by the caller's row; 0 for a row that has no vector
     Spread same, other
+    double stranger       # the cosine to expect of another object
     double trust          # from 0 to 1
+
+
+cdef inline void judge(Kind* kind) noexcept nogil:
+    """Until two objects have been seen together, a stranger is whoever is clearly less alike than usual."""
+    cdef double known = kind.other.samples / (kind.other.samples + 10)
+    cdef double guess = kind.same.mean - max(3 * sqrt(kind.same.variance), 0.12)
+    kind.stranger = guess + known * (kind.other.mean - guess)
+    cdef double apart = square(max(kind.same.mean - kind.stranger, 0.0))
+    kind.trust = apart / (apart + kind.same.variance + kind.other.variance + 1e-6)
 
 
 cdef inline double cosine(const Kind* kind, Py_ssize_t i, Py_ssize_t row) noexcept nogil:
@@ -58,7 +68,6 @@ cdef class Looks:
         self.of_track, self.of_row = [np.empty((0, 0), np.float32)] * KINDS, [None] * KINDS
         for k in range(KINDS):
             self.kinds[k].same = Spread(0.85, 0.01, 2)
-            self.kinds[k].other = Spread(0.4, 0.01, 2)
 
     cdef reserve(self, int capacity):
         self.to_unit = np.zeros((KINDS, capacity), np.float32)
@@ -92,22 +101,21 @@ cdef class Looks:
         """Take this frame's arrays, one or None for each kind. A row of zeros or NaN counts as not given."""
         cdef Kind* kind
         cdef Py_ssize_t row
-        cdef double length, apart
-        self.given = 0
-        for k, array in enumerate(vectors[:KINDS]):
-            if array is None or not rows:
-                continue
-            kind = &self.kinds[k]
-            if not kind.size:
-                kind.size = array.shape[1]
+        cdef double length
+        self.check(vectors, rows)
+        given = [k for k, array in enumerate(vectors[:KINDS]) if array is not None and rows]
+        for k in given:
+            if not self.kinds[k].size:
+                self.kinds[k].size = vectors[k].shape[1]
                 self.reserve(self.to_unit.shape[1])
-            self.of_row[k] = np.ascontiguousarray(array, np.float32)
+        for k in given:
+            kind = &self.kinds[k]
+            self.of_row[k] = np.ascontiguousarray(vectors[k], np.float32)
             kind.of_row = <float*> cnp.PyArray_DATA(self.of_row[k])
             for row in range(rows):
                 length = sqrt(dot(kind.of_row + row * kind.size, kind.of_row + row * kind.size, kind.size))
                 kind.to_unit[row] = 1 / length if 0 < length < INFINITY else 0
-            apart = square(max(kind.same.mean - kind.other.mean, 0.0))
-            kind.trust = apart / (apart + kind.same.variance + kind.other.variance + 1e-6)
+            judge(kind)
             self.given |= 1 << k
 
     cdef inline bint comparable(self, int k, const Track* track, const Detection* item) noexcept nogil:
@@ -121,7 +129,7 @@ cdef class Looks:
         for k in range(KINDS):
             kind = &self.kinds[k]
             if self.comparable(k, track, item) and kind.trust:
-                place = (cosine(kind, i, item.row) - kind.other.mean) / (kind.same.mean - kind.other.mean)
+                place = (cosine(kind, i, item.row) - kind.stranger) / (kind.same.mean - kind.stranger)
                 weight = t.look_strong_weight[k] if item.strength >= t.high_score else t.look_weak_weight[k]
                 weight *= kind.trust
                 total += weight * (clamp(2 * place - 1, -1, 1) - t.look_neutral)
@@ -151,7 +159,9 @@ cdef class Looks:
                         observe(&self.kinds[k].other, cosine(&self.kinds[k], i, previous))
                     previous = item.row
 
-    cdef inline void remember(self, int i, Track* track, Py_ssize_t row, double rate) noexcept nogil:
+    cdef inline void remember(self, int i, Track* track, Py_ssize_t row, double clear, const Tuning* t) noexcept nogil:
+        """Blend in a view that is `clear` from 0 to 1: a mean at first, and then by the time since the last."""
+        cdef double rate
         cdef Kind* kind
         cdef float* look
         cdef const float* vector
@@ -162,7 +172,10 @@ cdef class Looks:
             if not (self.given >> k & 1 and kind.to_unit[row]):
                 continue
             look, vector = kind.of_track + <Py_ssize_t> i * kind.size, kind.of_row + row * kind.size
-            keep = 1 - rate if track.looks >> k & 1 else 0
+            rate = clamp(t.look_rate * min(track.age - track.looked[k], 0.3), 1 / (track.views[k] + 1), 1)
+            track.looked[k] = track.age
+            track.views[k] += clear
+            keep = 1 - clear * rate if track.looks >> k & 1 else 0
             take = (1 - keep) * kind.to_unit[row]
             for n in range(kind.size):
                 look[n] = keep * look[n] + take * vector[n]

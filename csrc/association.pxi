@@ -136,16 +136,3 @@ cdef void match_leftovers(
         j = problem.column_of[i]
         if j >= 0:
             tracks[i].detection, grid.items[j].track = j, i
-            if is_newborn(&tracks[i]):
-                admit_leap(&tracks[i].filter, grid.items[j].z, max(tracks[i].unseen, 1e-3))
-
-
-cdef inline void admit_leap(Filter* f, const double* z, double seconds) noexcept nogil:
-    """Widen the doubt about a velocity that proved far too small, so that the update takes the leap whole."""
-    cdef int k
-    cdef double doubt
-    for k in range(2):
-        doubt = 100 * square(z[k] - f.p[k])
-        f.pp[k] += doubt
-        f.pv[k] += doubt / seconds
-        f.vv[k] += doubt / square(seconds)

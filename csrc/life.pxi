@@ -68,6 +68,7 @@ cdef inline void carry(
     for k in range(W, H + 1):  # a box that shrinks fast must not turn inside out
         f.p[k] = max(f.p[k], least[k])
     if camera:
+        fade *= sqrt(camera[0] * camera[4] - camera[1] * camera[3])
         warp(f, camera)
     for k in range(4):
         track.lead[k] *= fade
@@ -107,6 +108,23 @@ cdef inline void teach_scene(Track* track, const double* sigmas, const Tuning* t
     track.agility = clamp(track.agility, 0.2, 30)
 
 
+cdef inline void admit_leap(Track* track, const Detection* item, const Tuning* t) noexcept nogil:
+    """A young track that is far from its detection began with far too small a velocity.
+
+    Its doubt is widened by an error of velocity that would explain the miss, so that the update takes it whole.
+    """
+    cdef Filter* f = &track.filter
+    cdef double miss, doubt, seconds = max((track.age + track.unseen) / 2, 1e-3)
+    cdef int k
+    for k in range(2):
+        miss = square(item.z[k] - f.p[k])
+        if miss > square(t.leap_sigmas) * (f.pp[k] + item.variance[k]):
+            doubt = 100 * miss
+            f.pp[k] += doubt
+            f.pv[k] += doubt / seconds
+            f.vv[k] += doubt / square(seconds)
+
+
 cdef inline void hit(Track* track, const Detection* item, double cover, const Tuning* t, Scene* scene) noexcept nogil:
     """Take in a track's detection, of which `cover` is behind others."""
     cdef Filter* f = &track.filter
@@ -114,6 +132,8 @@ cdef inline void hit(Track* track, const Detection* item, double cover, const Tu
     cdef double variance[4]
     cdef double score = min(item.score, 1.0)
     cdef int k
+    if track.hits <= t.young_hits and not track.lost:
+        admit_leap(track, item, t)
     for k in range(4):
         sigmas[k] = (item.z[k] - f.p[k]) / sqrt(f.pp[k] + item.variance[k])
         variance[k] = item.variance[k] * (1 + t.covered_noise * cover)

@@ -18,7 +18,7 @@ cdef struct Tuning:
     double widen, vertical, min_gain, foot_cost, weak_cost, score_cost, score_rate, lost_cost, tentative_cost
     double class_cost, class_share
     double neighbour_reach, neighbour_prior, neighbour_rematch, neighbour_carry
-    double leap, return_reach, return_gate, return_size
+    double leap, leap_sigmas, young_hits, return_reach, return_gate, return_size
     double border_bonus, birth_overlap, birth_overlap_cost, confirm_base, confirm_need, tentative_seconds
     double slow_life, hidden_spread, hidden_cover, hidden_free, in_view
     double look_gain, look_lost, look_weak, look_neutral, look_return, look_rate, look_cover, look_life
@@ -40,6 +40,9 @@ cdef struct Track:
     double mean_score
     double evidence       # that it is a real object
     double presence       # from -1 to 1: whether the pixels say that it is still there on this frame
+    double age            # seconds since its birth
+    double looked[KINDS]  # its age when each kind of appearance was last renewed
+    double views[KINDS]   # and how many clear views that holds
     double unseen         # seconds since its last detection
     double unmeasured     # seconds since its last detection or optical flow
     double vote[VOTES]    # slot 0 holds the class that is shown

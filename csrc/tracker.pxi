@@ -1,5 +1,8 @@
 # The tracker's state, and the order of one frame's work. edge_mot.Tracker is its public face.
 
+cdef double LONGEST_INTERVAL = 6
+
+
 @cython.final
 cdef class Core:
     cdef Tuning tuning
@@ -14,11 +17,13 @@ cdef class Core:
     cdef readonly int64_t dropped_rows
     cdef int64_t last_id, last_serial
     cdef double period, since_detector
+    cdef double interval  # between the detector's runs, lately
     cdef bint started
     cdef bint busy  # the GIL is released, and a second thread must not move the arrays meanwhile
 
     def __cinit__(self, Tuning tuning, double period, int64_t last_id):
         self.tuning, self.period, self.last_id = tuning, period, last_id
+        self.interval = LONGEST_INTERVAL
         self.looks = Looks()
         start_scene(&self.scene, &self.tuning)
         self.reserve(0)
@@ -45,7 +50,7 @@ cdef class Core:
         self.looks.copy_from(other.looks, other.count)
         self.count, self.scene, self.bodies, self.started = other.count, other.scene, other.bodies, other.started
         self.last_id, self.last_serial, self.dropped_rows = other.last_id, other.last_serial, other.dropped_rows
-        self.since_detector = other.since_detector
+        self.since_detector, self.interval = other.since_detector, other.interval
 
     def set_frame_size(self, double width, double height):
         if (width, height) != (self.scene.width, self.scene.height):
@@ -80,8 +85,8 @@ cdef class Core:
         """Take measured centres, in rows of serial, x, y, variance and presence, in order of serial."""
         if rows.shape[1] != 5:
             raise ValueError("rows must have 5 columns")
-        cdef int i = 0, n
-        cdef double[4] z, variance
+        cdef int i = 0, n, k
+        cdef double share
         cdef Track* track
         self.reserve(0)
         for n in range(rows.shape[0]):
@@ -89,10 +94,9 @@ cdef class Core:
                 i += 1
             track = &self.tracks[i]
             if i < self.count and track.serial == rows[n, 0] and isfinite(rows[n, 1] + rows[n, 2] + rows[n, 4]):
-                z[X], z[Y], z[W], z[H] = rows[n, 1], rows[n, 2], track.filter.p[W], track.filter.p[H]
-                variance[X] = variance[Y] = clamp(rows[n, 3], 1e-9, 1e30)
-                variance[W] = variance[H] = 1e30
-                correct(&track.filter, z, variance)
+                for k in range(2):  # as with flow, a wrong peak must not bend the velocity
+                    share = track.filter.pp[k] / (track.filter.pp[k] + rows[n, 3] + 1e-12)
+                    track.sway[k] += share * (rows[n, 1 + k] - track.filter.p[k] - track.lead[k] - track.sway[k])
                 track.presence = rows[n, 4]
 
     def detect(self, const double[:, ::1] rows not None, looks=None):
@@ -100,15 +104,16 @@ cdef class Core:
         if rows.shape[0] and rows.shape[1] < 5:
             raise ValueError("rows must have 5 or 6 columns")
         self.reserve(self.count + rows.shape[0])
-        self.looks.given = 0
-        if looks is not None:
-            self.looks.check(looks, rows.shape[0])
-            self.looks.load(looks, rows.shape[0])
         self.busy = True
-        with nogil:
-            self.dropped_rows += self.grid.load(rows, &self.tuning, &self.scene, &self.bodies)
-            self.associate()
-        self.busy = False
+        try:
+            self.looks.given = 0
+            if looks is not None:
+                self.looks.load(looks, rows.shape[0])
+            with nogil:
+                self.dropped_rows += self.grid.load(rows, &self.tuning, &self.scene, &self.bodies)
+                self.associate()
+        finally:
+            self.busy = False
 
     cdef void move(self, double dt, const double* camera, const double* flow, int flows) noexcept nogil:
         cdef const Tuning* t = &self.tuning
@@ -121,12 +126,13 @@ cdef class Core:
         self.since_detector += dt
         for i in range(self.count):
             track = &self.tracks[i]
+            track.age += dt
             track.unseen += dt
             track.unmeasured += dt
             if track.lost:
                 own_life = life * (1 + t.look_life * self.looks.trust(track)) if track.looks else life
             else:
-                own_life = max(life, 1.5, 2.5 * self.period)
+                own_life = max(life, 1.5, 2.5 * max(self.period, self.interval))
             if has_expired(track, t, &self.scene, own_life):
                 continue
             while flows and flow[0] < track.serial:
@@ -156,12 +162,17 @@ cdef class Core:
             if tracks[i].detection >= 0:
                 self.continue_track(i, tracks[i].detection)
             else:
+                if not self.since_detector:  # a clock that is stuck must not keep tracks for ever
+                    tracks[i].unseen += self.period
+                    tracks[i].unmeasured += self.period
                 miss(&tracks[i], self.grid, t, &self.scene)
         for j in range(self.grid.count):
             if self.grid.items[j].track < 0 and self.grid.items[j].strength >= t.high_score:
                 if not self.started or self.grid.claim(j, t) >= t.high_score:
                     self.add_track(j)
         learn_scene(&self.scene, t, self.since_detector)
+        if self.started:
+            self.interval = min(self.since_detector, LONGEST_INTERVAL)
         self.since_detector = 0
         self.started = True
 
@@ -169,10 +180,9 @@ cdef class Core:
         cdef const Tuning* t = &self.tuning
         cdef Track* track = &self.tracks[i]
         cdef Detection* item = &self.grid.items[j]
-        cdef double cover = self.grid.cover(self.grid.box(j), j), rate
+        cdef double cover = self.grid.cover(self.grid.box(j), j)
         if self.looks.given and item.strength >= t.high_score:
-            rate = clamp(t.look_rate * min(track.unseen, 0.3), 1.0 / (track.hits + 1), 1)
-            self.looks.remember(i, track, item.row, rate * max(1 - t.look_cover * cover, 0.0))
+            self.looks.remember(i, track, item.row, max(1 - t.look_cover * cover, 0.0), t)
         hit(track, item, cover, t, &self.scene)
         self.report(track, j)
 
@@ -181,7 +191,7 @@ cdef class Core:
         start_track(track, &self.grid.items[j], &self.tuning, &self.scene)
         self.last_serial += 1
         track.serial = self.last_serial
-        self.looks.remember(self.count, track, self.grid.items[j].row, 1)
+        self.looks.remember(self.count, track, self.grid.items[j].row, 1, &self.tuning)
         self.report(track, j)
         self.grid.items[j].track = self.count
         self.count += 1
@@ -192,6 +202,7 @@ cdef class Core:
         cdef double margin = max(self.scene.typical_score - t.high_score, 0.1)
         if not track.id:
             track.evidence += (self.grid.claim(j, t) - t.high_score) / margin + t.confirm_base
+            track.evidence = max(track.evidence, -0.5)  # a long spell of weak scores must not bury it
             if track.evidence >= t.confirm_need or not self.started:
                 self.last_id += 1
                 track.id = self.last_id
@@ -243,6 +254,16 @@ cdef class Core:
                 (<Box*> &out[n, 1])[0] = track.box
                 n += 1
         return result[:n]
+
+
+def check_columns(const double[:, ::1] rows not None):
+    """Refuse columns that mean something else. One row of NaN is only dropped, but these spoil every row."""
+    cdef Py_ssize_t i
+    for i in range(rows.shape[0] if rows.shape[1] > 4 else 0):
+        if 10 < rows[i, 4] < INFINITY:
+            raise ValueError(f"row {i} has a score of {rows[i, 4]:g}; scores, in column 5, must run from 0 to 1")
+        if rows.shape[1] > 5 and fabs(rows[i, 5]) < LARGEST_COORDINATE and rows[i, 5] != <int> rows[i, 5]:
+            raise ValueError(f"row {i} has a class of {rows[i, 5]:g}; the columns must be x1, y1, x2, y2, score, class")
 
 
 cpdef cnp.ndarray checked_motion(camera_motion):

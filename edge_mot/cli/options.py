@@ -1,6 +1,8 @@
 """Options that several commands take."""
 
 import re
+from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,6 +21,21 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
     return int(match[1]), int(match[2] or match[1])
 
 
+def _parse_rate(text: str) -> float:
+    with suppress(ValueError, ZeroDivisionError):
+        if len(text) < 30 and "e" not in text.lower() and 0.001 <= (rate := float(Fraction(text))) <= 10_000:
+            return rate
+    raise EdgeMotError(f"--fps must be from 0.001 to 10000, such as 25 or 30000/1001, not {text!r}")
+
+
+Fps = Annotated[
+    float | None,
+    Option(
+        metavar="RATE",
+        parser=_parse_rate,
+        help="The frame rate, where the source states none or a wrong one.",
+    ),
+]
 Model = Annotated[
     str | None,
     Option(

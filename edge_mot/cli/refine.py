@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from edge_mot.cli.options import Fps
 from edge_mot.errors import EdgeMotError
 
 
@@ -22,9 +23,7 @@ def refine(
             help="A MOTChallenge folder that gives the frame rate, and gmc.txt if it has one.",
         ),
     ] = None,
-    fps: Annotated[
-        float | None, Option(metavar="RATE", min=0.001, max=10_000, help="The frame rate. Default: 30.")
-    ] = None,
+    fps: Fps = None,
     camera_motion: Annotated[
         Path | None, Option(metavar="FILE", help="The camera's motion on each frame, in gmc.txt's form.")
     ] = None,
@@ -49,20 +48,20 @@ def refine(
     from edge_mot.formats.camera_motion import MOTION_FILE, read_camera_motion
     from edge_mot.formats.guard import check_outputs
     from edge_mot.formats.mot import format_row
-    from edge_mot.formats.sequence import read_sequence_info
+    from edge_mot.formats.sequence import read_sequence_info, sequence_files
     from edge_mot.offline import refining
     from edge_mot.offline.table import FRAME, ID, read_tracks
     from edge_mot.outputs.file import OutputFile
 
     if output.suffix.lower() != ".txt":
         raise EdgeMotError(f"the output must be a .txt file, not {output}")
-    if math.isnan(max_gap + min_length + (fps or 0)):
-        raise EdgeMotError("--fps, --max-gap and --min-length must be numbers")
+    if math.isnan(max_gap + min_length):
+        raise EdgeMotError("--max-gap and --min-length must be numbers")
     if sequence is not None:
         fps = fps or read_sequence_info(sequence).fps
         if camera_motion is None and (sequence / MOTION_FILE).exists():
             camera_motion = sequence / MOTION_FILE
-    check_outputs([output], [tracks, camera_motion])
+    check_outputs([output], [tracks, camera_motion, *(sequence_files(sequence) if sequence else ())])
     table = read_tracks(tracks)
     if fps is None:
         fps = 30.0

@@ -48,10 +48,7 @@ def track(
     camera: Annotated[
         str | None, Option(metavar="NAME", help="Which of the config's cameras SOURCE shows.")
     ] = None,
-    fps: Annotated[
-        float | None,
-        Option(metavar="RATE", help="The frame rate, where the source states none or a wrong one."),
-    ] = None,
+    fps: options.Fps = None,
     cues: options.Cues = None,
     reid: options.Reid = None,
     detect_every: options.DetectEvery = None,

@@ -27,6 +27,7 @@ def tune(
     """Search the tracker's settings on labelled sequences, and score them on footage left out."""
     from edge_mot.errors import EdgeMotError
     from edge_mot.formats.guard import check_outputs
+    from edge_mot.formats.sequence import sequence_files
     from edge_mot.offline.sequences import find_sequences, load_sequence
     from edge_mot.offline.tuning import search, split
     from edge_mot.outputs.file import OutputFile
@@ -37,7 +38,7 @@ def tune(
         raise EdgeMotError(f"the output must be a .toml file, not {output}")
     # A sequence that is named twice could otherwise be on both sides of the split.
     found = list(dict.fromkeys(one.resolve() for folder in folders for one in find_sequences(folder)))
-    check_outputs([output], [file for one in found for file in (*one.glob("*.*"), *one.glob("*/*.txt"))])
+    check_outputs([output], [file for one in found for file in sequence_files(one)])
     if output.is_file() and _holds_more_than_settings(output):
         raise EdgeMotError(f"{output} holds more than a [tracker] table, which would be lost; choose another")
     searched, left_out = split([load_sequence(one, detections) for one in found])
@@ -63,6 +64,6 @@ def _holds_more_than_settings(path: Path) -> bool:
     import tomli
 
     try:
-        return bool(tomli.loads(path.read_text(encoding="utf-8-sig")).keys() - {"tracker"})
+        return bool(tomli.loads(path.read_text(encoding="utf-8-sig")).keys() - {"format", "tracker"})
     except ValueError:
         return True

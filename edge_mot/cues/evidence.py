@@ -35,13 +35,17 @@ class Evidence:
     def view_of(picture: Picture) -> View:
         return picture if isinstance(picture, View) else View.of_image(picture)
 
-    def advance(self, view: View, time: float, previous_time: float | None) -> FramePair | None:
-        """This frame with the one before it, unless that had no picture, or cannot be compared."""
-        before, follows = self._view, self._view_time == previous_time
+    def advance(self, view: View, time: float, step: float) -> FramePair | None:
+        """This frame, `step` seconds after the last, with the last that had a picture, if they compare."""
+        before = self._view
         seconds, self._view, self._view_time = time - self._view_time, view, time
-        if before is None or not follows or before.size != view.size or not 0 < seconds <= _LONGEST_PAIR:
+        if before is None or before.size != view.size or not 0 < seconds <= _LONGEST_PAIR:
             return None
-        return FramePair(before.pyramid, view.pyramid, view.scale, seconds)
+        return FramePair(before.pyramid, view.pyramid, view.scale, seconds, seconds - step)
+
+    def forget(self) -> None:
+        """The camera's motion since the last picture is known otherwise, and must not count twice."""
+        self._view = None
 
     def with_colours(self, looks: Looks, rows: Array, picture: Picture | None = None) -> Looks:
         """Add the colours of detections, on the newest frame unless their own is given."""

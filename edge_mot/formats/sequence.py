@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.formats.camera_motion import MOTION_FILE
 
 INFO_FILE = "seqinfo.ini"
 
@@ -63,3 +64,9 @@ def read_sequence_info(folder: str | PathLike[str]) -> SequenceInfo:
         length=int(positive("seqLength")),
         image_folder=text("imDir") or "img1",
     )
+
+
+def sequence_files(folder: Path) -> list[Path]:
+    """What no output may replace, besides the images."""
+    found = (path for pattern in ("video.*", "det/*", "gt/*") for path in folder.glob(pattern))
+    return [folder / INFO_FILE, folder / MOTION_FILE, *found]

@@ -18,6 +18,8 @@ COCO = (
     "teddy bear", "hair drier", "toothbrush",
 )  # fmt: skip
 
+PERSON_NAMES = {"person", "pedestrian", "people", "human"}
+
 _UNUSED_COCO_IDS = (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _BY_COCO_ID = dict(zip((i for i in range(91) if i not in _UNUSED_COCO_IDS), COCO, strict=True))
 COCO_91 = tuple(_BY_COCO_ID.get(i, str(i)) for i in range(91))
@@ -45,6 +47,8 @@ def _plain(name: str) -> str:
 
 
 def _suggest(name: str, known: list[str], class_names: Sequence[str]) -> str:
+    if name in PERSON_NAMES and (near := [other for other in known if other in PERSON_NAMES]):
+        return f"did you mean {class_names[known.index(near[0])]!r}?"
     if near := difflib.get_close_matches(name, known, cutoff=0.65):
         return f"did you mean {' or '.join(repr(class_names[known.index(match)]) for match in near)}?"
     listed = ", ".join(class_names[:12]) + (", …" if len(class_names) > 12 else "")

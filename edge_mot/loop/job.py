@@ -9,7 +9,7 @@ from typing import Any
 
 from edge_mot.cues.choice import CueChoice
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference import class_indices
+from edge_mot.inference.classes import PERSON_NAMES, class_indices
 from edge_mot.loop.camera import Camera
 from edge_mot.loop.camera_detector import CameraDetector, Detector
 from edge_mot.loop.every_frame import track_every_frame
@@ -84,6 +84,7 @@ class Job:
         except EdgeMotError:
             self.source.close()
             raise
+        self._unused_cues = self._recorded is not None and cues.needs_features
         if not self.source.has_pixels:
             cues = CueChoice.parse("none")
         chosen = self._recorded or (DEFAULT_MODEL if model is None else model)
@@ -103,12 +104,15 @@ class Job:
             self._report(f"{self.source.name} states no frame rate: assuming {self.source.fps:g} (see --fps)")
         if self._unused_model:
             self._report("--detections replaces the detector, so no model is loaded")
-        if self._recorded is not None and self._models.cues.needs_features:
+        if self._unused_cues:
             self._report("the features and correlation cues need a model, so they are left out")
-        count, saturated = 0, False
+        count, saturated, tracked, best = 0, False, False, 0.0
         with closing(self._live_results(backlog) if self.live else self._file_results()) as results:
             for result in results:
                 count = result.index + 1
+                tracked = tracked or bool(result.tracks)
+                if not tracked and result.detections is not None:
+                    best = max(best, result.detections.rows[:, 4].max(initial=0))
                 if result.detections is not None and result.detections.saturated and not saturated:
                     saturated = True
                     self._report(
@@ -116,6 +120,11 @@ class Job:
                         "missed; choose fewer with --classes"
                     )
                 yield result
+        if best and not tracked:
+            self._report(
+                f"nothing was tracked, and the best score was {best:.2f}; if those are real objects, "
+                "give --config a file with a lower high_score under [tracker]"
+            )
         if self._recorded is not None and self._recorded.last_frame > count:
             self._report(
                 f"the detections go on to frame {self._recorded.last_frame}, but {self.source.name} ends at "
@@ -223,7 +232,7 @@ def class_list(classes: str | Sequence[str | int] | None) -> list[str] | None:
 
 def find_person_class(class_names: Sequence[str]) -> int:
     for index, name in enumerate(class_names):
-        if name.lower() in {"person", "pedestrian", "people", "human"}:
+        if name.lower() in PERSON_NAMES:
             return index
     if len(class_names) == 1:
         return 0

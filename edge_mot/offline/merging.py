@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_mot.offline.paths import Array, TrackPath, joined, steadied
 
-MAX_GAP_SECONDS = 3.0
+_LONGEST_BREAK = 3.0
 _VELOCITY_SECONDS = 1.0
 _MAX_MISS = 0.6
 """How far each track's straight continuation may miss the other, in box sizes."""
@@ -34,7 +34,7 @@ def merge(paths: list[TrackPath], fps: float, motion: Array | None) -> list[Trac
     links = []
     for i, path in enumerate(paths):
         end = _end(path.rows(path.frames >= path.frames[-1] - window), -1, motion)
-        first, last = (bisect.bisect(start_frames, end.frame + gap) for gap in (0, MAX_GAP_SECONDS * fps))
+        first, last = (bisect.bisect(start_frames, end.frame + gap) for gap in (0, _LONGEST_BREAK * fps))
         if first < last:
             misses = _misses(end, starts[first:last], fps, motion)
             links += [(misses[j], i, first + int(j)) for j in np.flatnonzero(misses < _MAX_MISS)]
@@ -108,6 +108,7 @@ def _misses(end: _End, starts: list[_End], fps: float, motion: Array | None) -> 
         np.linalg.norm((travel - velocity * gaps[:, None]) / scale, axis=1)
         for velocity in (end.velocity, velocities)
     )
-    resize = np.abs(np.log(boxes[:, 3] / origin[:, 3]))
+    wider, taller = np.abs(np.log(boxes[:, 2:] / origin[:, 2:])).T
+    resize = taller + np.maximum(wider - 0.4, 0)  # A stride or an occluder changes the width by less.
     misses: Array = (forward + backward) / 2 + _SIZE_WEIGHT * resize + _GAP_COST * gaps / fps
     return misses

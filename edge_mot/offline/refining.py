@@ -39,7 +39,9 @@ def refine(
     paths = [_path(rows) for rows in by_track(table[_is_detected(table)])]
     if camera_motion is not None or (camera_is_still(paths, fps) if still is None else still):
         paths = merge(paths, fps, camera_motion)
-    paths = [path for path in paths if len(path.frames) >= min_length * fps]
+    steps = np.diff(np.unique(table[:, FRAME]))
+    step = np.median(steps) if len(steps) else 1  # Some trackers write only every Nth frame.
+    paths = [path for path in paths if len(path.frames) * step >= min_length * fps]
     sigmas = _smoothing(paths, fps) * smooth
     pieces = [filled(run, camera_motion, sigmas) for path in paths for run in runs(path, int(max_gap * fps))]
     result = np.concatenate([np.empty((0, 10)), *map(_rows, pieces)])
@@ -48,8 +50,8 @@ def refine(
 
 def _is_detected(table: Table) -> np.typing.NDArray[np.bool_]:
     usable = (table[:, 4] > 0) & (table[:, 5] > 0)
-    if table.shape[1] == 10:
-        usable &= (table[:, 7:] != (-1, 0, -1)).any(axis=1)
+    if table.shape[1] > _VISIBILITY:
+        usable &= (table[:, _VISIBILITY - 1] != -1) | (table[:, _VISIBILITY] != 0)
     return usable
 
 

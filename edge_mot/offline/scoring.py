@@ -31,17 +31,17 @@ class Scores:
 
 
 def read_truth(path: Path) -> Table:
-    """Ground truth as frame, id, x, y, w, h, consider, class. Rows with no class, as MOT15's, are class 1."""
+    """Ground truth as frame, id, x, y, w, h, consider, class. All rows to consider become class 1."""
     table = read_tracks(path)
     truth = np.ones((len(table), 8))
     truth[:, :6] = table[:, :6]
     if table.shape[1] > _CONSIDER:
         truth[:, _CONSIDER] = table[:, _CONSIDER] != 0
-    if table.shape[1] in (8, 9) and (table[:, _CLASS] != -1).any():
-        known = np.isin(table[:, _CLASS], [_SCORED, *_DISTRACTORS.values()])
-        truth[:, _CLASS] = np.where(known, table[:, _CLASS], _OTHER)
-    if not ((truth[:, _CONSIDER] == 1) & (truth[:, _CLASS] == _SCORED)).any():
-        raise EdgeMotError(f"{path} has nothing to score: no row has class 1 (column 8) and a 1 in column 7")
+    if table.shape[1] in (8, 9):
+        ignored = np.where(np.isin(table[:, _CLASS], list(_DISTRACTORS.values())), table[:, _CLASS], _OTHER)
+        truth[:, _CLASS] = np.where(truth[:, _CONSIDER], _SCORED, ignored)
+    if not truth[:, _CONSIDER].any():
+        raise EdgeMotError(f"{path} has nothing to score: no row has a 1 in column 7")
     return truth
 
 

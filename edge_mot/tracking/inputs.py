@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mot._core import check_columns
+
 Array = NDArray[np.float64]
 Vectors = NDArray[np.float32]
 
@@ -45,6 +47,7 @@ def as_rows(detections: Any) -> Array:
         raise ValueError(
             f"{len(rows):,} detections in one frame; the limit is {MAX_DETECTIONS:,}. Apply NMS first"
         )
+    check_columns(rows)
     return rows
 
 

@@ -9,6 +9,9 @@ from typing import Any
 
 from edge_mot.errors import EdgeMotError
 
+CONFIG_FORMAT = 1
+"""The version of the config file, of which the settings are one table."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -71,6 +74,10 @@ def load_settings(path: str | Path) -> Settings:
         raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
         raise EdgeMotError(f"{path} is not a UTF-8 TOML file: {error}") from error
+    if (version := document.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
+        raise EdgeMotError(
+            f"{path} has format {version!r}, but this edge-mot reads {CONFIG_FORMAT}: upgrade it"
+        )
     table = document.pop("tracker", {})
     if document or not isinstance(table, dict):
         stray = next(iter(document), "tracker")
@@ -83,6 +90,6 @@ def load_settings(path: str | Path) -> Settings:
 
 def format_settings(settings: Settings) -> str:
     """The text that `load_settings` reads back."""
-    return "[tracker]\n" + "".join(
+    return f"format = {CONFIG_FORMAT}\n\n[tracker]\n" + "".join(
         f"{k} = {str(v).lower()}\n" for k, v in dataclasses.asdict(settings).items()
     )

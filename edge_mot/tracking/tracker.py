@@ -93,7 +93,7 @@ class Tracker:
         rows = as_rows(detections)
         time, seconds = self._next(time, frame)
         core = self._core
-        if frame is None and embeddings is None:
+        if frame is None and embeddings is None and self._evidence is None:
             core.advance(seconds, camera_motion)
             core.detect(rows)
         else:
@@ -189,10 +189,12 @@ class Tracker:
     ) -> Step:
         camera: Array | None = None if camera_motion is None else checked_motion(camera_motion).copy()
         if frame is None:
+            if camera is not None and self._evidence is not None:
+                self._evidence.forget()
             return Step(time, seconds, camera)
         view = self.evidence.view_of(frame)
         self.resize(view.size)
-        pair = self.evidence.advance(view, time, self._time)
+        pair = self.evidence.advance(view, time, seconds)
         if pair is not None and camera is None and self.cues.camera:
             camera = pair.camera(self._core.followed())
         step = Step(time, seconds, camera, pair if self.cues.flow else None)

@@ -56,7 +56,9 @@ class Tuning:
 
     # Matching with no overlap.
     leap: float = 3.5  # how far a new track may have gone
-    return_reach: float = 1.2  # and a lost one, from its prediction
+    leap_sigmas: float = 2.0  # a miss this large resets the velocity
+    young_hits: int = 6  # of a track with no more detections than this
+    return_reach: float = 1.2  # how far a lost track may be from its prediction
     return_gate: float = 10.0  # the squared Mahalanobis distance at which a return gains nothing
     return_size: float = 4.2
 
@@ -76,25 +78,25 @@ class Tuning:
     in_view: float = 0.15  # the share of a carried box that must be inside the frame
 
     # Appearance. The weights are for colour, a re-ID network, the detector's features and surroundings.
-    look_gain: float = 0.26
+    look_gain: float = 0.5
     look_lost: float = 0.15  # more for each second that a track is lost
     look_weak: float = 0.45  # less for a weak detection
     look_neutral: float = 0.055  # the likeness that neither helps nor harms
     look_return: float = 4.2
     look_rate: float = 0.94  # how fast a track's looks are renewed
     look_cover: float = 1.6  # and how much slower behind others
-    look_life: float = 1.2  # the share by which looks that can be trusted lengthen a lost track's life
+    look_life: float = 2.0  # the share by which looks that can be trusted lengthen a lost track's life
     look_strong_weight: Four = (1.0, 1.0, 1.0, 0.0)
     look_weak_weight: Four = (1.0, 1.0, 1.0, 1.0)
 
     # Flow and correlation.
     flow_gate: float = 9.0  # the squared Mahalanobis distance beyond which flow is doubted
-    flow_doubt: float = 20.0  # the filter takes flow's variance this many times, as its errors last
+    flow_doubt: float = 12.0  # the filter takes flow's variance this many times, as its errors last
     flow_lost: float = 20.0  # and this many times more for a track that the detector missed
-    flow_sway: float = 0.5  # how far a box sways about the filter's smooth path in a second
+    flow_sway: float = 0.3  # how far a box sways about the filter's smooth path in a second
     flow_size: float = 0.05  # and its size
     flow_hidden: float = 0.5  # how long flow alone keeps an undetected box shown
-    peak_noise: float = 0.1  # the error of a correlation peak of full strength
-    usual_strength: float = 0.7  # the strength that says nothing of presence
-    presence_gain: float = 0.0  # how much a strong correlation peak excuses a weak detection
-    presence_shown: float = 2.0  # the strength that keeps a hypothesis box shown
+    peak_noise: float = 0.15  # the error of a correlation peak of full strength
+    usual_strength: float = 0.6  # the strength that says nothing of presence
+    presence_gain: float = 0.05  # how much a strong correlation peak excuses a weak detection
+    presence_shown: float = 0.3  # the strength that keeps a hypothesis box shown

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.formats.sequence import INFO_FILE, read_sequence_info
+from edge_mot.formats.sequence import INFO_FILE, read_sequence_info, sequence_files
 from edge_mot.video import gstreamer
 from edge_mot.video.camera import open_camera
 from edge_mot.video.images import IMAGE_SUFFIXES, ImageSource, list_images
@@ -99,8 +99,7 @@ def _open_folder(folder: Path, fps: float | None, pixels: bool, live: bool) -> S
         if not images:
             raise EdgeMotError(f"{folder} holds no images (.jpg, .png, …) and no {INFO_FILE}")
         source = ImageSource(folder.resolve().name, images, fps=fps, pixels=pixels)
-    parts = (INFO_FILE, "video.*", "gmc.txt", "det/*", "gt/*")
-    source.files = [*source.files, *(path for pattern in parts for path in folder.glob(pattern))]
+    source.files = [*source.files, *sequence_files(folder)]
     return source
 
 

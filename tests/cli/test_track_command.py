@@ -172,3 +172,19 @@ def test_a_real_model_on_a_real_video(shared):
     centres = [x + w / 2 for frame, _, x, _, w, *_ in truth if frame == 8]
     near = [min(abs((track["box"][0] + track["box"][2]) / 2 - x) for x in centres) < 20 for track in tracks]
     assert sum(near) >= 3
+
+
+def test_a_timid_detector_and_a_cue_that_cannot_run_are_explained(tmp_path, capsys):
+    (tmp_path / "det.txt").write_text("1,-1,10,10,40,100,0.4\n2,-1,10,10,40,100,0.45\n")
+    arguments = [
+        "--detections",
+        str(tmp_path / "det.txt"),
+        "--cues",
+        "features",
+        "-o",
+        str(tmp_path / "a.txt"),
+    ]
+    assert main(["track", *arguments]) == 0
+    notices = capsys.readouterr().err
+    assert "best score was 0.45" in notices
+    assert "cues need a model" in notices

@@ -112,3 +112,12 @@ def test_black_frames_cuts_and_new_sizes_do_no_harm():
         frames.append(tracker.update([[*box, 0.9], [np.nan, 0, np.inf, 9, 0.9]], frame=image))
         np.testing.assert_allclose(frames[-1].boxes[0], box, rtol=0.01)
     assert all_ids(frames) == {1}
+
+
+@pytest.mark.parametrize("every", [2, 4])
+def test_a_frame_with_no_picture_loses_no_motion(every):
+    tracker, scene = Tracker(), painted(GROUND, (COAT, BOX))
+    tracker.update([[*BOX, 0.9]], frame=scene)
+    for k in range(1, 13):
+        tracks = tracker.predict(frame=None if k % every == 1 else warped(scene, [[1, 0, 4 * k], [0, 1, 0]]))
+    np.testing.assert_allclose(tracks.boxes[0], BOX + 48 * ACROSS, atol=2)

@@ -70,3 +70,10 @@ def test_it_agrees_with_trackevals_own_reader(shared, tmp_path, capsys):
     capsys.readouterr()
     ours = scores(capsys, out, folder)["combined"]
     assert (ours["hota"], ours["mota"]) == pytest.approx((100 * hota["HOTA"].mean(), 100 * clear["MOTA"]))
+
+
+def test_every_class_that_is_to_be_considered_is_scored(sequence, tmp_path, capsys):
+    rows = np.loadtxt(sequence("a") / "gt/gt.txt", delimiter=",")
+    rows[:, 7] = rows[:, 1]
+    np.savetxt(tmp_path / "truth.txt", rows, "%d", ",")
+    assert scores(capsys, tmp_path / "truth.txt", tmp_path / "truth.txt")["combined"]["mota"] == 100

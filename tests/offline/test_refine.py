@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -18,8 +20,9 @@ def test_a_gap_is_filled_and_marked():
     assert result[result[:, 8] == 0, 0].tolist() == list(range(20, 30))
 
 
-def test_a_hypothesis_box_is_repaired():
-    table = walk(1, range(1, 50))
+@pytest.mark.parametrize("columns", [9, 10])
+def test_a_hypothesis_box_is_repaired(columns):
+    table = walk(1, range(1, 50))[:, :columns]
     table[20:25, 2] += 30
     table[20:25, 8] = 0
     np.testing.assert_allclose(refine(table, 30)[:, 2], 2.0 * np.arange(1, 50), atol=1e-6)
@@ -61,7 +64,23 @@ def test_a_moving_camera_stops_merging_unless_its_motion_is_given():
 
 
 def test_a_track_of_an_hour_needs_no_square_matrix():
-    assert len(refine(walk(1, range(1, 108_001), speed=0.01), 30)) == 108_000
+    table = walk(1, range(1, 108_001), speed=0.01)
+    tracemalloc.start()
+    try:
+        assert len(refine(table, 30)) == 108_000
+        assert tracemalloc.get_traced_memory()[1] < 20 * table.nbytes
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_person_is_not_merged_into_a_car():
+    table = BROKEN.copy()
+    table[table[:, 1] == 2, 2:5] += (-60, 0, 120)
+    assert set(refine(table, 30)[:, 1]) == {1, 2}
+
+
+def test_results_for_every_sixth_frame_are_kept():
+    assert len(refine(walk(1, range(1, 44, 6)), 30)) == 43
 
 
 @pytest.mark.parametrize(("table", "lines"), [(BROKEN, 99), (BROKEN[:0], 0)])
@@ -70,3 +89,12 @@ def test_the_command(tmp_path, table, lines):
     assert main(["refine", str(tmp_path / "in.txt"), "-o", str(tmp_path / "out.txt")]) == 0
     assert len((tmp_path / "out.txt").read_text().splitlines()) == lines
     assert main(["refine", str(tmp_path / "in.txt"), "-o", str(tmp_path / "in.txt")]) == 1
+
+
+@pytest.mark.parametrize("name", ["gt/gt.txt", "det/det.txt", "gmc.txt"])
+def test_the_sequences_own_files_are_not_overwritten(sequence, tmp_path, capsys, name):
+    np.savetxt(tmp_path / "in.txt", BROKEN, "%g", ",")
+    folder = sequence("a")
+    arguments = ["--sequence", str(folder), "--fps", "30000/1001", "-o", str(folder / name)]
+    assert main(["refine", str(tmp_path / "in.txt"), *arguments]) == 1
+    assert "would overwrite" in capsys.readouterr().err

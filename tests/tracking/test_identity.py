@@ -191,3 +191,67 @@ def test_a_million_short_tracks_leave_nothing_behind():
     assert tracks.ids.max() == 1_000_000
     assert late < early + 100_000
     assert late_count == early_count  # The step's time follows this.
+
+
+def test_a_long_spell_of_weak_scores_does_not_bury_an_object():
+    tracker = Tracker()
+    for score in [0, 0.6] + [0.35] * 3000 + [0.9] * 2:
+        tracks = tracker.update([person(100, score=score)])
+    assert tracks.detection_index.tolist() == [0]
+
+
+@pytest.mark.parametrize("seconds", [1.6, 5])
+def test_a_very_slow_detector_keeps_ids(seconds):
+    tracker = Tracker()
+    assert all_ids([tracker.update([person(100 + k)], time=k * seconds) for k in range(8)]) == {1}
+
+
+def test_an_outage_ends_the_tracks():
+    tracker = Tracker()
+    assert all_ids([tracker.update([person(100)], time=time) for time in (0, 0.1, 0.2, 10)]) == {1, 2}
+
+
+def test_a_stuck_clock_keeps_few_tracks():
+    tracker = Tracker()
+    for k in range(1000):
+        tracks = tracker.update([person(1000 * k)], time=5)
+    assert len(tracks) < 5
+    assert tracker._core.count < 200
+
+
+@pytest.mark.parametrize(("cosine", "same"), [(1, True), (0.83, False), (0.57, False)])
+def test_looks_judge_a_return_when_objects_come_one_at_a_time(cosine, same):
+    tracker = Tracker(fps=10)
+    for k in range(135):
+        tracker.update([person(100 + 2 * k)] * (k < 100), embeddings=[[1, 0]] * (k < 100))
+    tracks = tracker.update([person(370)], embeddings=[[cosine, np.sqrt(1 - cosine**2)]])
+    assert (id_of_row(tracks, 0) == 1) == same
+
+
+def test_looks_that_are_given_seldom_are_renewed():
+    tracker, (first, clear, none) = Tracker(), np.diag([1.0, 1, 0])
+    for k in range(600):
+        tracker.update([person(100)], embeddings=[first if k == 0 else none if k % 60 else clear])
+    for _ in range(45):
+        tracker.update([])
+    assert id_of_row(tracker.update([person(80), person(120)], embeddings=[first, clear]), 1) == 1
+
+
+def test_a_box_that_has_just_jumped_is_rescaled_whole():
+    tracker = Tracker(frame_size=(3840, 2160))
+    for x in [1000] * 20 + [1060]:
+        before = tracker.update([person(x, width=200, height=500)], time=None).boxes
+    tracker.resize((640, 360))
+    np.testing.assert_allclose(tracker.predict().boxes, before / 6, atol=1)
+
+
+@pytest.mark.parametrize("fps", [5, 15, 30, 60])
+@pytest.mark.parametrize("size", [(120, 80), (40, 100)])
+@pytest.mark.parametrize("direction", [(1, 0), (0, 1), (-1, 1)])
+def test_every_steady_speed_gives_one_id(fps, size, direction):
+    random = np.random.default_rng(0)
+    for speed in np.arange(0, 1.5, 0.025):
+        tracker = Tracker(fps)
+        corners = np.arange(40)[:, None] * speed * np.multiply(direction, size) + random.normal(0, 1, (40, 2))
+        frames = [tracker.update([[*corner, *corner + size, 0.9]]) for corner in corners]
+        assert all_ids(frames) == {1}, speed

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -101,6 +102,8 @@ def test_the_caller_owns_the_arrays():
         ({"detections": person(1)}, "N×5 or N×6"),
         ({"detections": [["a"] * 5]}, "must be rows"),
         ({"detections": np.ones((MAX_DETECTIONS + 1, 5))}, "limit is 10,000"),
+        ({"detections": [person(0, score=0, label=0.9)]}, "class of 0.9"),
+        ({"detections": [person(0, score=90)]}, "score of 90"),
         ({"time": -1}, "went back"),
         ({"time": np.nan}, "finite"),
         ({"camera_motion": np.eye(3)}, "2×3"),
@@ -172,3 +175,11 @@ def test_a_bad_settings_file_is_explained(tmp_path, text, words):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(EdgeMotError, match=words):
         load_settings(tmp_path / "a.toml")
+
+
+def test_a_second_thread_is_refused():
+    tracker, crowd = Tracker(), np.array([person(k % 100, k // 100) for k in range(1500)], float)
+    with ThreadPoolExecutor(2) as pool:
+        calls = [pool.submit(tracker.update, crowd) for _ in range(6)]
+    errors = {str(call.exception()) for call in calls if call.exception()}
+    assert errors == {"one tracker was called from two threads at once"}
