@@ -1,5 +1,6 @@
 """`edge-mot check`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,9 @@ from edge_mot.errors import EdgeMotError
 
 def check(
     path: ConfigFile = DEFAULT_CONFIG,
-    probe: Annotated[bool, Option("--probe", help="Also read a frame from each camera.")] = False,
+    probe: Annotated[
+        bool, Option("--probe", help="Also read a frame from each camera, and log in to the broker.")
+    ] = False,
 ) -> None:
     """Name every mistake in a config, with its fix."""
     from concurrent.futures import ThreadPoolExecutor
@@ -31,14 +34,23 @@ def check(
         shapes = ", ".join(f"{shape.kind} {shape.name}" for shape in plan.config.shapes(camera))
         classes = ", ".join(plan.config.classes(camera) or ["every class"])
         print(f"camera {camera.name}: tracks {classes}; counts {shapes or 'nothing'}")
+    for key, text in plan.config.secret_texts().items():
+        if re.search(r"\$[A-Za-z_]", text):  # Not quoted, since it may be part of a real password.
+            say(f"warning: {path}: {key}: $NAME is taken as it stands; for a secret, write ${{NAME}}")
     if probe:
         with ThreadPoolExecutor(16) as pool:
-            findings = dict(zip(plan.sources, pool.map(_probe, plan.sources.values()), strict=True))
-        for name, (works, finding) in findings.items():
+            probes = {
+                (f"camera {name}", f"camera[{name}].source"): pool.submit(_probe, source)
+                for name, source in plan.sources.items()
+            }
+            if plan.broker:
+                probes["broker", "mqtt"] = pool.submit(plan.broker.probe)
+        findings = {names: future.result() for names, future in probes.items()}
+        for (name, key), (works, finding) in findings.items():
             if works:
-                print(f"camera {name}: {finding}")
+                print(conceal(f"{name}: {finding}"))
             else:
-                say(conceal(f"error: {path}: camera[{name}].source: {finding}"))
+                say(conceal(f"error: {path}: {key}: {finding}"))
         if not all(works for works, _ in findings.values()):
             raise Exit(1)
     print(f"{path} is fine")

@@ -17,19 +17,35 @@ def counts(
     since: Annotated[
         str | None, Option(metavar="TIME", help=f"{_TIME} Default: a day ago, or a year for days and longer.")
     ] = None,
-    until: Annotated[str | None, Option(metavar="TIME", help="Default: now.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Exclusive. Default: now.")] = None,
     by_class: Annotated[bool, Option("--by-class", help="A row for each class.")] = False,
     as_csv: Annotated[bool, Option("--csv", help="Write CSV in place of a table.")] = False,
 ) -> None:
-    """Print the totals by interval, with the share of each interval in which the camera was tracked."""
+    """Print the totals by interval, with the share of each interval in which they were being counted."""
+    from rich.cells import cell_len
+
     from edge_mot.daemon.config import load_config
     from edge_mot.daemon.history import read_history
 
-    history = read_history(load_config(path), every, since, until, by_class=by_class)
-    header = ["start", "camera", "kind", "name", *["class"] * by_class, "in", "out", "mean_dwell", "tracked"]
+    history = read_history(load_config(path, for_history=True), every, since, until, by_class=by_class)
+    header = [
+        "start",
+        "end",
+        "camera",
+        "kind",
+        "name",
+        *["class"] * by_class,
+        "in",
+        "out",
+        "mean_dwell",
+        "tracked",
+    ]
     rows = (
         [
-            row.start.isoformat(sep="T" if as_csv else " ", timespec="seconds" if as_csv else "minutes"),
+            *(
+                time.isoformat("T", "seconds") if as_csv else time.isoformat(" ", "minutes")
+                for time in (row.start, row.end)
+            ),
             *(row.camera, row.kind, row.name, *[row.class_name or ""] * by_class),
             *(str(row.came.count), str(row.went.count)),
             "" if row.went.mean_dwell is None else f"{row.went.mean_dwell:.1f}",
@@ -44,11 +60,12 @@ def counts(
         writer.writerows(["'" * cell.startswith(("=", "+", "-", "@")) + cell for cell in row] for row in rows)
         return
     table = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     aligns = "<" * (len(header) - 4) + ">>>>"
     for row in table:
         print(
             "  ".join(
-                f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)
+                f"{cell:{align}{width + len(cell) - cell_len(cell)}}"
+                for cell, align, width in zip(row, aligns, widths, strict=True)
             )
         )

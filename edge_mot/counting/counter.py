@@ -22,6 +22,7 @@ _GONE_AT_EDGE_SECONDS = 1.0
 _GONE_SECONDS = 5.0
 _PARKED_SECONDS = 2.0
 _MEMORY_SECONDS = 60.0
+_SHORT_GAP_SECONDS = 10.0
 
 
 @dataclass(slots=True)
@@ -30,6 +31,7 @@ class _Stay:
     class_name: str
     track_id: int
     began: float
+    timed: bool = True
 
 
 @dataclass(slots=True)
@@ -60,16 +62,22 @@ class Counter:
 
     `visits` are those that an earlier counter left open. Objects that are found in a zone at the start take
     them over, rather than enter a second time; the rest have left. A gap in the frames is treated alike.
+    After any but a short gap a visit has no dwell time, since a stranger may have taken it over.
     """
 
     def __init__(self, shapes: Sequence[Shape], visits: Iterable[Visit] = ()) -> None:
         self.shapes = tuple(shapes)
         self.totals = Totals()
         self._objects: dict[int, _Object] = {}
-        self._unclaimed = [_Stay(v.zone, v.class_name, v.track_id, -v.seconds) for v in visits]
+        self._unclaimed = [
+            _Stay(v.zone, v.class_name, v.track_id, -(v.seconds or 0.0), v.seconds is not None)
+            for v in visits
+        ]
         self._placed: list[PlacedLine | PlacedZone] = []
         self._size: Size | None = None
         self._time: float | None = None
+        self._left_off: float | None = None
+        """When the counter before this one last had a detection, if it saw the same stream."""
         self._resumed = self._detected = self._swept = 0.0
         self._outage = _GONE_SECONDS
         """Seconds with no detection that are an outage, and not the detector's own pace."""
@@ -93,15 +101,33 @@ class Counter:
 
     def visits(self) -> list[Visit]:
         """The entries that have had no exit, for the counter that comes after this one."""
-        stays = [
-            *self._unclaimed,
-            *(stay for known in self._objects.values() for stay in known.stays.values()),
+        now = self._time or 0.0
+        return [
+            Visit(s.zone, s.class_name, s.track_id, now - s.began if s.timed else None) for s in self._stays()
         ]
-        return [Visit(s.zone, s.class_name, s.track_id, (self._time or 0.0) - s.began) for s in stays]
+
+    def successor(self, shapes: Sequence[Shape], *, same_stream: bool) -> "Counter":
+        """A counter that takes the open visits over. Only on the same stream can it tell a short gap."""
+        after = Counter(shapes, self.visits())
+        if same_stream:
+            after._left_off = self._left_off if self._time is None else self._detected
+        else:
+            after._stop_timing()
+        return after
 
     def summary(self) -> list[str]:
         """The totals, as a line of text for each shape."""
         return [f"{shape.kind} {self.totals.describe(shape, by_class=True)}" for shape in self.shapes]
+
+    def _stays(self) -> list[_Stay]:
+        return [
+            *self._unclaimed,
+            *(stay for known in self._objects.values() for stay in known.stays.values()),
+        ]
+
+    def _stop_timing(self) -> None:
+        for stay in self._stays():
+            stay.timed = False
 
     def _place(self, size: Size) -> None:
         if size == self._size:
@@ -116,9 +142,12 @@ class Counter:
         self._placed = [(PlacedLine if s.kind == "line" else PlacedZone)(s, size) for s in self.shapes]
 
     def _advance(self, time: float, *, detected: bool) -> None:
+        last = self._left_off if self._time is None else self._detected
+        if last is not None and not 0 <= time - last <= max(self._outage, _SHORT_GAP_SECONDS):
+            self._stop_timing()
         restarted = self._time is None or time < self._time
         if restarted or (detected and time - self._detected > self._outage):
-            self._unclaimed += [stay for known in self._objects.values() for stay in known.stays.values()]
+            self._unclaimed = self._stays()
             for known in self._objects.values():
                 known.stays.clear()
             self._resumed = time
@@ -173,6 +202,9 @@ class Counter:
                     stay = None
                     if not crossed:
                         stay = self._claim(shape.name, label, ids[row]) or self._inherit(number, label, known)
+                    elif stale := self._claim(shape.name, label, ids[row]):
+                        # Those who stayed have been found by now. Left open, it would swell the occupancy.
+                        events.append(_exit(stale, None))
                     if stay is None:
                         stay = _Stay(shape.name, label, ids[row], side.since if crossed else time)
                         events.append(Event("zone", shape.name, "in", label, ids[row]))
@@ -233,7 +265,7 @@ class Counter:
 
 
 def _exit(stay: _Stay, time: float | None) -> Event:
-    dwell = None if time is None else round(max(0.0, time - stay.began), 3)
+    dwell = None if time is None or not stay.timed else round(max(0.0, time - stay.began), 3)
     return Event("zone", stay.zone, "out", stay.class_name, stay.track_id, dwell)
 
 

@@ -18,7 +18,7 @@ class Event:
     track_id: int
     """An exit has the ID and class of its entry, even if the object was given another ID in between."""
     dwell: float | None = None
-    """For an exit, seconds in the zone. None if the object left while nobody was looking."""
+    """For an exit, seconds in the zone. None if an outage fell in the visit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +28,8 @@ class Visit:
     zone: str
     class_name: str
     track_id: int
-    seconds: float
-    """How long ago it began."""
+    seconds: float | None
+    """How long ago it began. None after an outage, in which another object may have taken its place."""
 
 
 @dataclass(slots=True)

@@ -1,10 +1,13 @@
 """Lines, zones and running totals, drawn on a picture so that a count can be audited."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.counting.counter import Counter
+from edge_mot.counting.shapes import Shape
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _COLOURS = {"line": (0, 215, 255), "zone": (255, 220, 60)}
@@ -14,7 +17,8 @@ def draw_counts(image: NDArray[np.uint8], counter: Counter) -> None:
     """Draw on a BGR image of any size. A line's arrow points the way that counts as `in`."""
     size = np.array(image.shape[1::-1])
     thickness, scale = max(2, round(size.max() / 500)), max(0.45, size.max() / 2400)
-    for shape in counter.shapes:
+    names = _drawn_names(counter.shapes)
+    for shape, name in zip(counter.shapes, names, strict=True):
         colour, points = _COLOURS[shape.kind], np.multiply(shape.points, size - 1)
         cv2.polylines(image, [points.round().astype(np.int32)], shape.kind == "zone", colour, thickness)
         middle = points.mean(axis=0)
@@ -23,10 +27,20 @@ def draw_counts(image: NDArray[np.uint8], counter: Counter) -> None:
             tail, tip = (middle + 12 * thickness * np.array([[0, 0], [y, -x]])).astype(int).tolist()
             cv2.arrowedLine(image, tail, tip, colour, thickness, cv2.LINE_AA, tipLength=0.4)
         x, y = middle if shape.kind == "line" else points[0]
-        _write(image, shape.name, (int(x) + 4, int(y) + 4 * thickness), scale, colour)
+        _write(image, name, (int(x) + 4, int(y) + 4 * thickness), scale, colour)
     top = 0
-    for shape in counter.shapes:
-        top += _write(image, counter.totals.describe(shape), (0, top), scale, _COLOURS[shape.kind])
+    for shape, name in zip(counter.shapes, names, strict=True):
+        text = name + counter.totals.describe(shape).removeprefix(shape.name)
+        top += _write(image, text, (0, top), scale, _COLOURS[shape.kind])
+
+
+def _drawn_names(shapes: Sequence[Shape]) -> list[str]:
+    """The font has only ASCII, so any other name gives way to its place in the config, as in "line 1"."""
+    kinds = [shape.kind for shape in shapes]
+    return [
+        shape.name if shape.name.isascii() else f"{shape.kind} {kinds[: index + 1].count(shape.kind)}"
+        for index, shape in enumerate(shapes)
+    ]
 
 
 def _write(

@@ -8,19 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.inference.classes import plain
 
 Point = tuple[float, float]
 Size = tuple[int, int]
 Array = NDArray[np.float64]
 Kind = Literal["line", "zone"]
 
+_GRID = 500
+
 ANCHORS: dict[str, Point] = {"bottom": (0.5, 1.0), "centre": (0.5, 0.5), "top": (0.5, 0.0)}
 """Where in its box an object stands."""
-
-
-def plain(class_name: str) -> str:
-    """A class's name, however it was typed."""
-    return " ".join(class_name.casefold().replace("_", " ").split())
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,23 @@ class Shape:
                     f"{self.kind} {self.name!r} counts the class {name!r}, but the detector has only "
                     + ", ".join(class_names[:80])
                 )
+
+    def can_count(self, crop: Sequence[float] | None, ignore: Sequence[Sequence[Point]]) -> bool:
+        """Whether a box that is in the crop, and stands in no ignored polygon, can reach any part of it."""
+        import cv2
+
+        def cells(points: Sequence[Sequence[float]]) -> NDArray[np.uint8]:
+            mask = np.zeros((_GRID + 1, _GRID + 1), np.uint8)
+            cv2.fillPoly(mask, [np.multiply(points, _GRID).round().astype(np.int32)], (1,))
+            return mask
+
+        left, top, right, bottom = crop or (0, 0, 1, 1)
+        seen = ground = cells([(left, top), (right, top), (right, bottom), (left, bottom)])
+        for polygon in ignore:
+            ground = ground & ~cells(polygon)
+        if self.anchor != "bottom":  # Its feet may be anywhere below.
+            ground = seen & np.maximum.accumulate(ground[::-1])[::-1]
+        return bool((ground & cells(self.points)).any())
 
     def feet(self, boxes: Array, size: Size) -> Array:
         """Where the boxes stand. One that reaches past the frame stands just inside its edge."""

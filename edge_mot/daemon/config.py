@@ -1,5 +1,6 @@
 """Reading the config file, and what its tables mean together."""
 
+import dataclasses
 import difflib
 import typing
 from collections.abc import Iterator, Sequence
@@ -11,9 +12,19 @@ import tomli
 from pydantic import BaseModel, ValidationError
 
 from edge_mot.counting import Line, Zone
-from edge_mot.counting.shapes import Shape, plain
-from edge_mot.daemon.schema import CameraTable, Document, LineTable, ZoneTable
+from edge_mot.counting.shapes import Shape
+from edge_mot.daemon.schema import (
+    CameraTable,
+    DetectorTable,
+    Document,
+    HttpTable,
+    LineTable,
+    MqttTable,
+    ZoneTable,
+)
 from edge_mot.errors import EdgeMotError
+from edge_mot.inference.classes import plain
+from edge_mot.tracking import Settings
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -83,6 +94,14 @@ class Config(Document):
             (key, [name for name in names if plain(name) not in groups]) for key, names in lists if names
         )
 
+    def secret_texts(self) -> dict[str, str]:
+        """By key, the values in which `${NAME}` stands for a secret."""
+        texts = {f"{camera_key(camera)}.source": camera.source for camera in self.camera}
+        texts["http.token"] = self.http.token
+        if self.mqtt:
+            texts |= {f"mqtt.{key}": getattr(self.mqtt, key) for key in ("url", "username", "password")}
+        return {key: text for key, text in texts.items() if text}
+
     def _labels(self, names: Sequence[str]) -> dict[str, str]:
         """A class that is listed by itself keeps its name, even beside its group."""
         groups = {plain(name): name for name in self.groups}
@@ -95,6 +114,17 @@ class Config(Document):
         for camera in self.camera:
             yield from _repeats(f"{camera_key(camera)}.line", [line.name for line in camera.line])
             yield from _repeats(f"{camera_key(camera)}.zone", [zone.name for zone in camera.zone])
+            for table, shape in zip(_shape_tables(camera), self.shapes(camera), strict=True):
+                if (camera.crop or camera.ignore) and not shape.can_count(camera.crop, camera.ignore):
+                    where = (
+                        "in what the camera ignores"
+                        if shape.can_count(camera.crop, [])
+                        else "outside the camera's crop"
+                    )
+                    yield (
+                        f"{_shape_key(camera, table)}.points: it lies wholly {where}, so it would count "
+                        "nothing; move it (points are fractions of the whole frame)"
+                    )
             tracked = self.classes(camera)
             for table in _shape_tables(camera):
                 for name in self._labels(table.classes or []):
@@ -105,8 +135,11 @@ class Config(Document):
                         )
 
 
-def load_config(path: str | PathLike[str]) -> Config:
-    """Read and check a file. Its relative paths start from its own folder."""
+def load_config(path: str | PathLike[str], *, for_history: bool = False) -> Config:
+    """Read and check a file. Its relative paths start from its own folder.
+
+    `for_history` overlooks unknown keys and disagreements that cannot change how stored counts are read.
+    """
     try:
         with Path(path).open("rb") as file:
             data = file.read(_LARGEST_FILE + 1)
@@ -117,14 +150,28 @@ def load_config(path: str | PathLike[str]) -> Config:
         raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
         raise EdgeMotError(f"{path} is not a UTF-8 TOML file: {error}") from error
+    if for_history:
+        _drop_unknown(document, Config)
+        document.pop("tracker", None)
     try:
         config = Config.model_validate(document, context=Path(path).absolute().parent)
     except ValidationError as error:
         errors = sorted(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
         raise ConfigError(path, [_explain(one, document) for one in errors]) from None
-    if mistakes := list(config._disagreements()):
+    if not for_history and (mistakes := list(config._disagreements())):
         raise ConfigError(path, mistakes)
     return config
+
+
+def _drop_unknown(document: Any, table: type[BaseModel]) -> None:
+    for one in document if isinstance(document, list) else [document]:
+        for key in list(one) if isinstance(one, dict) else ():
+            if under := _table_under(table, key):
+                _drop_unknown(one[key], under)
+            elif key not in table.model_fields and not difflib.get_close_matches(
+                key.lower(), ["state_dir", "timezone"]
+            ):
+                del one[key]
 
 
 def camera_key(camera: CameraTable) -> str:
@@ -185,6 +232,16 @@ def _suggest(key: str, table: type[BaseModel]) -> str:
         return "move it to the top of the file, above the first [table]"
     if table is Config and key in ("line", "zone"):
         return f"write [[camera.{key}]], below its camera"
+    homes = {
+        "[[camera]], above that camera's first line or zone": CameraTable.model_fields,
+        "[detector]": DetectorTable.model_fields,
+        "[tracker]": [setting.name for setting in dataclasses.fields(Settings)],
+        "[http]": HttpTable.model_fields,
+        "[mqtt]": MqttTable.model_fields,
+        "[[camera.line]] or [[camera.zone]]": LineTable.model_fields,
+    }
+    if fitting := [home for home, keys in homes.items() if key in keys]:
+        return f"it belongs under {', or under '.join(fitting)}"
     if near := difflib.get_close_matches(key.lower(), list(table.model_fields), n=1):
         return f"did you mean {near[0]}?"
     return f"the keys here are {', '.join(table.model_fields)}"

@@ -14,7 +14,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from edge_mot.counting.events import Sum
-from edge_mot.daemon.batch import BUCKET_SECONDS
+from edge_mot.daemon.batch import BUCKET_SECONDS, bucket_of
 from edge_mot.daemon.config import Config
 from edge_mot.daemon.state import STATE_FILE, check_format, explaining
 from edge_mot.errors import EdgeMotError
@@ -22,9 +22,10 @@ from edge_mot.errors import EdgeMotError
 _MOST_INTERVALS = 120_000
 _DAY = 86_400
 _SPAN = "WHERE start >= ? AND start < ?"
-_WHAT = "camera, kind, name, direction, class"
+_SHAPE = "camera, kind, name"
+_WHAT = f"{_SHAPE}, direction, class"
 _SUMS = f"SELECT {_WHAT}, sum(count), sum(timed), sum(dwell) FROM buckets {_SPAN} GROUP BY {_WHAT}"
-_TRACKED = f"SELECT camera, sum(min(seconds, {BUCKET_SECONDS})) FROM tracked {_SPAN} GROUP BY camera"
+_TRACKED = f"SELECT {_SHAPE}, sum(min(seconds, {BUCKET_SECONDS})) FROM tracked {_SPAN} GROUP BY {_SHAPE}"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Row:
     """One line or zone in one interval. For a zone, `came` and `went` are entries and exits."""
 
     start: datetime
+    end: datetime
     camera: str
     kind: str
     name: str
@@ -39,7 +41,7 @@ class Row:
     came: Sum
     went: Sum
     tracked: float
-    """The share of the interval, or of what has passed of it, in which the camera was tracked."""
+    """The share of the time from `start` to `end` in which this line or zone was counting."""
 
 
 def read_history(
@@ -51,7 +53,10 @@ def read_history(
     by_class: bool = False,
     now: float | None = None,
 ) -> Iterator[Row]:
-    """A row for every interval and shape, zeros too. By default, of the last day; for days, of a year."""
+    """A row for every interval and shape, zeros too. By default, of the last day; for days, of a year.
+
+    `since` and `until` cut the first and last interval, at the bounds of the stored buckets that hold them.
+    """
     now = time.time() if now is None else now
     zone = ZoneInfo(config.timezone) if config.timezone else None
     step = _parse_step(every)
@@ -61,8 +66,12 @@ def read_history(
         if since is None
         else _parse_time("--since", since, zone)
     )
+    if start >= now:
+        raise EdgeMotError(
+            f"--since is in the future: it is now {_local(now, zone):%Y-%m-%dT%H:%M} at the site"
+        )
     if start >= end:
-        raise EdgeMotError("--since must be in the past, and before --until")
+        raise EdgeMotError("--since must be before --until, which is exclusive: for one day, give the next")
     path = config.state_dir / STATE_FILE
     if not path.exists():
         raise EdgeMotError(f"there is no {path}: edge-mot serve makes it")
@@ -77,17 +86,22 @@ def read_history(
             (oldest,) = database.execute(f"SELECT min(start) FROM ({first})").fetchone()
             start = max(start, min(end - 1, end if oldest is None else oldest))
         edges = _edges(start, end, step, zone)
+        if since is not None:
+            edges[0] = max(edges[0], bucket_of(start))
+        if end < now:
+            edges[-1] = min(edges[-1], math.ceil(end / BUCKET_SECONDS) * BUCKET_SECONDS)
         classes: dict[tuple[str, str, str], set[str | None]] = {
             (camera.name, shape.kind, shape.name): set()
             for camera in config.camera
             for shape in config.shapes(camera)
         }
-        tracked: dict[tuple[int, str], float] = {}
+        tracked: dict[tuple[object, ...], float] = {}
         sums: defaultdict[tuple[object, ...], Sum] = defaultdict(Sum)
         # An interval at a time: a year's buckets would fill the memory, and lock the daemon out meanwhile.
         for index, span in enumerate(pairwise(edges)):
-            for camera, seconds in database.execute(_TRACKED, span):
-                tracked[index, camera] = seconds
+            for camera, kind, name, seconds in database.execute(_TRACKED, span):
+                classes.setdefault((camera, kind, name), set())
+                tracked[index, camera, kind, name] = seconds
             for camera, kind, name, direction, class_name, *figures in database.execute(_SUMS, span):
                 label = class_name if by_class else None
                 classes.setdefault((camera, kind, name), set()).add(label)
@@ -95,12 +109,13 @@ def read_history(
 
     def rows() -> Iterator[Row]:
         for index, edge in enumerate(edges[:-1]):
-            length = min(edges[index + 1], now) - edge
+            last = min(edges[index + 1], now)
+            bounds = _local(edge, zone), _local(last, zone)
             for key, labels in classes.items():
                 for label in sorted(labels, key=str) or [None]:
                     came, went = (sums.get((index, *key, label, way), Sum()) for way in ("in", "out"))
-                    share = min(1.0, tracked.get((index, key[0]), 0.0) / length)
-                    yield Row(_local(edge, zone), *key, label, came, went, share)
+                    share = min(1.0, tracked.get((index, *key), 0.0) / (last - edge))
+                    yield Row(*bounds, *key, label, came, went, share)
 
     return rows()
 

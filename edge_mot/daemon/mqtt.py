@@ -8,6 +8,7 @@ import ssl
 import sys
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ from edge_mot.video.url import escape_password
 log = logging.getLogger(__name__)
 
 _WINDOW = 20
+_PROBE_SECONDS = 10
 _REFUSED_SECONDS = 10.0
 
 
@@ -76,6 +78,34 @@ class Broker:
         files = tuple(file.read_bytes() for file in (table.ca_file, table.cert_file) if file)
         return cls(table, device, url.hostname, port, username, password, tls, files)
 
+    def client(self, name: str) -> paho.Client:
+        protocol = paho.MQTTv5 if self.table.protocol == "5" else paho.MQTTv311
+        client = paho.Client(CallbackAPIVersion.VERSION2, name, protocol=protocol)
+        if self.username:
+            client.username_pw_set(self.username, self.password)
+        if self.tls:
+            client.tls_set_context(self.tls)
+        return client
+
+    def probe(self) -> tuple[bool, str]:
+        """Whether it lets us in, and what happened. It publishes nothing, and displaces no daemon."""
+        client, where = self.client(f"edgemot{uuid.uuid4().hex[:16]}"), f"{self.host}, port {self.port}"
+        answers: list[ReasonCode] = []
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
+        try:
+            client.connect(self.host, self.port, keepalive=_PROBE_SECONDS)
+            until = time.monotonic() + _PROBE_SECONDS
+            while not answers and time.monotonic() < until and client.loop(0.2) == paho.MQTT_ERR_SUCCESS:
+                pass
+            client.disconnect()
+        except OSError as error:
+            return False, f"cannot connect to {where} ({error})"
+        if not answers:
+            return False, f"no MQTT answer from {where}; check the port and TLS"
+        if answers[0].is_failure:
+            return False, f"the broker refuses the connection ({answers[0]})"
+        return True, f"connected to {where}"
+
 
 def _tls(table: MqttTable) -> ssl.SSLContext:
     if table.key_file and not table.cert_file:
@@ -110,22 +140,16 @@ class Publisher:
         self._answers: dict[int, ReasonCode] = {}
         self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
         self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
-        self._published: dict[tuple[str, ...], str | None] = {}
+        self._published: dict[str, str | None] = dict.fromkeys(recorder.retained)
         self._frames: dict[str, Result] = {}
         self._frames_in_flight: dict[str, paho.MQTTMessageInfo] = {}
         self._refused_until = 0.0
         self._window = _WINDOW
         self._wake, self._closing, self._fresh = threading.Event(), threading.Event(), threading.Event()
 
-        self._client = client = paho.Client(
-            CallbackAPIVersion.VERSION2,
-            f"edgemot{recorder.state.meta('identity')[:16]}{quote(broker.device, safe='')}",
-            protocol=paho.MQTTv5 if broker.table.protocol == "5" else paho.MQTTv311,
+        self._client = client = broker.client(
+            f"edgemot{recorder.state.meta('identity')[:16]}{quote(broker.device, safe='')}"
         )
-        if broker.username:
-            client.username_pw_set(broker.username, broker.password)
-        if broker.tls:
-            client.tls_set_context(broker.tls)
         client.will_set(self._topic("availability"), "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 15)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
@@ -212,19 +236,21 @@ class Publisher:
     def _send_retained(self) -> None:
         if self._states:
             return
-        wanted = {("availability",): "online"} | self._retained()
+        payloads = {("availability",): "online"} | self._retained()
+        wanted = {self._topic(*levels): text for levels, text in payloads.items()}
+        # Stored, so that a later run can clear those of a camera or a device name that has gone.
+        self._recorder.mark_retained(self._published.keys() | wanted.keys())
         # An empty payload clears a topic.
         changes = dict.fromkeys(self._published.keys() - wanted.keys(), "")
         if self._fresh.is_set():
             self._fresh.clear()
             self._published = dict.fromkeys(self._published)
-        changes |= {levels: text for levels, text in wanted.items() if self._published.get(levels) != text}
-        for levels, text in list(changes.items())[: max(0, self._window - len(self._events))]:
-            topic = self._topic(*levels)
+        changes |= {topic: text for topic, text in wanted.items() if self._published.get(topic) != text}
+        for topic, text in list(changes.items())[: max(0, self._window - len(self._events))]:
             self._states[self._client.publish(topic, text, qos=1, retain=True).mid] = topic
-            self._published.pop(levels, None)
+            self._published.pop(topic, None)
             if text:
-                self._published[levels] = text
+                self._published[topic] = text
 
     def _send_frames(self) -> None:
         for camera in list(self._frames):

@@ -23,6 +23,7 @@ from edge_mot.video.url import is_url
 T = TypeVar("T")
 
 _SHORTEST_TOKEN = 8
+_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "rtp", "srt", "rist", "tcp", "udp", "file")
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,10 @@ def _source(written: str | None, folder: Path) -> str | Path:
     if written is None:
         raise EdgeMotError("it is missing; give a URL, a camera's number or device, a pipeline or a file")
     text = reveal(written.strip(), url=is_url(written.strip()))
+    if is_url(text) and text.partition(":")[0].lower() not in _SCHEMES:
+        raise EdgeMotError(
+            f"the URL's scheme is unknown; start it with rtsp://, or {', '.join(_SCHEMES[1:])}"
+        )
     if is_url(text) or is_pipeline(text) or re.fullmatch("[0-9]{1,3}", text) or text.startswith("/dev/"):
         return text  # It may be unplugged now, and there later.
     path = folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on an unknown ~name)

@@ -5,9 +5,10 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from edge_mot.counting import Event
+from edge_mot.counting.shapes import Shape
 from edge_mot.daemon.batch import Batch, bucket_of
 from edge_mot.daemon.state import State
 
@@ -35,6 +36,7 @@ class Recorder:
         self.safe_ids = state.next_ids()
         """For each camera: no ID below this will be given again, whatever happens now."""
         self.sent: int = state.meta("sent")
+        self.retained = state.retained()
         self.error: str | None = None
         self.waiting = self.dropped = 0
         self._most_waiting = most_waiting
@@ -63,9 +65,18 @@ class Recorder:
             self._note_id(camera, 0)
             return self._next_ids[camera]
 
-    def tracked(self, camera: str, seconds: float) -> None:
+    def tracked(self, camera: str, shapes: Iterable[Shape], seconds: float) -> None:
+        """Note that these are being served, and have counted for so many more seconds."""
+        bucket = bucket_of(time.time())
         with self._lock:
-            self._pending.tracked[bucket_of(time.time()), camera] += seconds
+            if not self._pending.is_full:
+                for shape in shapes:
+                    self._pending.tracked[bucket, camera, shape.kind, shape.name] += seconds
+
+    def mark_retained(self, topics: Iterable[str]) -> None:
+        with self._lock:
+            if (listed := sorted(topics)) != self.retained:
+                self.retained = self._pending.retained = listed
 
     def mark_sent(self, event_id: int) -> None:
         with self._lock:
@@ -103,6 +114,7 @@ class Recorder:
             if (
                 pending.sums
                 or pending.next_ids
+                or pending.retained
                 or self.error
                 or idle > (2 if pending.sent else _IDLE_SECONDS)
             ):

@@ -13,8 +13,8 @@ from edge_mot.counting.shapes import Point
 from edge_mot.cues.choice import CueChoice
 from edge_mot.errors import EdgeMotError
 from edge_mot.tracking import Settings
+from edge_mot.tracking.settings import CONFIG_FORMAT
 
-CONFIG_FORMAT = 1
 MAX_CAMERAS = 64
 DEFAULT_STATE_DIR = Path("/var/lib/edge-mot")
 
@@ -83,6 +83,13 @@ def _polygon(points: tuple[Point, ...]) -> tuple[Point, ...]:
     if abs(sum(turn(points[0], a, b) for a, b in edges)) < 1e-6:
         raise ValueError("a polygon needs three points or more, not all in a row")
     return points
+
+
+def _polygons(value: Any) -> Any:
+    first = value[0] if isinstance(value, list) and value else None
+    if isinstance(first, list) and first and not isinstance(first[0], list):
+        raise ValueError("it is a list of polygons, so put one more pair of brackets round the points")
+    return value
 
 
 def _crop(value: Any) -> tuple[float, float, float, float]:
@@ -213,7 +220,7 @@ class CameraTable(Table):
     classes: Names | None = None
     anchor: Anchor = "bottom"
     crop: Annotated[tuple[float, float, float, float], BeforeValidator(_crop)] | None = None
-    ignore: list[Polygon] = []
+    ignore: Annotated[list[Polygon], BeforeValidator(_polygons)] = []
     line: Annotated[list[LineTable], Field(max_length=64)] = []
     zone: Annotated[list[ZoneTable], Field(max_length=64)] = []
 

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -60,7 +62,8 @@ class Daemon:
             self._connect_broker(site.plan)
             self._apply(site.plan, self._load(site.plan))
             host, port = site.plan.config.http.listen
-            log.info("serving %d cameras; the page is at %s, port %d", len(self._running), host, port)
+            host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+            log.info("serving %s; the page is at http://%s:%d", self._cameras, host, port)
             notify("READY=1")
             while True:
                 self._tick()
@@ -71,6 +74,21 @@ class Daemon:
             log.info("stopping")
         finally:
             self._stop()
+
+    @property
+    def _cameras(self) -> str:
+        return f"{len(self._running)} camera{'s' * (len(self._running) != 1)}"
+
+    def _together(self, jobs: Sequence[Callable[[], None]]) -> None:
+        """Run jobs that may each wait for a stalled camera. A signal to stop does not wait for them."""
+        pool = ThreadPoolExecutor(max(1, len(jobs)))
+        futures = [pool.submit(job) for job in jobs]
+        pool.shutdown(wait=False)
+        while wait(futures, _TICK_SECONDS).not_done:
+            if self._signals.stop:
+                raise _Stopped
+        for future in futures:
+            future.result()
 
     def _load(self, plan: Plan) -> LiveLoop:
         """A loop with the plan's models loaded. One that is already running goes on meanwhile."""
@@ -97,7 +115,7 @@ class Daemon:
         """Make the cameras what the plan says. New lines and zones alone do not interrupt one."""
         site, config = self._site, plan.config
         if site.loop is not loop and site.loop is not None:
-            site.loop.close()
+            self._together([site.loop.close])
             self._running = {}
         wanted = {
             camera.name: (
@@ -108,8 +126,9 @@ class Daemon:
             )
             for camera in config.camera
         }
-        for name in [name for name in self._running if self._running[name] != wanted.get(name)]:
-            loop.remove(name)
+        changed = [name for name in self._running if self._running[name] != wanted.get(name)]
+        self._together([partial(loop.remove, name) for name in changed])
+        for name in changed:
             del self._running[name]
         for name in site.plan.sources.keys() - wanted.keys():
             self._metrics.forget(name)
@@ -187,7 +206,7 @@ class Daemon:
             self._apply(plan, loop)
             self._connect_broker(plan)
             site.reload_error = None
-            log.info("reloaded %s: %d cameras", self._path, len(self._running))
+            log.info("reloaded %s: %s", self._path, self._cameras)
         notify("READY=1")
 
     def _move_web(self, old: tuple[str, int], new: tuple[str, int]) -> None:
@@ -216,13 +235,13 @@ class Daemon:
         if site.loop.busy_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
             raise EdgeMotError(f"the detector has been stuck for {_GIVE_UP_SECONDS:.0f} s")
         tracked = site.tracked()
-        for name in tracked:
-            site.recorder.tracked(name, elapsed)
+        for name in self._running:
+            site.recorder.tracked(name, site.stations[name].shapes, elapsed if name in tracked else 0.0)
         # A dead camera is no reason to restart, and a stuck engine is.
         if now - self._fed > watchdog_period() and not site.is_stuck:
             self._fed = now
             notify("WATCHDOG=1")
-        if (status := f"tracking {len(tracked)} of {len(self._running)} cameras") != self._status:
+        if (status := f"tracking {len(tracked)} of {self._cameras}") != self._status:
             self._status = status
             notify(f"STATUS={status}")
 

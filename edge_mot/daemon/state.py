@@ -1,6 +1,7 @@
 """The SQLite file: events, totals, open visits, ID sequences and the broker's cursor."""
 
 import fcntl
+import json
 import sqlite3
 import threading
 import uuid
@@ -29,13 +30,13 @@ CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, d
 CREATE TABLE totals ({_WHAT}, {_SUMS}, PRIMARY KEY (camera, kind, name, direction, class)) WITHOUT ROWID;
 CREATE TABLE buckets (start INTEGER NOT NULL, {_WHAT}, {_SUMS},
     PRIMARY KEY (start, camera, kind, name, direction, class)) WITHOUT ROWID;
-CREATE TABLE tracked (start INTEGER, camera TEXT, seconds REAL NOT NULL,
-    PRIMARY KEY (start, camera)) WITHOUT ROWID;
-CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL, track_id INTEGER NOT NULL,
-    running REAL NOT NULL);
+CREATE TABLE tracked (start INTEGER, camera TEXT, kind TEXT, name TEXT, seconds REAL NOT NULL,
+    PRIMARY KEY (start, camera, kind, name)) WITHOUT ROWID;
+CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL,
+    track_id INTEGER NOT NULL);
 CREATE TABLE track_ids (camera TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
 INSERT INTO meta VALUES ('identity', '{{identity}}'),
-    ('running', 0.0), ('written', 0.0), ('sent', 0), ('batch', '');
+    ('running', 0.0), ('written', 0.0), ('sent', 0), ('batch', ''), ('retained', '[]');
 PRAGMA user_version = {STATE_FORMAT};
 COMMIT;
 """
@@ -105,12 +106,15 @@ class State:
         return totals
 
     def visits(self) -> dict[str, list[Visit]]:
-        """Their ages are in running time: one jump of the wall clock would spoil the mean dwell for ever."""
+        """They have no age: nothing says how long the daemon was down, since the clock may be wrong."""
         visits: dict[str, list[Visit]] = {}
-        now = self.meta("running")
-        for camera, zone, class_name, track_id, began in self._rows("SELECT * FROM visits"):
-            visits.setdefault(camera, []).append(Visit(zone, class_name, track_id, max(0.0, now - began)))
+        for camera, zone, class_name, track_id in self._rows("SELECT * FROM visits"):
+            visits.setdefault(camera, []).append(Visit(zone, class_name, track_id, None))
         return visits
+
+    def retained(self) -> list[str]:
+        """The topics that the broker may be keeping."""
+        return list(json.loads(self.meta("retained")))
 
     def next_ids(self) -> dict[str, int]:
         """For each camera, a track ID above every one that it has given."""
@@ -146,7 +150,10 @@ class State:
                 [(*row, running) for row in batch.events],
             )
             sums = [(*key, *(own.count, own.timed, own.dwell) * 2) for key, own in batch.sums.items()]
-            database.executemany(f"INSERT INTO buckets VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) {_ADD}", sums)
+            database.executemany(
+                f"INSERT INTO buckets VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) {_ADD}",
+                [row for row in sums if row[0] is not None],
+            )
             database.executemany(
                 f"INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?) {_ADD}", [row[1:] for row in sums]
             )
@@ -155,16 +162,15 @@ class State:
                 "(SELECT min(rowid) FROM visits WHERE (camera, zone, class, track_id) = (?, ?, ?, ?))",
                 batch.closed,
             )
+            database.executemany("INSERT INTO visits VALUES (?, ?, ?, ?)", batch.opened)
             database.executemany(
-                "INSERT INTO visits VALUES (?, ?, ?, ?, ?)", [(*key, running) for key in batch.opened]
-            )
-            database.executemany(
-                "INSERT INTO tracked VALUES (?, ?, ?) "
+                "INSERT INTO tracked VALUES (?, ?, ?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds",
                 [(*key, seconds) for key, seconds in batch.tracked.items()],
             )
             database.executemany("REPLACE INTO track_ids VALUES (?, ?)", batch.next_ids.items())
             meta = {"batch": name, "running": running, "written": now, "sent": batch.sent}
+            meta["retained"] = None if batch.retained is None else json.dumps(batch.retained)
             database.executemany(
                 "REPLACE INTO meta VALUES (?, ?)", [item for item in meta.items() if item[1] is not None]
             )

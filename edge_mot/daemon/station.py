@@ -21,11 +21,15 @@ class Station:
         self._pass_on = pass_on
         self._lock = threading.Lock()
 
+    @property
+    def shapes(self) -> Sequence[Shape]:
+        return self._counter.shapes
+
     def count(self, shapes: Sequence[Shape], *, restart: bool) -> None:
         """Count these from now on. `restart` says that the frames will come from a new tracker."""
         with self._lock:
             if restart or tuple(shapes) != self._counter.shapes:
-                self._counter = Counter(shapes, self._counter.visits())
+                self._counter = self._counter.successor(shapes, same_stream=not restart)
 
     def on_result(self, result: Result) -> None:
         with self._lock:

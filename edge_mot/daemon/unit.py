@@ -105,11 +105,15 @@ def obstacles(config: Config, path: Path, root: Path) -> Iterator[str]:
         files.append(Path(config.detector.model))
     if config.mqtt:
         files += [config.mqtt.ca_file, config.mqtt.cert_file, config.mqtt.key_file]
-    places = (place for file in files if file for place in (*file.resolve().parents, file.resolve()))
-    for place in dict.fromkeys(places):
+    places: dict[Path, Path] = {}
+    for file in (file.resolve() for file in files if file):
+        for place in (*file.parents, file):
+            places.setdefault(place, file)
+    for place, file in places.items():
         if place.exists() and not _allows(place, stat.S_IXOTH if place.is_dir() else stat.S_IROTH):
+            cause = f", since it may not enter {place}" * (place != file)
             yield (
-                f"the user {USER} cannot read {place}: install under /opt with the config in "
+                f"the user {USER} cannot read {file}{cause}: install under /opt with the config in "
                 f"/etc/edge-mot, or give the group {USER} access (chgrp, chmod g+rX)"
             )
     state = config.state_dir.resolve()
@@ -134,10 +138,7 @@ def install_unit(unit: str, root: Path) -> Path:
 
 
 def _secrets(config: Config) -> list[str]:
-    texts = [config.http.token, *(camera.source for camera in config.camera)]
-    if config.mqtt:
-        texts += [config.mqtt.url, config.mqtt.username, config.mqtt.password]
-    return sorted({name for text in texts if text for name in secret_names(text)})
+    return sorted({name for text in config.secret_texts().values() for name in secret_names(text)})
 
 
 def _word(text: str) -> str:

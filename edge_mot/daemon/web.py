@@ -1,5 +1,6 @@
 """The HTTP API and the web page."""
 
+import asyncio
 import base64
 import hmac
 import re
@@ -18,6 +19,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from edge_mot.counting.shapes import ANCHORS
 from edge_mot.daemon.metrics import Metrics
@@ -28,6 +30,7 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.outputs.text import frame_record
 
 _MOST_EVENTS = 1000
+_REQUEST_SECONDS = 10.0
 _PICTURE_SIDE = 960
 _PICTURE_SECONDS = 0.09
 _PAGE = {
@@ -42,6 +45,35 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+class _Impatient(H11Protocol):
+    """Hangs up on a connection whose request does not come. uvicorn times only the pause after an answer."""
+
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_request()
+
+    def data_received(self, data: bytes) -> None:
+        before = self.cycle
+        self._await_request()
+        super().data_received(data)
+        if self.cycle is not before:
+            self._stop_waiting()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_waiting()
+        super().connection_lost(exc)
+
+    def _await_request(self) -> None:
+        self._timer = self._timer or self.loop.call_later(_REQUEST_SECONDS, self.transport.close)
+
+    def _stop_waiting(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
 
 
 class WebServer:
@@ -73,7 +105,7 @@ class WebServer:
         config = uvicorn.Config(
             app,
             loop="asyncio",
-            http="h11",
+            http=_Impatient,
             ws="none",
             lifespan="off",
             log_config=None,

@@ -28,9 +28,9 @@ COCO_91 = tuple(_BY_COCO_ID.get(i, str(i)) for i in range(91))
 
 def class_indices(names: Sequence[str], class_names: Sequence[str]) -> list[int]:
     """The numbers of the chosen classes, each given by name (in any letter case) or by number."""
-    known = [_plain(name) for name in class_names]
+    known = [plain(name) for name in class_names]
     chosen: list[int] = []
-    for name in filter(None, map(_plain, names)):
+    for name in filter(None, map(plain, names)):
         if name in known:
             chosen += [index for index, other in enumerate(known) if other == name]
         elif re.fullmatch("[0-9]{1,9}", name) and int(name) < len(known):
@@ -42,7 +42,8 @@ def class_indices(names: Sequence[str], class_names: Sequence[str]) -> list[int]
     return list(dict.fromkeys(chosen))
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
+    """A class's name, however it was typed."""
     return " ".join(name.casefold().replace("_", " ").split())
 
 

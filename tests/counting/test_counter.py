@@ -230,3 +230,30 @@ def test_the_overlay_shows_the_line_its_way_in_and_a_total_that_changes():
     draw_counts(after, film.walk(range(400, 600, 10)).counter)
     assert before[280, 250].any() and before[149, 262].any() and not before[149, 238].any()
     assert (before[:25] != after[:25]).any() and (before[25:] == after[25:]).all()
+
+
+@pytest.mark.parametrize("change", [None, "shapes", "stream"])
+@pytest.mark.parametrize("gap", [6, 3600])
+def test_an_outage_is_in_no_dwell_time(gap, change):
+    film = Film(QUEUE).show(person(500), frames=20)
+    if change:
+        film.counter = film.counter.successor([QUEUE, DOOR], same_stream=change == "shapes")
+    film.time += gap
+    film.walk(range(605, 800, 10), id=2)
+    assert film.ways == ["in", "out"]
+    assert (film.events[1].dwell is None) == (gap > 10 or change == "stream")
+
+
+def test_stale_visits_are_not_counted_beside_new_entries():
+    film = Film(QUEUE, visits=[Visit("queue", "person", id, None) for id in (7, 8)])
+    for x in range(250, 400, 10):
+        film.show(person(600, id=20), person(x, id=21))
+    assert film.ways == ["out", "in"]
+    assert [visit.seconds is None for visit in film.counter.visits()] == [True, False]
+
+
+def test_a_name_that_the_font_lacks_is_drawn_as_a_number():
+    images = np.zeros((2, 300, 500, 3), np.uint8)
+    for image, name in zip(images, ("入口", "line 1"), strict=True):
+        draw_counts(image, Counter([Line(name, DOOR.points)]))
+    assert (images[0] == images[1]).all()

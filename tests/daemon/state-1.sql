@@ -15,6 +15,7 @@ INSERT INTO "events" VALUES(4,1800000000.0,'pole7','gate','zone','queue','in','c
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 INSERT INTO "meta" VALUES('batch','first');
 INSERT INTO "meta" VALUES('identity','c114c94ffbb14a31ac29a83c133bc41e');
+INSERT INTO "meta" VALUES('retained','["edge-mot/pole7/availability"]');
 INSERT INTO "meta" VALUES('running',150.0);
 INSERT INTO "meta" VALUES('sent',2);
 INSERT INTO "meta" VALUES('written',1800000000);
@@ -24,12 +25,13 @@ INSERT INTO "totals" VALUES('gate','zone','queue','in','car',2,0,0.0);
 INSERT INTO "totals" VALUES('gate','zone','queue','out','car',1,1,4.5);
 CREATE TABLE track_ids (camera TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
 INSERT INTO "track_ids" VALUES('gate',1004);
-CREATE TABLE tracked (start INTEGER, camera TEXT, seconds REAL NOT NULL,
-    PRIMARY KEY (start, camera)) WITHOUT ROWID;
-INSERT INTO "tracked" VALUES(1800000000,'gate',150.0);
-CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL, track_id INTEGER NOT NULL,
-    running REAL NOT NULL);
-INSERT INTO "visits" VALUES('gate','queue','car',3,140.0);
+CREATE TABLE tracked (start INTEGER, camera TEXT, kind TEXT, name TEXT, seconds REAL NOT NULL,
+    PRIMARY KEY (start, camera, kind, name)) WITHOUT ROWID;
+INSERT INTO "tracked" VALUES(1800000000,'gate','line','door',150.0);
+INSERT INTO "tracked" VALUES(1800000000,'gate','zone','queue',150.0);
+CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL,
+    track_id INTEGER NOT NULL);
+INSERT INTO "visits" VALUES('gate','queue','car',3);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('events',4);
 COMMIT;

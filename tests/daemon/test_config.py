@@ -5,7 +5,7 @@ from edge_mot.daemon.config import load_config
 from edge_mot.daemon.plan import make_plan
 from edge_mot.errors import EdgeMotError
 from edge_mot.tracking.settings import Settings, format_settings
-from tests.daemon.running import camera, write_parade
+from tests.daemon.running import Mosquitto, camera, write_parade
 from tests.rtsp import free_port
 
 GOOD = """\
@@ -80,6 +80,20 @@ def test_a_camera_is_chosen_by_name_or_source(write):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
+        ('name = "queue"', 'name = "queue"\nfps = 5', "fps: unknown key; it belongs under [[camera]], above"),
+        ('state_dir = "state"', "high_score = 0.5", "high_score: unknown key; it belongs under [tracker]"),
+        ("budget_ms = 33", "ignore = [[0, 0], [1, 0], [1, 1]]", "ignore: it is a list of polygons"),
+        (
+            "budget_ms = 33",
+            "crop = [0, 0, 0.45, 1]",
+            "line[door].points: it lies wholly outside the camera's crop",
+        ),
+        (
+            "budget_ms = 33",
+            "ignore = [[[0, 0], [0.45, 0], [0.45, 1], [0, 1]]]",
+            "zone[queue].points: it lies wholly in what",
+        ),
+        ("rtsp://", "rstp://", "camera[gate].source: the URL's scheme is unknown"),
         ("budget_ms", "budget", "camera[gate].budget: unknown key; did you mean budget_ms?"),
         ("source =", "Source =", "camera[gate].Source: unknown key; did you mean source?"),
         ("[groups]", 'timezone = "UTC"\n[groups]', "detector.timezone: unknown key; move it to the top"),
@@ -142,3 +156,28 @@ def test_secrets_come_from_the_environment_or_a_credential(write, tmp_path, monk
     plan = make_plan(write(GOOD.replace("hunter2", "${GATE}").replace("mqtt://", "mqtt://me:${BROKER}@")))
     assert plan.sources == {"gate": "rtsp://admin:p%40ss%23%2541%2F@127.0.0.1/stream"}
     assert (plan.broker.username, plan.broker.password) == ("me", "s3/cret")
+
+
+def test_a_shape_that_is_partly_seen_or_above_open_ground_is_fine(write):
+    assert load_config(write(GOOD.replace("budget_ms = 33", "crop = [0.3, 0.6, 0.6, 1]")))
+    ignoring = 'anchor = "top"\nignore = [[[0, 0], [0.45, 0], [0.45, 0.92], [0, 0.92]]]'
+    assert load_config(write(GOOD.replace("budget_ms = 33", ignoring)))
+
+
+def test_a_secret_without_braces_gets_a_hint(write, capsys):
+    assert main(["check", str(write(GOOD.replace("hunter2", "$hunter2")))]) == 0
+    said = capsys.readouterr().err
+    assert "${NAME}" in said and "hunter2" not in said
+
+
+def test_check_probes_the_broker(write, tmp_path, capsys):
+    tables = 'detector.model = "motion"\n' + camera("up", write_parade(tmp_path / "parade.mp4"))
+    with Mosquitto(tmp_path, "allow_anonymous false") as broker:
+        for port, status, words in (
+            (broker.port, 0, "broker: connected"),
+            (broker.other_port, 1, "mqtt: the broker refuses"),
+            (free_port(), 1, "mqtt: cannot connect"),
+        ):
+            path = write(f'{tables}[mqtt]\nurl = "mqtt://127.0.0.1:{port}"')
+            assert main(["check", "--probe", str(path)]) == status
+            assert words in "".join(capsys.readouterr())

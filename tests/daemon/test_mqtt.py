@@ -25,8 +25,8 @@ def recorder(tmp_path):
 
 
 @contextmanager
-def publishing(recorder, retained=dict, **table):
-    publisher = Publisher(Broker.from_table(MqttTable(**table), "pole7"), recorder, retained)
+def publishing(recorder, retained=dict, device="pole7", **table):
+    publisher = Publisher(Broker.from_table(MqttTable(**table), device), recorder, retained)
     try:
         yield publisher
     finally:
@@ -170,3 +170,23 @@ def test_a_publisher_that_is_closed_while_it_connects_does_not_live_on(tmp_path,
         closed.set()
         threads[0].join(30)
         assert not threads[0].is_alive() and not publisher.connected
+
+
+@pytest.mark.parametrize(("device", "camera"), [("pole8", "gate"), ("pole7", "yard")])
+def test_a_later_run_clears_the_topics_of_an_old_device_name_or_camera(tmp_path, recorder, device, camera):
+    with Mosquitto(tmp_path) as broker, Subscriber(broker) as subscriber:
+        url = f"mqtt://127.0.0.1:{broker.port}"
+        with publishing(recorder, {("gate", "availability"): "online"}.copy, url=url):
+            wait_for(lambda: len(subscriber.messages) == 2)
+        recorder.close(30)
+        later = Recorder(recorder.state, 30)
+        wanted = {f"edge-mot/{device}/availability", f"edge-mot/{device}/{camera}/availability"}
+        with publishing(later, {(camera, "availability"): "online"}.copy, device, url=url):
+            wait_for(
+                lambda: (
+                    {t for t, text in {m.topic: m.payload for m in list(subscriber.messages)}.items() if text}
+                    == wanted
+                )
+            )
+            wait_for(lambda: set(later.retained) == wanted)
+        later.close(30)

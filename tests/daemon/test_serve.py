@@ -14,6 +14,7 @@ import requests
 
 from edge_mot.cli.main import main
 from edge_mot.daemon import serving
+from edge_mot.daemon.serving import Daemon, _Stopped
 from edge_mot.daemon.station import camera_problem
 from edge_mot.loop import CameraStatus, LiveLoop
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
@@ -101,7 +102,7 @@ def test_counts_and_ids_go_on_after_a_kill_and_a_full_disk(tmp_path):
                 json.loads(listener.payloads("edge-mot/pole7/gate/counts")[-1])["lines"]["door"]["in"]
                 > before
             )
-            assert daemon.rows("SELECT DISTINCT camera FROM tracked") == [("gate",)]
+            assert daemon.rows("SELECT DISTINCT camera FROM tracked WHERE seconds") == [("gate",)]
 
 
 def test_under_systemd_from_a_start_with_no_camera_through_reloads_to_a_stop(tmp_path, systemd, capsys):
@@ -121,7 +122,7 @@ def test_under_systemd_from_a_start_with_no_camera_through_reloads_to_a_stop(tmp
         assert daemon.ready()["status"] == "degraded"
         wait_for(lambda: systemd.heard("READY=1") and systemd.heard("WATCHDOG=1") > 2)
         assert systemd.heard("EXTEND_TIMEOUT_USEC=120000000") and systemd.heard(
-            "STATUS=tracking 0 of 1 cameras"
+            "STATUS=tracking 0 of 1 camera"
         )
         with pytest.raises(serving.EdgeMotError, match="another edge-mot is using"):
             serving.Daemon(daemon.config, None, None)
@@ -206,3 +207,12 @@ def test_a_pinned_gpu_that_is_not_there_is_a_failure_and_not_the_cpu(tmp_path, s
     )
     with pytest.raises(serving.EdgeMotError, match="needs an NVIDIA GPU"):
         serving.Daemon(tmp_path / "c.toml", "tensorrt", SimpleNamespace(stop=False, reload=False)).run()
+
+
+def test_stalled_cameras_are_removed_together_and_hold_up_no_stop():
+    daemon = SimpleNamespace(_signals=SimpleNamespace(stop=False))
+    Daemon._together(daemon, [threading.Barrier(20, timeout=30).wait] * 20)
+    daemon._signals.stop, released = True, threading.Event()
+    with pytest.raises(_Stopped):
+        Daemon._together(daemon, [lambda: released.wait(30)])
+    released.set()

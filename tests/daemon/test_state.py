@@ -39,7 +39,8 @@ def test_format_1_opens_with_all_that_it_holds(tmp_path):
         assert state.totals()["gate"].describe(QUEUE, by_class=True) == (
             "queue: inside 1, entries 2, exits 1, mean dwell 4.5 s"
         )
-        assert state.visits() == {"gate": [Visit("queue", "car", 3, 10.0)]}
+        assert state.visits() == {"gate": [Visit("queue", "car", 3, None)]}
+        assert state.retained() == ["edge-mot/pole7/availability"]
         assert (state.next_ids(), state.meta("sent"), state.last_event()) == ({"gate": 1004}, 2, 4)
         batch = Batch()
         batch.add("pole7", "gate", crossing(1004), 1_800_000_020)
@@ -95,12 +96,12 @@ def test_a_clock_that_leaps_ahead_expires_no_event(state, monkeypatch):
     assert [event["time"] for event in state.events(0, 9)] == ["1970-01-01T00:16:40.000Z"]
 
 
-def test_a_clock_that_leaps_ahead_lengthens_no_visit(state):
+def test_a_stored_visit_has_no_age_whatever_the_clock_says(state):
     batch = Batch()
     batch.add("pole7", "gate", Event("zone", "queue", "in", "car", 1), 1000.0)
     state.write(batch, "before", 20.0, 1000.0)
     state.write(Batch(), "after", 50.0, 1.8e9)
-    assert state.visits() == {"gate": [Visit("queue", "car", 1, 30.0)]}
+    assert state.visits() == {"gate": [Visit("queue", "car", 1, None)]}
 
 
 def test_ids_are_reserved_ahead_of_those_seen(state):
@@ -144,3 +145,18 @@ def test_a_clock_that_is_behind_or_jumps_is_noticed():
     clocks.update({name: time + 3601 for name, time in clocks.items()})
     watch.look()
     assert (watch.problem, watch.last_jump) == (None, 1.9e9)
+
+
+def test_sums_that_wait_are_bounded_and_the_totals_stay_whole(state, monkeypatch):
+    monkeypatch.setattr("edge_mot.daemon.batch.MOST_SUMS", 10)
+    recorder = Recorder(state, 30)
+    recorder.close(30)
+    for bucket in range(100):
+        with monkeypatch.context() as patch:
+            patch.setattr("time.time", lambda bucket=bucket: 1.8e9 + 300 * bucket)
+            recorder.record("pole7", "gate", [crossing()], 1)
+            recorder.tracked("gate", [DOOR], 300)
+    assert len(recorder._pending.sums) + len(recorder._pending.tracked) == 11
+    assert recorder.flush() and recorder.totals["gate"].figures(DOOR)["in"] == 100
+    rows = read_history(Config(state_dir=str(state.path.parent)), "5m", now=1.8e9 + 30_000)
+    assert [(row.came.count, row.tracked) for row in rows] == [(1, 1.0)] * 5 + [(0, 0.0)] * 95

@@ -63,3 +63,10 @@ def test_a_log_line_does_not_repeat_without_limit():
 def test_the_journal_gets_priorities_and_no_password(monkeypatch):
     monkeypatch.setenv("JOURNAL_STREAM", "8:1")
     assert _Formatter().format(entry("lost rtsp://me:p@ss@cam/1\nagain")) == "<4>lost rtsp://cam/1\n<4>again"
+
+
+def test_a_closed_folder_is_named_with_the_file_that_is_needed(tmp_path, capsys):
+    config = write_config(tmp_path / "closed")
+    (tmp_path / "closed").chmod(0o700)
+    main(["service", config, "--backend", "onnxruntime"])
+    assert f"cannot read {config}, since it may not enter {tmp_path}/closed:" in capsys.readouterr().err

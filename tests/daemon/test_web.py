@@ -12,7 +12,7 @@ from edge_mot.daemon.config import load_config
 from edge_mot.daemon.web import WebServer
 from tests.daemon.browser import open_browser
 from tests.daemon.running import LINE, ZONE, Served, camera, write_parade
-from tests.rtsp import wait_for
+from tests.rtsp import free_port, wait_for
 
 NAME = '<b>"gate"/1 & co'
 TOKEN = "0123456789abcdef"
@@ -133,3 +133,22 @@ def test_a_token_guards_everything_and_the_page_asks_for_it(daemon, browser, tok
     wait_for(lambda: text_of(browser, "#status") == "token needed")
     browser.find_element("id", "token").send_keys(token + "\n")
     wait_for(lambda: text_of(browser, "h2") == NAME)
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET / HT", b"GET /none HTTP/1.1\r\nHost: localhost\r\n\r\n"])
+def test_a_connection_whose_request_never_comes_is_closed(monkeypatch, sent):
+    monkeypatch.setattr("edge_mot.daemon.web._REQUEST_SECONDS", 1.0)
+    address = "127.0.0.1", free_port()
+    server = WebServer(address, None, None)
+    try:
+        with socket.create_connection(address, timeout=30) as connection:
+            connection.sendall(sent)
+            if sent.endswith(b"\n"):
+                answer = b""
+                while not answer.endswith(b"\r\n\r\nNot Found"):
+                    answer += (part := connection.recv(4096))
+                    assert part
+                connection.sendall(b"GET / HT")
+            assert connection.recv(4096) == b""
+    finally:
+        server.close()
