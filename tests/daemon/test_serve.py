@@ -14,7 +14,6 @@ import requests
 
 from edge_mot.cli.main import main
 from edge_mot.daemon import serving
-from edge_mot.daemon.serving import Daemon, _Stopped
 from edge_mot.daemon.station import camera_problem
 from edge_mot.loop import CameraStatus, LiveLoop
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
@@ -146,7 +145,8 @@ def test_under_systemd_from_a_start_with_no_camera_through_reloads_to_a_stop(tmp
         ids = daemon.rows("SELECT track_id FROM events WHERE name = 'door'")
         assert len(ids) == len(set(ids))
         assert main(["counts", str(daemon.config), "--csv"]) == 0
-        assert ",gate,line,second," in capsys.readouterr().out
+        table = capsys.readouterr().out
+        assert ",gate,line,second," in table and ",dead,line,door,0,0,,0.000" in table
 
 
 def test_a_reload_moves_the_address_on_one_port_and_outlives_any_failure(tmp_path, monkeypatch):
@@ -211,8 +211,8 @@ def test_a_pinned_gpu_that_is_not_there_is_a_failure_and_not_the_cpu(tmp_path, s
 
 def test_stalled_cameras_are_removed_together_and_hold_up_no_stop():
     daemon = SimpleNamespace(_signals=SimpleNamespace(stop=False))
-    Daemon._together(daemon, [threading.Barrier(20, timeout=30).wait] * 20)
+    serving.Daemon._together(daemon, [threading.Barrier(20, timeout=30).wait] * 20)
     daemon._signals.stop, released = True, threading.Event()
-    with pytest.raises(_Stopped):
-        Daemon._together(daemon, [lambda: released.wait(30)])
+    with pytest.raises(serving._Stopped):
+        serving.Daemon._together(daemon, [lambda: released.wait(30)])
     released.set()
