@@ -21,9 +21,13 @@ core = Extension(
 )
 
 setup(
-    packages=[*find_packages(include=["edge_mot*"]), "edge_mot.engines"],
+    packages=[*find_packages(include=["edge_mot*"]), "edge_mot.engines", "edge_mot.daemon.page"],
     package_dir={"edge_mot.engines": "engines"},
-    package_data={"edge_mot": ["py.typed", "*.pyi", "daemon/page/*"], "edge_mot.engines": ["*.toml"]},
+    package_data={
+        "edge_mot": ["py.typed", "*.pyi"],
+        "edge_mot.daemon.page": ["*"],
+        "edge_mot.engines": ["*.toml"],
+    },
     ext_modules=cythonize(
         [core],
         build_dir="build/checked" if CHECKED else "build/cython",
