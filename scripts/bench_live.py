@@ -23,11 +23,13 @@ from edge_mot.formats.sequence import SequenceInfo, read_sequence_info
 from edge_mot.offline.scoring import combined_hota, count, read_truth
 
 MOST_GROWTH = 1.05
+PLAIN_SECONDS = 60
+"""The plain loop's figures settle quickly, so a long run spends its time on ours."""
 
 
 @dataclass(frozen=True)
 class Run:
-    answered: int
+    answered: float
     within_budget: float
     latency: np.ndarray
     """p50, p99 and the maximum of the answered frames, in milliseconds."""
@@ -83,7 +85,7 @@ def score(output: Path, watched: tuple[float, list[float]], info: SequenceInfo, 
     seconds, memory = watched
     fifths = [float(np.median(part)) for part in np.array_split(memory, 5)]
     return Run(
-        answered=len(numbers),
+        answered=len(numbers) / len(frames),
         within_budget=np.count_nonzero(latency <= min(33, period)) / len(frames),
         latency=np.percentile(latency, (50, 99, 100), method="higher"),
         age=np.percentile(frame_ages, (50, 99, 100), method="higher"),
@@ -104,7 +106,8 @@ def main() -> int:
     passes = math.ceil(arguments.seconds * info.fps / info.length)
     with TemporaryDirectory() as scratch:
         video, model, peer, output = (Path(scratch, name) for name in ("a.mp4", "a.onnx", "peer", "a.jsonl"))
-        copy_video(arguments.sequence / "video.mp4", video, None, passes)
+        plain_passes = min(passes, math.ceil(PLAIN_SECONDS * info.fps / info.length))
+        copy_video(arguments.sequence / "video.mp4", video, None, plain_passes)
         resize_model(arguments.model, model, arguments.size)
         subprocess.run(
             [sys.executable, "-m", "pip", "install", "-qq", "--no-deps", "-t", peer, PEER], check=True
@@ -112,17 +115,18 @@ def main() -> int:
 
         command = [sys.executable, Path(__file__).with_name("plain_live.py"), video, model]
         plain = score(
-            output, watch(command, output, os.environ | {"PYTHONPATH": str(peer)}), info, truth, passes
+            output, watch(command, output, os.environ | {"PYTHONPATH": str(peer)}), info, truth, plain_passes
         )
+        copy_video(arguments.sequence / "video.mp4", video, None, passes)
         command = [sys.executable, "-m", "edge_mot", "track", video, "--live", "--model", arguments.model]
         command += ["--size", arguments.size, "--classes", "person", "--backend", "onnxruntime", "-o"]
         ours = score(output, watch(command, output), info, truth, passes)
-    return report(plain, ours, passes * info.length)
+    return report(plain, ours)
 
 
-def report(plain: Run, ours: Run, frames: int) -> int:
+def report(plain: Run, ours: Run) -> int:
     rows = {
-        f"answered, of {frames}": "{0.answered}",
+        "frames answered": "{0.answered:.2%}",
         "within 33 ms": "{0.within_budget:.2%}",
         "latency p50, p99, max, ms": "{0.latency[0]:.1f}, {0.latency[1]:.1f}, {0.latency[2]:.1f}",
         "detection age, the same": "{0.age[0]:.0f}, {0.age[1]:.0f}, {0.age[2]:.0f}",

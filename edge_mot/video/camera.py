@@ -49,7 +49,8 @@ class CaptureSource(Source):
                     return
                 raise EdgeMotError(f"{self.name} stopped after {index} frames; is it still connected?")
             stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._stamped else time.monotonic()
-            yield Frame.from_image(image, index, timeline.place(stamp))
+            # OpenCV gives the pipeline's position, which in a file runs ahead of the frame that was read.
+            yield Frame.from_image(image, index, timeline.place(stamp if self.live else None))
 
     def _read(self) -> Image | None:
         import cv2

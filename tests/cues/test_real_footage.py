@@ -31,14 +31,14 @@ def test_the_default_cues_make_up_for_a_slow_detector(shared, name, frames, dete
 
 
 @pytest.mark.parametrize("extra", ["features", "correlation", "reid"])
-def test_the_optional_cues_reach_the_tracker(shared, extra):
+def test_the_optional_cues_change_the_tracks(shared, extra):
     def run(**options):
         video, model = shared / "data/mot15/PETS09-S2L1/video.mp4", shared / "models/yolox_nano.onnx"
-        return list(islice(track(video, model, classes="person", **options), 12))
+        results = list(islice(track(video, model, classes="person", **{"cues": "none"} | options), 120))
+        return results[0].detections.looks, to_table(result.tracks for result in results)
 
     options = {"reid": shared / "models/osnet_x0_25_msmt17.onnx"} if extra == "reid" else {"cues": extra}
-    results, plain = run(**{"cues": "none"} | options), run(cues="none")
-    kind = {"reid": "network", "correlation": "surroundings"}.get(extra, extra)
-    assert getattr(results[0].detections.looks, kind).any()
-    assert set(results[-1].tracks.ids) >= set(results[0].tracks.ids) != set()
-    assert (extra == "correlation") == (not np.array_equal(results[1].tracks.boxes, plain[1].tracks.boxes))
+    (looks, table), (_, plain) = run(**options), run()
+    assert getattr(looks, {"reid": "network", "correlation": "surroundings"}.get(extra, extra)).any()
+    assert not np.array_equal(table, plain)
+    assert len(table) == pytest.approx(len(plain), rel=0.1)

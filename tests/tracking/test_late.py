@@ -62,3 +62,25 @@ def test_what_cannot_be_reached_is_refused():
         tracker.predict(time=k)
     assert not tracker.accepts_late(3)
     assert tracker.update_late([person(0)], time=k).ids.tolist() == [1]
+
+
+class Peaks:
+    """Correlation that saw everything move 12 pixels to the right."""
+
+    previous_time = 0.1
+
+    def __init__(self, strength):
+        self.strength = strength
+
+    def displacement(self, boxes):
+        return np.tile([12.0, 0], (len(boxes), 1)), np.full(len(boxes), self.strength)
+
+
+@pytest.mark.parametrize(("strength", "shown"), [(1.0, True), (0.3, False)])
+def test_a_strong_correlation_peak_moves_an_undetected_box_and_keeps_it_shown(strength, shown):
+    tracker = Tracker(fps=10)
+    for time, rows in [(0, [person(100)]), (0.1, [person(100)]), (0.2, [])]:
+        tracker.predict(time=time)
+        tracks = tracker.update_late(rows, time=time, correlation=Peaks(strength))
+    assert len(tracks) == shown
+    assert (tracks.boxes[:, 0] > 102).all()

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import av
+import cv2
 import pytest
 
 import edge_mot
@@ -87,13 +88,23 @@ def test_a_plain_url_gets_the_jetsons_pipeline(start, server, tmp_path, codec, d
     assert "ss#1" not in errors and "ss%231" not in errors
 
 
-def test_a_stalled_camera_times_out(start, server, tmp_path):
+def test_a_camera_that_hangs_up_ends_the_read(start, server, tmp_path):
     reader = start(
         server.publish("gate", camera_clip(tmp_path / "a.mp4", size=(160, 96))), "avdec_h264", "on"
     )
     assert "GStreamer" in reader.stdout.readline()
-    server.stall("gate")
+    server.unpublish("gate")
     assert "stopped after" in reader.communicate(timeout=60)[0]
+
+
+def test_opencv_is_told_to_give_up_on_a_stalled_camera(monkeypatch):
+    """Debian's OpenCV is too old to have this time-out, so only the request can be checked."""
+    calls, capture = [], cv2.VideoCapture
+    monkeypatch.setattr(gstreamer, "has_gstreamer", lambda: True)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *arguments: calls.append(arguments) or capture())
+    with pytest.raises(EdgeMotError, match="cannot read"):
+        open_source("videotestsrc ! appsink")
+    assert calls[0][2] == [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 10_000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 10_000]
 
 
 def test_without_the_hardware_ffmpeg_decodes_and_no_password_is_logged(start, server, tmp_path):
