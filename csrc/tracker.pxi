@@ -19,7 +19,7 @@ cdef class Core:
     cdef double period, since_detector
     cdef double interval  # between the detector's runs, lately
     cdef bint started
-    cdef bint busy  # the GIL is released, and a second thread must not move the arrays meanwhile
+    cdef bint busy  # the kernels and NumPy's allocations release the GIL, and no other thread may come in
 
     def __cinit__(self, Tuning tuning, double period, int64_t last_id):
         self.tuning, self.period, self.last_id = tuning, period, last_id
@@ -28,9 +28,15 @@ cdef class Core:
         start_scene(&self.scene, &self.tuning)
         self.reserve(0)
 
-    cdef reserve(self, int count):
+    cdef check_free(self):
         if self.busy:
             raise RuntimeError("one tracker was called from two threads at once")
+
+    cdef enter(self):
+        self.check_free()
+        self.busy = True
+
+    cdef reserve(self, int count):
         if self.storage is not None and count < self.tracks.shape[0]:
             return
         cdef int capacity = max(2 * count, 64)
@@ -45,9 +51,17 @@ cdef class Core:
 
     def copy_from(self, Core other not None):
         """Take the state of another core that has the same tuning."""
-        self.reserve(other.count)
+        self.enter()
+        try:
+            other.enter()
+            try:
+                self.reserve(other.count)
+                self.looks.copy_from(other.looks, other.count)
+            finally:
+                other.busy = False
+        finally:
+            self.busy = False
         memcpy(&self.tracks[0], &other.tracks[0], other.count * sizeof(Track))
-        self.looks.copy_from(other.looks, other.count)
         self.count, self.scene, self.bodies, self.started = other.count, other.scene, other.bodies, other.started
         self.last_id, self.last_serial, self.dropped_rows = other.last_id, other.last_serial, other.dropped_rows
         self.since_detector, self.interval = other.since_detector, other.interval
@@ -75,8 +89,7 @@ cdef class Core:
         if flows and flow.shape[1] != 9:
             raise ValueError("flow must have 9 columns")
         cdef const double* first = &flow[0, 0] if flows else NULL
-        self.reserve(0)
-        self.busy = True
+        self.enter()
         with nogil:
             self.move(dt, camera, first, flows)
         self.busy = False
@@ -88,7 +101,7 @@ cdef class Core:
         cdef int i = 0, n, k
         cdef double share
         cdef Track* track
-        self.reserve(0)
+        self.check_free()
         for n in range(rows.shape[0]):
             while i < self.count and self.tracks[i].serial < rows[n, 0]:
                 i += 1
@@ -103,9 +116,9 @@ cdef class Core:
         """Take this frame's N×5 or N×6 detections, and an N×D array or None for each kind of appearance."""
         if rows.shape[0] and rows.shape[1] < 5:
             raise ValueError("rows must have 5 or 6 columns")
-        self.reserve(self.count + rows.shape[0])
-        self.busy = True
+        self.enter()
         try:
+            self.reserve(self.count + rows.shape[0])
             self.looks.given = 0
             if looks is not None:
                 self.looks.load(looks, rows.shape[0])
@@ -220,7 +233,7 @@ cdef class Core:
         """New arrays of IDs, boxes, scores, classes, detection rows and hidden flags."""
         cdef int i, n = 0
         cdef Track* track
-        self.reserve(0)
+        self.check_free()
         for i in range(self.count):
             n += self.is_shown(&self.tracks[i])
         ids, boxes = new_array(n, 0, cnp.NPY_INT64), new_array(n, 4, cnp.NPY_FLOAT64)
@@ -241,8 +254,8 @@ cdef class Core:
 
     def followed(self):
         """The tracks that pixels can help, in rows of serial, x1, y1, x2, y2, velocity x and y, and lost."""
-        self.reserve(0)
-        result = np.empty((self.count, 8))
+        self.check_free()
+        result = new_array(self.count, 8, cnp.NPY_FLOAT64)
         cdef double[:, ::1] out = result
         cdef int i, n = 0
         cdef Track* track

@@ -178,8 +178,8 @@ def test_a_bad_settings_file_is_explained(tmp_path, text, words):
 
 
 def test_a_second_thread_is_refused():
-    tracker, crowd = Tracker(), np.array([person(k % 100, k // 100) for k in range(1500)], float)
+    crowd = np.array([person(k % 100, k // 100) for k in range(600)], float)
     with ThreadPoolExecutor(2) as pool:
-        calls = [pool.submit(tracker.update, crowd) for _ in range(6)]
+        calls = [pool.submit(one.update, crowd) for one in [Tracker() for _ in range(30)] for _ in range(3)]
     errors = {str(call.exception()) for call in calls if call.exception()}
     assert errors == {"one tracker was called from two threads at once"}
