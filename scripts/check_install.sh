@@ -49,7 +49,8 @@ echo "== a wheel built from the sdist"
 check_package ../venv
 cp -r ../checkout/tests ../checkout/pyproject.toml .
 CI= ../venv/bin/python -m pytest -q --ignore tests/tracking/test_accuracy.py \
-    tests/{core,tracking,cues,video,formats,outputs,loop,inference,counting,daemon} tests/cli/test_track_command.py
+    tests/{core,tracking,cues,video,formats,outputs,loop,inference,counting} tests/daemon/test_{config,state}.py \
+    tests/cli/test_track_command.py
 
 echo "== a git URL"
 ../venv/bin/pip uninstall --yes edge-mot

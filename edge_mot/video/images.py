@@ -53,9 +53,17 @@ def _read_image(path: Path) -> Image:
         data = path.read_bytes()
     except OSError as error:
         raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
-    # libpng would print a line of its own about a missing end, and imread would fill a JPEG's in with grey.
-    incomplete = not data or (data.startswith(b"\x89PNG") and data.rfind(b"IEND") < 0)
-    image = None if incomplete else cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    image = None if _is_cut_short(data) else cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     if image is None:
         raise EdgeMotError(f"{path} is not an image, or is cut short")
     return cast(Image, image)
+
+
+def _is_cut_short(data: bytes) -> bool:
+    """libpng would print a line of its own about a missing end, and OpenCV 4 would fill a JPEG's in."""
+    if data.startswith(b"\xff\xd8"):
+        place = 2
+        while b"\xff\xe0" <= data[place : place + 2] <= b"\xff\xef":  # A thumbnail has an end mark too.
+            place += 2 + int.from_bytes(data[place + 2 : place + 4], "big")
+        return data.find(b"\xff\xd9", place) < 0
+    return not data or (data.startswith(b"\x89PNG") and b"IEND" not in data)

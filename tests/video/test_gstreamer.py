@@ -39,10 +39,14 @@ except EdgeMotError as error:
 
 @pytest.fixture(scope="module")
 def start():
-    check = "import cv2; assert cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER)"
-    if not Path(PYTHON).exists() or subprocess.run([PYTHON, "-c", check], capture_output=True).returncode:
-        missing("Debian's python3-opencv")
     paths = [Path(module.__file__).parents[1] for module in (edge_mot, av)]
+    check = "import sys; sys.path += sys.argv[1:]; import av, cv2; "
+    check += "assert cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER)"
+    if (
+        not Path(PYTHON).exists()
+        or subprocess.run([PYTHON, "-c", check, *paths], capture_output=True).returncode
+    ):
+        missing("Debian's python3-opencv, for a Python that can load this environment's PyAV")
     started = []
 
     def start(source, decoder="", then="stop"):
