@@ -4,6 +4,7 @@ import dataclasses
 import math
 import time
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -93,19 +94,23 @@ def ablation():
 
 
 def cost():
-    """The whole pipeline's time, in turns, so that both meet the same machine."""
-
-    def seconds(folder, cues):
-        results = track(folder / "video.mp4", **NANO, classes="person", cues=cues, report=lambda line: None)
-        next(results)
-        started = time.perf_counter()
-        for _ in results:
-            pass
-        return time.perf_counter() - started
-
+    """The whole pipeline's time, in turns of 50 frames, since a machine's speed drifts within a video."""
     print_header("Seconds", "Boxes alone", "Default cues", "Ratio")
     for folder in VIDEOS:
-        alone, cued = (seconds(folder, cues) for cues in ("none", "default"))
+        runs = [
+            track(folder / "video.mp4", **NANO, classes="person", cues=cues, report=lambda line: None)
+            for cues in ("none", "default")
+        ]
+        for run in runs:
+            next(run)
+        seconds, frames = [0.0, 0.0], 1
+        while frames:
+            for which, run in enumerate(runs):
+                time.sleep(0.15)  # The other's frames in flight finish.
+                started = time.perf_counter()
+                frames = sum(1 for _ in islice(run, 50))
+                seconds[which] += time.perf_counter() - started
+        alone, cued = seconds
         print_row(folder.name, f"{alone:.1f}", f"{cued:.1f}", f"{cued / alone:.3f}")
 
 
