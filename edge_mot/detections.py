@@ -48,3 +48,6 @@ class Detections:
 
     features: FeatureReadout | None = None
     """Given by a detector that was opened with `features` or `correlation`, and whose features were found."""
+
+    embeddings: NDArray[np.float32] | None = None
+    """N×D, to be compared by cosine. Given by a model that was adapted with them."""

@@ -68,8 +68,8 @@ Cues = Annotated[
     list[str] | None,
     Option(
         metavar="NAMES",
-        help="What to read from the pixels: default, none, or some of flow, camera, colour, features and "
-        "correlation.",
+        help="What to read from the pixels: default, none, or some of flow, camera, colour, embeddings, "
+        "features and correlation.",
     ),
 ]
 Reid = Annotated[

@@ -20,6 +20,8 @@ class CueChoice:
     """Describe objects by the detector's own features."""
     correlation: bool = False
     """Read displacement, presence and surroundings from the detector's correlation layers."""
+    embeddings: bool = True
+    """Describe objects by the detector's identity embeddings, if it was adapted with them."""
 
     @classmethod
     def parse(cls, names: str | Iterable[str] | None) -> "CueChoice":

@@ -20,6 +20,7 @@ _CONFIDENT = 0.5
 _MIN_IOU = 0.9
 _MAX_SCORE_GAP = 0.05
 _MAX_FEATURE_ERROR = 0.1
+_MIN_COSINE = 0.95
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ def compare_detections(outputs: Mapping[str, Array], reference: Mapping[str, Arr
                 return Verdict(
                     f"{fault} a box of score {row[4]:.2f} at {row[:4].round().astype(int).tolist()}"
                 )
+            if len(row) > 6 and not _cosines(row[6:], others[matches, 6:]).max() >= _MIN_COSINE:
+                return Verdict("its embeddings differ")
             checked += 1
             relabelled += row[5] not in others[matches, 5]
     if 2 * relabelled > checked:  # Two classes can nearly tie as well, but not on most objects.
@@ -118,6 +121,10 @@ def compare_values(outputs: Mapping[str, Array], reference: Mapping[str, Array])
         if not error <= _MAX_FEATURE_ERROR * max(1.0, float(np.linalg.norm(reference[name]))):
             return Verdict(f"its {name.rpartition('/')[2]} values differ")
     return Verdict()
+
+
+def _cosines(vector: Array, others: Array) -> Array:
+    return np.asarray(others @ vector / (np.linalg.norm(others, axis=1) * np.linalg.norm(vector)).clip(1e-12))
 
 
 def _iou(box: Array, others: Array) -> Array:

@@ -7,6 +7,7 @@ import onnx
 from onnx import NodeProto
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.inference import joint
 from edge_mot.inference.freeze import freeze
 from edge_mot.inference.graph import Graph, Shape, attribute
 from edge_mot.inference.letterbox import Size
@@ -26,7 +27,7 @@ class YoloxLevel:
 
 def image_input(graph: Graph) -> str:
     """The name of the one input that takes a picture."""
-    names = [name for name in graph.inputs if name != MASK_INPUT]
+    names = [name for name in graph.inputs if name not in (MASK_INPUT, *joint.PREVIOUS)]
     if len(names) == 1 and graph.element_type(names[0]) == onnx.TensorProto.FLOAT:
         shape = graph.shape(names[0])
         if len(shape) == 4 and shape[0] in (0, 1) and shape[1] in (0, 3):
@@ -45,7 +46,9 @@ def exported_size(graph: Graph) -> Size | None:
 def at_size(model: onnx.ModelProto, size: Size) -> Graph:
     """The model, frozen for one image of this size."""
     width, height = size
-    return freeze(model, {image_input(Graph(model)): (1, 3, height, width), MASK_INPUT: (1, height, width)})
+    graph = Graph(model)
+    shapes = {name: graph.shape(name) for name in graph.inputs}
+    return freeze(model, shapes | {image_input(graph): (1, 3, height, width), MASK_INPUT: (1, height, width)})
 
 
 def grids(size: Size, coarsest: int = 32, finest: int = 8) -> list[tuple[int, int, int]]:

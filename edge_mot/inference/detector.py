@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from edge_mot.detections import Detections
-from edge_mot.inference.letterbox import Prepared
+from edge_mot.inference.letterbox import Prepared, Size
 
 if TYPE_CHECKING:
     from edge_mot.video import Frame
@@ -19,6 +19,8 @@ class Detector(ABC):
 
     class_names: tuple[str, ...]
     cameras: int
+    size: Size
+    """The width and height at which it looks at a frame."""
     in_flight = 1
     """How many frames may be submitted before the first is collected."""
     description: str

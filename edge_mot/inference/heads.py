@@ -1,17 +1,18 @@
 """Each output layout, turned into the same K×6 rows: x1, y1, x2, y2, score, class, best first.
 
+A joint network's embedding follows in further columns.
 Only scores are computed for every candidate. Boxes are decoded, and classes named, for the best K alone.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from onnx import TensorProto
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference import anatomy
-from edge_mot.inference.graph import Graph, floats
+from edge_mot.inference import anatomy, joint
+from edge_mot.inference.graph import Graph, Shape, floats
 from edge_mot.inference.letterbox import Size
 from edge_mot.inference.recipe import Recipe
 
@@ -19,6 +20,7 @@ TOP_K = 2000
 """Before NMS an object has up to 10 boxes, so this holds 200 or more. TensorRT's limit is 3840."""
 
 _RULED_OUT = 1e4  # Taken from an unchosen class's score or logit, it puts that below any real one.
+_NEAR_TIE = 0.1  # Logits this close both count as a peak, or FP16's rounding would choose between them.
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,19 @@ class _Candidates:
     """N factors of the scores."""
     logits: bool = False
     """The class scores have yet to go through a sigmoid."""
+    embeddings: str | None = None
+    """`embedding_size`×N."""
+    embedding_size: int = 0
 
 
-def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str, int, bool]:
+def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str, Shape, bool]:
     """Add decoding and top-k. `chosen` is 1 for each class to look for, and 0 for the others.
 
-    Returns the rows' name, their number, and whether there may be candidates beyond them.
+    Returns the rows' name, their shape, and whether there may be candidates beyond them.
     """
     if recipe.layout == "yolov10" and anatomy.before_selection(graph) is None:
         return _already_selected(graph, recipe, chosen)
-    read = {"yolox": _yolox, "yolov5": _yolov5, "yolov8": _yolov8, "yolov10": _yolov10, "detr": _detr}
-    found = read[recipe.layout](graph, recipe, size)
+    found = _READERS[recipe.layout](graph, recipe, size)
     if found.class_count != len(recipe.classes):
         raise EdgeMotError(
             f"read as {recipe.layout}, the model has {found.class_count} classes, "
@@ -65,7 +69,10 @@ def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str
     count = min(TOP_K, found.count)
     scores, best = graph.top_k(scores, count)
     classes = graph.add("ArgMax", graph.add("Gather", class_scores, best, axis=found.axis), axis=class_axis)
-    return _rows(graph, found.corners(best), scores, classes), count, count < found.count
+    rows = _rows(graph, found.corners(best), scores, classes)
+    if found.embeddings:
+        rows = graph.add("Concat", rows, _pick(graph, found.embeddings, best, 1), axis=1)
+    return rows, (count, 6 + found.embedding_size), count < found.count
 
 
 def _rows(graph: Graph, corners: str, scores: str, classes: str) -> str:
@@ -142,7 +149,7 @@ def _yolov10(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
     return _Candidates(count, class_count, classes, 0, lambda best: _pick(graph, boxes, best, 0))
 
 
-def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, int, bool]:
+def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, Shape, bool]:
     """Rows of corners, score and class, from an end-to-end model whose selection cannot be cut off."""
     count, width = _output_shape(graph, recipe, graph.outputs[0])
     if width != 6 or anatomy.yolox_levels(graph):
@@ -157,7 +164,8 @@ def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, i
     )
     count = min(TOP_K, count)
     scores, best = graph.top_k(graph.add("Mul", graph.reshape(scores, -1), wanted), count)
-    return _rows(graph, _pick(graph, corners, best, 0), scores, _pick(graph, classes, best, 0)), count, True
+    rows = _rows(graph, _pick(graph, corners, best, 0), scores, _pick(graph, classes, best, 0))
+    return rows, (count, 6), True
 
 
 def _detr(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
@@ -170,6 +178,39 @@ def _detr(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
     )
     boxes = graph.add("Mul", graph.reshape("pred_boxes", count, 4), floats([size * 2]))
     return _Candidates(count, width - 1, classes, 0, lambda best: _centred(graph, boxes, best, 0))
+
+
+def _joint(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
+    """Maps of centres, offsets, sizes and embeddings. Only a cell that no neighbour beats is a candidate."""
+    if not {joint.HEATMAP, joint.OFFSET, joint.SIZE} <= set(graph.outputs):
+        raise _wrong_layout(graph, recipe)
+    _, class_count, rows, columns = graph.shape(joint.HEATMAP)
+    count = rows * columns
+    highest = graph.add("MaxPool", joint.HEATMAP, kernel_shape=[3, 3], pads=[1] * 4)
+    highest = graph.add("Sub", highest, floats(_NEAR_TIE))
+    peaks = graph.add("Where", graph.add("Less", joint.HEATMAP, highest), floats(-_RULED_OUT), joint.HEATMAP)
+    middles = floats(np.indices((rows, columns))[::-1].reshape(2, count) + 0.5)
+
+    def corners(best: str) -> str:
+        centres = graph.add("Add", graph.reshape(joint.OFFSET, 2, count), middles)
+        sides = graph.add("Exp", _pick(graph, graph.reshape(joint.SIZE, 2, count), best, 1))
+        return graph.add("Mul", _corners(graph, _pick(graph, centres, best, 1), sides), floats(joint.STRIDE))
+
+    found = _Candidates(count, class_count, graph.reshape(peaks, class_count, count), 1, corners, logits=True)
+    if joint.EMBEDDING not in graph.outputs:
+        return found
+    length = graph.shape(joint.EMBEDDING)[1]
+    return replace(found, embeddings=graph.reshape(joint.EMBEDDING, length, count), embedding_size=length)
+
+
+_READERS = {
+    "yolox": _yolox,
+    "yolov5": _yolov5,
+    "yolov8": _yolov8,
+    "yolov10": _yolov10,
+    "detr": _detr,
+    "joint": _joint,
+}
 
 
 def _output_shape(graph: Graph, recipe: Recipe, name: str) -> tuple[int, int]:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from onnx import TensorProto
 
 from edge_mot.cues.features import CORRELATION_STRIDES, LOOKS_STRIDE, RADIUS
+from edge_mot.inference import joint
 from edge_mot.inference.graph import Graph, Shape, floats, ints
 from edge_mot.inference.precision import HALF_SAFE
 
@@ -19,9 +21,7 @@ SPATIAL = [f"{HALF_SAFE}spatial_{stride}" for stride in CORRELATION_STRIDES]
 TEMPORAL = [f"{HALF_SAFE}temporal_{stride}" for stride in CORRELATION_STRIDES]
 """Outputs: the same, of each cell of the last frame with the cells around it on this one."""
 
-STRIDES = (LOOKS_STRIDE // 2, *CORRELATION_STRIDES)
-"""The backbone's levels that these layers need."""
-
+_LOOKS_LEVEL = LOOKS_STRIDE // 2
 _SHORTEST = 1e-3  # A blank picture's features all equal their mean, and what is left is rounding.
 
 
@@ -34,27 +34,53 @@ class FeatureLayers:
     """Each input that takes an output of the camera's last run, and that output."""
 
 
-def add_feature_layers(graph: Graph, levels: dict[int, str], correlation: bool, dense: bool) -> FeatureLayers:
+def carry_trained_features(graph: Graph) -> FeatureLayers:
+    """Give a joint network's own correlation layers, if it has any, their features of the last frame."""
+    layers = FeatureLayers()
+    for level, name in enumerate(joint.PREVIOUS):
+        if name in graph.inputs:
+            previous = _carry(graph, layers, level, joint.UNIT[level], graph.shape(name))
+            graph.add("Identity", previous, output=name)
+    return layers
+
+
+def strides_needed(layers: FeatureLayers, correlation: bool) -> tuple[int, ...]:
+    """The backbone's levels that `add_feature_layers` would read."""
+    return _LOOKS_LEVEL, *(CORRELATION_STRIDES if correlation and not layers.carried else ())
+
+
+def add_feature_layers(
+    graph: Graph, layers: FeatureLayers, levels: dict[int, str], correlation: bool, dense: bool
+) -> None:
     """Add the looks and, with `correlation`, the unit features; if `dense`, the volumes of every cell too.
 
-    `levels` names the backbone's 1×C×H×W features by their stride.
+    `levels` names the backbone's 1×C×H×W features by their stride. Features that were trained for
+    correlation, which `layers` carries already, take their place. They stay in the engine, so are dense.
     """
-    layers = FeatureLayers()
-    _, channels, rows, columns = graph.shape(finest := levels[STRIDES[0]])
+    _, channels, rows, columns = graph.shape(finest := levels[_LOOKS_LEVEL])
     pooled = graph.add("AveragePool", finest, kernel_shape=[2, 2], strides=[2, 2])
     layers.outputs[LOOKS] = shape = rows // 2, columns // 2, channels
     graph.add("Identity", _channels_last(graph, pooled, shape), output=LOOKS)
     for level, stride in enumerate(CORRELATION_STRIDES if correlation else ()):
-        _, channels, rows, columns = graph.shape(levels[stride])
-        layers.outputs[UNIT[level]] = shape = rows, columns, channels
-        unit = graph.add("Identity", _unit(graph, levels[stride], shape), output=UNIT[level])
-        if dense:
-            previous = graph.add_input(PREVIOUS[level], graph.element_type(levels[stride]), shape)
-            layers.carried[previous] = unit
-            for output, query in ((SPATIAL[level], unit), (TEMPORAL[level], previous)):
-                graph.add("Identity", add_correlation(graph, query, unit, shape), output=output)
-                layers.outputs[output] = rows, columns, (2 * RADIUS + 1) ** 2
-    return layers
+        if PREVIOUS[level] not in layers.carried:
+            _, channels, rows, columns = graph.shape(levels[stride])
+            layers.outputs[UNIT[level]] = shape = rows, columns, channels
+            unit = _unit(graph, levels[stride], shape)
+            if not dense:
+                graph.add("Identity", unit, output=UNIT[level])
+                continue
+            _carry(graph, layers, level, unit, shape)
+        unit_shape = layers.outputs[UNIT[level]]
+        for output, query in ((SPATIAL[level], UNIT[level]), (TEMPORAL[level], PREVIOUS[level])):
+            graph.add("Identity", add_correlation(graph, query, UNIT[level], unit_shape), output=output)
+            layers.outputs[output] = *unit_shape[:2], (2 * RADIUS + 1) ** 2
+
+
+def _carry(graph: Graph, layers: FeatureLayers, level: int, unit: str, shape: Shape) -> str:
+    """Keep a level's unit features for the camera's next run, and return the input that they become."""
+    layers.outputs[UNIT[level]] = shape
+    layers.carried[PREVIOUS[level]] = graph.add("Identity", unit, output=UNIT[level])
+    return graph.add_input(PREVIOUS[level], TensorProto.FLOAT, shape)
 
 
 def add_correlation(graph: Graph, query: str, reference: str, shape: Shape) -> str:

@@ -7,6 +7,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.inference.joint import stored_recipe
 from edge_mot.inference.precision import widen
 from edge_mot.inference.recipe import Recipe, built_in_recipes, read_recipe
 from edge_mot.inference.recognise import recognise
@@ -38,6 +39,8 @@ def load_model(model: str | Path) -> Model:
         return _from_recipe(path.name, path)
     if path.suffix.lower() == ".onnx":
         proto = read_onnx(path)
+        if recipe := stored_recipe(proto, path):
+            return Model(path.name, "adapted to a site", recipe, proto, (path,))
         recipe, family = recognise(proto, path)
         return Model(path.name, f"recognised as {family}", recipe, proto, (path,))
     if path.suffix.lower() in (".pt", ".pth", ".engine", ".trt", ".plan"):

@@ -70,7 +70,9 @@ class NetworkDetector(Detector):
         # A box may reach past the frame, as its object does, but one wholly in the padding is of nothing.
         in_frame = ((rows[:, :2] < prepared.frame_size) & (rows[:, 2:4] > 0)).all(axis=1)
         saturated = self._truncates and bool(candidates[-1, 4] >= MIN_SCORE)
-        return Detections(rows[in_frame], saturated, features=self._reader.read(outputs, prepared, camera))
+        embeddings = rows[in_frame, 6:].astype(np.float32) if rows.shape[1] > 6 else None
+        features = self._reader.read(outputs, prepared, camera)
+        return Detections(rows[in_frame, :6], saturated, features, embeddings)
 
     def close(self) -> None:
         self._engine.close()

@@ -7,7 +7,8 @@ from onnx import NodeProto, TensorProto, numpy_helper
 from edge_mot.inference.graph import Graph
 
 HALF_SAFE = "edge_mot/half/"
-"""Starts the names of tensors within ±1. An FP16 engine keeps them, and all that follows, in FP16."""
+"""Starts the names of tensors within ±1. An FP16 engine keeps them in FP16, and all that follows
+up to a layer with weights."""
 
 _FULL, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
 _HALF_MAX = float(np.finfo(np.float16).max)
@@ -42,7 +43,7 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
     graph = Graph(onnx.shape_inference.infer_shapes(model))
     nodes = graph.nodes()
     half_inputs = {name for name in graph.inputs if name.startswith(HALF_SAFE)}
-    half_nodes = _network_nodes(graph, nodes) + _half_safe_nodes(nodes, half_inputs)
+    half_nodes = _network_nodes(graph, nodes) + _half_safe_nodes(graph, nodes, half_inputs)
     half_tensors = {name for node in half_nodes for name in node.output} | half_inputs
     half_ids = {id(node) for node in half_nodes}
     converted: dict[str, str] = {}
@@ -77,11 +78,12 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
     return result
 
 
-def _half_safe_nodes(nodes: list[NodeProto], inputs: set[str]) -> list[NodeProto]:
+def _half_safe_nodes(graph: Graph, nodes: list[NodeProto], inputs: set[str]) -> list[NodeProto]:
     reached = set(inputs)
     found = []
     for node in nodes:
-        if node.output[0].startswith(HALF_SAFE) or reached.intersection(node.input):
+        follows = reached.intersection(node.input) and not _has_weights(graph, node)
+        if node.output[0].startswith(HALF_SAFE) or follows:
             reached.update(node.output)
             found.append(node)
     return found

@@ -20,7 +20,7 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.inference.classes import COCO, COCO_91
 from edge_mot.inference.letterbox import LARGEST_SIDE, SMALLEST_SIDE, Fit
 
-Layout = Literal["yolox", "yolov5", "yolov8", "yolov10", "detr"]
+Layout = Literal["yolox", "yolov5", "yolov8", "yolov10", "detr", "joint"]
 _Positive = Annotated[FiniteFloat, Field(gt=0)]
 _Side = Annotated[int, Field(ge=SMALLEST_SIDE, le=LARGEST_SIDE)]
 

@@ -12,7 +12,12 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.inference import anatomy
 from edge_mot.inference.graph import Graph, ints
 from edge_mot.inference.heads import add_head
-from edge_mot.inference.layers import STRIDES, FeatureLayers, add_feature_layers
+from edge_mot.inference.layers import (
+    FeatureLayers,
+    add_feature_layers,
+    carry_trained_features,
+    strides_needed,
+)
 from edge_mot.inference.letterbox import Size, check_size, size_for
 from edge_mot.inference.model import Model
 from edge_mot.inference.pixels import Pixels, add_image_input
@@ -24,7 +29,8 @@ log = logging.getLogger(__name__)
 CLASSES = "edge_mot/classes"
 """Input: for each class, 1 to look for it or 0 not to."""
 DETECTIONS = "edge_mot/detections"
-"""Output: K×6 of x1, y1, x2, y2, score, class, in the input's pixels, best first, before NMS."""
+"""Output: K×6 of x1, y1, x2, y2, score, class, in the input's pixels, best first, before NMS.
+A joint network's embedding follows in further columns."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,11 @@ def detector_graph(
         raise EdgeMotError(f"{model.name}: {error}") from error
 
 
+def can_resize(model: Model) -> bool:
+    """Whether a model may run at other sizes. Fixed exports, but for YOLOX's, bake in their grids."""
+    return model.recipe.layout == "yolox" or anatomy.exported_size(Graph(model.onnx)) is None
+
+
 def _at_best_size(model: Model, frame_size: Size, asked: Size | None, extras: Extras) -> DetectorGraph:
     recipe = model.recipe
     own = anatomy.exported_size(Graph(model.onnx))
@@ -73,7 +84,7 @@ def _at_best_size(model: Model, frame_size: Size, asked: Size | None, extras: Ex
         size = width, height
     if own is None:
         graph = _operate(model, size, extras)
-    elif recipe.layout == "yolox":  # The others have their grids baked in.
+    elif can_resize(model):
         try:
             graph = _operate(model, size, extras)
         except EdgeMotError as error:
@@ -94,23 +105,23 @@ def _operate(model: Model, size: Size, extras: Extras) -> DetectorGraph:
     levels = anatomy.backbone_levels(graph, size)
     fuse_focus(graph, network_input)
     chosen = graph.add_input(CLASSES, TensorProto.FLOAT, (len(recipe.classes),))
-    rows, count, truncates = add_head(graph, recipe, size, chosen)
+    rows, shape, truncates = add_head(graph, recipe, size, chosen)
     graph.add("Identity", rows, output=DETECTIONS)
     _add_preprocessing(graph, recipe, size, network_input)
     classes = "1 class" if len(recipe.classes) == 1 else f"{len(recipe.classes)} classes"
     description = f"{model.name} ({model.family}; {classes}) at {size[0]}x{size[1]}"
-    layers = FeatureLayers()
+    layers = carry_trained_features(graph)
     if extras.features or extras.correlation:
         wanted = "correlation" if extras.correlation else "features"
-        if all(stride in levels for stride in STRIDES):
-            layers = add_feature_layers(graph, levels, extras.correlation, extras.dense)
+        if all(stride in levels for stride in strides_needed(layers, extras.correlation)):
+            add_feature_layers(graph, layers, levels, extras.correlation, extras.dense)
             description += f", with {wanted}"
         else:
             log.warning(
                 "cannot find the backbone's features in %s, so it runs without %s", model.name, wanted
             )
             description += f", without {wanted}"
-    finished = graph.finish({DETECTIONS: (count, 6), **layers.outputs})
+    finished = graph.finish({DETECTIONS: shape, **layers.outputs})
     return DetectorGraph(finished, recipe, size, truncates, layers, description)
 
 

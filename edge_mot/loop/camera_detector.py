@@ -64,4 +64,6 @@ class CameraDetector:
         found = self._detector.collect()
         if self._region.is_everything:
             return found
-        return dataclasses.replace(found, rows=found.rows[self._region.holds(found.rows, frame.size)])
+        kept = self._region.holds(found.rows, frame.size)
+        embeddings = None if found.embeddings is None else found.embeddings[kept]
+        return dataclasses.replace(found, rows=found.rows[kept], embeddings=embeddings)

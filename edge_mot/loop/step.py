@@ -76,6 +76,8 @@ class FrameStep:
             looks = looks._replace(features=features.describe(rows[:, :4]))
         if features is not None and self._cues.correlation and features.correlates:
             looks = looks._replace(surroundings=features.surroundings(rows[:, :4]))
+        if self._reid is None and self._cues.embeddings:
+            looks = looks._replace(network=detections.embeddings)
         if self._reid is not None and frame.has_pixels:
             chosen = self._reid_choice(rows, self._tracks, frame.time)
             if len(chosen):
@@ -83,7 +85,7 @@ class FrameStep:
                 network = np.zeros((len(rows), vectors.shape[1]), np.float32)
                 network[chosen] = vectors
                 looks = looks._replace(network=network)
-        return Described(rows, detections.saturated, features=features, looks=looks)
+        return Described(rows, detections.saturated, features, detections.embeddings, looks)
 
     def observe(self, frame: Frame, *, shed: bool = False) -> None:
         """Do the next frame's flow and camera motion now, while its detector is still at work.

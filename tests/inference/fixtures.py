@@ -34,4 +34,6 @@ def machine(monkeypatch):
 def needs(module, package):
     """Skip without a package that CI installs."""
     if importlib.util.find_spec(module) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs pip install {package}")
+        if os.environ.get("CI"):
+            pytest.fail(f"needs pip install {package}")
+        pytest.skip(f"needs pip install {package}", allow_module_level=True)
