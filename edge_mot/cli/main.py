@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from edge_mot.cli.adapt import adapt
 from edge_mot.cli.bench import bench
 from edge_mot.cli.build import build
 from edge_mot.cli.check import check
@@ -31,6 +32,7 @@ app.command()(bench)
 app.command("eval")(evaluate)
 app.command()(refine)
 app.command()(tune)
+app.command()(adapt)
 app.command()(serve)
 app.command()(check)
 app.command()(counts)

@@ -70,3 +70,17 @@ def sequence_files(folder: Path) -> list[Path]:
     """What no output may replace, besides the images."""
     found = (path for pattern in ("video.*", "det/*", "gt/*") for path in folder.glob(pattern))
     return [folder / INFO_FILE, folder / MOTION_FILE, *found]
+
+
+def format_sequence_info(info: SequenceInfo, image_suffix: str) -> str:
+    """The text that `read_sequence_info` reads back."""
+    keys = {
+        "name": " ".join(info.name.split()),
+        "imDir": info.image_folder,
+        "frameRate": f"{info.fps:g}",
+        "seqLength": info.length,
+        "imWidth": info.size[0],
+        "imHeight": info.size[1],
+        "imExt": image_suffix,
+    }
+    return "[Sequence]\n" + "".join(f"{key}={value}\n" for key, value in keys.items())

@@ -1,0 +1,115 @@
+"""`edge-mot adapt`."""
+
+import math
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from edge_mot.cli.options import Fps, joined, parse_size
+from edge_mot.errors import EdgeMotError
+from edge_mot.training.choices import BACKBONES, Parts, Teaching, Training
+
+_NEEDED = ("torch", "torchvision", "timm", "kornia", "ensemble_boxes", "onnxscript")
+
+
+def adapt(
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .onnx model to write.")],
+    footage: Annotated[
+        list[Path] | None,
+        Argument(metavar="FOOTAGE...", help="Recordings of one camera: videos, or folders of frames."),
+    ] = None,
+    teacher: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|FILE", help="The model that labels the footage; repeat for more. Default: yolox-s."
+        ),
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        Option(metavar="NAMES", help="The classes to learn, such as person,car. Default: all."),
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(min=0.05, max=10_080, help="How long to train, after labelling. Default: 30.")
+    ] = None,
+    steps: Annotated[
+        int | None, Option(min=1, max=10**7, help="Train for this many steps, which repeats a run exactly.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Fixes every random choice.")] = 0,
+    labels: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="MOTChallenge sequences to train from, with no teacher. With --teacher, they only guide its "
+            "score thresholds.",
+        ),
+    ] = None,
+    label_only: Annotated[
+        bool, Option("--label-only", help="Stop after writing the labels, to inspect them.")
+    ] = False,
+    frames: Annotated[
+        int, Option(min=50, max=100_000, help="The most frames to label. Longer footage is sampled in clips.")
+    ] = Teaching.frames,
+    teacher_size: Annotated[
+        str | None, Option(metavar="WxH", help="The teachers' input. Default: as many pixels as 1088x608.")
+    ] = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="The student's input. Default: one that suits the objects.")
+    ] = None,
+    backbone: Annotated[str, Option(metavar="NAME", help=f"{', '.join(BACKBONES)}.")] = Parts.backbone,
+    embeddings: Annotated[bool, Option(help="Learn identity embeddings.")] = Parts.embeddings,
+    correlation: Annotated[bool, Option(help="Add trained correlation layers.")] = Parts.correlation,
+    deformable: Annotated[bool, Option(help="Use deformable convolutions.")] = Parts.deformable,
+    randomise: Annotated[
+        bool, Option(help="Vary light, weather, blur, noise and compression.")
+    ] = Training.randomise,
+    styles: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Randomise, and restyle after these pictures too.")
+    ] = None,
+    fps: Fps = None,
+    device: Annotated[
+        Literal["cpu", "cuda"] | None, Option(case_sensitive=False, help="Default: a GPU, if there is one.")
+    ] = None,
+) -> None:
+    """Train a small model for one camera from its own unlabelled footage. Run it again to resume."""
+    from edge_mot.loop.job import class_list
+    from edge_mot.loop.models import DEFAULT_MODEL
+
+    if not footage and (labels is None or teacher):
+        raise EdgeMotError("give the FOOTAGE to learn from, or --labels alone")
+    if minutes is not None and (steps is not None or math.isnan(minutes)):
+        raise EdgeMotError("give a number of --minutes or of --steps, not both")
+    if (backbone := backbone.lower().replace("_", "-")) not in BACKBONES:
+        raise EdgeMotError(f"there is no backbone {backbone!r}; give {', '.join(BACKBONES)}")
+    teaching = None
+    if teacher or labels is None:
+        teaching = Teaching(tuple(teacher or [DEFAULT_MODEL]), parse_size(teacher_size), frames)
+    elif label_only:
+        raise EdgeMotError("--label-only needs a --teacher, since --labels alone labels nothing")
+    parts = Parts(backbone, embeddings, correlation, deformable)
+    training = Training(parts, parse_size(size), minutes or Training.minutes, steps, randomise, styles, seed)
+    chosen = class_list(joined(classes))
+    if missing := [name for name in _NEEDED if find_spec(name) is None]:
+        raise EdgeMotError(
+            f"adapt needs {', '.join(missing)}: run pip install '.[train]' in edge-mot's folder"
+        )
+
+    from edge_mot.training import adapting, report
+
+    outcome = adapting.adapt(
+        footage or [],
+        output,
+        teaching,
+        None if label_only else training,
+        labels=labels,
+        classes=chosen,
+        fps=fps,
+        device_name=device,
+    )
+    if outcome is None:
+        print(f"The model-labelled sequences are in {adapting.work_folder(output) / 'labels'}")
+        return
+    for name, *cells in report.figures(outcome.trials):
+        print(f"{name:8}" + "".join(f"{cell:>13}" for cell in cells))
+    print(f"{outcome.method}\n{outcome.verdict}\nWrote {output} and {outcome.report}")

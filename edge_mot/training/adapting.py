@@ -1,0 +1,187 @@
+"""`edge-mot adapt` from start to end: label, train, export, compare and report."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import torch
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.formats.guard import check_outputs
+from edge_mot.inference.backends import choose_backend
+from edge_mot.inference.cache import write_atomically
+from edge_mot.training import report
+from edge_mot.training.calibration import calibrate
+from edge_mot.training.choices import Teaching, Training
+from edge_mot.training.comparison import Trial, run_trial, verdict
+from edge_mot.training.dataset import Dataset, load_dataset
+from edge_mot.training.export import export
+from edge_mot.training.footage import measure
+from edge_mot.training.labelling import Labeller
+from edge_mot.training.labels import Labels, read_labels
+from edge_mot.training.progress import Progress
+from edge_mot.training.randomise import Randomiser, Style, read_styles
+from edge_mot.training.schedule import Schedule
+from edge_mot.training.teachers import single_pass
+from edge_mot.training.trainer import Trainer, choose_device
+
+
+@dataclass(frozen=True)
+class Outcome:
+    trials: dict[str, Trial]
+    method: str
+    verdict: str
+    report: Path
+
+
+def work_folder(output: Path) -> Path:
+    """Where a model's labels, checkpoint and report are kept."""
+    return output.with_suffix(".adapt")
+
+
+def adapt(
+    footage: Sequence[Path],
+    output: Path,
+    teaching: Teaching | None,
+    training: Training | None,
+    *,
+    labels: Path | None = None,
+    classes: Sequence[str] | None = None,
+    fps: float | None = None,
+    device_name: str | None = None,
+) -> Outcome | None:
+    """Train a student, and write it to `output`.
+
+    With `teaching`, the footage is model-labelled, and `labels` only guide the thresholds. Without, they
+    are what is trained on. With no `training`, it stops after the labels.
+    """
+    progress, work, device = Progress(), work_folder(output), choose_device(device_name)
+    if output.suffix.lower() != ".onnx" or output.is_dir() or not output.parent.is_dir():
+        raise EdgeMotError(f"cannot write {output}: give an .onnx file in a folder that exists")
+    styles = read_styles(training.styles) if training and training.styles else []
+    backend = _backend(device, progress)
+    videos = measure(footage, fps) if teaching else []
+    labeller = Labeller(videos, teaching, classes, work / "labels", backend, progress) if teaching else None
+    check_outputs([output], [*footage, *(labeller.model_files if labeller else ())])
+    given = (
+        None
+        if labels is None
+        else read_labels(labels, labeller.classes if labeller else classes, footage, fps)
+    )
+    with _alone_in(work):
+        if labeller:
+            labeller.run(given)
+            given = read_labels(work / "labels")
+        assert given is not None
+        if training is None:
+            return None
+        with progress.counting("loading", sum(len(clip.frames) for clip in given.clips)) as advance:
+            dataset = load_dataset(given, training.size, advance)
+        trainer = _train(dataset, training, styles, device, work / "checkpoint.pt", progress)
+        progress.say("exporting, and trying it on the footage held out")
+        calibrate(trainer.network, dataset)
+        write_atomically(
+            output, export(trainer.network, dataset.size, dataset.class_names).SerializeToString()
+        )
+        trials = {"Student": _trial(str(output), dataset.size, dataset, backend)}
+        if teaching:
+            trials["Teacher"] = _trial(teaching.teachers[0], teaching.size, dataset, backend)
+        judged = verdict(trials["Student"], trials.get("Teacher"))
+        outcome = Outcome(trials, _method(given, dataset, teaching), judged, work / "report.html")
+        facts = _facts(dataset, training, trainer, device)
+        page = report.page(output.name, judged, outcome.method, trials, facts, trainer.history)
+        write_atomically(outcome.report, page.encode(errors="replace"))
+    return outcome
+
+
+@contextmanager
+def _alone_in(work: Path) -> Iterator[None]:
+    work.mkdir(exist_ok=True)
+    try:
+        with filelock.FileLock(work / ".lock", timeout=0):
+            yield
+    except filelock.Timeout:
+        raise EdgeMotError(f"another edge-mot adapt is at work in {work}") from None
+
+
+def _backend(device: torch.device, progress: Progress) -> str:
+    """A machine that trains on a GPU often has no TensorRT, and that need not stop it."""
+    try:
+        return "onnxruntime" if device.type == "cpu" else choose_backend(None)
+    except EdgeMotError:
+        progress.say("TensorRT cannot be used here (see edge-mot doctor), so the teachers run on the CPU")
+        return "onnxruntime"
+
+
+def _train(
+    dataset: Dataset,
+    training: Training,
+    styles: list[Style],
+    device: torch.device,
+    checkpoint: Path,
+    progress: Progress,
+) -> Trainer:
+    key = hashlib.sha256(repr((training, styles, device, dataset.class_names)).encode())
+    for shot in dataset.shots:
+        for part in (shot.jpeg, shot.boxes, shot.classes, shot.identities, shot.ignored):
+            key.update(part.tobytes())
+    randomiser = Randomiser(styles) if training.randomise or styles else None
+    trainer = Trainer(dataset, training, randomiser, device, checkpoint, key.hexdigest())
+    if trainer.resume():
+        progress.say(f"resuming at step {trainer.schedule.step}")
+    elif checkpoint.exists():
+        progress.say("the labels or the options have changed since the last run, so training starts afresh")
+    progress.say(f"training {_network(dataset, training)}, {_hardware(trainer, device)}")
+    with progress.stage("training") as show:
+
+        def advance(schedule: Schedule) -> None:
+            show(schedule.spent / (schedule.spent + schedule.seconds_left), schedule.seconds_left)
+
+        trainer.run(advance)
+    progress.say(f"trained for {_length(trainer.schedule, training)}")
+    return trainer
+
+
+def _trial(model: str, size: tuple[int, int] | None, dataset: Dataset, backend: str) -> Trial:
+    with ExitStack() as stack:
+        view = single_pass(stack, model, size, dataset.held_out[0].size, dataset.class_names, backend)
+        return run_trial(view, dataset.held_out)
+
+
+def _method(labels: Labels, dataset: Dataset, teaching: Teaching | None) -> str:
+    frames = sum(len(clip.frames) for clip in dataset.held_out)
+    method = f"Tracks against the labels, in per cent, on {frames} late frames that were not trained on."
+    if labels.model_labelled:
+        method += " They are model-labelled, so this is agreement, not accuracy."
+    return method + (" The teacher helped to make them, which favours it." if teaching else "")
+
+
+def _network(dataset: Dataset, training: Training) -> str:
+    parts = [name for name, on in vars(training.parts).items() if on is True]
+    parts += ["randomisation"] * bool(training.randomise or training.styles)
+    extras = f" with {', '.join(parts)}" if parts else ""
+    return f"{training.parts.backbone}{extras} at {dataset.size[0]}x{dataset.size[1]}"
+
+
+def _hardware(trainer: Trainer, device: torch.device) -> str:
+    where = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
+    return f"on the {where}, in {str(trainer.half or torch.float32).removeprefix('torch.')}"
+
+
+def _length(schedule: Schedule, training: Training) -> str:
+    again = f"--steps {schedule.step} --seed {training.seed} repeats it"
+    note = "the machine slowed, so the plan was shortened" if schedule.hurried else again
+    return f"{schedule.step} steps in {schedule.spent / 60:.1f} minutes; {note}"
+
+
+def _facts(dataset: Dataset, training: Training, trainer: Trainer, device: torch.device) -> dict[str, str]:
+    boxes = sum(len(shot.boxes) for shot in dataset.shots)
+    return {
+        "Classes": ", ".join(dataset.class_names),
+        "Trained on": f"{len(dataset.shots)} frames, {boxes} boxes, {dataset.identities} identities",
+        "Network": _network(dataset, training),
+        "Training": f"{_length(trainer.schedule, training)}; {_hardware(trainer, device)}",
+    }

@@ -1,0 +1,49 @@
+"""What a user asks of `adapt`. Importing this loads nothing heavy."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+BACKBONES = {
+    "resnet18": "resnet18.a1_in1k",
+    "resnet34": "resnet34.a1_in1k",
+    "convnext-tiny": "convnext_tiny.in12k_ft_in1k",
+    "efficientnet-b3": "efficientnet_b3.ra2_in1k",
+}
+"""Each backbone's weights, by their name in timm."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the network is made of. The defaults are the parts that pay."""
+
+    backbone: str = "resnet18"
+    embeddings: bool = False
+    correlation: bool = False
+    deformable: bool = False
+
+
+@dataclass(frozen=True)
+class Training:
+    """How the student is trained."""
+
+    parts: Parts = Parts()
+    size: tuple[int, int] | None = None
+    """The network's input. The default suits the objects' size."""
+    minutes: float = 30.0
+    steps: int | None = None
+    """Replaces `minutes`."""
+    randomise: bool = False
+    styles: Path | None = None
+    """A folder of pictures to restyle after, which implies `randomise`."""
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """How footage is labelled."""
+
+    teachers: tuple[str, ...]
+    size: tuple[int, int] | None = None
+    """The teachers' input, around which the other scales lie."""
+    frames: int = 2000
+    """The most frames to label, over all the footage."""

@@ -1,0 +1,83 @@
+"""Student beside teacher, each tracking the footage that was held out."""
+
+from dataclasses import dataclass
+from statistics import median
+from time import perf_counter
+
+from edge_mot.loop.step import FrameStep
+from edge_mot.offline.table import FRAME
+from edge_mot.tracking import Tracker, Tracks
+from edge_mot.training.hindsight import as_labels
+from edge_mot.training.labels import Clip
+from edge_mot.training.matching import Agreement, agreement
+from edge_mot.training.teachers import View
+from edge_mot.video import Frame, open_source
+
+_SAMPLES = 3
+_NOISE = 0.005
+_POOR = 0.5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one detector did."""
+
+    description: str
+    agreement: Agreement
+    fps: float
+    """Of the detector alone."""
+    samples: list[tuple[Frame, Tracks]]
+
+
+def run_trial(view: View, clips: list[Clip]) -> Trial:
+    """Track each clip, from its first labelled frame to its last, with the tracker's defaults."""
+    total, seconds, samples = Agreement(), [], []
+    every = [(number, frame) for number, clip in enumerate(clips) for frame in clip.frames.tolist()]
+    shown = {every[int((place + 0.5) * len(every) / _SAMPLES)] for place in range(_SAMPLES)}
+    for number, clip in enumerate(clips):
+        step, frames = FrameStep(clip.video, Tracker(clip.fps, clip.size), ()), []
+        with open_source(clip.pictures, fps=clip.fps) as source:
+            for frame in source:
+                if frame.index + 1 < clip.frames[0]:
+                    continue
+                started = perf_counter()
+                found = view.detect(frame)
+                seconds.append(perf_counter() - started)
+                frames.append(step(frame, step.describe(frame, found)).tracks)
+                if (number, frame.index + 1) in shown:
+                    samples.append((frame, frames[-1]))
+                if frame.index + 1 == clip.frames[-1]:
+                    break
+        table = as_labels(frames)
+        table[:, FRAME] += clip.frames[0] - 1
+        total += agreement(table, clip.table, clip.frames)
+    return Trial(view.detector.description, total, 1 / median(seconds), samples)
+
+
+def verdict(student: Trial, teacher: Trial | None) -> str:
+    """In plain words, whether the student is worth using."""
+    ours = student.agreement
+    lines = []
+    if teacher is not None:
+        theirs = teacher.agreement
+        gaps = {
+            "finds objects": ours.f1 - theirs.f1,
+            "keeps identities": ours.identity_f1 - theirs.identity_f1,
+        }
+        worse = [
+            f"{what} less well, by {-100 * gap:.1f} points" for what, gap in gaps.items() if gap < -_NOISE
+        ]
+        lines.append(
+            f"The student is WORSE than its teacher: it {', and '.join(worse)}."
+            if worse
+            else "The student agrees with the labels at least as well as its teacher."
+        )
+        ratio = student.fps / teacher.fps
+        lines.append(
+            f"It is {'faster' if ratio >= 1 else 'SLOWER'}: {ratio:.2f} times the teacher's frame rate."
+        )
+    else:
+        lines.append(f"The student's F1 against the labels is {100 * ours.f1:.1f}. It had no teacher.")
+    if ours.f1 < _POOR:
+        lines.append("It misses or invents most objects: do not use it. Give it more --minutes or footage.")
+    return " ".join(lines)

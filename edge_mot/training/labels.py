@@ -1,0 +1,176 @@
+"""Labels as MOTChallenge sequence folders, whether a model or a person made them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.inference.cache import write_atomically
+from edge_mot.inference.classes import class_indices, plain
+from edge_mot.offline.sequences import TRUTH_FILE, find_sequences
+from edge_mot.offline.table import BOX, FRAME, ID, Table, read_tracks
+from edge_mot.video import open_source
+from edge_mot.video.images import IMAGE_SUFFIXES
+
+CONSIDER, CLASS = 6, 7
+NAMES_FILE = Path("gt", "labels.txt")
+"""A class's name on each line; the first is class 1."""
+ORIGIN_FILE = "model-labelled.json"
+"""Says which video a sequence was cut from, and what labelled it."""
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Consecutive frames of one video, and their labels."""
+
+    pictures: Path
+    video: str
+    """Clips of one video share this, and are in order of time."""
+    size: tuple[int, int]
+    fps: float
+    frames: NDArray[np.int64]
+    """The frames that are labelled, counting from 1. Nothing is known of the others."""
+    table: Table
+    """Frame, id, x, y, w, h, consider, and the class's number from 0. A row not to consider marks a place
+    that is neither an object nor background."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    clips: list[Clip]
+    class_names: tuple[str, ...]
+    model_labelled: bool
+
+
+def corners(rows: Table) -> NDArray[np.float64]:
+    """MOTChallenge rows' boxes as x1, y1, x2, y2."""
+    return np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
+
+
+def write_labels(folder: Path, table: Table, class_names: Sequence[str]) -> None:
+    """Write a `Clip.table` as a sequence's ground truth."""
+    (folder / TRUTH_FILE).parent.mkdir(exist_ok=True)
+    write_atomically(folder / NAMES_FILE, "".join(f"{name}\n" for name in class_names).encode())
+    lines = (
+        f"{frame:.0f},{identity:.0f},{x:.2f},{y:.2f},{w:.2f},{h:.2f},{consider:.0f},{kind + 1:.0f},1\n"
+        for frame, identity, x, y, w, h, consider, kind in table[np.lexsort(table.T[[ID, FRAME]])].tolist()
+    )
+    write_atomically(folder / TRUTH_FILE, "".join(lines).encode())
+
+
+def read_labels(
+    folder: Path,
+    classes: Sequence[str] | None = None,
+    footage: Sequence[Path] = (),
+    fps: float | None = None,
+) -> Labels:
+    """Read a sequence, or a folder of them. One with no pictures of its own takes them from `footage`.
+
+    `classes` chooses among the names in the labels or, where they have none, names their classes 1, 2, ….
+    """
+    folders = find_sequences(folder)
+    tables = [_read_table(one / TRUTH_FILE) for one in folders]
+    names = [_class_names(one, table, classes) for one, table in zip(folders, tables, strict=True)]
+    known = list({plain(name): name for own in names for name in own}.values())
+    chosen = tuple(known[number] for number in class_indices(classes, known)) if classes else tuple(known)
+    number_of = {plain(name): number for number, name in enumerate(chosen)}
+    clips = []
+    for one, table, own in zip(folders, tables, names, strict=True):
+        frames = np.unique(table[:, FRAME]).astype(np.int64)
+        objects = table[:, CONSIDER] != 0
+        table[objects, CLASS] = [number_of.get(plain(own[int(k) - 1]), -1) for k in table[objects, CLASS]]
+        table[~objects, CLASS] = 0
+        pictures = pictures_for(one, footage, alone=len(folders) == 1)
+        clips.append(_clip(one, pictures, frames, table[table[:, CLASS] >= 0], fps))
+    return Labels(clips, chosen, all((one / ORIGIN_FILE).exists() for one in folders))
+
+
+def video_name(footage: Path) -> str:
+    """What a video's labels are called."""
+    return footage.resolve().name if footage.is_dir() else footage.stem
+
+
+def count_frames(footage: Path) -> int:
+    """A container's own count may be a guess from its duration. This decodes next to nothing."""
+    with open_source(footage, pixels=False) as source:
+        return sum(1 for _ in source)
+
+
+def pictures_for(sequence: Path, footage: Sequence[Path], alone: bool) -> Path:
+    """The footage that a sequence's frame numbers count in: that of its name, the only one, or its own."""
+    if (sequence / ORIGIN_FILE).exists():
+        return sequence
+    named = [one for one in footage if video_name(one).casefold() == video_name(sequence).casefold()]
+    return named[0] if named else footage[0] if alone and len(footage) == 1 else sequence
+
+
+def _clip(folder: Path, pictures: Path, frames: NDArray[np.int64], table: Table, fps: float | None) -> Clip:
+    if pictures == folder and not any(
+        p.suffix.lower() in (".mp4", *IMAGE_SUFFIXES) for p in folder.rglob("*")
+    ):
+        raise EdgeMotError(
+            f"{folder} has no pictures (no img1/ or video.mp4): give its video too, under the folder's name"
+        )
+    source = open_source(pictures, fps=fps)
+    source.close()
+    if frames.max(initial=0) > (length := count_frames(pictures)):
+        raise EdgeMotError(
+            f"{folder / TRUTH_FILE} goes on to frame {frames.max()}, but {pictures} has {length}"
+        )
+    video = str(folder)
+    if (folder / ORIGIN_FILE).exists():  # The teacher saw every frame, so one with no rows is empty.
+        frames = np.union1d(frames, np.arange(1, length + 1))
+        video = read_origin(folder)["video"]
+    if len(table) and ((table[:, 2:4] < source.size).all(axis=1).mean() < 0.9):
+        raise EdgeMotError(
+            f"many boxes in {folder / TRUTH_FILE} lie outside the {source.size[0]}x{source.size[1]} frames "
+            f"of {pictures}; do they belong together?"
+        )
+    return Clip(pictures, video, source.size, source.fps, frames, table)
+
+
+def read_origin(folder: Path) -> dict[str, str]:
+    """A model-labelled sequence's record of where it came from."""
+    try:
+        origin = json.loads((folder / ORIGIN_FILE).read_text(encoding="utf-8-sig"))
+        return {key: str(origin[key]) for key in ("video", "request")}
+    except (ValueError, KeyError, TypeError) as error:
+        raise EdgeMotError(f"{folder / ORIGIN_FILE} is damaged") from error
+
+
+def _read_table(path: Path) -> Table:
+    """Eight columns. Ten-column files, as MOT15's and trackers' are, have no class."""
+    rows = read_tracks(path)
+    table = np.ones((len(rows), 8))
+    table[:, :6] = rows[:, :6]
+    if rows.shape[1] > CONSIDER:
+        table[:, CONSIDER] = rows[:, CONSIDER] != 0
+    if rows.shape[1] in (8, 9):
+        table[:, CLASS] = np.where(rows[:, CLASS] == -1, 1, rows[:, CLASS])
+    if len(table) and (abs(table[:, BOX]) <= 1.5).all():
+        raise EdgeMotError(f"{path} gives its boxes as fractions of the frame; they must be in pixels")
+    if (empty := (table[:, 4:6] <= 0).any(axis=1)).any():
+        frame, identity = table[empty][0, :2]
+        raise EdgeMotError(
+            f"{path}: the box of ID {identity:.0f} on frame {frame:.0f} has no width or height"
+        )
+    return table
+
+
+def _class_names(folder: Path, table: Table, classes: Sequence[str] | None) -> list[str]:
+    if (folder / NAMES_FILE).exists():
+        text = (folder / NAMES_FILE).read_text(encoding="utf-8-sig", errors="replace")
+        names = [line.strip() for line in text.splitlines() if line.strip()]
+    else:
+        names = list(classes or ["person"])  # MOTChallenge's class 1.
+    used = table[table[:, CONSIDER] != 0, CLASS]
+    for number in used[~np.isin(used, np.arange(1, len(names) + 1))][:1]:
+        raise EdgeMotError(
+            f"{folder / TRUTH_FILE} has class {number:g} in its eighth column, but the names are "
+            f"{', '.join(names) or 'missing'}; classes count from 1, a name on each line of {NAMES_FILE}"
+        )
+    return names

@@ -1,0 +1,92 @@
+"""The report: one HTML page that needs no other file."""
+
+import base64
+import io
+from html import escape
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+
+from edge_mot.tracking import Tracks
+from edge_mot.training.comparison import Trial
+from edge_mot.video import Frame
+
+_WIDTH = 640
+_POINTS = 200
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 82rem; margin: 2rem auto; padding: 0 1rem }
+th, td { padding: 0.2rem 1rem 0.2rem 0; text-align: left; vertical-align: top }
+img { max-width: 100% }
+"""
+
+
+def figures(trials: dict[str, Trial]) -> list[list[str]]:
+    """A header, and a row for each detector."""
+    rows = [["", "Precision", "Recall", "F1", "Identity F1", "Frames/s"]]
+    for name, trial in trials.items():
+        found = trial.agreement
+        shares = found.precision, found.recall, found.f1, found.identity_f1
+        rows.append([name, *(f"{100 * share:.1f}" for share in shares), f"{trial.fps:.1f}"])
+    return rows
+
+
+def page(
+    title: str,
+    verdict: str,
+    method: str,
+    trials: dict[str, Trial],
+    facts: dict[str, str],
+    history: list[dict[str, float]],
+) -> str:
+    """`method` says what the trials were measured on, and `history` holds each step's losses."""
+    header, *rows = ([escape(cell) for cell in row] for row in figures(trials))
+    pictures = zip(*(trial.samples for trial in trials.values()), strict=True)
+    facts = facts | {name: trial.description for name, trial in trials.items()}
+    return f"""<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>
+<h1>{escape(title)}</h1>
+<p><strong>{escape(verdict)}</strong></p>
+{_table(header, rows)}
+<p>{escape(method)}</p>
+<h2>Sample frames</h2>
+{_table([escape(name) for name in trials], [[_sample(*one) for one in row] for row in pictures])}
+<h2>Losses</h2>
+{_curves(history)}
+<h2>The run</h2>
+{_table([], [[escape(name), escape(text)] for name, text in facts.items()])}
+</html>
+"""
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    """Of cells that are HTML already."""
+    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<table><tr>{''.join(f'<th>{cell}</th>' for cell in header)}</tr>{body}</table>"
+
+
+def _picture(data: bytes, kind: str, alt: str) -> str:
+    return f'<img alt="{alt}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'
+
+
+def _sample(frame: Frame, tracks: Tracks) -> str:
+    scale = _WIDTH / frame.size[0]
+    image = frame.bgr((_WIDTH, max(1, round(scale * frame.size[1]))))
+    for identity, (x1, y1, x2, y2) in zip(
+        tracks.ids, (scale * tracks.boxes).astype(int).tolist(), strict=True
+    ):
+        cv2.rectangle(image, (x1, y1), (x2, y2), (0, 255, 255))
+        cv2.putText(image, str(identity), (x1, y1 - 2), cv2.FONT_HERSHEY_SIMPLEX, 0.35, (0, 255, 255))
+    return _picture(cv2.imencode(".jpg", image)[1].tobytes(), "jpeg", f"Tracks on frame {frame.index + 1}")
+
+
+def _curves(history: list[dict[str, float]]) -> str:
+    names = list(dict.fromkeys(name for losses in history for name in losses))
+    figure = Figure((3.2 * len(names), 2.8), layout="constrained")
+    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
+        points = np.array([(step, losses[name]) for step, losses in enumerate(history, 1) if name in losses])
+        means = [part.mean(axis=0) for part in np.array_split(points, min(_POINTS, len(points)))]
+        axes.semilogy(*np.transpose(means))
+        axes.set(title=name, xlabel="step")
+    figure.savefig(buffer := io.BytesIO(), format="png")
+    return _picture(buffer.getvalue(), "png", "Loss curves")

@@ -1,0 +1,167 @@
+"""From teachers to model-labelled sequences."""
+
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edge_mot.cli.main import main
+from edge_mot.errors import EdgeMotError
+from edge_mot.training.choices import Teaching
+from edge_mot.training.footage import Video, plan_cuts
+from edge_mot.training.hindsight import label_tracks, with_doubts
+from edge_mot.training.labels import read_labels
+from edge_mot.training.progress import Progress
+from edge_mot.training.teachers import fuse, open_views
+from edge_mot.training.thresholds import search_threshold, split_scores
+from tests.inference import toys
+from tests.training.scenery import write_frames, write_truth
+
+
+def red_square(folder, frames=60, red=(32, 0)):
+    return write_frames(folder, [toys.scene(red).bgr()] * frames)
+
+
+def adapt(footage, teacher, *options):
+    """The toy finds squares that fill its cells, as the red one does at this size alone."""
+    teaching = ["--teacher", teacher, "--teacher-size", "64x64", "-o", footage.parent / "site.onnx"]
+    return main(list(map(str, ["adapt", footage, *teaching, *options])))
+
+
+@pytest.fixture
+def teacher(tmp_path):
+    """A model of a fixed size that says the same of every frame, and so of its mirror image too."""
+    rows = np.zeros((1, 300, 6))
+    rows[0, :3] = [[24, 4, 40, 28, 0.9, 0], [2, 2, 10, 12, 0.8, 1], [28, 29, 36, 32, 0.35, 0]]
+    return toys.recipe(toys.answering(tmp_path / "fixed.onnx", {"rows": rows}), layout='"yolov10"')
+
+
+def test_mirrored_views_answer_in_the_frame_s_own_pixels(toy):
+    with ExitStack() as stack:
+        views = open_views(stack, Teaching((str(toy),), (128, 64)), (128, 64), ["blue", "red"], "onnxruntime")
+        assert [(view.detector.size, view.mirrored) for view in views] == [
+            ((128, 64), False),
+            ((96, 64), True),
+            ((192, 96), True),
+            ((224, 128), False),
+        ]
+        mirrored = type(views[0])(views[0].detector, views[0].numbers, True).detect(toys.scene()).rows
+    assert mirrored[:, [0, 1, 2, 3, 5]].round().tolist() == [[32, 0, 64, 32, 1]]
+
+
+def test_fusion_averages_boxes_and_discounts_the_lonely():
+    views = [
+        np.array([[-10, 0, 30, 40, 0.9, 0], [60, 0, 90, 40, 0.8, 0]]),
+        np.array([[-6, 0, 34, 40, 0.3, 0]]),
+    ]
+    np.testing.assert_allclose(
+        fuse(views, (100, 50)), [[-9, 0, 31, 40, 0.6, 0], [60, 0, 90, 40, 0.4, 0]], atol=1e-3
+    )
+    assert fuse([np.empty((0, 6))] * 2, (100, 50)).shape == (0, 6)
+
+
+def test_hindsight_fills_misses_and_drops_flickers():
+    def seen(index):
+        walker = [[4 * index, 50, 4 * index + 30, 130, 0.9, 1]] * (not 20 <= index < 26)
+        return np.reshape(walker + [[500, 50, 530, 130, 0.9, 0]] * (index in (8, 9, 10)), (-1, 6))
+
+    detections = [seen(index) for index in range(50)]
+    table = label_tracks(detections, 0.5, 25, (640, 480))
+    assert table[:, 0].tolist() == list(range(1, 51)) and set(table[:, 1]) == {1} and set(table[:, 7]) == {1}
+    np.testing.assert_allclose(table[:, 2], 4 * np.arange(50), atol=2)
+    doubts = with_doubts(table, detections, 0.5)[50:]
+    assert doubts[:, [0, 2, 6]].tolist() == [[9, 500, 0], [10, 500, 0], [11, 500, 0]]
+
+
+def test_each_video_s_scores_give_its_threshold():
+    def scores(low, high):
+        return np.r_[np.linspace(low - 0.05, low + 0.05, 300), np.linspace(high - 0.05, high + 0.05, 100)]
+
+    assert [split_scores(scores(*pair)) for pair in ((0.2, 0.5), (0.3, 0.8), (0.12, 0.2))] == [
+        0.35,
+        0.55,
+        0.3,
+    ]
+
+
+@pytest.mark.parametrize("best", [0.2, 0.47, 0.83])
+def test_the_policy_moves_to_the_reward(best):
+    tried = []
+
+    def reward(threshold):
+        tried.append(threshold)
+        return -abs(threshold - best)
+
+    assert search_threshold(reward) == pytest.approx(best, abs=0.011)
+
+
+def test_long_footage_is_sampled_from_end_to_end():
+    short, long = (Video(Path(name), name, (9, 9), 20, n, []) for name, n in (("a", 200), ("b", 72_000)))
+    first, *cuts = plan_cuts([short, long], 1000, Path())
+    assert (first.frames, first.folder.name) == (range(200), "a")
+    assert [len(cut.frames) for cut in cuts] == [100] * 8
+    assert (cuts[0].frames.start, cuts[-1].frames.stop, cuts[-1].folder.name) == (0, 72_000, "b@00071901")
+
+
+def test_labels_are_written_and_corrections_kept(tmp_path, teacher, capsys):
+    footage, labels = red_square(tmp_path / "gate"), tmp_path / "site.adapt/labels"
+    assert adapt(footage, teacher, "--classes", "RED", "--label-only") == 0
+    assert "model-labelled" in capsys.readouterr().out
+    lines = (truth := labels / "gate/gt/gt.txt").read_text().splitlines()
+    assert lines[:2] == ["1,1,48.00,8.00,32.00,48.00,1,1,1", "1,2,56.00,58.00,16.00,6.00,0,1,1"]
+    truth.write_text(corrected := "\n".join(lines[:80]))
+    assert adapt(footage, teacher, "--classes", "red", "--label-only") == 0
+    assert adapt(footage, teacher, "--classes", "blue", "--label-only") == 1
+    assert "holds labels of red in gate" in capsys.readouterr().err
+    assert truth.read_text() == corrected
+    read = read_labels(labels)
+    assert read.model_labelled and read.class_names == ("red",) and len(read.clips[0].frames) == 60
+
+
+def test_labelling_resumes_where_it_was_killed(tmp_path, teacher, monkeypatch):
+    footage, totals = red_square(tmp_path / "gate"), []
+
+    @contextmanager
+    def counting(_, title, total):
+        def advance():
+            if "detecting" in title and len(totals) == 2 and next(done) == 39:
+                raise EdgeMotError("killed")
+
+        done = iter(range(total))
+        totals.append(total)
+        yield advance
+
+    monkeypatch.setattr(Progress, "counting", counting)
+    assert adapt(footage, teacher, "--classes", "red", "--label-only") == 1
+    found = tmp_path / "site.adapt/labels/gate/det"
+    (found / "partial.txt").write_text((found / "partial.txt").read_text()[:-9])
+    assert adapt(footage, teacher, "--classes", "red", "--label-only") == 0
+    assert totals == [60, 60, 21]
+    assert np.loadtxt(found / "det.txt", delimiter=",")[:, 0].tolist() == np.repeat(range(1, 61), 2).tolist()
+
+
+def test_labelled_frames_guide_the_threshold(tmp_path, teacher, capsys):
+    rows = [[f, *box, 1, 1, 1] for f in (20, 40) for box in ([1, 48, 8, 32, 48], [2, 56, 58, 16, 6])]
+    known = write_truth(tmp_path / "known", rows)
+    assert (
+        adapt(red_square(tmp_path / "gate"), teacher, "--classes", "red", "--labels", known, "--label-only")
+        == 0
+    )
+    assert "searched: F1 100.0" in capsys.readouterr().err
+    assert read_labels(tmp_path / "site.adapt/labels").clips[0].table[:, 6].all()
+
+
+@pytest.mark.parametrize(
+    ("frames", "red", "message"), [(20, (32, 0), "too short"), (60, None, "0 boxes of red")]
+)
+def test_useless_footage_is_refused_before_training(tmp_path, toy, capsys, frames, red, message):
+    assert adapt(red_square(tmp_path / "gate", frames, red), toy, "--classes", "red") == 1
+    said = capsys.readouterr().err
+    assert message in said and "training resnet" not in said and not (tmp_path / "site.onnx").exists()
+
+
+def test_the_teacher_is_never_overwritten(tmp_path, capsys):
+    teacher = toys.recipe(toys.yolox(tmp_path / "site.onnx"))
+    assert adapt(red_square(tmp_path / "gate"), teacher) == 1
+    assert "would overwrite" in capsys.readouterr().err

@@ -1,0 +1,59 @@
+"""Reading the labels that a user gives."""
+
+import numpy as np
+import pytest
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.training.labels import read_labels, write_labels
+from edge_mot.training.matching import Agreement, agreement
+from tests.footage import write_video
+from tests.training.scenery import square_rows, write_sequence, write_truth
+
+
+def test_what_is_written_is_read_back(tmp_path):
+    folder = write_sequence(tmp_path / "walk", 3)
+    table = np.array([[1, 4, 1.5, 2, 30, 40, 1, 1], [1, 5, 50, 2, 30, 40, 0, 0], [3, 6, 9, 9, 9, 9, 1, 0]])
+    write_labels(folder, table, ["person", "traffic light"])
+    labels = read_labels(tmp_path)
+    assert labels.class_names == ("person", "traffic light") and not labels.model_labelled
+    assert labels.clips[0].table.tolist() == table.tolist()
+    assert labels.clips[0].frames.tolist() == [1, 3]  # Frame 2 may be full of unlabelled people.
+
+
+def test_classes_are_matched_by_name_across_sequences(tmp_path):
+    write_sequence(tmp_path / "a", 2, names="\ufeffCar \r\nperson\r\n\r\n")
+    write_sequence(tmp_path / "b", 2, names="Person\ncar\n")
+    labels = read_labels(tmp_path, ["PERSON", "car"])
+    assert [clip.table[:, 7].tolist() for clip in labels.clips] == [[1, 1], [0, 0]]
+    assert [len(clip.table) for clip in read_labels(tmp_path, ["car"]).clips] == [2, 0]
+
+
+def test_pictures_may_come_from_the_footage(tmp_path):
+    folder, video = write_truth(tmp_path / "labels", square_rows(5)[:, :6]), write_video(tmp_path / "a.mp4")
+    labels = read_labels(folder, ["cart"], [video])
+    assert (labels.clips[0].pictures, labels.class_names) == (video, ("cart",))
+    with pytest.raises(EdgeMotError, match="no pictures"):
+        read_labels(folder)
+
+
+@pytest.mark.parametrize(
+    ("scale", "message"),
+    [
+        ([1, 1, 1, 1, 1, 1, 1, 0, 1], "has class 0.*count from 1"),
+        ([1, 1, 1, 1, -1, 1, 1, 1, 1], "ID 7 on frame 1 has no width"),
+        ([1, 1, 0.01, 0.01, 0.01, 0.01, 1, 1, 1], "fractions"),
+        ([1, 1, 9, 9, 9, 9, 1, 1, 1], "belong together"),
+    ],
+)
+def test_wrong_labels_are_named(tmp_path, scale, message):
+    with pytest.raises(EdgeMotError, match=message):
+        read_labels(write_sequence(tmp_path / "walk", 3, square_rows(3) * scale))
+
+
+def test_agreement_counts_misses_inventions_and_switches():
+    labels = np.array([[f, 1, 0, 0, 9, 9, 1, 0] for f in range(1, 6)] + [[1, 2, 50, 0, 9, 9, 0, 0]], float)
+    found = labels[[0, 1, 2, 3, 5, 5]].copy()
+    found[2, 1], found[3, 7], found[5, 2] = 9, 1, 80  # A switch, another class, and a box on nothing.
+    assert agreement(found, labels, np.arange(1, 6)) == Agreement(
+        labelled=5, found=5, matched=3, identified=2
+    )
