@@ -18,7 +18,7 @@ from edge_mot.training.targets import make_targets
 
 _FRAMES = 24
 _PEAKS = 1000
-_DOUBTFUL, _TYPICAL = 0.45, 0.85
+_DOUBTFUL, _TYPICAL = 0.5, 0.85
 """The scores for a peak at the threshold that best finds the labels, and for the median object."""
 _GAINS = (0.5, 3.0)
 

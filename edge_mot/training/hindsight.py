@@ -17,7 +17,10 @@ from edge_mot.video.frame import Image
 
 _DOUBTFUL = 0.5
 """A detection with this share of the threshold may be an object, even if no track has taken it."""
-_COVERED = 0.4
+_COVERED, _SAME_PLACE = 0.4, 0.6
+_SCENERY = 0.3
+"""The share of the frames on which a doubt in one place is no longer a passer-by."""
+_SAMPLED_FRAMES = 100
 
 
 def as_labels(frames: Sequence[Tracks]) -> Table:
@@ -51,14 +54,20 @@ def label_tracks(
 
 
 def with_doubts(labels: Table, detections: Sequence[Rows], threshold: float) -> Table:
-    """Add rows not to consider, where the teachers half saw something: that is not taught as background."""
-    parts = [np.empty((0, 8))]
-    frames = np.arange(1, len(detections) + 1)
-    for frame, rows, own in zip(frames, detections, by_frame(labels, frames), strict=True):
+    """Add rows not to consider, where the teachers half saw something: that is not taught as background.
+
+    But what they keep half seeing in one place is scenery, and a student left in doubt would track it.
+    """
+    frames, doubts = np.arange(1, len(detections) + 1), []
+    for rows, own in zip(detections, by_frame(labels, frames), strict=True):
         free = iou_matrix(rows[:, :4], corners(own)).max(axis=1, initial=0) < _COVERED
-        rows = rows[free & (rows[:, 4] >= _DOUBTFUL * threshold)]
-        part = np.zeros((len(rows), 8))
+        doubts.append(rows[free])
+    sample = doubts[:: -(-len(doubts) // _SAMPLED_FRAMES)]
+    usual, parts = np.concatenate(sample)[:, :4], [labels]
+    for frame, rows in zip(frames, doubts, strict=True):
+        recurrence = (iou_matrix(rows[:, :4], usual) >= _SAME_PLACE).sum(axis=1) / len(sample)
+        rows = rows[(rows[:, 4] >= _DOUBTFUL * threshold) & (recurrence < _SCENERY)]
+        parts.append(part := np.zeros((len(rows), 8)))
         part[:, FRAME], part[:, 2:4], part[:, 4:6] = frame, rows[:, :2], rows[:, 2:4] - rows[:, :2]
         part[:, ID], part[:, CLASS] = labels[:, ID].max(initial=0) + 1 + np.arange(len(rows)), rows[:, 5]
-        parts.append(part)
-    return np.concatenate([labels, *parts])
+    return np.concatenate(parts)

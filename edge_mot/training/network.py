@@ -54,7 +54,7 @@ class JointNetwork(nn.Module):
                 for stride in (CORRELATION_STRIDES if parts.correlation else ())
             }
         )
-        self.detection = _layer(_plain(1))
+        self.detection = _layer(_plain(3))
         self.heatmap, self.offset, self.size = (nn.Conv2d(_WIDTH, count, 1) for count in (classes, 2, 2))
         self.embedding: nn.Module | None = None
         if parts.embeddings:

@@ -73,7 +73,7 @@ class Batches(data.Dataset[Batch]):
         strip = np.hstack(
             [cv2.warpAffine(s.image(), warp, (side, side), borderValue=_PADDING) for s in frames]
         )
-        lit = cv2.convertScaleAbs(strip, alpha=random.uniform(0.85, 1.15))
+        lit = _recoloured(strip, random)
         copies = [torch.from_numpy(cv2.cvtColor(lit, cv2.COLOR_BGR2RGB)).permute(2, 0, 1)]
         if self._randomiser:
             copies.append(self._randomiser(copies[0]))
@@ -103,6 +103,14 @@ class Batches(data.Dataset[Batch]):
         class_count = len(self._dataset.class_names)
         *maps, owners = make_targets((side, side), boxes[taught], shot.classes[taught], class_count, ignored)
         return list(map(torch.from_numpy, [*maps, np.append(shot.identities[taught], -1)[owners]]))
+
+
+def _recoloured(image: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+    """In other light and other colours. Footage shows few people, and their clothes are soon learnt by heart."""
+    channels = np.eye(3)[random.permutation(3)] if random.random() < 0.5 else np.eye(3)
+    saturation, gain = random.uniform(0.3, 1.5), np.exp(random.uniform(-0.45, 0.35))
+    mixing = gain * (saturation * channels + (1 - saturation) / 3)
+    return np.asarray(cv2.transform(image, np.column_stack([mixing, np.full(3, random.uniform(-20, 20))])))
 
 
 def warp_boxes(boxes: NDArray[np.float64], warp: NDArray[np.float64]) -> NDArray[np.float64]:

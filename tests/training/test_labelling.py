@@ -64,7 +64,8 @@ def test_fusion_averages_boxes_and_discounts_the_lonely():
 def test_hindsight_fills_misses_and_drops_flickers():
     def seen(index):
         walker = [[4 * index, 50, 4 * index + 30, 130, 0.9, 1]] * (not 20 <= index < 26)
-        return np.reshape(walker + [[500, 50, 530, 130, 0.9, 0]] * (index in (8, 9, 10)), (-1, 6))
+        tree = [[300, 200, 340, 300, 0.35, 0]]
+        return np.reshape(walker + tree + [[500, 50, 530, 130, 0.9, 0]] * (index in (8, 9, 10)), (-1, 6))
 
     detections = [seen(index) for index in range(50)]
     table = label_tracks(detections, 0.5, 25, (640, 480))
@@ -109,8 +110,8 @@ def test_labels_are_written_and_corrections_kept(tmp_path, teacher, capsys):
     assert adapt(footage, teacher, "--classes", "RED", "--label-only") == 0
     assert "model-labelled" in capsys.readouterr().out
     lines = (truth := labels / "gate/gt/gt.txt").read_text().splitlines()
-    assert lines[:2] == ["1,1,48.00,8.00,32.00,48.00,1,1,1", "1,2,56.00,58.00,16.00,6.00,0,1,1"]
-    truth.write_text(corrected := "\n".join(lines[:80]))
+    assert lines == [f"{frame},1,48.00,8.00,32.00,48.00,1,1,1" for frame in range(1, 61)]
+    truth.write_text(corrected := "\n".join(lines[:40]))
     assert adapt(footage, teacher, "--classes", "red", "--label-only") == 0
     assert adapt(footage, teacher, "--classes", "blue", "--label-only") == 1
     assert "holds labels of red in gate" in capsys.readouterr().err
@@ -149,7 +150,7 @@ def test_labelled_frames_guide_the_threshold(tmp_path, teacher, capsys):
         == 0
     )
     assert "searched: F1 100.0" in capsys.readouterr().err
-    assert read_labels(tmp_path / "site.adapt/labels").clips[0].table[:, 6].all()
+    assert read_labels(tmp_path / "site.adapt/labels").clips[0].table.shape == (120, 8)
 
 
 @pytest.mark.parametrize(

@@ -78,5 +78,5 @@ def test_low_scores_are_raised_to_the_tracker_s_scale():
     logits, right = np.r_[np.linspace(-2.5, -0.5, 50), np.linspace(-6, -3.5, 200)], np.r_[[1] * 50, [0] * 200]
     gain, shift = fit_scale(logits, right, 50)
     scores = 1 / (1 + np.exp(-gain * logits - shift))
-    assert scores[:50].min() > 0.55 and scores[50:].max() < 0.45
+    assert scores[:50].min() > 0.55 and scores[50:].max() < 0.5
     assert np.median(scores[:50]) == pytest.approx(0.85, abs=0.01)
