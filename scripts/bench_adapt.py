@@ -114,7 +114,7 @@ class Bench:
             "seed": (["--seed", 1], self.footage),
             "embeddings": (["--embeddings"], self.footage),
             "correlation": (["--correlation"], self.footage),
-            "randomise": (["--randomise"], labels),
+            "randomise": (["--randomise"], self.footage),
             "styles": (["--styles", styles], ["rendered"]),
         }
         cores = queue.Queue()
@@ -171,7 +171,7 @@ def main():
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--only", choices=(parts := ["labels", "students", "ablation"]))
     parser.add_argument("--minutes", type=float, default=30, help="of training for each student")
-    parser.add_argument("--steps", type=int, default=600, help="of training for each run of the ablation")
+    parser.add_argument("--steps", type=int, default=500, help="of training for each run of the ablation")
     arguments = parser.parse_args()
     bench = Bench(arguments.folder.resolve(), arguments.minutes, arguments.steps)
     for part in [arguments.only] if arguments.only else parts:

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from edge_mot.cli.options import Fps, joined, parse_size
+from edge_mot.cli.options import Backend, Fps, Precision, joined, parse_size
 from edge_mot.errors import EdgeMotError
-from edge_mot.training.choices import BACKBONES, Parts, Teaching, Training
+from edge_mot.training.choices import BACKBONES, Parts, Runtime, Teaching, Training
 
 _NEEDED = ("torch", "torchvision", "timm", "kornia", "ensemble_boxes", "onnxscript")
 
@@ -71,11 +71,15 @@ def adapt(
     device: Annotated[
         Literal["cpu", "cuda"] | None, Option(case_sensitive=False, help="Default: a GPU, if there is one.")
     ] = None,
+    backend: Backend = None,
+    precision: Precision = None,
 ) -> None:
     """Train a small model for one camera from its own unlabelled footage. Run it again to resume."""
     from edge_mot.loop.job import class_list
     from edge_mot.loop.models import DEFAULT_MODEL
 
+    if output.suffix.lower() != ".onnx" or output.is_dir() or not output.parent.is_dir():
+        raise EdgeMotError(f"cannot write {output}: give an .onnx file in a folder that exists")
     if not footage and (labels is None or teacher):
         raise EdgeMotError("give the FOOTAGE to learn from, or --labels alone")
     if minutes is not None and (steps is not None or math.isnan(minutes)):
@@ -84,7 +88,9 @@ def adapt(
         raise EdgeMotError(f"there is no backbone {backbone!r}; give {', '.join(BACKBONES)}")
     teaching = None
     if teacher or labels is None:
-        teaching = Teaching(tuple(teacher or [DEFAULT_MODEL]), parse_size(teacher_size), frames)
+        teaching = Teaching(
+            tuple(teacher or [DEFAULT_MODEL]), parse_size(teacher_size, "--teacher-size"), frames
+        )
     elif label_only:
         raise EdgeMotError("--label-only needs a --teacher, since --labels alone labels nothing")
     parts = Parts(backbone, embeddings, correlation, deformable)
@@ -106,6 +112,7 @@ def adapt(
         classes=chosen,
         fps=fps,
         device_name=device,
+        runtime=Runtime(backend, precision or Runtime.precision),
     )
     if outcome is None:
         print(f"The model-labelled sequences are in {adapting.work_folder(output) / 'labels'}")

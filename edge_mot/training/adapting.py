@@ -13,20 +13,24 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.formats.guard import check_outputs
 from edge_mot.inference.backends import choose_backend
 from edge_mot.inference.cache import write_atomically
+from edge_mot.inference.letterbox import check_size
 from edge_mot.training import report
 from edge_mot.training.calibration import calibrate
-from edge_mot.training.choices import Teaching, Training
+from edge_mot.training.choices import Runtime, Teaching, Training
 from edge_mot.training.comparison import Trial, run_trial, verdict
 from edge_mot.training.dataset import Dataset, load_dataset
 from edge_mot.training.export import export
 from edge_mot.training.footage import measure
 from edge_mot.training.labelling import Labeller
-from edge_mot.training.labels import Labels, read_labels
+from edge_mot.training.labels import Labels, read_labels, shows
+from edge_mot.training.network import load_backbone
 from edge_mot.training.progress import Progress
 from edge_mot.training.randomise import Randomiser, Style, read_styles
 from edge_mot.training.schedule import Schedule
 from edge_mot.training.teachers import single_pass
 from edge_mot.training.trainer import Trainer, choose_device
+
+_FEW_FRAMES = 20
 
 
 @dataclass(frozen=True)
@@ -52,25 +56,28 @@ def adapt(
     classes: Sequence[str] | None = None,
     fps: float | None = None,
     device_name: str | None = None,
+    runtime: Runtime | None = None,
 ) -> Outcome | None:
     """Train a student, and write it to `output`.
 
     With `teaching`, the footage is model-labelled, and `labels` only guide the thresholds. Without, they
     are what is trained on. With no `training`, it stops after the labels.
     """
+    # All that can be refused comes first, since labelling may take an hour.
     progress, work, device = Progress(), work_folder(output), choose_device(device_name)
-    if output.suffix.lower() != ".onnx" or output.is_dir() or not output.parent.is_dir():
-        raise EdgeMotError(f"cannot write {output}: give an .onnx file in a folder that exists")
-    styles = read_styles(training.styles) if training and training.styles else []
-    backend = _backend(device, progress)
-    videos = measure(footage, fps) if teaching else []
-    labeller = Labeller(videos, teaching, classes, work / "labels", backend, progress) if teaching else None
+    runtime = runtime or Runtime()
+    choose_backend(runtime.backend)
+    videos = measure(footage, fps)
+    labeller = Labeller(videos, teaching, classes, work / "labels", runtime, progress) if teaching else None
     check_outputs([output], [*footage, *(labeller.model_files if labeller else ())])
-    given = (
-        None
-        if labels is None
-        else read_labels(labels, labeller.classes if labeller else classes, footage, fps)
-    )
+    given = None if labels is None else read_labels(labels, classes, footage, fps, keep_all=bool(teaching))
+    if given and not teaching:
+        for path in (path for path in footage if not any(shows(clip, path) for clip in given.clips)):
+            raise EdgeMotError(
+                f"{labels} has no labels of {path}; leave it out, or label it with a --teacher"
+            )
+    styles = _prepare(training) if training else []
+
     with _alone_in(work):
         if labeller:
             labeller.run(given)
@@ -80,21 +87,35 @@ def adapt(
             return None
         with progress.counting("loading", sum(len(clip.frames) for clip in given.clips)) as advance:
             dataset = load_dataset(given, training.size, advance)
+        if dataset.class_names != given.class_names:
+            progress.say(
+                f"the labels hold only {', '.join(dataset.class_names)}, so the student knows no other"
+            )
         trainer = _train(dataset, training, styles, device, work / "checkpoint.pt", progress)
         progress.say("exporting, and trying it on the footage held out")
         calibrate(trainer.network, dataset)
-        write_atomically(
-            output, export(trainer.network, dataset.size, dataset.class_names).SerializeToString()
-        )
-        trials = {"Student": _trial(str(output), dataset.size, dataset, backend)}
+        model = export(trainer.network, dataset.size, dataset.class_names).SerializeToString()
+        if output.is_file() and (earlier := output.read_bytes()) != model:  # It may be the better one.
+            write_atomically(work / "previous.onnx", earlier)
+            progress.say(f"the model that was {output} is kept as {work / 'previous.onnx'}")
+        write_atomically(output, model)
+        trials = {"Student": _trial(str(output), dataset.size, dataset, runtime)}
         if teaching:
-            trials["Teacher"] = _trial(teaching.teachers[0], teaching.size, dataset, backend)
+            trials["Teacher"] = _trial(teaching.teachers[0], teaching.size, dataset, runtime)
         judged = verdict(trials["Student"], trials.get("Teacher"))
         outcome = Outcome(trials, _method(given, dataset, teaching), judged, work / "report.html")
         facts = _facts(dataset, training, trainer, device)
         page = report.page(output.name, judged, outcome.method, trials, facts, trainer.history)
         write_atomically(outcome.report, page.encode(errors="replace"))
     return outcome
+
+
+def _prepare(training: Training) -> list[Style]:
+    """Fetch and check what training will need, and return its styles."""
+    if training.size:
+        check_size(training.size)
+    load_backbone(training.parts.backbone, levels=3)
+    return read_styles(training.styles) if training.styles else []
 
 
 @contextmanager
@@ -105,15 +126,6 @@ def _alone_in(work: Path) -> Iterator[None]:
             yield
     except filelock.Timeout:
         raise EdgeMotError(f"another edge-mot adapt is at work in {work}") from None
-
-
-def _backend(device: torch.device, progress: Progress) -> str:
-    """A machine that trains on a GPU often has no TensorRT, and that need not stop it."""
-    try:
-        return "onnxruntime" if device.type == "cpu" else choose_backend(None)
-    except EdgeMotError:
-        progress.say("TensorRT cannot be used here (see edge-mot doctor), so the teachers run on the CPU")
-        return "onnxruntime"
 
 
 def _train(
@@ -145,18 +157,20 @@ def _train(
     return trainer
 
 
-def _trial(model: str, size: tuple[int, int] | None, dataset: Dataset, backend: str) -> Trial:
+def _trial(model: str, size: tuple[int, int] | None, dataset: Dataset, runtime: Runtime) -> Trial:
     with ExitStack() as stack:
-        view = single_pass(stack, model, size, dataset.held_out[0].size, dataset.class_names, backend)
-        return run_trial(view, dataset.held_out)
+        view = single_pass(stack, model, size, dataset.held_out[0].size, dataset.class_names, runtime)
+        return run_trial(view, dataset.held_out, dataset.class_names)
 
 
 def _method(labels: Labels, dataset: Dataset, teaching: Teaching | None) -> str:
     frames = sum(len(clip.frames) for clip in dataset.held_out)
     method = f"Tracks against the labels, in per cent, on {frames} late frames that were not trained on."
+    if frames < _FEW_FRAMES:
+        method += " That is too few to go by."
     if labels.model_labelled:
-        method += " They are model-labelled, so this is agreement, not accuracy."
-    return method + (" The teacher helped to make them, which favours it." if teaching else "")
+        method += " The footage is model-labelled, so this is agreement, not accuracy."
+    return method + (" The teacher helped to make the labels, which favours it." if teaching else "")
 
 
 def _network(dataset: Dataset, training: Training) -> str:

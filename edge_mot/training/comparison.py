@@ -1,17 +1,19 @@
 """Student beside teacher, each tracking the footage that was held out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 from time import perf_counter
 
+from edge_mot.loop.result import Result
 from edge_mot.loop.step import FrameStep
 from edge_mot.offline.table import FRAME
-from edge_mot.tracking import Tracker, Tracks
+from edge_mot.tracking import Tracker
 from edge_mot.training.hindsight import as_labels
 from edge_mot.training.labels import Clip
 from edge_mot.training.matching import Agreement, agreement
 from edge_mot.training.teachers import View
-from edge_mot.video import Frame, open_source
+from edge_mot.video import open_source
 
 _SAMPLES = 3
 _NOISE = 0.005
@@ -26,16 +28,16 @@ class Trial:
     agreement: Agreement
     fps: float
     """Of the detector alone."""
-    samples: list[tuple[Frame, Tracks]]
+    samples: list[Result]
 
 
-def run_trial(view: View, clips: list[Clip]) -> Trial:
+def run_trial(view: View, clips: list[Clip], class_names: Sequence[str]) -> Trial:
     """Track each clip, from its first labelled frame to its last, with the tracker's defaults."""
     total, seconds, samples = Agreement(), [], []
     every = [(number, frame) for number, clip in enumerate(clips) for frame in clip.frames.tolist()]
     shown = {every[int((place + 0.5) * len(every) / _SAMPLES)] for place in range(_SAMPLES)}
     for number, clip in enumerate(clips):
-        step, frames = FrameStep(clip.video, Tracker(clip.fps, clip.size), ()), []
+        step, frames = FrameStep(clip.video, Tracker(clip.fps, clip.size), class_names), []
         with open_source(clip.pictures, fps=clip.fps) as source:
             for frame in source:
                 if frame.index + 1 < clip.frames[0]:
@@ -43,9 +45,10 @@ def run_trial(view: View, clips: list[Clip]) -> Trial:
                 started = perf_counter()
                 found = view.detect(frame)
                 seconds.append(perf_counter() - started)
-                frames.append(step(frame, step.describe(frame, found)).tracks)
+                result = step(frame, step.describe(frame, found))
+                frames.append(result.tracks)
                 if (number, frame.index + 1) in shown:
-                    samples.append((frame, frames[-1]))
+                    samples.append(result)
                 if frame.index + 1 == clip.frames[-1]:
                     break
         table = as_labels(frames)

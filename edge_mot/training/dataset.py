@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference.letterbox import Size, check_size, letterbox
+from edge_mot.inference.letterbox import Size, letterbox
 from edge_mot.offline.table import BOX, FRAME, ID, Table, by_frame
 from edge_mot.training.labels import CLASS, CONSIDER, Clip, Labels, corners
 from edge_mot.video import Frame, open_source
@@ -32,7 +32,7 @@ _MOST_PIXELS = 1280 * 736
 _REACH_AT_16 = 160
 """The longest object that a backbone sees whole at a stride of 16."""
 _LONGEST_PAIR = 0.35
-"""The most seconds between the frames of a pair."""
+"""The most seconds between the frames of a pair, unless they are consecutive."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,12 @@ def load_dataset(
     if boxes < _LEAST_BOXES:
         names = textwrap.shorten(", ".join(labels.class_names), 80, placeholder=" …")
         raise EdgeMotError(
-            f"there is too little to learn from: the labels hold {boxes} boxes of {names}, and training needs "
-            f"{_LEAST_BOXES}; give footage in which they are in view"
+            f"there is too little to learn from: the labels hold {boxes} boxes of {names}, and training "
+            f"needs {_LEAST_BOXES}; give footage in which they are in view"
         )
     if frames < LEAST_FRAMES:
         raise EdgeMotError(f"the labels cover {frames} frames, and training needs {LEAST_FRAMES}")
+    labels = _without_unseen_classes(labels)
     size = _input_size(labels.clips, size)
     longest = np.percentile(_sides(labels.clips, size).max(axis=1), 95)
     crop = min(max(192, _multiple(1.6 * longest)), 512)
@@ -101,7 +102,7 @@ def load_dataset(
 
 
 def hold_out(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
-    """The clips to train on, and the end of each video: from where the last tenth of its boxes begins."""
+    """The clips to train on, and those held out: from where the last tenth of each video's boxes begins."""
     trained, held = [], []
     for _, group in groupby(clips, lambda clip: clip.video):
         own = list(group)
@@ -111,7 +112,7 @@ def hold_out(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
         cut, start = min(cut, len(counts) - 1), 0
         for clip in own:
             first, last = (max(0, end - start) for end in (cut, cut + _MOST_HELD_OUT))
-            trained.append(_part(clip, clip.frames[:first]))
+            trained.append(_part(clip, np.r_[clip.frames[:first], clip.frames[last:]]))
             held.append(_part(clip, clip.frames[first:last]))
             start += len(clip.frames)
     return [clip for clip in trained if len(clip.frames)], [clip for clip in held if len(clip.frames)]
@@ -129,6 +130,15 @@ def labelled_frames(clip: Clip) -> Iterator[tuple[Frame, Table]]:
     raise EdgeMotError(f"the labels go on to frame {max(wanted)}, but {clip.pictures} ends before it")
 
 
+def _without_unseen_classes(labels: Labels) -> Labels:
+    """A class that is never seen would take memory and time, and promise what the student cannot do."""
+    seen = np.unique(np.concatenate([_objects(clip)[:, CLASS] for clip in labels.clips]))
+    clips = [replace(clip, table=clip.table.copy()) for clip in labels.clips]
+    for clip in clips:
+        clip.table[:, CLASS] = np.searchsorted(seen, clip.table[:, CLASS])
+    return replace(labels, clips=clips, class_names=tuple(labels.class_names[int(kind)] for kind in seen))
+
+
 def _shots(clip: Clip, size: Size) -> Iterator[Shot]:
     times = (clip.frames - 1) / clip.fps
     for number, (frame, rows) in enumerate(labelled_frames(clip)):
@@ -136,7 +146,7 @@ def _shots(clip: Clip, size: Size) -> Iterator[Shot]:
         boxes = corners(rows) * np.tile(np.divide(prepared.content_size, frame.size), 2)
         objects = rows[:, CONSIDER] != 0
         classes, identities = rows[objects][:, [CLASS, ID]].astype(np.int64).T
-        earlier = number - int(np.searchsorted(times, times[number] - _LONGEST_PAIR))
+        earlier = number - int(np.searchsorted(times, times[number] - max(_LONGEST_PAIR, 1.5 / clip.fps)))
         jpeg = cv2.imencode(".jpg", prepared.image, [cv2.IMWRITE_JPEG_QUALITY, 97])[1]
         yield Shot(jpeg, prepared.content_size, boxes[objects], classes, identities, boxes[~objects], earlier)
 
@@ -156,7 +166,6 @@ def _sides(clips: list[Clip], size: Size) -> NDArray[np.float64]:
 
 def _input_size(clips: list[Clip], asked: Size | None) -> Size:
     if asked is not None:
-        check_size(asked)
         return _multiple(asked[0]), _multiple(asked[1])
     busiest = max(clips, key=lambda clip: len(_objects(clip)))
     frame = busiest.size

@@ -17,6 +17,8 @@ from edge_mot.training.labels import ORIGIN_FILE, count_frames, video_name
 from edge_mot.video import open_source
 
 _CLIP_SECONDS = 5.0
+_LEAST_CLIPS = 4
+"""Where the share is small, shorter clips are better than a look at one moment alone."""
 _LONGEST_HOURS = 24
 _SUFFIX = ".jpg"
 
@@ -81,8 +83,9 @@ def plan_cuts(videos: Sequence[Video], frames: int, folder: Path) -> list[Cut]:
         if share == video.length:
             cuts[video.name] = [Cut(video, range(share), folder / video.name)]
             continue
-        count = max(1, share // max(LEAST_FRAMES, round(_CLIP_SECONDS * video.fps)))
-        starts = np.linspace(0, video.length - (length := share // count), count).astype(int).tolist()
+        count = min(share // LEAST_FRAMES, max(_LEAST_CLIPS, int(share / (_CLIP_SECONDS * video.fps))))
+        last = video.length - (length := share // count)
+        starts = np.linspace(0, last, count).astype(int).tolist() if count > 1 else [last // 2]
         cuts[video.name] = [
             Cut(video, range(start, start + length), folder / f"{video.name}@{start + 1:08}")
             for start in starts
@@ -96,9 +99,10 @@ def save_cuts(video: Video, cuts: Sequence[Cut], request: str, advance: Callable
         frames = iter(source)
         for cut in cuts:
             info = SequenceInfo(cut.folder.name, video.fps, video.size, len(cut.frames))
-            (images := cut.folder / info.image_folder).mkdir(parents=True, exist_ok=True)
+            cut.folder.mkdir(parents=True, exist_ok=True)
             origin = {"video": video.name, "first_frame": cut.frames.start + 1, "request": request}
             write_atomically(cut.folder / ORIGIN_FILE, json.dumps(origin, indent=1).encode())
+            (images := cut.folder / info.image_folder).mkdir(exist_ok=True)
             for frame in frames:
                 advance()
                 if frame.index in cut.frames:

@@ -1,8 +1,9 @@
 """Labels without labelling: a folder of model-labelled sequences, made in steps that a kill does not undo."""
 
+import hashlib
+import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -11,14 +12,13 @@ import numpy as np
 from edge_mot.errors import EdgeMotError
 from edge_mot.formats.mot import read_rows
 from edge_mot.inference.cache import write_atomically
-from edge_mot.inference.classes import plain
 from edge_mot.offline.sequences import TRUTH_FILE
-from edge_mot.offline.table import FRAME, SCORE, by_frame
-from edge_mot.training.choices import Teaching
+from edge_mot.offline.table import SCORE, by_frame
+from edge_mot.training.choices import Runtime, Teaching
 from edge_mot.training.footage import Cut, Video, plan_cuts, save_cuts
+from edge_mot.training.guide import Guide, find_guide
 from edge_mot.training.hindsight import label_tracks, with_doubts
-from edge_mot.training.labels import CLASS, ORIGIN_FILE, Clip, Labels, corners, read_origin, write_labels
-from edge_mot.training.matching import Agreement, agreement
+from edge_mot.training.labels import CLASS, ORIGIN_FILE, Labels, corners, read_origin, write_labels
 from edge_mot.training.progress import Progress
 from edge_mot.training.teachers import Rows, fuse, load_teachers, open_views, student_classes
 from edge_mot.training.thresholds import search_threshold, split_scores
@@ -37,65 +37,75 @@ class Labeller:
         teaching: Teaching,
         classes: Sequence[str] | None,
         folder: Path,
-        backend: str,
+        runtime: Runtime,
         progress: Progress,
     ) -> None:
         teachers = load_teachers(teaching.teachers)
         self.classes = student_classes(teachers, classes)
         self.model_files = [file for teacher in teachers for file in teacher.files]
-        self._teaching, self._folder, self._backend, self._progress = teaching, folder, backend, progress
+        self._teaching, self._folder, self._runtime, self._progress = teaching, folder, runtime, progress
         self._cuts = plan_cuts(videos, teaching.frames, folder)
 
     def run(self, known: Labels | None) -> None:
         """`known` are labels of some of the frames, by which their videos' thresholds are searched."""
         groups = [list(cuts) for _, cuts in groupby(self._cuts, lambda cut: cut.video.name)]
-        guides = [_guide(cuts, known, self.classes) for cuts in groups]
+        guides = [find_guide(cuts, known, self.classes) if known else None for cuts in groups]
         if known and not any(guides):
             raise EdgeMotError(
                 "none of the frames in --labels is among those to be labelled; name each sequence's folder "
                 "as its video is named, and give a long video more --frames"
             )
         requests = [self._request(cuts[0].video, guide) for cuts, guide in zip(groups, guides, strict=True)]
-        self._refuse_others({c.folder: r for cuts, r in zip(groups, requests, strict=True) for c in cuts})
+        self._make_room({c.folder: r for cuts, r in zip(groups, requests, strict=True) for c in cuts})
         for cuts, guide, request in zip(groups, guides, requests, strict=True):
             name = cuts[0].video.name
             if all((cut.folder / TRUTH_FILE).exists() for cut in cuts):
                 self._progress.say(f"{name}: keeping the labels in {self._folder}")
                 continue
+            frames, video = sum(len(cut.frames) for cut in cuts), cuts[0].video
+            self._progress.say(f"{name}: labelling {frames} of the {video.length} frames of {video.path}")
             if missing := [cut for cut in cuts if not cut.is_saved]:
                 with self._progress.counting(f"{name}: reading", missing[-1].frames.stop) as advance:
-                    save_cuts(cuts[0].video, missing, request, advance)
+                    save_cuts(video, missing, request, advance)
             self._detect([cut for cut in cuts if not (cut.folder / DETECTIONS_FILE).exists()])
             self._label(cuts, guide)
 
-    def _request(self, video: Video, guide: Clip | None) -> str:
+    def _request(self, video: Video, guide: Guide | None) -> str:
         """In words, all that a video's labels depend on."""
-        names = ", ".join(f"{file.name} ({file.stat().st_size} bytes)" for file in self.model_files)
+        names = ", ".join(Path(teacher).name for teacher in self._teaching.teachers)
         size = "x".join(map(str, self._teaching.size or ["the usual size"]))
-        weight = sum(file.stat().st_size for file in video.files if file.suffix != ".txt" and file.is_file())
-        guided = f", guided by {len(guide.table)} labelled boxes" if guide else ""
+        guided = ", guided by --labels" if guide else ""
         return (
-            f"{', '.join(self.classes)} in {video.name} ({weight} bytes, {video.fps:g} fps), "
-            f"by {names} at {size}{guided}, up to {self._teaching.frames} frames"
+            f"{', '.join(self.classes)} in {video.name} ({video.length} frames at {video.fps:g} fps, "
+            f"--frames {self._teaching.frames}), by {names} at {size}{guided}; "
+            f"fingerprint {_fingerprint(self.model_files, video, guide)}"
         )
 
-    def _refuse_others(self, requests: dict[Path, str]) -> None:
-        for folder in (path for path in self._folder.glob("*") if path.is_dir()):
-            made = read_origin(folder)["request"] if (folder / ORIGIN_FILE).exists() else "something else"
-            if made != requests.get(folder) and any(path.is_file() for path in folder.rglob("*")):
+    def _make_room(self, requests: dict[Path, str]) -> None:
+        """Another run's sequences are removed if they hold no labels, and are otherwise a reason to stop."""
+        for folder in [path for path in self._folder.glob("*") if path.is_dir() and any(path.iterdir())]:
+            made = read_origin(folder).request if (folder / ORIGIN_FILE).exists() else None
+            if made is not None and made == requests.get(folder):
+                continue
+            if made is None or any(file.stat().st_size for file in (folder / "gt").glob("gt*")):
                 raise EdgeMotError(
-                    f"{folder} holds labels of {made}, which this run would not make; choose another "
-                    f"--output, delete {self._folder}, or train from it alone with --labels"
+                    f"{folder} holds other labels than this run would make, perhaps corrected ones. "
+                    "Choose another --output, move them away, or train from them alone with --labels.\n"
+                    f"  There: {made or 'not from edge-mot adapt'}\n"
+                    f"  Asked: {requests.get(folder) or '; and '.join(dict.fromkeys(requests.values()))}"
                 )
+            shutil.rmtree(folder)
 
     def _detect(self, cuts: list[Cut]) -> None:
         if not cuts:
             return
         video = cuts[0].video
         with ExitStack() as stack:
-            views = open_views(stack, self._teaching, video.size, self.classes, self._backend)
+            views = open_views(stack, self._teaching, video.size, self.classes, self._runtime)
             self._progress.say(f"{video.name}: {len(views)} views a frame; {views[0].detector.description}")
             starts = [_resume(cut.folder / _PARTIAL_FILE) for cut in cuts]
+            if any(starts):
+                self._progress.say(f"{video.name}: resuming")
             total = sum(len(cut.frames) for cut in cuts) - sum(starts)
             with self._progress.counting(f"{video.name}: detecting", total) as advance:
                 for cut, start in zip(cuts, starts, strict=True):
@@ -107,16 +117,14 @@ class Labeller:
                             advance()
                     (cut.folder / _PARTIAL_FILE).replace(cut.folder / DETECTIONS_FILE)
 
-    def _label(self, cuts: list[Cut], guide: Clip | None) -> None:
+    def _label(self, cuts: list[Cut], guide: Guide | None) -> None:
         video, found = cuts[0].video, [_read_detections(cut) for cut in cuts]
         if guide is None:
             threshold = split_scores(np.concatenate([rows[:, 4] for frames in found for rows in frames]))
             reason = "from its scores"
         else:
-            threshold = search_threshold(lambda value: _label_f1(cuts, found, value, guide))
-            reason = (
-                f"searched: F1 {100 * _label_f1(cuts, found, threshold, guide):.1f} on the labelled frames"
-            )
+            threshold = search_threshold(lambda value: guide.f1(cuts, found, value))
+            reason = f"searched: F1 {100 * guide.f1(cuts, found, threshold):.1f} on the labelled frames"
         self._progress.say(f"{video.name}: score threshold {threshold:.2f}, {reason}")
         for cut, detections in zip(cuts, found, strict=True):
             if not (cut.folder / TRUTH_FILE).exists():
@@ -126,32 +134,16 @@ class Labeller:
                 write_labels(cut.folder, with_doubts(table, detections, threshold), self.classes)
 
 
-def _guide(cuts: list[Cut], known: Labels | None, classes: Sequence[str]) -> Clip | None:
-    """The known labels of these cuts' video, with the student's class numbers."""
-    for clip in known.clips if known else ():
-        if clip.pictures.samefile(cuts[0].video.path) and any(len(_within(cut, clip)) for cut in cuts):
-            assert known is not None
-            number_of = {plain(name): number for number, name in enumerate(classes)}
-            numbers = np.array([number_of.get(plain(name), -1) for name in known.class_names])
-            table = clip.table.copy()
-            table[:, CLASS] = numbers[table[:, CLASS].astype(int)]
-            return replace(clip, table=table)
-    return None
-
-
-def _within(cut: Cut, clip: Clip) -> np.typing.NDArray[np.int64]:
-    return clip.frames[(clip.frames > cut.frames.start) & (clip.frames <= cut.frames.stop)]
-
-
-def _label_f1(cuts: list[Cut], found: list[list[Rows]], threshold: float, guide: Clip) -> float:
-    """Tracked from boxes alone, which is quick enough to do for every threshold."""
-    total = Agreement()
-    for cut, detections in zip(cuts, found, strict=True):
-        if len(frames := _within(cut, guide)):
-            table = label_tracks(detections, threshold, cut.video.fps, cut.video.size)
-            table[:, FRAME] += cut.frames.start
-            total += agreement(table, guide.table, frames)
-    return total.f1
+def _fingerprint(model_files: Sequence[Path], video: Video, guide: Guide | None) -> str:
+    """Of the teachers and the guide, and of samples of the footage, which may be too large to read twice."""
+    digest = hashlib.sha256(b"" if guide is None else guide.table.tobytes())
+    for file in model_files:
+        digest.update(file.read_bytes())
+    files = [file for file in video.files if file.suffix != ".txt" and file.is_file()]
+    for file in files[:: len(files) // 20 + 1]:
+        with file.open("rb") as stream:
+            digest.update(stream.read(1 << 22) + str(file.stat().st_size).encode())
+    return digest.hexdigest()[:12]
 
 
 def _detection_lines(index: int, rows: Rows) -> str:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,8 @@ class Clip:
     pictures: Path
     video: str
     """Clips of one video share this, and are in order of time."""
+    start: int
+    """How many of that video's frames come before it."""
     size: tuple[int, int]
     fps: float
     frames: NDArray[np.int64]
@@ -37,6 +40,13 @@ class Clip:
     table: Table
     """Frame, id, x, y, w, h, consider, and the class's number from 0. A row not to consider marks a place
     that is neither an object nor background."""
+
+
+class Origin(NamedTuple):
+    video: str
+    start: int
+    request: str
+    """What labelled it."""
 
 
 @dataclass(frozen=True)
@@ -67,26 +77,42 @@ def read_labels(
     classes: Sequence[str] | None = None,
     footage: Sequence[Path] = (),
     fps: float | None = None,
+    keep_all: bool = False,
 ) -> Labels:
     """Read a sequence, or a folder of them. One with no pictures of its own takes them from `footage`.
 
-    `classes` chooses among the names in the labels or, where they have none, names their classes 1, 2, ….
+    Where the labels have no names, `classes` names their classes 1, 2, …. Unless `keep_all`, it chooses too.
     """
     folders = find_sequences(folder)
     tables = [_read_table(one / TRUTH_FILE) for one in folders]
     names = [_class_names(one, table, classes) for one, table in zip(folders, tables, strict=True)]
     known = list({plain(name): name for own in names for name in own}.values())
-    chosen = tuple(known[number] for number in class_indices(classes, known)) if classes else tuple(known)
-    number_of = {plain(name): number for number, name in enumerate(chosen)}
+    chosen = tuple(known)
+    if classes and not keep_all:
+        chosen = tuple(known[number] for number in class_indices(classes, known))
     clips = []
     for one, table, own in zip(folders, tables, names, strict=True):
         frames = np.unique(table[:, FRAME]).astype(np.int64)
         objects = table[:, CONSIDER] != 0
-        table[objects, CLASS] = [number_of.get(plain(own[int(k) - 1]), -1) for k in table[objects, CLASS]]
+        table[objects, CLASS] = class_numbers(own, chosen)[table[objects, CLASS].astype(int) - 1]
         table[~objects, CLASS] = 0
-        pictures = pictures_for(one, footage, alone=len(folders) == 1)
+        pictures = _pictures(one, footage, alone=len(folders) == 1)
         clips.append(_clip(one, pictures, frames, table[table[:, CLASS] >= 0], fps))
     return Labels(clips, chosen, all((one / ORIGIN_FILE).exists() for one in folders))
+
+
+def class_numbers(names: Sequence[str], among: Sequence[str]) -> NDArray[np.int64]:
+    """Each name's place in another list of names, or -1."""
+    places = {plain(name): place for place, name in enumerate(among)}
+    return np.array([places.get(plain(name), -1) for name in names], np.int64)
+
+
+def shows(clip: Clip, footage: Path) -> bool:
+    """Whether a clip's pictures are this footage, or were cut from it."""
+    own = (
+        path for path in (clip.pictures, clip.pictures / "video.mp4", clip.pictures / "img1") if path.exists()
+    )
+    return any(path.samefile(footage) for path in own) or clip.video == video_name(footage)
 
 
 def video_name(footage: Path) -> str:
@@ -100,44 +126,45 @@ def count_frames(footage: Path) -> int:
         return sum(1 for _ in source)
 
 
-def pictures_for(sequence: Path, footage: Sequence[Path], alone: bool) -> Path:
-    """The footage that a sequence's frame numbers count in: that of its name, the only one, or its own."""
-    if (sequence / ORIGIN_FILE).exists():
-        return sequence
+def _pictures(sequence: Path, footage: Sequence[Path], alone: bool) -> Path:
+    """What a sequence's frames are: the footage of its name, its own pictures, or the only one."""
     named = [one for one in footage if video_name(one).casefold() == video_name(sequence).casefold()]
-    return named[0] if named else footage[0] if alone and len(footage) == 1 else sequence
+    if named and not (sequence / ORIGIN_FILE).exists():
+        return named[0]
+    images = (path for pattern in ("*", "*/*") for path in sequence.glob(pattern))
+    if (sequence / "video.mp4").exists() or any(path.suffix.lower() in IMAGE_SUFFIXES for path in images):
+        return sequence
+    if alone and len(footage) == 1:
+        return footage[0]
+    raise EdgeMotError(
+        f"{sequence} has no pictures (no img1/ or video.mp4): give its video too, under the folder's name"
+    )
 
 
 def _clip(folder: Path, pictures: Path, frames: NDArray[np.int64], table: Table, fps: float | None) -> Clip:
-    if pictures == folder and not any(
-        p.suffix.lower() in (".mp4", *IMAGE_SUFFIXES) for p in folder.rglob("*")
-    ):
-        raise EdgeMotError(
-            f"{folder} has no pictures (no img1/ or video.mp4): give its video too, under the folder's name"
-        )
     source = open_source(pictures, fps=fps)
     source.close()
     if frames.max(initial=0) > (length := count_frames(pictures)):
         raise EdgeMotError(
             f"{folder / TRUTH_FILE} goes on to frame {frames.max()}, but {pictures} has {length}"
         )
-    video = str(folder)
+    video, start = str(folder.resolve()), 0
     if (folder / ORIGIN_FILE).exists():  # The teacher saw every frame, so one with no rows is empty.
         frames = np.union1d(frames, np.arange(1, length + 1))
-        video = read_origin(folder)["video"]
+        video, start, _ = read_origin(folder)
     if len(table) and ((table[:, 2:4] < source.size).all(axis=1).mean() < 0.9):
         raise EdgeMotError(
             f"many boxes in {folder / TRUTH_FILE} lie outside the {source.size[0]}x{source.size[1]} frames "
             f"of {pictures}; do they belong together?"
         )
-    return Clip(pictures, video, source.size, source.fps, frames, table)
+    return Clip(pictures, video, start, source.size, source.fps, frames, table)
 
 
-def read_origin(folder: Path) -> dict[str, str]:
+def read_origin(folder: Path) -> Origin:
     """A model-labelled sequence's record of where it came from."""
     try:
         origin = json.loads((folder / ORIGIN_FILE).read_text(encoding="utf-8-sig"))
-        return {key: str(origin[key]) for key in ("video", "request")}
+        return Origin(str(origin["video"]), int(origin["first_frame"]) - 1, str(origin["request"]))
     except (ValueError, KeyError, TypeError) as error:
         raise EdgeMotError(f"{folder / ORIGIN_FILE} is damaged") from error
 

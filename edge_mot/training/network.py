@@ -42,7 +42,7 @@ class JointNetwork(nn.Module):
     def __init__(self, parts: Parts, classes: int, coarsest: int, pretrained: bool = True) -> None:
         super().__init__()
         self.strides = [stride for stride in (4, 8, 16, 32) if stride <= coarsest]
-        self.backbone, channels = _backbone(parts.backbone, len(self.strides), pretrained)
+        self.backbone, channels = load_backbone(parts.backbone, len(self.strides), pretrained)
         self.laterals = nn.ModuleList(_layer(nn.Conv2d(count, _WIDTH, 1, bias=False)) for count in channels)
         self.blends = nn.ModuleList(
             _layer(DeformableConv(_WIDTH, _WIDTH) if parts.deformable and stride > 4 else _plain(3))
@@ -108,7 +108,7 @@ def _layer(convolution: nn.Module) -> nn.Module:
     return nn.Sequential(convolution, nn.BatchNorm2d(_WIDTH), nn.ReLU(inplace=True))
 
 
-def _backbone(name: str, levels: int, pretrained: bool) -> tuple[nn.Module, list[int]]:
+def load_backbone(name: str, levels: int, pretrained: bool = True) -> tuple[nn.Module, list[int]]:
     """The stages from stride 4 down, and their channels."""
     weights, stages = BACKBONES[name], tuple(range(-4, levels - 4))
     try:

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge_mot.tracking import Tracks
+from edge_mot.loop.result import Result
+from edge_mot.outputs.drawing import Annotator
 from edge_mot.training.comparison import Trial
-from edge_mot.video import Frame
 
 _WIDTH = 640
 _POINTS = 200
@@ -50,7 +50,7 @@ def page(
 {_table(header, rows)}
 <p>{escape(method)}</p>
 <h2>Sample frames</h2>
-{_table([escape(name) for name in trials], [[_sample(*one) for one in row] for row in pictures])}
+{_table([escape(name) for name in trials], [list(map(_sample, row)) for row in pictures])}
 <h2>Losses</h2>
 {_curves(history)}
 <h2>The run</h2>
@@ -69,15 +69,10 @@ def _picture(data: bytes, kind: str, alt: str) -> str:
     return f'<img alt="{alt}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'
 
 
-def _sample(frame: Frame, tracks: Tracks) -> str:
-    scale = _WIDTH / frame.size[0]
-    image = frame.bgr((_WIDTH, max(1, round(scale * frame.size[1]))))
-    for identity, (x1, y1, x2, y2) in zip(
-        tracks.ids, (scale * tracks.boxes).astype(int).tolist(), strict=True
-    ):
-        cv2.rectangle(image, (x1, y1), (x2, y2), (0, 255, 255))
-        cv2.putText(image, str(identity), (x1, y1 - 2), cv2.FONT_HERSHEY_SIMPLEX, 0.35, (0, 255, 255))
-    return _picture(cv2.imencode(".jpg", image)[1].tobytes(), "jpeg", f"Tracks on frame {frame.index + 1}")
+def _sample(result: Result) -> str:
+    width, height = result.frame.size
+    image = Annotator((_WIDTH, max(1, round(_WIDTH * height / width)))).draw(result)
+    return _picture(cv2.imencode(".jpg", image)[1].tobytes(), "jpeg", f"Tracks on frame {result.index + 1}")
 
 
 def _curves(history: list[dict[str, float]]) -> str:
@@ -86,7 +81,7 @@ def _curves(history: list[dict[str, float]]) -> str:
     for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
         points = np.array([(step, losses[name]) for step, losses in enumerate(history, 1) if name in losses])
         means = [part.mean(axis=0) for part in np.array_split(points, min(_POINTS, len(points)))]
-        axes.semilogy(*np.transpose(means))
-        axes.set(title=name, xlabel="step")
+        axes.plot(*np.transpose(means))
+        axes.set(title=name, xlabel="step", ylim=(0, None))
     figure.savefig(buffer := io.BytesIO(), format="png")
     return _picture(buffer.getvalue(), "png", "Loss curves")

@@ -22,6 +22,8 @@ _ZOOMS = np.log([0.75, 1.7])
 _DEGREES = 8.0
 _UNPAIRED = 0.15
 """The share of crops that come as a camera's first frame does, with nothing before."""
+_STALE = 0.1
+"""The share of pairs whose other frame is from any time at all, as after a camera has dropped out."""
 _PADDING = (114, 114, 114)
 
 
@@ -67,8 +69,10 @@ class Batches(data.Dataset[Batch]):
             shot = shots[number := int(random.integers(len(shots)))]
             centre = random.uniform(0, shot.content)
         warp = self._warp(centre, shot, random)
-        paired = self._pairs and shot.earlier > 0 and random.random() > _UNPAIRED
-        frames = [shot, shots[number - random.integers(shot.earlier) - 1]] if paired else [shot]
+        frames = [shot]
+        if paired := self._pairs and shot.earlier > 0 and random.random() > _UNPAIRED:
+            back = random.integers(len(shots) if random.random() < _STALE else shot.earlier) + 1
+            frames.append(shots[number - back])
         # Side by side, so that both frames of a pair get the same light and weather.
         strip = np.hstack(
             [cv2.warpAffine(s.image(), warp, (side, side), borderValue=_PADDING) for s in frames]
@@ -106,7 +110,7 @@ class Batches(data.Dataset[Batch]):
 
 
 def _recoloured(image: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
-    """In other light and other colours. Footage shows few people, and their clothes are soon learnt by heart."""
+    """In other light and colours. Footage shows few people, whose clothes are soon learnt by heart."""
     channels = np.eye(3)[random.permutation(3)] if random.random() < 0.5 else np.eye(3)
     saturation, gain = random.uniform(0.3, 1.5), np.exp(random.uniform(-0.45, 0.35))
     mixing = gain * (saturation * channels + (1 - saturation) / 3)

@@ -17,7 +17,8 @@ from edge_mot.inference.detector import MIN_SCORE
 from edge_mot.inference.letterbox import LARGEST_SIDE, Size, size_for
 from edge_mot.inference.model import Model, load_model
 from edge_mot.inference.surgery import can_resize
-from edge_mot.training.choices import Teaching
+from edge_mot.training.choices import Runtime, Teaching
+from edge_mot.training.labels import class_numbers
 from edge_mot.video import Frame
 
 Rows = NDArray[np.float64]
@@ -72,30 +73,34 @@ def student_classes(teachers: Sequence[Model], classes: Sequence[str] | None) ->
 
 
 def single_pass(
-    stack: ExitStack, teacher: str, size: Size | None, frame_size: Size, classes: Sequence[str], backend: str
+    stack: ExitStack,
+    teacher: str,
+    size: Size | None,
+    frame_size: Size,
+    classes: Sequence[str],
+    runtime: Runtime,
 ) -> View:
     """A teacher as it would track by itself. `stack` closes it."""
     if size is None and can_resize(load_model(teacher)):
         size = size_for(frame_size, _PIXELS, 32)
-    detector = stack.enter_context(open_detector(teacher, frame_size=frame_size, size=size, backend=backend))
-    number_of = {plain(name): number for number, name in enumerate(classes)}
-    return View(detector, np.array([number_of.get(plain(name), -1) for name in detector.class_names]))
+    detector = stack.enter_context(open_detector(teacher, frame_size=frame_size, size=size, **vars(runtime)))
+    return View(detector, class_numbers(detector.class_names, classes))
 
 
 def open_views(
-    stack: ExitStack, teaching: Teaching, frame_size: Size, classes: Sequence[str], backend: str
+    stack: ExitStack, teaching: Teaching, frame_size: Size, classes: Sequence[str], runtime: Runtime
 ) -> list[View]:
     """Every view of every teacher. One that cannot be resized is only mirrored."""
     views = []
     for teacher in teaching.teachers:
-        views.append(first := single_pass(stack, teacher, teaching.size, frame_size, classes, backend))
+        views.append(first := single_pass(stack, teacher, teaching.size, frame_size, classes, runtime))
         if not can_resize(load_model(teacher)):
             views.append(View(first.detector, first.numbers, mirrored=True))
             continue
         fitted = np.multiply(frame_size, min(np.divide(first.detector.size, frame_size)))
         for scale, mirrored in _OTHER_VIEWS:
             width, height = (min(32 * math.ceil(scale * side / 32), LARGEST_SIDE) for side in fitted)
-            view = single_pass(stack, teacher, (width, height), frame_size, classes, backend)
+            view = single_pass(stack, teacher, (width, height), frame_size, classes, runtime)
             views.append(View(view.detector, view.numbers, mirrored))
     return views
 

@@ -55,6 +55,8 @@ class Trainer:
         checkpoint: Path,
         key: str,
     ) -> None:
+        if training.parts.correlation and not any(shot.earlier for shot in dataset.shots):
+            raise EdgeMotError("--correlation learns from consecutive labelled frames, and there are none")
         torch.manual_seed(training.seed)
         self.network = JointNetwork(training.parts, len(dataset.class_names), dataset.coarsest)
         self.schedule = Schedule(None if training.steps else 60 * training.minutes, training.steps)
@@ -79,7 +81,8 @@ class Trainer:
             return False
         self._objective.load_state_dict(saved["objective"])
         self._optimiser.load_state_dict(saved["optimiser"])
-        self._scaler.load_state_dict(saved["scaler"])
+        if saved["scaler"]:  # Only FP16 has one, and the last run may have been on another GPU.
+            self._scaler.load_state_dict(saved["scaler"])
         self.schedule, self.history = Schedule(**saved["schedule"]), saved["history"]
         return True
 

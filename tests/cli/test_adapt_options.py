@@ -11,6 +11,7 @@ from edge_mot.cli.main import main
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["a.mp4", "-o", "."], "give an .onnx file"),
         ([], "give the FOOTAGE"),
         (["a.mp4", "--minutes", "1", "--steps", "5"], "not both"),
         (["a.mp4", "--backbone", "vgg"], "resnet18, resnet34"),

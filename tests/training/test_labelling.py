@@ -8,7 +8,7 @@ import pytest
 
 from edge_mot.cli.main import main
 from edge_mot.errors import EdgeMotError
-from edge_mot.training.choices import Teaching
+from edge_mot.training.choices import Runtime, Teaching
 from edge_mot.training.footage import Video, plan_cuts
 from edge_mot.training.hindsight import label_tracks, with_doubts
 from edge_mot.training.labels import read_labels
@@ -16,7 +16,7 @@ from edge_mot.training.progress import Progress
 from edge_mot.training.teachers import fuse, open_views
 from edge_mot.training.thresholds import search_threshold, split_scores
 from tests.inference import toys
-from tests.training.scenery import write_frames, write_truth
+from tests.training.scenery import write_frames, write_sequence, write_truth
 
 
 def red_square(folder, frames=60, red=(32, 0)):
@@ -39,7 +39,9 @@ def teacher(tmp_path):
 
 def test_mirrored_views_answer_in_the_frame_s_own_pixels(toy):
     with ExitStack() as stack:
-        views = open_views(stack, Teaching((str(toy),), (128, 64)), (128, 64), ["blue", "red"], "onnxruntime")
+        views = open_views(
+            stack, Teaching((str(toy),), (128, 64)), (128, 64), ["blue", "red"], Runtime("onnxruntime")
+        )
         assert [(view.detector.size, view.mirrored) for view in views] == [
             ((128, 64), False),
             ((96, 64), True),
@@ -102,6 +104,7 @@ def test_long_footage_is_sampled_from_end_to_end():
     first, *cuts = plan_cuts([short, long], 1000, Path())
     assert (first.frames, first.folder.name) == (range(200), "a")
     assert [len(cut.frames) for cut in cuts] == [100] * 8
+    assert [cut.frames.start for cut in plan_cuts([long], 200, Path())] == [0, 23983, 47966, 71950]
     assert (cuts[0].frames.start, cuts[-1].frames.stop, cuts[-1].folder.name) == (0, 72_000, "b@00071901")
 
 
@@ -114,7 +117,7 @@ def test_labels_are_written_and_corrections_kept(tmp_path, teacher, capsys):
     truth.write_text(corrected := "\n".join(lines[:40]))
     assert adapt(footage, teacher, "--classes", "red", "--label-only") == 0
     assert adapt(footage, teacher, "--classes", "blue", "--label-only") == 1
-    assert "holds labels of red in gate" in capsys.readouterr().err
+    assert "There: red in gate" in capsys.readouterr().err
     assert truth.read_text() == corrected
     read = read_labels(labels)
     assert read.model_labelled and read.class_names == ("red",) and len(read.clips[0].frames) == 60
@@ -160,6 +163,40 @@ def test_useless_footage_is_refused_before_training(tmp_path, toy, capsys, frame
     assert adapt(red_square(tmp_path / "gate", frames, red), toy, "--classes", "red") == 1
     said = capsys.readouterr().err
     assert message in said and "training resnet" not in said and not (tmp_path / "site.onnx").exists()
+    assert adapt(red_square(tmp_path / "better"), toy, "--classes", "red", "--label-only") == 0
+    assert [path.name for path in (tmp_path / "site.adapt/labels").iterdir()] == ["better"]
+
+
+def test_a_guide_is_scored_on_its_own_classes_and_may_be_corrected_model_labels(tmp_path, teacher, capsys):
+    footage = red_square(tmp_path / "gate", 120)
+    assert adapt(footage, teacher, "--classes", "red", "--frames", 100, "--label-only") == 0
+    known = (tmp_path / "site.adapt").rename(tmp_path / "known") / "labels/gate@00000071"
+    assert adapt(footage, teacher, "--labels", known, "--label-only") == 0
+    assert "searched: F1 100.0" in capsys.readouterr().err
+
+
+def test_a_retrained_teacher_of_the_same_name_and_size_is_noticed(tmp_path, teacher, capsys):
+    assert adapt(footage := red_square(tmp_path / "gate"), teacher, "--label-only") == 0
+    toys.answering(tmp_path / "fixed.onnx", {"rows": np.ones((1, 300, 6))})
+    assert adapt(footage, teacher, "--label-only") == 1
+    assert "holds other labels" in capsys.readouterr().err
+
+
+def test_footage_is_not_paired_with_another_scene_s_labels(tmp_path, capsys):
+    labels, footage = write_sequence(tmp_path / "synthetic"), red_square(tmp_path / "gate")
+    assert main(["adapt", str(footage), "--labels", str(labels), "-o", str(tmp_path / "site.onnx")]) == 1
+    assert "has no labels of" in capsys.readouterr().err
+
+
+def test_two_videos_teach_a_student_that_is_set_beside_its_teacher(tmp_path, teacher, capsys):
+    first, second = red_square(tmp_path / "day"), red_square(tmp_path / "night/day", 50)
+    (tmp_path / "site.onnx").write_text("an earlier model")
+    assert adapt(first, teacher, second, "--classes", "red", "--steps", 1) == 0
+    said = capsys.readouterr().out
+    assert said.splitlines()[2].split()[:5] == ["Teacher", *["100.0"] * 4] and "WORSE" in said
+    page = (tmp_path / "site.adapt/report.html").read_text()
+    assert page.count("data:image/jpeg") == 6 and "2 identities" in page
+    assert (tmp_path / "site.adapt/previous.onnx").read_text() == "an earlier model"
 
 
 def test_the_teacher_is_never_overwritten(tmp_path, capsys):

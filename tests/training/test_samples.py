@@ -34,7 +34,8 @@ def test_every_cell_of_an_object_gives_back_its_box():
 
 
 @pytest.mark.parametrize("randomiser", [None, Randomiser([])])
-def test_boxes_move_with_the_picture(labels, randomiser):
+def test_boxes_move_with_the_picture(labels, randomiser, monkeypatch):
+    monkeypatch.setattr("edge_mot.training.samples._recoloured", lambda image, _: image)
     batch = Batches(load_dataset(labels), 32, 0, True, randomiser)[0]
     step, checked = 2 if randomiser else 1, 0
     for image, heatmap, boxes in zip(
@@ -100,6 +101,15 @@ def test_the_input_is_as_small_as_the_objects_allow(labels):
     ]
 
 
+def test_a_long_quiet_end_is_trained_on_and_unseen_classes_are_dropped(labels):
+    (clip,) = labels.clips
+    trained, held = hold_out([replace(clip, frames=np.arange(1, 2001))])
+    assert (len(trained[0].frames), len(held[0].frames)) == (1700, 300)
+    second = replace(clip, table=clip.table + np.eye(8)[7])
+    dataset = load_dataset(replace(labels, clips=[second], class_names=("car", "person", "dog")))
+    assert dataset.class_names == ("person",) and dataset.shots[0].classes.tolist() == [0]
+
+
 def test_labels_of_a_longer_video_are_refused(tmp_path):
-    with pytest.raises(EdgeMotError, match="frame 63, but .* has 60"):
+    with pytest.raises(EdgeMotError, match=r"frame 63, but .* has 60"):
         load_dataset(read_labels(write_sequence(tmp_path / "walk", 60, square_rows(63))))

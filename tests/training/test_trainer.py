@@ -5,13 +5,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge_mot.errors import EdgeMotError
 from edge_mot.training import trainer as module
 from edge_mot.training.choices import Parts, Training
 from edge_mot.training.dataset import load_dataset
 from edge_mot.training.labels import read_labels
 from edge_mot.training.randomise import Randomiser
 from edge_mot.training.schedule import Schedule
-from tests.training.scenery import write_sequence
+from tests.training.scenery import square_rows, write_sequence
 
 
 def rates(schedule, pace):
@@ -36,6 +37,12 @@ def test_a_machine_that_slows_still_ends_in_time_at_a_low_rate():
     followed = rates(slowing, lambda step: 0.1 if step < 600 else 0.3)
     assert slowing.hurried and not steady.hurried
     assert 99 < slowing.spent <= 100.3 and followed[-1] < 0.02
+
+
+def test_correlation_is_refused_with_no_pairs_to_learn_from(tmp_path):
+    dataset = load_dataset(read_labels(write_sequence(tmp_path / "walk", 250, square_rows(250)[::5])))
+    with pytest.raises(EdgeMotError, match="consecutive"):
+        module.Trainer(dataset, Training(Parts(correlation=True)), None, torch.device("cpu"), tmp_path, "")
 
 
 def test_a_killed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
