@@ -1,5 +1,6 @@
 """The joint network: a timm backbone, a feature pyramid, and heads for detection and identity."""
 
+import logging
 from dataclasses import dataclass, field
 
 import timm
@@ -111,6 +112,7 @@ def _layer(convolution: nn.Module) -> nn.Module:
 def load_backbone(name: str, levels: int, pretrained: bool = True) -> tuple[nn.Module, list[int]]:
     """The stages from stride 4 down, and their channels."""
     weights, stages = BACKBONES[name], tuple(range(-4, levels - 4))
+    logging.getLogger("timm").setLevel(logging.ERROR)  # It warns of the classifier's unused weights.
     try:
         backbone = timm.create_model(weights, pretrained=pretrained, features_only=True, out_indices=stages)
     except Exception as error:  # The hub's errors have no narrower base in common.

@@ -109,7 +109,7 @@ class Batches(data.Dataset[Batch]):
         return list(map(torch.from_numpy, [*maps, np.append(shot.identities[taught], -1)[owners]]))
 
 
-def _recoloured(image: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+def _recoloured(image: cv2.typing.MatLike, random: np.random.Generator) -> NDArray[np.uint8]:
     """In other light and colours. Footage shows few people, whose clothes are soon learnt by heart."""
     channels = np.eye(3)[random.permutation(3)] if random.random() < 0.5 else np.eye(3)
     saturation, gain = random.uniform(0.3, 1.5), np.exp(random.uniform(-0.45, 0.35))
