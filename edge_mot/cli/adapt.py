@@ -67,6 +67,10 @@ def adapt(
     styles: Annotated[
         Path | None, Option(metavar="FOLDER", help="Randomise, and restyle after these pictures too.")
     ] = None,
+    keep_colours: Annotated[
+        bool,
+        Option("--keep-colours", help="For a single class that is known by its colour: do not vary hues."),
+    ] = False,
     fps: Fps = None,
     device: Annotated[
         Literal["cpu", "cuda"] | None, Option(case_sensitive=False, help="Default: a GPU, if there is one.")
@@ -94,7 +98,9 @@ def adapt(
     elif label_only:
         raise EdgeMotError("--label-only needs a --teacher, since --labels alone labels nothing")
     parts = Parts(backbone, embeddings, correlation, deformable)
-    training = Training(parts, parse_size(size), minutes or Training.minutes, steps, randomise, styles, seed)
+    training = Training(
+        parts, parse_size(size), minutes or Training.minutes, steps, randomise, styles, seed, keep_colours
+    )
     chosen = class_list(joined(classes))
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
         raise EdgeMotError(

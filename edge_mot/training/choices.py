@@ -36,6 +36,8 @@ class Training:
     styles: Path | None = None
     """A folder of pictures to restyle after, which implies `randomise`."""
     seed: int = 0
+    keep_colours: bool = False
+    """For a single class that is known by its colour."""
 
 
 @dataclass(frozen=True)

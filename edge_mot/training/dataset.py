@@ -85,6 +85,8 @@ def load_dataset(
     longest = np.percentile(_sides(labels.clips, size).max(axis=1), 95)
     crop = min(max(192, _multiple(1.6 * longest)), 512)
     trained, held_out = hold_out(labels.clips)
+    if not any(len(_objects(clip)) for clip in trained):
+        raise EdgeMotError("all the labelled objects are on the last frames, which are held out; label more")
     step = math.ceil(frames / _MOST_FRAMES)
     shots: list[Shot] = []
     identities = 0

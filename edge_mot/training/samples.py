@@ -45,10 +45,19 @@ class Batch(NamedTuple):
 
 class Batches(data.Dataset[Batch]):
     def __init__(
-        self, dataset: Dataset, crops: int, seed: int, pairs: bool, randomiser: Randomiser | None
+        self,
+        dataset: Dataset,
+        crops: int,
+        seed: int,
+        pairs: bool,
+        randomiser: Randomiser | None,
+        keep_colours: bool = False,
     ) -> None:
         self._dataset, self._seed, self._pairs, self._randomiser = dataset, seed, pairs, randomiser
         self._crops = crops // 2 if randomiser else crops
+        self._swap_colours = (
+            not keep_colours and len(dataset.class_names) == 1
+        )  # They may tell classes apart.
         counts = np.array([len(shot.boxes) for shot in dataset.shots])
         self._chances = counts / counts.sum()
 
@@ -77,7 +86,7 @@ class Batches(data.Dataset[Batch]):
         strip = np.hstack(
             [cv2.warpAffine(s.image(), warp, (side, side), borderValue=_PADDING) for s in frames]
         )
-        lit = _recoloured(strip, random)
+        lit = _recoloured(strip, self._swap_colours, random)
         copies = [torch.from_numpy(cv2.cvtColor(lit, cv2.COLOR_BGR2RGB)).permute(2, 0, 1)]
         if self._randomiser:
             copies.append(self._randomiser(copies[0]))
@@ -109,9 +118,9 @@ class Batches(data.Dataset[Batch]):
         return list(map(torch.from_numpy, [*maps, np.append(shot.identities[taught], -1)[owners]]))
 
 
-def _recoloured(image: cv2.typing.MatLike, random: np.random.Generator) -> NDArray[np.uint8]:
+def _recoloured(image: cv2.typing.MatLike, swap: bool, random: np.random.Generator) -> NDArray[np.uint8]:
     """In other light and colours. Footage shows few people, whose clothes are soon learnt by heart."""
-    channels = np.eye(3)[random.permutation(3)] if random.random() < 0.5 else np.eye(3)
+    channels = np.eye(3)[random.permutation(3)] if swap and random.random() < 0.5 else np.eye(3)
     saturation, gain = random.uniform(0.3, 1.5), np.exp(random.uniform(-0.45, 0.35))
     mixing = gain * (saturation * channels + (1 - saturation) / 3)
     return np.asarray(cv2.transform(image, np.column_stack([mixing, np.full(3, random.uniform(-20, 20))])))

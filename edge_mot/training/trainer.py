@@ -69,7 +69,7 @@ class Trainer:
         self._optimiser = _optimiser(self._objective)
         self._scaler = torch.GradScaler(device.type, enabled=self.half == torch.float16)
         crops, pairs = _CROPS[device.type], training.parts.correlation
-        self._batches = Batches(dataset, crops, training.seed, pairs, randomiser)
+        self._batches = Batches(dataset, crops, training.seed, pairs, randomiser, training.keep_colours)
 
     def resume(self) -> bool:
         """Take up the checkpoint, if there is one of this very training."""

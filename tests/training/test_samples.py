@@ -35,7 +35,7 @@ def test_every_cell_of_an_object_gives_back_its_box():
 
 @pytest.mark.parametrize("randomiser", [None, Randomiser([])])
 def test_boxes_move_with_the_picture(labels, randomiser, monkeypatch):
-    monkeypatch.setattr("edge_mot.training.samples._recoloured", lambda image, _: image)
+    monkeypatch.setattr("edge_mot.training.samples._recoloured", lambda image, *_: image)
     batch = Batches(load_dataset(labels), 32, 0, True, randomiser)[0]
     step, checked = 2 if randomiser else 1, 0
     for image, heatmap, boxes in zip(
@@ -51,6 +51,16 @@ def test_boxes_move_with_the_picture(labels, randomiser, monkeypatch):
     assert checked >= 12 and batch.paired.any() and not batch.paired.all()
     assert torch.equal(batch.heatmap[::2], batch.heatmap[1::2]) == bool(randomiser)
     assert not torch.equal(batch.images[0], batch.images[1])
+
+
+@pytest.mark.parametrize(
+    ("names", "keep", "red"), [(("a",), False, False), (("a",), True, True), (("a", "b"), False, True)]
+)
+def test_hues_are_kept_where_they_may_mark_a_class(labels, names, keep, red):
+    images = Batches(replace(load_dataset(labels), class_names=names), 24, 0, False, None, keep)[
+        0
+    ].images.int()
+    assert bool((images[:, 1:] - images[:, :1]).max() < 30) == red
 
 
 def test_a_batch_depends_on_its_seed_and_step_alone(labels):
