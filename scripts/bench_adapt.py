@@ -96,9 +96,14 @@ class Bench:
         print_header("On later footage", "Teacher's HOTA", "Student's HOTA", "Frame rate, student / teacher")
         for site, margin in (("pets", 0), ("mot", 2)):
             model = self.adapt(site, self.footage[site], *TEACHING, "--minutes", self.minutes)
-            ours, theirs = self.score(site, model=model)[0], self.score(site, **TEACHER)[0]
+            (ours, *our_new), (theirs, *their_new) = (
+                self.score(site, model=model),
+                self.score(site, **TEACHER),
+            )
             ratio = speed_ratio(self.tests[site][0], model)
             print_row(site, f"{theirs:.1f}", f"{ours:.1f}", f"{ratio:.2f}")
+            for student, teacher in zip(our_new, their_new, strict=True):
+                print_row(f"{site}, its newcomers", f"{teacher:.1f}", f"{student:.1f}", "")
             self.report(ours >= theirs + margin, f"{site}: HOTA {ours - theirs:+.1f} (at least +{margin})")
             if site == "pets":
                 self.report(ratio >= 0.5, f"{site}: {ratio:.2f} of the teacher's frame rate (at least 0.5)")

@@ -32,7 +32,7 @@ class Training:
     minutes: float = 30.0
     steps: int | None = None
     """Replaces `minutes`."""
-    randomise: bool = False
+    randomise: bool = True
     styles: Path | None = None
     """A folder of pictures to restyle after, which implies `randomise`."""
     seed: int = 0

@@ -56,19 +56,20 @@ class Randomiser:
             augmentation.RandomSnow(snow_coefficient=(0.1, 0.4), brightness=(1.3, 2.2), p=0.1),
             augmentation.RandomMotionBlur(5, 90.0, 0.0, p=0.1),
         )
+        self._light = v2.ColorJitter(brightness=(0.25, 1.4), contrast=(0.5, 1.3), saturation=(0.2, 1.4))
+        self._hue = v2.RandomApply([v2.ColorJitter(hue=0.15)], 0.3)
         self._camera = v2.Compose(
             [
-                v2.ColorJitter(brightness=(0.25, 1.4), contrast=(0.5, 1.3), saturation=(0.2, 1.4)),
-                v2.RandomApply([v2.ColorJitter(hue=0.15)], 0.3),
                 v2.RandomApply([v2.GaussianBlur(5, (0.3, 1.3))], 0.2),
                 v2.RandomApply([v2.RandomChoice([v2.GaussianNoise(sigma=s) for s in (0.01, 0.025, 0.05)])]),
             ]
         )
         self._compression = augmentation.RandomJPEG((20.0, 90.0), p=0.25)
 
-    def __call__(self, image: Tensor) -> Tensor:
+    def __call__(self, image: Tensor, vary_hues: bool) -> Tensor:
         image = image / 255
         if self._styles:
             image = restyle(image, self._styles[int(torch.randint(len(self._styles), ()))])
-        changed: Tensor = self._compression(self._camera(self._scene(image[None]).clamp(0, 1)))[0]
+        lit = self._light(self._scene(image[None]).clamp(0, 1))
+        changed: Tensor = self._compression(self._camera(self._hue(lit) if vary_hues else lit))[0]
         return (255 * changed).round().clamp(0, 255).to(torch.uint8)

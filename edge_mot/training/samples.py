@@ -55,9 +55,7 @@ class Batches(data.Dataset[Batch]):
     ) -> None:
         self._dataset, self._seed, self._pairs, self._randomiser = dataset, seed, pairs, randomiser
         self._crops = crops // 2 if randomiser else crops
-        self._swap_colours = (
-            not keep_colours and len(dataset.class_names) == 1
-        )  # They may tell classes apart.
+        self._vary_hues = not keep_colours and len(dataset.class_names) == 1  # They may tell classes apart.
         counts = np.array([len(shot.boxes) for shot in dataset.shots])
         self._chances = counts / counts.sum()
 
@@ -86,10 +84,10 @@ class Batches(data.Dataset[Batch]):
         strip = np.hstack(
             [cv2.warpAffine(s.image(), warp, (side, side), borderValue=_PADDING) for s in frames]
         )
-        lit = _recoloured(strip, self._swap_colours, random)
+        lit = _recoloured(strip, self._vary_hues, random)
         copies = [torch.from_numpy(cv2.cvtColor(lit, cv2.COLOR_BGR2RGB)).permute(2, 0, 1)]
         if self._randomiser:
-            copies.append(self._randomiser(copies[0]))
+            copies.append(self._randomiser(copies[0], self._vary_hues))
         targets = self._targets(shot, warp)
         return [Batch(copy[..., :side], copy[..., -side:], torch.tensor(paired), *targets) for copy in copies]
 

@@ -57,10 +57,12 @@ def test_boxes_move_with_the_picture(labels, randomiser, monkeypatch):
     ("names", "keep", "red"), [(("a",), False, False), (("a",), True, True), (("a", "b"), False, True)]
 )
 def test_hues_are_kept_where_they_may_mark_a_class(labels, names, keep, red):
-    images = Batches(replace(load_dataset(labels), class_names=names), 24, 0, False, None, keep)[
-        0
-    ].images.int()
+    dataset = replace(load_dataset(labels), class_names=names)
+    images = Batches(dataset, 24, 0, False, None, keep)[0].images.int()
     assert bool((images[:, 1:] - images[:, :1]).max() < 30) == red
+    pairs = Batches(dataset, 64, 0, False, Randomiser([]), keep)[0].images.float()
+    cast = torch.nn.functional.avg_pool2d(pairs[:, 1] - pairs[:, 2], 12).abs().amax(dim=(1, 2))
+    assert bool((cast[1::2] - cast[::2]).max() < 25) == red  # Green and blue stay level in a changed copy.
 
 
 def test_a_batch_depends_on_its_seed_and_step_alone(labels):

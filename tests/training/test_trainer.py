@@ -45,7 +45,9 @@ def test_correlation_is_refused_with_no_pairs_to_learn_from(tmp_path):
         module.Trainer(dataset, Training(Parts(correlation=True)), None, torch.device("cpu"), tmp_path, "")
 
 
-def test_a_killed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
+@pytest.mark.parametrize("half", dict.fromkeys([None, module.half_type(torch.device("cpu"))]), ids=str)
+def test_a_killed_run_ends_with_the_same_weights(half, tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "half_type", lambda _: half)
     monkeypatch.setattr(module, "SAVE_SECONDS", 0)
     monkeypatch.setitem(module._CROPS, "cpu", 2)
     dataset = load_dataset(read_labels(write_sequence(tmp_path / "walk")))
