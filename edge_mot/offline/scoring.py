@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.offline.table import BOX, FRAME, ID, Table, by_frame, read_tracks
+from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, by_frame, read_labelled
 
-_CONSIDER, _CLASS = 6, 7
 _SCORED, _OTHER = 1, 3
 _DISTRACTORS = {"person_on_vehicle": 2, "static_person": 7, "distractor": 8, "reflection": 12}
 
@@ -32,15 +31,10 @@ class Scores:
 
 def read_truth(path: Path) -> Table:
     """Ground truth as frame, id, x, y, w, h, consider, class. All rows to consider become class 1."""
-    table = read_tracks(path)
-    truth = np.ones((len(table), 8))
-    truth[:, :6] = table[:, :6]
-    if table.shape[1] > _CONSIDER:
-        truth[:, _CONSIDER] = table[:, _CONSIDER] != 0
-    if table.shape[1] in (8, 9):
-        ignored = np.where(np.isin(table[:, _CLASS], list(_DISTRACTORS.values())), table[:, _CLASS], _OTHER)
-        truth[:, _CLASS] = np.where(truth[:, _CONSIDER], _SCORED, ignored)
-    if not truth[:, _CONSIDER].any():
+    truth = read_labelled(path)
+    ignored = np.where(np.isin(truth[:, CLASS], list(_DISTRACTORS.values())), truth[:, CLASS], _OTHER)
+    truth[:, CLASS] = np.where(truth[:, CONSIDER], _SCORED, ignored)
+    if not truth[:, CONSIDER].any():
         raise EdgeMotError(f"{path} has nothing to score: no row has a 1 in column 7")
     return truth
 
@@ -55,8 +49,8 @@ def count(results: Table, truth: Table, *, hota_only: bool = False) -> Counts:
         "num_timesteps": len(frames),
         "gt_ids": [rows[:, ID].astype(int) for rows in real],
         "gt_dets": [rows[:, BOX] for rows in real],
-        "gt_classes": [rows[:, _CLASS].astype(int) for rows in real],
-        "gt_extras": [{"zero_marked": rows[:, _CONSIDER]} for rows in real],
+        "gt_classes": [rows[:, CLASS].astype(int) for rows in real],
+        "gt_extras": [{"zero_marked": rows[:, CONSIDER]} for rows in real],
         "tracker_ids": [rows[:, ID].astype(int) for rows in found],
         "tracker_dets": [rows[:, BOX] for rows in found],
         "tracker_classes": [np.ones(len(rows), int) for rows in found],

@@ -11,6 +11,8 @@ from edge_mot.formats.mot import read_rows
 Table = NDArray[np.float64]
 
 FRAME, ID, SCORE = 0, 1, 6
+CONSIDER, CLASS = 6, 7
+"""Of ground truth."""
 BOX = slice(2, 6)
 MAX_FRAME = 10_000_000
 
@@ -33,6 +35,21 @@ def read_tracks(path: Path) -> Table:
     if (counts > 1).any():
         frame, track_id = pairs[counts.argmax()]
         raise EdgeMotError(f"{path} has ID {track_id:.0f} twice on frame {frame:.0f}")
+    return table
+
+
+def read_labelled(path: Path) -> Table:
+    """Ground truth as frame, id, x, y, w, h, consider, class. Where a file gives no class, it is 1.
+
+    Ten-column files, as MOT15's and trackers' are, give none.
+    """
+    rows = read_tracks(path)
+    table = np.ones((len(rows), 8))
+    table[:, :6] = rows[:, :6]
+    if rows.shape[1] > CONSIDER:
+        table[:, CONSIDER] = rows[:, CONSIDER] != 0
+    if rows.shape[1] in (8, 9):
+        table[:, CLASS] = np.where(rows[:, CLASS] == -1, 1, rows[:, CLASS])
     return table
 
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference.letterbox import Size, letterbox
-from edge_mot.offline.table import BOX, FRAME, ID, Table, by_frame
-from edge_mot.training.labels import CLASS, CONSIDER, Clip, Labels, corners
+from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, by_frame
+from edge_mot.training.labels import Clip, Labels, corners
 from edge_mot.video import Frame, open_source
 from edge_mot.video.frame import Image
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.offline.table import FRAME, Table
+from edge_mot.offline.table import CLASS, CONSIDER, FRAME, Table
 from edge_mot.training.footage import Cut
 from edge_mot.training.hindsight import label_tracks
-from edge_mot.training.labels import CLASS, CONSIDER, Labels, class_numbers, shows
+from edge_mot.training.labels import Labels, class_numbers, shows
 from edge_mot.training.matching import Agreement, agreement
 from edge_mot.training.teachers import Rows
 

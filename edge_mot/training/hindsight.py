@@ -9,9 +9,9 @@ from edge_mot.inference.letterbox import Size
 from edge_mot.kernels import iou_matrix
 from edge_mot.offline.refining import refine
 from edge_mot.offline.sequences import to_table
-from edge_mot.offline.table import FRAME, ID, Table, by_frame, by_track
+from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_frame, by_track
 from edge_mot.tracking import Tracker, Tracks
-from edge_mot.training.labels import CLASS, CONSIDER, corners
+from edge_mot.training.labels import corners
 from edge_mot.training.teachers import Rows
 from edge_mot.video.frame import Image
 

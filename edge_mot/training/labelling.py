@@ -13,12 +13,12 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.formats.mot import read_rows
 from edge_mot.inference.cache import write_atomically
 from edge_mot.offline.sequences import TRUTH_FILE
-from edge_mot.offline.table import SCORE, by_frame
+from edge_mot.offline.table import CLASS, SCORE, by_frame
 from edge_mot.training.choices import Runtime, Teaching
 from edge_mot.training.footage import Cut, Video, plan_cuts, save_cuts
 from edge_mot.training.guide import Guide, find_guide
 from edge_mot.training.hindsight import label_tracks, with_doubts
-from edge_mot.training.labels import CLASS, ORIGIN_FILE, Labels, corners, read_origin, write_labels
+from edge_mot.training.labels import ORIGIN_FILE, Labels, corners, read_origin, write_labels
 from edge_mot.training.progress import Progress
 from edge_mot.training.teachers import Rows, fuse, load_teachers, open_views, student_classes
 from edge_mot.training.thresholds import search_threshold, split_scores

@@ -13,11 +13,10 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.inference.cache import write_atomically
 from edge_mot.inference.classes import class_indices, plain
 from edge_mot.offline.sequences import TRUTH_FILE, find_sequences
-from edge_mot.offline.table import BOX, FRAME, ID, Table, read_tracks
+from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, read_labelled
 from edge_mot.video import open_source
 from edge_mot.video.images import IMAGE_SUFFIXES
 
-CONSIDER, CLASS = 6, 7
 NAMES_FILE = Path("gt", "labels.txt")
 """A class's name on each line; the first is class 1."""
 ORIGIN_FILE = "model-labelled.json"
@@ -170,14 +169,7 @@ def read_origin(folder: Path) -> Origin:
 
 
 def _read_table(path: Path) -> Table:
-    """Eight columns. Ten-column files, as MOT15's and trackers' are, have no class."""
-    rows = read_tracks(path)
-    table = np.ones((len(rows), 8))
-    table[:, :6] = rows[:, :6]
-    if rows.shape[1] > CONSIDER:
-        table[:, CONSIDER] = rows[:, CONSIDER] != 0
-    if rows.shape[1] in (8, 9):
-        table[:, CLASS] = np.where(rows[:, CLASS] == -1, 1, rows[:, CLASS])
+    table = read_labelled(path)
     if len(table) and (abs(table[:, BOX]) <= 1.5).all():
         raise EdgeMotError(f"{path} gives its boxes as fractions of the frame; they must be in pixels")
     if (empty := (table[:, 4:6] <= 0).any(axis=1)).any():

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.kernels import iou_matrix, lapjv
-from edge_mot.offline.table import ID, Table, by_frame
-from edge_mot.training.labels import CLASS, CONSIDER, corners
+from edge_mot.offline.table import CLASS, CONSIDER, ID, Table, by_frame
+from edge_mot.training.labels import corners
 
 _SAME_OBJECT = 0.5
 
