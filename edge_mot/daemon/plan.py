@@ -1,12 +1,13 @@
 """A config made ready to serve: its secrets filled in, and all checked that needs no camera and no engine."""
 
+import hashlib
 import ipaddress
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from edge_mot.daemon.config import Config, ConfigError, camera_key, load_config
 from edge_mot.daemon.mqtt import Broker
@@ -20,6 +21,9 @@ from edge_mot.loop.models import DEFAULT_MODEL
 from edge_mot.video.gstreamer import is_pipeline
 from edge_mot.video.url import is_url
 
+if TYPE_CHECKING:
+    import onnx
+
 T = TypeVar("T")
 
 _SHORTEST_TOKEN = 8
@@ -30,6 +34,8 @@ _SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "rtp", "srt", "ri
 class Plan:
     config: Config = field(repr=False)
     models: Models
+    model_contents: tuple[str, str] = field(repr=False)
+    """Of the detector and the re-ID network. It changes when a file is replaced under the same name."""
     tracker: dict[str, Any]
     sources: dict[str, str | Path] = field(repr=False)
     token: str | None = field(repr=False)
@@ -59,12 +65,12 @@ def make_plan(path: Path, backend: str | None = None) -> Plan:
     detector = config.detector
     model = detector.model or DEFAULT_MODEL
     tracker = dict(config.tracker)
-    if class_names := attempt("detector.model", _class_names, model):
+    class_names, contents = attempt("detector.model", _read_detector, model) or ((), "")
+    if class_names:
         mistakes += _unknown_classes(config, class_names)
         if tracker.get("whole_bodies") and not tracker.get("person_class"):
             tracker["person_class"] = attempt("tracker.whole_bodies", find_person_class, class_names)
-    if detector.reid and not detector.reid.is_file():
-        mistakes.append(f"detector.reid: there is no file {detector.reid}")
+    reid_contents = detector.reid and attempt("detector.reid", _read_reid, detector.reid)
     if mistakes:
         raise ConfigError(path, mistakes)
     models = Models(
@@ -77,7 +83,7 @@ def make_plan(path: Path, backend: str | None = None) -> Plan:
         # Only correlation holds memory for each camera. Otherwise a reload can add one to the running engine.
         cameras=len(config.camera) if detector.cues.correlation else MAX_CAMERAS,
     )
-    return Plan(config, models, tracker, sources, token, broker)
+    return Plan(config, models, (contents, reid_contents or ""), tracker, sources, token, broker)
 
 
 def is_loopback(host: str) -> bool:
@@ -118,21 +124,32 @@ def _token(config: Config) -> str | None:
     return token
 
 
-def _class_names(model: str) -> Sequence[str]:
-    """What the model finds, with no download."""
+def _read_detector(model: str) -> tuple[Sequence[str], str]:
+    """What the model finds, and a text that stands for its recipe and weights, with no download."""
     from edge_mot.inference.model import load_model
     from edge_mot.inference.motion import MotionDetector
     from edge_mot.inference.recipe import built_in_recipes, read_recipe
 
     if model.lower() == "motion":
-        return MotionDetector.class_names
-    if recipe := built_in_recipes().get(model.lower().replace("_", "-")):
-        return read_recipe(recipe).classes
-    return (
-        read_recipe(Path(model)).classes
-        if model.lower().endswith(".toml")
-        else load_model(model).recipe.classes
-    )
+        return MotionDetector.class_names, ""
+    path = built_in_recipes().get(model.lower().replace("_", "-"), Path(model))
+    if path.suffix.lower() == ".toml" and (recipe := read_recipe(path)).sha256:
+        return recipe.classes, repr(recipe)
+    loaded = load_model(model)
+    return loaded.recipe.classes, f"{loaded.recipe!r} {_digest(loaded.onnx)}"
+
+
+def _read_reid(path: Path) -> str:
+    from edge_mot.inference.model import read_onnx
+
+    if not path.is_file():
+        raise EdgeMotError(f"there is no file {path}")
+    return _digest(read_onnx(path))
+
+
+def _digest(model: "onnx.ModelProto") -> str:
+    """Of the graph rather than its file, since the weights may lie in another."""
+    return hashlib.sha256(model.SerializeToString()).hexdigest()
 
 
 def _unknown_classes(config: Config, class_names: Sequence[str]) -> Iterator[str]:

@@ -92,8 +92,9 @@ class Daemon:
 
     def _load(self, plan: Plan) -> LiveLoop:
         """A loop with the plan's models loaded. One that is already running goes on meanwhile."""
-        if self._site.loop is not None and plan.models == self._site.plan.models:
-            return self._site.loop
+        running, before = self._site.loop, self._site.plan
+        if running and (plan.models, plan.model_contents) == (before.models, before.model_contents):
+            return running
         with ExitStack() as on_failure:
             loop = LiveLoop(plan.models, report=partial(log.warning, "camera %s"))
             on_failure.callback(lambda: None if self._signals.stop else loop.close())

@@ -1,3 +1,4 @@
+import onnx
 import pytest
 
 from edge_mot.cli.main import main
@@ -6,6 +7,7 @@ from edge_mot.daemon.plan import make_plan
 from edge_mot.errors import EdgeMotError
 from edge_mot.tracking.settings import Settings, format_settings
 from tests.daemon.running import Mosquitto, camera, write_parade
+from tests.inference import toys
 from tests.rtsp import free_port
 
 GOOD = """\
@@ -156,6 +158,17 @@ def test_secrets_come_from_the_environment_or_a_credential(write, tmp_path, monk
     plan = make_plan(write(GOOD.replace("hunter2", "${GATE}").replace("mqtt://", "mqtt://me:${BROKER}@")))
     assert plan.sources == {"gate": "rtsp://admin:p%40ss%23%2541%2F@127.0.0.1/stream"}
     assert (plan.broker.username, plan.broker.password) == ("me", "s3/cret")
+
+
+def test_new_weights_beside_an_unchanged_reid_file_are_a_new_model(write, tmp_path):
+    def plan(gain):
+        (tmp_path / "weights").unlink(missing_ok=True)
+        model = onnx.load(toys.yolox(tmp_path / "a.onnx", gain=gain))
+        apart = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
+        onnx.save(model, tmp_path / "a.onnx", **apart)
+        return make_plan(write(GOOD.replace("[groups]", 'reid = "a.onnx"\n[groups]')))
+
+    assert plan(1.0).model_contents == plan(1.0).model_contents != plan(2.0).model_contents
 
 
 def test_a_shape_that_is_partly_seen_or_above_open_ground_is_fine(write):

@@ -17,6 +17,7 @@ from edge_mot.daemon import serving
 from edge_mot.daemon.station import camera_problem
 from edge_mot.loop import CameraStatus, LiveLoop
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
+from tests.inference import toys
 from tests.rtsp import RtspServer, free_port, wait_for
 
 
@@ -172,6 +173,33 @@ def test_a_reload_moves_the_address_on_one_port_and_outlives_any_failure(tmp_pat
             assert "still running: division by zero" in reload(port)
         finally:
             daemon._stop()
+
+
+def test_a_reload_takes_up_a_model_that_was_replaced_under_its_name(tmp_path):
+    model, path = toys.yolox(tmp_path / "site.onnx"), tmp_path / "c.toml"
+    path.write_text(
+        f'state_dir = "."\nhttp.listen = {free_port()}\ndetector.model = "{toys.recipe(model).name}"\n'
+        + camera("dead", f"rtsp://127.0.0.1:{free_port()}/")
+    )
+    daemon = serving.Daemon(path, "onnxruntime", SimpleNamespace(stop=False, reload=False))
+
+    def loads_anew():
+        before = daemon._site.loop
+        daemon._reload()
+        return daemon._site.loop is not before
+
+    try:
+        assert loads_anew()
+        toys.yolox(model)
+        assert not loads_anew()
+        toys.yolox(model, gain=2.0)
+        assert loads_anew()
+        toys.recipe(model, classes='["fox", "hen"]')
+        assert loads_anew() and daemon._site.loop.class_names == ("fox", "hen")
+        model.write_bytes(model.read_bytes()[:100])
+        assert not loads_anew() and "cut short" in daemon._site.reload_error
+    finally:
+        daemon._stop()
 
 
 def test_a_camera_that_detects_seldom_by_choice_is_tracked():
