@@ -62,7 +62,8 @@ class Counter:
 
     `visits` are those that an earlier counter left open. Objects that are found in a zone at the start take
     them over, rather than enter a second time; the rest have left. A gap in the frames is treated alike.
-    After any but a short gap a visit has no dwell time, since a stranger may have taken it over.
+    After any but a short gap a visit has no dwell time, since a stranger may have taken it over. Nor has one
+    that was open when the picture froze.
     """
 
     def __init__(self, shapes: Sequence[Shape], visits: Iterable[Visit] = ()) -> None:
@@ -79,6 +80,7 @@ class Counter:
         self._left_off: float | None = None
         """When the counter before this one last had a detection, if it saw the same stream."""
         self._resumed = self._detected = self._swept = 0.0
+        self._frozen = False
         self._outage = _GONE_SECONDS
         """Seconds with no detection that are an outage, and not the detector's own pace."""
 
@@ -91,6 +93,10 @@ class Counter:
                 shape.check_classes(result.class_names)
         self._place(result.frame.size)
         self._advance(result.time, detected=result.detections is not None)
+        # Only at its start: the flag outlasts a freeze by a moment, in which a real visit may begin.
+        if result.frozen and not self._frozen:
+            self._stop_timing()
+        self._frozen = result.frozen
         events = self._follow(result)
         # While the detector is silent, nobody can be said to have gone.
         if result.detections is not None and result.time - self._swept >= 0.25:

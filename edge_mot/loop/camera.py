@@ -150,6 +150,8 @@ class RunningCamera:
         frame, period = arrival.frame, 1 / arrival.fps
         result = self._lane.answer(frame, arrival.decoded_at, self._camera.budget or period, period)
         result.costs["decode"] = arrival.decode_seconds
+        if self._health.frozen:
+            result = dataclasses.replace(result, frozen=True)
         before, self._answered_at = self._status, self._clock.now()
         self._status = dataclasses.replace(
             before,

@@ -30,6 +30,8 @@ class Result:
     """How many frames went unanswered between the last result and this one."""
     shed: bool = False
     """Flow and camera motion were left out, to make the budget."""
+    frozen: bool = False
+    """The picture has long stopped changing, so the tracks may not be where the objects are."""
 
     @property
     def missed(self) -> bool:

@@ -26,7 +26,7 @@ class Film:
     def __init__(self, *shapes, visits=()):
         self.counter, self.time, self.size, self.events = Counter(shapes, visits), 0.0, (1000, 600), []
 
-    def show(self, *rows, frames=1, detected=True):
+    def show(self, *rows, frames=1, detected=True, frozen=False):
         ids, boxes, classes, hidden = zip(*rows, strict=True) if rows else ((),) * 4
         boxes, unused = np.array(boxes, float).reshape(-1, 4), np.ones(len(rows))
         tracks = Tracks(
@@ -35,9 +35,8 @@ class Film:
         for _ in range(frames):
             self.time += 0.1
             detections = Detections(np.empty((0, 6))) if detected else None
-            result = Result(
-                "gate", Frame(0, self.time, self.size), tracks, detections, ("person", "car", "bus")
-            )
+            frame = Frame(0, self.time, self.size)
+            result = Result("gate", frame, tracks, detections, ("person", "car", "bus"), frozen=frozen)
             self.events += self.counter.update(result)
         return self
 
@@ -242,6 +241,14 @@ def test_an_outage_is_in_no_dwell_time(gap, change):
     film.walk(range(605, 800, 10), id=2)
     assert film.ways == ["in", "out"]
     assert (film.events[1].dwell is None) == (gap > 10 or change == "stream")
+
+
+def test_a_frozen_picture_is_in_no_dwell_time_and_spoils_no_later_visit():
+    film = Film(QUEUE).show(person(500), frames=300).show(person(500), frames=600, frozen=True)
+    film.show(person(500), person(650, id=2), frames=5, frozen=True).show(person(650, id=2), frames=15)
+    film.show(frames=700)
+    assert film.ways == ["in", "in", "out", "out"]
+    assert {event.track_id: event.dwell for event in film.events[2:]} == {1: None, 2: pytest.approx(1.8)}
 
 
 def test_stale_visits_are_not_counted_beside_new_entries():

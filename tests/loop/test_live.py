@@ -14,8 +14,8 @@ import pytest
 
 from edge_mot import EdgeMotError, Tracker, track
 from edge_mot.loop import Camera, LiveLoop, Models
-from edge_mot.video import feed, stream
-from tests.footage import SIZE, write_resizing_video, write_video
+from edge_mot.video import feed, health, stream
+from tests.footage import SIZE, picture, write_resizing_video, write_video
 from tests.loop.doubles import SquareDetector
 from tests.rtsp import RtspServer, camera_clip, wait_for
 
@@ -67,6 +67,14 @@ def test_files_of_any_shape_play_once_at_their_own_pace_on_one_engine_thread(loo
     assert [result.time for result in first] == pytest.approx([result.index / 25 for result in first])
     assert {result.camera for result in second} == {"b"}
     assert len(detector.threads) == 1
+
+
+def test_results_say_when_the_picture_is_frozen(loop, tmp_path, monkeypatch):
+    monkeypatch.setattr(health, "FROZEN_SECONDS", 1.0)
+    cv2.imwrite(str(tmp_path / "1.png"), picture(0))
+    results = add(loop, "a", tmp_path, fps=10, repeat=True)
+    wait_for(lambda: results and results[-1].frozen)
+    assert not results[0].frozen
 
 
 def test_results_keep_coming_through_a_real_hang_of_five_seconds(loop, detector, video):
