@@ -23,6 +23,8 @@ _GONE_SECONDS = 5.0
 _PARKED_SECONDS = 2.0
 _MEMORY_SECONDS = 60.0
 _SHORT_GAP_SECONDS = 10.0
+_THAW_SECONDS = 2.0
+"""A picture is still called frozen for a moment after it moves again, and a real visit may begin then."""
 
 
 @dataclass(slots=True)
@@ -63,7 +65,7 @@ class Counter:
     `visits` are those that an earlier counter left open. Objects that are found in a zone at the start take
     them over, rather than enter a second time; the rest have left. A gap in the frames is treated alike.
     After any but a short gap a visit has no dwell time, since a stranger may have taken it over. Nor has one
-    that was open when the picture froze.
+    that spans a frozen picture.
     """
 
     def __init__(self, shapes: Sequence[Shape], visits: Iterable[Visit] = ()) -> None:
@@ -80,7 +82,6 @@ class Counter:
         self._left_off: float | None = None
         """When the counter before this one last had a detection, if it saw the same stream."""
         self._resumed = self._detected = self._swept = 0.0
-        self._frozen = False
         self._outage = _GONE_SECONDS
         """Seconds with no detection that are an outage, and not the detector's own pace."""
 
@@ -93,10 +94,8 @@ class Counter:
                 shape.check_classes(result.class_names)
         self._place(result.frame.size)
         self._advance(result.time, detected=result.detections is not None)
-        # Only at its start: the flag outlasts a freeze by a moment, in which a real visit may begin.
-        if result.frozen and not self._frozen:
-            self._stop_timing()
-        self._frozen = result.frozen
+        if result.frozen:
+            self._stop_timing(begun_before=result.time - _THAW_SECONDS)
         events = self._follow(result)
         # While the detector is silent, nobody can be said to have gone.
         if result.detections is not None and result.time - self._swept >= 0.25:
@@ -131,9 +130,10 @@ class Counter:
             *(stay for known in self._objects.values() for stay in known.stays.values()),
         ]
 
-    def _stop_timing(self) -> None:
+    def _stop_timing(self, begun_before: float = math.inf) -> None:
         for stay in self._stays():
-            stay.timed = False
+            if stay.began < begun_before:
+                stay.timed = False
 
     def _place(self, size: Size) -> None:
         if size == self._size:

@@ -243,8 +243,9 @@ def test_an_outage_is_in_no_dwell_time(gap, change):
     assert (film.events[1].dwell is None) == (gap > 10 or change == "stream")
 
 
-def test_a_frozen_picture_is_in_no_dwell_time_and_spoils_no_later_visit():
-    film = Film(QUEUE).show(person(500), frames=300).show(person(500), frames=600, frozen=True)
+@pytest.mark.parametrize("before", [300, 0], ids=["entered before", "zone drawn meanwhile"])
+def test_a_frozen_picture_is_in_no_dwell_time_and_spoils_no_later_visit(before):
+    film = Film(QUEUE).show(person(500), frames=before).show(person(500), frames=600, frozen=True)
     film.show(person(500), person(650, id=2), frames=5, frozen=True).show(person(650, id=2), frames=15)
     film.show(frames=700)
     assert film.ways == ["in", "in", "out", "out"]
