@@ -1,6 +1,7 @@
 """`edge-mot adapt` from start to end: label, train, export, compare and report."""
 
 import hashlib
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -95,10 +96,7 @@ def adapt(
         progress.say("exporting, and trying it on the footage held out")
         calibrate(trainer.network, dataset)
         model = export(trainer.network, dataset.size, dataset.class_names).SerializeToString()
-        if output.is_file() and (earlier := output.read_bytes()) != model:  # It may be the better one.
-            write_atomically(work / "previous.onnx", earlier)
-            progress.say(f"the model that was {output} is kept as {work / 'previous.onnx'}")
-        write_atomically(output, model)
+        _write_model(model, output, progress)
         trials = {"Student": _trial(str(output), dataset.size, dataset, runtime)}
         if teaching:
             trials["Teacher"] = _trial(teaching.teachers[0], teaching.size, dataset, runtime)
@@ -155,6 +153,15 @@ def _train(
         trainer.run(advance)
     progress.say(f"trained for {_length(trainer.schedule, training)}")
     return trainer
+
+
+def _write_model(model: bytes, output: Path, progress: Progress) -> None:
+    """Every model that is replaced is kept: any of them may be the best."""
+    if output.is_file() and (earlier := output.read_bytes()) != model:
+        places = (work_folder(output) / f"previous-{number}.onnx" for number in itertools.count(1))
+        write_atomically(kept := next(place for place in places if not place.exists()), earlier)
+        progress.say(f"the model that was {output} is kept as {kept}")
+    write_atomically(output, model)
 
 
 def _trial(model: str, size: tuple[int, int] | None, dataset: Dataset, runtime: Runtime) -> Trial:

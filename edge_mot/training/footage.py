@@ -1,6 +1,5 @@
 """Choosing the frames to label, and saving them as MOTChallenge sequences."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,8 @@ from edge_mot.formats.sequence import INFO_FILE, SequenceInfo, format_sequence_i
 from edge_mot.inference.cache import write_atomically
 from edge_mot.inference.letterbox import Size
 from edge_mot.training.dataset import LEAST_FRAMES
-from edge_mot.training.labels import ORIGIN_FILE, count_frames, video_name
+from edge_mot.training.labels import count_frames
+from edge_mot.training.origin import Origin, video_name, write_origin
 from edge_mot.video import open_source
 
 _CLIP_SECONDS = 5.0
@@ -100,8 +100,7 @@ def save_cuts(video: Video, cuts: Sequence[Cut], request: str, advance: Callable
         for cut in cuts:
             info = SequenceInfo(cut.folder.name, video.fps, video.size, len(cut.frames))
             cut.folder.mkdir(parents=True, exist_ok=True)
-            origin = {"video": video.name, "first_frame": cut.frames.start + 1, "request": request}
-            write_atomically(cut.folder / ORIGIN_FILE, json.dumps(origin, indent=1).encode())
+            write_origin(cut.folder, Origin(video.name, cut.frames.start + 1, request))
             (images := cut.folder / info.image_folder).mkdir(exist_ok=True)
             for frame in frames:
                 advance()

@@ -18,7 +18,8 @@ from edge_mot.training.choices import Runtime, Teaching
 from edge_mot.training.footage import Cut, Video, plan_cuts, save_cuts
 from edge_mot.training.guide import Guide, find_guide
 from edge_mot.training.hindsight import label_tracks, with_doubts
-from edge_mot.training.labels import ORIGIN_FILE, Labels, corners, read_origin, write_labels
+from edge_mot.training.labels import Labels, corners, write_labels
+from edge_mot.training.origin import read_origin, write_origin
 from edge_mot.training.progress import Progress
 from edge_mot.training.teachers import Rows, fuse, load_teachers, open_views, student_classes
 from edge_mot.training.thresholds import search_threshold, split_scores
@@ -83,17 +84,22 @@ class Labeller:
 
     def _make_room(self, requests: dict[Path, str]) -> None:
         """Another run's sequences are removed if they hold no labels, and are otherwise a reason to stop."""
-        for folder in [path for path in self._folder.glob("*") if path.is_dir() and any(path.iterdir())]:
-            made = read_origin(folder).request if (folder / ORIGIN_FILE).exists() else None
-            if made is not None and made == requests.get(folder):
+        stale = []
+        for folder in sorted(path for path in self._folder.glob("*") if path.is_dir() and any(path.iterdir())):
+            origin = read_origin(folder)
+            if origin and origin.request == requests.get(folder):
                 continue
-            if made is None or any(file.stat().st_size for file in (folder / "gt").glob("gt*")):
+            sizes = [file.stat().st_size for file in (folder / "gt").glob("gt*")]
+            if origin is None or any(sizes) or (sizes and not origin.found_nothing):
                 raise EdgeMotError(
                     f"{folder} holds other labels than this run would make, perhaps corrected ones. "
                     "Choose another --output, move them away, or train from them alone with --labels.\n"
-                    f"  There: {made or 'not from edge-mot adapt'}\n"
+                    f"  There: {origin.request if origin else 'not from edge-mot adapt'}\n"
                     f"  Asked: {requests.get(folder) or '; and '.join(dict.fromkeys(requests.values()))}"
                 )
+            stale.append(folder)
+        for folder in stale:
+            self._progress.say(f"removing {folder}, which another run left with no labels")
             shutil.rmtree(folder)
 
     def _detect(self, cuts: list[Cut]) -> None:
@@ -131,7 +137,10 @@ class Labeller:
                 with open_source(cut.folder) as source:
                     images = (frame.bgr() for frame in source)
                     table = label_tracks(detections, threshold, video.fps, video.size, images)
-                write_labels(cut.folder, with_doubts(table, detections, threshold), self.classes)
+                table = with_doubts(table, detections, threshold)
+                if not len(table) and (origin := read_origin(cut.folder)):
+                    write_origin(cut.folder, origin._replace(found_nothing=True))
+                write_labels(cut.folder, table, self.classes)
 
 
 def _fingerprint(model_files: Sequence[Path], video: Video, guide: Guide | None) -> str:

@@ -1,10 +1,8 @@
 """Labels as MOTChallenge sequence folders, whether a model or a person made them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +12,12 @@ from edge_mot.inference.cache import write_atomically
 from edge_mot.inference.classes import class_indices, plain
 from edge_mot.offline.sequences import TRUTH_FILE, find_sequences
 from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, read_labelled
+from edge_mot.training.origin import ORIGIN_FILE, read_origin, video_name
 from edge_mot.video import open_source
 from edge_mot.video.images import IMAGE_SUFFIXES
 
 NAMES_FILE = Path("gt", "labels.txt")
 """A class's name on each line; the first is class 1."""
-ORIGIN_FILE = "model-labelled.json"
-"""Says which video a sequence was cut from, and what labelled it."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +36,6 @@ class Clip:
     table: Table
     """Frame, id, x, y, w, h, consider, and the class's number from 0. A row not to consider marks a place
     that is neither an object nor background."""
-
-
-class Origin(NamedTuple):
-    video: str
-    start: int
-    request: str
-    """What labelled it."""
 
 
 @dataclass(frozen=True)
@@ -114,11 +104,6 @@ def shows(clip: Clip, footage: Path) -> bool:
     return any(path.samefile(footage) for path in own) or clip.video == video_name(footage)
 
 
-def video_name(footage: Path) -> str:
-    """What a video's labels are called."""
-    return footage.resolve().name if footage.is_dir() else footage.stem
-
-
 def count_frames(footage: Path) -> int:
     """A container's own count may be a guess from its duration. This decodes next to nothing."""
     with open_source(footage, pixels=False) as source:
@@ -148,24 +133,15 @@ def _clip(folder: Path, pictures: Path, frames: NDArray[np.int64], table: Table,
             f"{folder / TRUTH_FILE} goes on to frame {frames.max()}, but {pictures} has {length}"
         )
     video, start = str(folder.resolve()), 0
-    if (folder / ORIGIN_FILE).exists():  # The teacher saw every frame, so one with no rows is empty.
+    if origin := read_origin(folder):  # The teacher saw every frame, so one with no rows is empty.
         frames = np.union1d(frames, np.arange(1, length + 1))
-        video, start, _ = read_origin(folder)
+        video, start = origin.video, origin.first_frame - 1
     if len(table) and ((table[:, 2:4] < source.size).all(axis=1).mean() < 0.9):
         raise EdgeMotError(
             f"many boxes in {folder / TRUTH_FILE} lie outside the {source.size[0]}x{source.size[1]} frames "
             f"of {pictures}; do they belong together?"
         )
     return Clip(pictures, video, start, source.size, source.fps, frames, table)
-
-
-def read_origin(folder: Path) -> Origin:
-    """A model-labelled sequence's record of where it came from."""
-    try:
-        origin = json.loads((folder / ORIGIN_FILE).read_text(encoding="utf-8-sig"))
-        return Origin(str(origin["video"]), int(origin["first_frame"]) - 1, str(origin["request"]))
-    except (ValueError, KeyError, TypeError) as error:
-        raise EdgeMotError(f"{folder / ORIGIN_FILE} is damaged") from error
 
 
 def _read_table(path: Path) -> Table:

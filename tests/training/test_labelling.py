@@ -123,6 +123,17 @@ def test_labels_are_written_and_corrections_kept(tmp_path, teacher, capsys):
     assert read.model_labelled and read.class_names == ("red",) and len(read.clips[0].frames) == 60
 
 
+def test_a_refused_run_removes_nothing_and_emptied_labels_are_a_correction(tmp_path, toy, capsys):
+    empty, busy = red_square(tmp_path / "a", red=None), red_square(tmp_path / "b")
+    assert adapt(empty, toy, busy, "--classes", "red", "--label-only") == 0
+    labels = tmp_path / "site.adapt/labels"
+    files = sorted(labels.rglob("*"))
+    assert (labels / "a/gt/gt.txt").read_text() == "" != (labels / "b/gt/gt.txt").read_text()
+    (labels / "b/gt/gt.txt").write_text("")
+    assert adapt(empty, toy, busy, "--label-only") == 1
+    assert "b holds other labels" in capsys.readouterr().err and sorted(labels.rglob("*")) == files
+
+
 def test_labelling_resumes_where_it_was_killed(tmp_path, teacher, monkeypatch):
     footage, totals = red_square(tmp_path / "gate"), []
 
@@ -191,12 +202,15 @@ def test_footage_is_not_paired_with_another_scene_s_labels(tmp_path, capsys):
 def test_two_videos_teach_a_student_that_is_set_beside_its_teacher(tmp_path, teacher, capsys):
     first, second = red_square(tmp_path / "day"), red_square(tmp_path / "night/day", 50)
     (tmp_path / "site.onnx").write_text("an earlier model")
+    (tmp_path / "site.adapt").mkdir()
+    (tmp_path / "site.adapt/previous-1.onnx").write_text("the best one")
     assert adapt(first, teacher, second, "--classes", "red", "--steps", 1) == 0
     said = capsys.readouterr().out
     assert said.splitlines()[2].split()[:5] == ["Teacher", *["100.0"] * 4] and "WORSE" in said
     page = (tmp_path / "site.adapt/report.html").read_text()
     assert page.count("data:image/jpeg") == 6 and "2 identities" in page
-    assert (tmp_path / "site.adapt/previous.onnx").read_text() == "an earlier model"
+    kept = [path.read_text() for path in sorted(tmp_path.glob("site.adapt/previous*"))]
+    assert kept == ["the best one", "an earlier model"]
 
 
 def test_the_teacher_is_never_overwritten(tmp_path, capsys):
