@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, by_frame, read_labelled
+from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, by_frame, read_tracks
 
 _SCORED, _OTHER = 1, 3
 _DISTRACTORS = {"person_on_vehicle": 2, "static_person": 7, "distractor": 8, "reflection": 12}
@@ -31,7 +31,7 @@ class Scores:
 
 def read_truth(path: Path) -> Table:
     """Ground truth as frame, id, x, y, w, h, consider, class. All rows to consider become class 1."""
-    truth = read_labelled(path)
+    truth = as_labelled(read_tracks(path))
     ignored = np.where(np.isin(truth[:, CLASS], list(_DISTRACTORS.values())), truth[:, CLASS], _OTHER)
     truth[:, CLASS] = np.where(truth[:, CONSIDER], _SCORED, ignored)
     if not truth[:, CONSIDER].any():

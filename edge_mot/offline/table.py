@@ -38,12 +38,11 @@ def read_tracks(path: Path) -> Table:
     return table
 
 
-def read_labelled(path: Path) -> Table:
+def as_labelled(rows: Table) -> Table:
     """Ground truth as frame, id, x, y, w, h, consider, class. Where a file gives no class, it is 1.
 
     Ten-column files, as MOT15's and trackers' are, give none.
     """
-    rows = read_tracks(path)
     table = np.ones((len(rows), 8))
     table[:, :6] = rows[:, :6]
     if rows.shape[1] > CONSIDER:

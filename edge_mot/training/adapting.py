@@ -73,10 +73,11 @@ def adapt(
     check_outputs([output], [*footage, *(labeller.model_files if labeller else ())])
     given = None if labels is None else read_labels(labels, classes, footage, fps, keep_all=bool(teaching))
     if given and not teaching:
-        for path in (path for path in footage if not any(shows(clip, path) for clip in given.clips)):
-            raise EdgeMotError(
-                f"{labels} has no labels of {path}; leave it out, or label it with a --teacher"
-            )
+        for video in videos:
+            if not any(shows(clip, video.path, video.name) for clip in given.clips):
+                raise EdgeMotError(
+                    f"{labels} has no labels of {video.path}; leave it out, or label it with a --teacher"
+                )
     styles = _prepare(training) if training else []
 
     with _alone_in(work):

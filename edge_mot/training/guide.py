@@ -43,7 +43,7 @@ def find_guide(cuts: Sequence[Cut], known: Labels, classes: Sequence[str]) -> Gu
     numbers = class_numbers(known.class_names, classes)
     if (numbers < 0).all():
         raise EdgeMotError(f"--labels has only {', '.join(known.class_names)}, which --classes leaves out")
-    clips = [clip for clip in known.clips if shows(clip, cuts[0].video.path)]
+    clips = [clip for clip in known.clips if shows(clip, cuts[0].video.path, cuts[0].video.name)]
     if not clips:
         return None
     table = np.concatenate([clip.table + np.eye(8)[FRAME] * clip.start for clip in clips])

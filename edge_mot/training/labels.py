@@ -11,7 +11,7 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.inference.cache import write_atomically
 from edge_mot.inference.classes import class_indices, plain
 from edge_mot.offline.sequences import TRUTH_FILE, find_sequences
-from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, read_labelled
+from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, read_tracks
 from edge_mot.training.origin import ORIGIN_FILE, read_origin, video_name
 from edge_mot.video import open_source
 from edge_mot.video.images import IMAGE_SUFFIXES
@@ -73,7 +73,7 @@ def read_labels(
     Where the labels have no names, `classes` names their classes 1, 2, …. Unless `keep_all`, it chooses too.
     """
     folders = find_sequences(folder)
-    tables = [_read_table(one / TRUTH_FILE) for one in folders]
+    tables = [_read_table(one) for one in folders]
     names = [_class_names(one, table, classes) for one, table in zip(folders, tables, strict=True)]
     known = list({plain(name): name for own in names for name in own}.values())
     chosen = tuple(known)
@@ -96,12 +96,12 @@ def class_numbers(names: Sequence[str], among: Sequence[str]) -> NDArray[np.int6
     return np.array([places.get(plain(name), -1) for name in names], np.int64)
 
 
-def shows(clip: Clip, footage: Path) -> bool:
-    """Whether a clip's pictures are this footage, or were cut from it."""
+def shows(clip: Clip, footage: Path, name: str) -> bool:
+    """Whether a clip's pictures are this footage, or were cut from the video of this name."""
     own = (
         path for path in (clip.pictures, clip.pictures / "video.mp4", clip.pictures / "img1") if path.exists()
     )
-    return any(path.samefile(footage) for path in own) or clip.video == video_name(footage)
+    return any(path.samefile(footage) for path in own) or clip.video == name
 
 
 def count_frames(footage: Path) -> int:
@@ -113,7 +113,10 @@ def count_frames(footage: Path) -> int:
 def _pictures(sequence: Path, footage: Sequence[Path], alone: bool) -> Path:
     """What a sequence's frames are: the footage of its name, its own pictures, or the only one."""
     named = [one for one in footage if video_name(one).casefold() == video_name(sequence).casefold()]
+    named = [one for one in named if one.samefile(sequence)] or named
     if named and not (sequence / ORIGIN_FILE).exists():
+        if len(named) > 1:
+            raise EdgeMotError(f"{sequence} could label {named[0]} or {named[1]}; rename the other")
         return named[0]
     images = (path for pattern in ("*", "*/*") for path in sequence.glob(pattern))
     if (sequence / "video.mp4").exists() or any(path.suffix.lower() in IMAGE_SUFFIXES for path in images):
@@ -144,8 +147,17 @@ def _clip(folder: Path, pictures: Path, frames: NDArray[np.int64], table: Table,
     return Clip(pictures, video, start, source.size, source.fps, frames, table)
 
 
-def _read_table(path: Path) -> Table:
-    table = read_labelled(path)
+def _read_table(folder: Path) -> Table:
+    rows = read_tracks(path := folder / TRUTH_FILE)
+    if rows.shape[1] > 9 and (rows[:, 9] == -1).all():  # Then the eighth is no place in the world.
+        rows = rows[:, :9]
+    classless = rows.shape[1] not in (8, 9) or (rows[:, CLASS] == -1).all()
+    if classless and len(rows) and len(_written_names(folder) or ()) > 1:
+        raise EdgeMotError(
+            f"{folder / NAMES_FILE} names several classes, but {path} gives none; "
+            "write its rows as frame,id,x,y,w,h,1,class,1"
+        )
+    table = as_labelled(rows)
     if len(table) and (abs(table[:, BOX]) <= 1.5).all():
         raise EdgeMotError(f"{path} gives its boxes as fractions of the frame; they must be in pixels")
     if (empty := (table[:, 4:6] <= 0).any(axis=1)).any():
@@ -156,11 +168,15 @@ def _read_table(path: Path) -> Table:
     return table
 
 
+def _written_names(folder: Path) -> list[str] | None:
+    if not (folder / NAMES_FILE).exists():
+        return None
+    text = (folder / NAMES_FILE).read_text(encoding="utf-8-sig", errors="replace")
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
 def _class_names(folder: Path, table: Table, classes: Sequence[str] | None) -> list[str]:
-    if (folder / NAMES_FILE).exists():
-        text = (folder / NAMES_FILE).read_text(encoding="utf-8-sig", errors="replace")
-        names = [line.strip() for line in text.splitlines() if line.strip()]
-    else:
+    if (names := _written_names(folder)) is None:
         names = list(classes or ["person"])  # MOTChallenge's class 1.
     used = table[table[:, CONSIDER] != 0, CLASS]
     for number in used[~np.isin(used, np.arange(1, len(names) + 1))][:1]:

@@ -186,6 +186,16 @@ def test_a_guide_is_scored_on_its_own_classes_and_may_be_corrected_model_labels(
     assert "searched: F1 100.0" in capsys.readouterr().err
 
 
+def test_each_of_two_videos_of_one_name_is_guided_by_its_own_labels(tmp_path, teacher, capsys):
+    day, night = red_square(tmp_path / "gate"), red_square(tmp_path / "night/gate")
+    assert adapt(day, teacher, night, "--classes", "red", "--label-only") == 0
+    known = (tmp_path / "site.adapt").rename(tmp_path / "known") / "labels/gate+"
+    capsys.readouterr()
+    assert adapt(day, teacher, night, "--classes", "red", "--labels", known, "--label-only") == 0
+    said = capsys.readouterr().err.splitlines()
+    assert [line.partition(": score")[0].split()[-1] for line in said if "searched" in line] == ["gate+"]
+
+
 def test_a_retrained_teacher_of_the_same_name_and_size_is_noticed(tmp_path, teacher, capsys):
     assert adapt(footage := red_square(tmp_path / "gate"), teacher, "--label-only") == 0
     toys.answering(tmp_path / "fixed.onnx", {"rows": np.ones((1, 300, 6))})

@@ -28,6 +28,31 @@ def test_classes_are_matched_by_name_across_sequences(tmp_path):
     assert [len(clip.table) for clip in read_labels(tmp_path, ["car"]).clips] == [2, 0]
 
 
+@pytest.mark.parametrize(
+    ("ends", "names", "classes"),
+    [
+        ([[1, -1, -1], [2, -1, -1]], "person\ncar", [0, 1]),
+        ([[2.0, 3.5, 0], [-4.5, 3.5, 0]], None, [0, 0]),  # MOT15's places in the world.
+        ([[-1, -1, -1]] * 2, "person", [0, 0]),
+        ([[-1, -1, -1]] * 2, "person\ncar", None),
+        ([[], []], "person\ncar", None),
+    ],
+)
+def test_classes_are_read_from_ten_columns_and_never_guessed(tmp_path, ends, names, classes):
+    folder = write_sequence(tmp_path / "walk", 2, np.hstack([square_rows(2)[:, :7], ends]), names)
+    if classes is None:
+        with pytest.raises(EdgeMotError, match="names several classes"):
+            read_labels(folder)
+    else:
+        assert read_labels(folder).clips[0].table[:, 7].tolist() == classes
+
+
+def test_labels_are_not_given_to_one_of_two_videos_of_their_name(tmp_path):
+    videos = [write_video(tmp_path / name) for name in ("gate.mp4", "gate.mkv")]
+    with pytest.raises(EdgeMotError, match="could label"):
+        read_labels(write_truth(tmp_path / "gate", square_rows(5)), footage=videos)
+
+
 def test_pictures_may_come_from_the_footage(tmp_path):
     folder, video = write_truth(tmp_path / "labels", square_rows(5)[:, :6]), write_video(tmp_path / "a.mp4")
     labels = read_labels(folder, ["cart"], [video])
