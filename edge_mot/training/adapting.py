@@ -91,7 +91,7 @@ def adapt(
             dataset = load_dataset(given, training.size, advance)
         if dataset.class_names != given.class_names:
             progress.say(
-                f"the labels hold only {', '.join(dataset.class_names)}, so the student knows no other"
+                f"the frames to train on hold only {', '.join(dataset.class_names)}: the student knows no other"
             )
         trainer = _train(dataset, training, styles, device, work / "checkpoint.pt", progress)
         progress.say("exporting, and trying it on the footage held out")

@@ -1,4 +1,4 @@
-"""From labels to what the student trains on: its size, the footage held out, and the frames in memory."""
+"""From labels to what the student trains on: the footage held out, and the frames in memory."""
 
 import math
 import textwrap
@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference.letterbox import Size, letterbox
-from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, by_frame
+from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_frame
 from edge_mot.training.labels import Clip, Labels, corners
+from edge_mot.training.sizing import choose_sizes
 from edge_mot.video import Frame, open_source
 from edge_mot.video.frame import Image
 
@@ -23,14 +24,6 @@ _LEAST_BOXES = 50
 _MOST_FRAMES = 10_000
 _HELD_OUT = 0.1
 _MOST_HELD_OUT = 300
-
-_USUAL_SIDE, _SMALL_SIDE = 32, 20
-"""The student sees the median object, and at least nine in ten, as large as a square of these sides."""
-_USUAL_GAP = 28
-"""And the median object at least this far from the next: in a crowd, peaks would run together."""
-_MOST_PIXELS = 1280 * 736
-_REACH_AT_16 = 160
-"""The longest object that a backbone sees whole at a stride of 16."""
 _LONGEST_PAIR = 0.35
 """The most seconds between the frames of a pair, unless they are consecutive."""
 
@@ -71,7 +64,7 @@ def load_dataset(
 ) -> Dataset:
     """Check that there is enough to learn from, set the end of each video aside, and read the rest."""
     frames = sum(len(clip.frames) for clip in labels.clips)
-    boxes = sum(len(_objects(clip)) for clip in labels.clips)
+    boxes = sum(len(clip.objects) for clip in labels.clips)
     if boxes < _LEAST_BOXES:
         names = textwrap.shorten(", ".join(labels.class_names), 80, placeholder=" …")
         raise EdgeMotError(
@@ -80,27 +73,27 @@ def load_dataset(
         )
     if frames < LEAST_FRAMES:
         raise EdgeMotError(f"the labels cover {frames} frames, and training needs {LEAST_FRAMES}")
-    labels = _without_unseen_classes(labels)
-    size = _input_size(labels.clips, size)
-    longest = np.percentile(_sides(labels.clips, size).max(axis=1), 95)
-    crop = min(max(192, _multiple(1.6 * longest)), 512)
     trained, held_out = hold_out(labels.clips)
-    if not any(len(_objects(clip)) for clip in trained):
-        raise EdgeMotError("all the labelled objects are on the last frames, which are held out; label more")
     step = math.ceil(frames / _MOST_FRAMES)
+    trained = [_part(clip, clip.frames[::step]) for clip in trained]
+    # A class that is never trained on would take memory and time, and promise what the student cannot do.
+    seen = np.unique(np.concatenate([clip.objects[:, CLASS] for clip in trained]))
+    if not len(seen):
+        raise EdgeMotError("all the labelled objects are on the last frames, which are held out; label more")
+    size, crop, coarsest = choose_sizes(_with_only(seen, labels.clips), size)
     shots: list[Shot] = []
     identities = 0
-    for clip in trained:
+    for clip in _with_only(seen, trained):
         table = clip.table.copy()
         objects = table[:, CONSIDER] != 0
         own, numbers = np.unique(table[objects, ID], return_inverse=True)
         table[objects, ID] = identities + numbers
         identities += len(own)
-        for shot in _shots(replace(clip, table=table, frames=clip.frames[::step]), size):
+        for shot in _shots(replace(clip, table=table), size):
             shots.append(shot)
             advance()
-    coarsest = 16 if longest <= _REACH_AT_16 else 32
-    return Dataset(shots, labels.class_names, identities, size, crop, coarsest, held_out)
+    class_names = tuple(labels.class_names[int(kind)] for kind in seen)
+    return Dataset(shots, class_names, identities, size, crop, coarsest, _with_only(seen, held_out))
 
 
 def hold_out(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
@@ -109,7 +102,7 @@ def hold_out(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
     for _, group in groupby(clips, lambda clip: clip.video):
         own = list(group)
         # The little that an empty frame counts for lets a video with no objects be split too.
-        counts = np.concatenate([[len(rows) + 1e-3 for rows in by_frame(_objects(c), c.frames)] for c in own])
+        counts = np.concatenate([[len(rows) + 1e-3 for rows in by_frame(c.objects, c.frames)] for c in own])
         cut = int(np.searchsorted(counts.cumsum(), (1 - _HELD_OUT) * counts.sum())) + 1
         cut, start = min(cut, len(counts) - 1), 0
         for clip in own:
@@ -132,13 +125,12 @@ def labelled_frames(clip: Clip) -> Iterator[tuple[Frame, Table]]:
     raise EdgeMotError(f"the labels go on to frame {max(wanted)}, but {clip.pictures} ends before it")
 
 
-def _without_unseen_classes(labels: Labels) -> Labels:
-    """A class that is never seen would take memory and time, and promise what the student cannot do."""
-    seen = np.unique(np.concatenate([_objects(clip)[:, CLASS] for clip in labels.clips]))
-    clips = [replace(clip, table=clip.table.copy()) for clip in labels.clips]
-    for clip in clips:
-        clip.table[:, CLASS] = np.searchsorted(seen, clip.table[:, CLASS])
-    return replace(labels, clips=clips, class_names=tuple(labels.class_names[int(kind)] for kind in seen))
+def _with_only(classes: NDArray[np.float64], clips: list[Clip]) -> list[Clip]:
+    """Without the objects of other classes, and with these numbered from 0."""
+    tables = [c.table[np.isin(c.table[:, CLASS], classes) | (c.table[:, CONSIDER] == 0)] for c in clips]
+    for table in tables:
+        table[:, CLASS] = np.searchsorted(classes, table[:, CLASS])
+    return [replace(clip, table=table) for clip, table in zip(clips, tables, strict=True)]
 
 
 def _shots(clip: Clip, size: Size) -> Iterator[Shot]:
@@ -153,40 +145,5 @@ def _shots(clip: Clip, size: Size) -> Iterator[Shot]:
         yield Shot(jpeg, prepared.content_size, boxes[objects], classes, identities, boxes[~objects], earlier)
 
 
-def _objects(clip: Clip) -> Table:
-    return np.asarray(clip.table[clip.table[:, CONSIDER] != 0])
-
-
 def _part(clip: Clip, frames: NDArray[np.int64]) -> Clip:
     return replace(clip, frames=frames, table=clip.table[np.isin(clip.table[:, FRAME], frames)])
-
-
-def _sides(clips: list[Clip], size: Size) -> NDArray[np.float64]:
-    """Every object's width and height, in an input of this size."""
-    return np.concatenate([_objects(clip)[:, BOX][:, 2:] * min(np.divide(size, clip.size)) for clip in clips])
-
-
-def _input_size(clips: list[Clip], asked: Size | None) -> Size:
-    if asked is not None:
-        return _multiple(asked[0]), _multiple(asked[1])
-    busiest = max(clips, key=lambda clip: len(_objects(clip)))
-    frame = busiest.size
-    small, usual = np.percentile(np.sqrt(_sides(clips, frame).prod(axis=1)), [10, 50])
-    needed = max(_USUAL_SIDE / usual, _SMALL_SIDE / small, _USUAL_GAP / _median_gap(busiest))
-    scale = min(needed, 1, math.sqrt(_MOST_PIXELS / math.prod(frame)))
-    width = max(160, 32 * round(scale * frame[0] / 32))
-    return width, _multiple(width * frame[1] / frame[0] - 4)  # A sliver less is better than a row of padding.
-
-
-def _median_gap(clip: Clip) -> float:
-    """From an object's centre to the nearest other's."""
-    gaps = []
-    for rows in by_frame(_objects(clip), clip.frames):
-        centres = rows[:, 2:4] + rows[:, 4:6] / 2
-        distances = np.linalg.norm(centres[:, None] - centres, axis=2)
-        gaps += distances.min(axis=1, where=distances > 0, initial=math.inf).tolist()
-    return float(np.median(gaps))
-
-
-def _multiple(side: float) -> int:
-    return 32 * max(1, math.ceil(side / 32))

@@ -37,6 +37,11 @@ class Clip:
     """Frame, id, x, y, w, h, consider, and the class's number from 0. A row not to consider marks a place
     that is neither an object nor background."""
 
+    @property
+    def objects(self) -> Table:
+        """The rows to consider."""
+        return np.asarray(self.table[self.table[:, CONSIDER] != 0])
+
 
 @dataclass(frozen=True)
 class Labels:

@@ -117,9 +117,11 @@ def test_a_long_quiet_end_is_trained_on_and_unseen_classes_are_dropped(labels):
     (clip,) = labels.clips
     trained, held = hold_out([replace(clip, frames=np.arange(1, 2001))])
     assert (len(trained[0].frames), len(held[0].frames)) == (1700, 300)
-    second = replace(clip, table=clip.table + np.eye(8)[7])
+    late_car = clip.table[-2:] + np.eye(8)[1]
+    second = replace(clip, table=np.vstack([clip.table + np.eye(8)[7], late_car]))
     dataset = load_dataset(replace(labels, clips=[second], class_names=("car", "person", "dog")))
     assert dataset.class_names == ("person",) and dataset.shots[0].classes.tolist() == [0]
+    assert set(map(tuple, dataset.held_out[0].table[:, [1, 7]].tolist())) == {(7, 0)}
 
 
 def test_labels_of_a_longer_video_are_refused(tmp_path):
