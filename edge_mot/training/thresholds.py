@@ -28,12 +28,15 @@ def split_scores(scores: NDArray[np.float64]) -> float:
     return round(float(ordered[best : best + 2].mean().clip(*_PLAUSIBLE)), 2)
 
 
-def search_threshold(reward: Callable[[float], float], seed: int = 0) -> float:
-    """The best threshold that a clipped policy gradient (PPO) comes upon, to two decimals.
+def search_threshold(reward: Callable[[float], float]) -> float:
+    """The best threshold that the policy tries, to two decimals. Of equals, the one nearest its mean."""
+    mean, tried = learn_policy(reward := cache(reward))
+    return max(sorted(tried), key=lambda threshold: (reward(threshold), -abs(threshold - mean)))
 
-    The policy is a truncated normal distribution, of which only the mean is learnt.
-    """
-    reward, random = cache(reward), torch.Generator().manual_seed(seed)
+
+def learn_policy(reward: Callable[[float], float]) -> tuple[float, set[float]]:
+    """By a clipped policy gradient (PPO): the mean of a truncated normal distribution, and all it tried."""
+    random = torch.Generator().manual_seed(0)
     mean = torch.tensor(_FIRST_MEAN, requires_grad=True)
     tried = {_FIRST_MEAN}
     for _ in range(_ROUNDS):
@@ -48,7 +51,7 @@ def search_threshold(reward: Callable[[float], float], seed: int = 0) -> float:
             gain = torch.minimum(ratios * advantages, ratios.clamp(1 - _CLIP, 1 + _CLIP) * advantages).mean()
             (slope,) = torch.autograd.grad(gain, mean)
             mean = (mean + _STEP * slope).clamp(*_RANGE).detach().requires_grad_()
-    return max(sorted(tried), key=lambda threshold: (reward(threshold), -abs(threshold - mean.item())))
+    return mean.item(), tried
 
 
 def _log_density(samples: torch.Tensor, mean: torch.Tensor) -> torch.Tensor:

@@ -14,9 +14,9 @@ from edge_mot.training.hindsight import label_tracks, with_doubts
 from edge_mot.training.labels import read_labels
 from edge_mot.training.progress import Progress
 from edge_mot.training.teachers import fuse, open_views
-from edge_mot.training.thresholds import search_threshold, split_scores
+from edge_mot.training.thresholds import learn_policy, search_threshold, split_scores
 from tests.inference import toys
-from tests.training.scenery import write_frames, write_sequence, write_truth
+from tests.training.scenery import square_rows, write_frames, write_sequence, write_truth
 
 
 def red_square(folder, frames=60, red=(32, 0)):
@@ -90,12 +90,10 @@ def test_each_video_s_scores_give_its_threshold():
 
 @pytest.mark.parametrize("best", [0.2, 0.47, 0.83])
 def test_the_policy_moves_to_the_reward(best):
-    tried = []
-
     def reward(threshold):
-        tried.append(threshold)
         return -abs(threshold - best)
 
+    assert learn_policy(reward)[0] == pytest.approx(best, abs=0.1)
     assert search_threshold(reward) == pytest.approx(best, abs=0.011)
 
 
@@ -221,6 +219,22 @@ def test_two_videos_teach_a_student_that_is_set_beside_its_teacher(tmp_path, tea
     assert page.count("data:image/jpeg") == 6 and "2 identities" in page
     kept = [path.read_text() for path in sorted(tmp_path.glob("site.adapt/previous*"))]
     assert kept == ["the best one", "an earlier model"]
+
+
+def test_training_resumes_unless_a_label_was_corrected(tmp_path, capsys, monkeypatch):
+    def kill(*_):
+        raise EdgeMotError("killed")
+
+    def said():
+        assert main(["adapt", "--labels", str(labels), "--steps", "1", "-o", str(tmp_path / "a.onnx")]) == 1
+        return capsys.readouterr().err
+
+    monkeypatch.setattr("edge_mot.training.adapting.calibrate", kill)
+    labels, rows = write_sequence(tmp_path / "walk"), square_rows()
+    assert "resuming" not in said() and "resuming at step 1" in said()
+    rows[9, 2] += 1
+    write_truth(labels, rows)
+    assert "starts afresh" in said()
 
 
 def test_the_teacher_is_never_overwritten(tmp_path, capsys):
