@@ -15,7 +15,7 @@ from edge_mot.formats.guard import check_outputs
 from edge_mot.inference.backends import choose_backend
 from edge_mot.inference.cache import write_atomically
 from edge_mot.inference.letterbox import check_size
-from edge_mot.training import report
+from edge_mot.training import report, summary
 from edge_mot.training.calibration import calibrate
 from edge_mot.training.choices import Runtime, Teaching, Training
 from edge_mot.training.comparison import Trial, run_trial, verdict
@@ -23,15 +23,13 @@ from edge_mot.training.dataset import Dataset, load_dataset
 from edge_mot.training.export import export
 from edge_mot.training.footage import measure
 from edge_mot.training.labelling import Labeller
-from edge_mot.training.labels import Labels, read_labels, shows
+from edge_mot.training.labels import read_labels, shows
 from edge_mot.training.network import load_backbone
 from edge_mot.training.progress import Progress
 from edge_mot.training.randomise import Randomiser, Style, read_styles
 from edge_mot.training.schedule import Schedule
 from edge_mot.training.teachers import single_pass
 from edge_mot.training.trainer import Trainer, choose_device
-
-_FEW_FRAMES = 20
 
 
 @dataclass(frozen=True)
@@ -90,9 +88,8 @@ def adapt(
         with progress.counting("loading", sum(len(clip.frames) for clip in given.clips)) as advance:
             dataset = load_dataset(given, training.size, advance)
         if dataset.class_names != given.class_names:
-            progress.say(
-                f"the frames to train on hold only {', '.join(dataset.class_names)}: the student knows no other"
-            )
+            seen = ", ".join(dataset.class_names)
+            progress.say(f"the frames to train on hold only {seen}, so the student knows no other")
         trainer = _train(dataset, training, styles, device, work / "checkpoint.pt", progress)
         progress.say("exporting, and trying it on the footage held out")
         calibrate(trainer.network, dataset)
@@ -102,8 +99,8 @@ def adapt(
         if teaching:
             trials["Teacher"] = _trial(teaching.teachers[0], teaching.size, dataset, runtime)
         judged = verdict(trials["Student"], trials.get("Teacher"))
-        outcome = Outcome(trials, _method(given, dataset, teaching), judged, work / "report.html")
-        facts = _facts(dataset, training, trainer, device)
+        outcome = Outcome(trials, summary.method(given, dataset, teaching), judged, work / "report.html")
+        facts = summary.facts(dataset, training, trainer, device)
         page = report.page(output.name, judged, outcome.method, trials, facts, trainer.history)
         write_atomically(outcome.report, page.encode(errors="replace"))
     return outcome
@@ -139,20 +136,20 @@ def _train(
     for shot in dataset.shots:
         for part in (shot.jpeg, shot.boxes, shot.classes, shot.identities, shot.ignored):
             key.update(part.tobytes())
-    randomiser = Randomiser(styles) if training.randomise or styles else None
+    randomiser = Randomiser(styles) if training.is_randomised else None
     trainer = Trainer(dataset, training, randomiser, device, checkpoint, key.hexdigest())
     if trainer.resume():
         progress.say(f"resuming at step {trainer.schedule.step}")
     elif checkpoint.exists():
         progress.say("the labels or the options have changed since the last run, so training starts afresh")
-    progress.say(f"training {_network(dataset, training)}, {_hardware(trainer, device)}")
+    progress.say(f"training {summary.network(dataset, training)}, {summary.hardware(trainer, device)}")
     with progress.stage("training") as show:
 
         def advance(schedule: Schedule) -> None:
             show(schedule.spent / (schedule.spent + schedule.seconds_left), schedule.seconds_left)
 
         trainer.run(advance)
-    progress.say(f"trained for {_length(trainer.schedule, training)}")
+    progress.say(f"trained for {summary.length(trainer.schedule, training)}")
     return trainer
 
 
@@ -169,41 +166,3 @@ def _trial(model: str, size: tuple[int, int] | None, dataset: Dataset, runtime: 
     with ExitStack() as stack:
         view = single_pass(stack, model, size, dataset.held_out[0].size, dataset.class_names, runtime)
         return run_trial(view, dataset.held_out, dataset.class_names)
-
-
-def _method(labels: Labels, dataset: Dataset, teaching: Teaching | None) -> str:
-    frames = sum(len(clip.frames) for clip in dataset.held_out)
-    method = f"Tracks against the labels, in per cent, on {frames} late frames that were not trained on."
-    if frames < _FEW_FRAMES:
-        method += " That is too few to go by."
-    if labels.model_labelled:
-        method += " The footage is model-labelled, so this is agreement, not accuracy."
-    return method + (" The teacher helped to make the labels, which favours it." if teaching else "")
-
-
-def _network(dataset: Dataset, training: Training) -> str:
-    parts = [name for name, on in vars(training.parts).items() if on is True]
-    parts += ["randomisation"] * bool(training.randomise or training.styles)
-    extras = f" with {', '.join(parts)}" if parts else ""
-    return f"{training.parts.backbone}{extras} at {dataset.size[0]}x{dataset.size[1]}"
-
-
-def _hardware(trainer: Trainer, device: torch.device) -> str:
-    where = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
-    return f"on the {where}, in {str(trainer.half or torch.float32).removeprefix('torch.')}"
-
-
-def _length(schedule: Schedule, training: Training) -> str:
-    again = f"--steps {schedule.step} --seed {training.seed} repeats it"
-    note = "the machine slowed, so the plan was shortened" if schedule.hurried else again
-    return f"{schedule.step} steps in {schedule.spent / 60:.1f} minutes; {note}"
-
-
-def _facts(dataset: Dataset, training: Training, trainer: Trainer, device: torch.device) -> dict[str, str]:
-    boxes = sum(len(shot.boxes) for shot in dataset.shots)
-    return {
-        "Classes": ", ".join(dataset.class_names),
-        "Trained on": f"{len(dataset.shots)} frames, {boxes} boxes, {dataset.identities} identities",
-        "Network": _network(dataset, training),
-        "Training": f"{_length(trainer.schedule, training)}; {_hardware(trainer, device)}",
-    }

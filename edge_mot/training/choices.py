@@ -39,6 +39,10 @@ class Training:
     keep_colours: bool = False
     """For a single class that is known by its colour."""
 
+    @property
+    def is_randomised(self) -> bool:
+        return self.randomise or self.styles is not None
+
 
 @dataclass(frozen=True)
 class Runtime:

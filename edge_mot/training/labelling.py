@@ -85,7 +85,9 @@ class Labeller:
     def _make_room(self, requests: dict[Path, str]) -> None:
         """Another run's sequences are removed if they hold no labels, and are otherwise a reason to stop."""
         stale = []
-        for folder in sorted(path for path in self._folder.glob("*") if path.is_dir() and any(path.iterdir())):
+        for folder in sorted(
+            path for path in self._folder.glob("*") if path.is_dir() and any(path.iterdir())
+        ):
             origin = read_origin(folder)
             if origin and origin.request == requests.get(folder):
                 continue

@@ -121,14 +121,14 @@ def test_labels_are_written_and_corrections_kept(tmp_path, teacher, capsys):
     assert read.model_labelled and read.class_names == ("red",) and len(read.clips[0].frames) == 60
 
 
-def test_a_refused_run_removes_nothing_and_emptied_labels_are_a_correction(tmp_path, toy, capsys):
-    empty, busy = red_square(tmp_path / "a", red=None), red_square(tmp_path / "b")
-    assert adapt(empty, toy, busy, "--classes", "red", "--label-only") == 0
+def test_a_refused_run_removes_nothing_and_emptied_labels_are_a_correction(tmp_path, teacher, capsys):
+    unfinished, emptied = red_square(tmp_path / "a"), red_square(tmp_path / "b")
+    assert adapt(unfinished, teacher, emptied, "--classes", "red", "--label-only") == 0
     labels = tmp_path / "site.adapt/labels"
-    files = sorted(labels.rglob("*"))
-    assert (labels / "a/gt/gt.txt").read_text() == "" != (labels / "b/gt/gt.txt").read_text()
+    (labels / "a/gt/gt.txt").unlink()
     (labels / "b/gt/gt.txt").write_text("")
-    assert adapt(empty, toy, busy, "--label-only") == 1
+    files = sorted(labels.rglob("*"))
+    assert adapt(unfinished, teacher, emptied, "--label-only") == 1
     assert "b holds other labels" in capsys.readouterr().err and sorted(labels.rglob("*")) == files
 
 
