@@ -132,7 +132,8 @@ def _column_order(header: list[str]) -> list[int] | None:
 
 def _numbers(cells: list[str], width: int, order: list[int] | None) -> list[float]:
     if width and len(cells) != width:
-        raise _BadLineError(f"{len(cells)} values, where the rows above have {width}; is the row cut short?")
+        hint = "; is the row cut short?" if len(cells) < width else ""
+        raise _BadLineError(f"{len(cells)} values, where the rows above have {width}{hint}")
     if len(cells) < _MIN_COLUMNS:
         raise _BadLineError(f"{len(cells)} values, but a row needs at least {_LAYOUT}")
     if order is not None:

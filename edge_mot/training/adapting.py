@@ -83,6 +83,7 @@ def adapt(
             labeller.run(given)
             given = read_labels(work / "labels")
         assert given is not None
+        progress.say(summary.contents(given))
         if training is None:
             return None
         with progress.counting("loading", sum(len(clip.frames) for clip in given.clips)) as advance:

@@ -18,7 +18,7 @@ from edge_mot.training.choices import Runtime, Teaching
 from edge_mot.training.footage import Cut, Video, plan_cuts, save_cuts
 from edge_mot.training.guide import Guide, find_guide
 from edge_mot.training.hindsight import label_tracks, with_doubts
-from edge_mot.training.labels import Labels, corners, write_labels
+from edge_mot.training.labels import NAMES_FILE, Labels, corners, write_labels
 from edge_mot.training.origin import read_origin, write_origin
 from edge_mot.training.progress import Progress
 from edge_mot.training.teachers import Rows, fuse, load_teachers, open_views, student_classes
@@ -84,22 +84,8 @@ class Labeller:
 
     def _make_room(self, requests: dict[Path, str]) -> None:
         """Another run's sequences are removed if they hold no labels, and are otherwise a reason to stop."""
-        stale = []
-        for folder in sorted(
-            path for path in self._folder.glob("*") if path.is_dir() and any(path.iterdir())
-        ):
-            origin = read_origin(folder)
-            if origin and origin.request == requests.get(folder):
-                continue
-            sizes = [file.stat().st_size for file in (folder / "gt").glob("gt*")]
-            if origin is None or any(sizes) or (sizes and not origin.found_nothing):
-                raise EdgeMotError(
-                    f"{folder} holds other labels than this run would make, perhaps corrected ones. "
-                    "Choose another --output, move them away, or train from them alone with --labels.\n"
-                    f"  There: {origin.request if origin else 'not from edge-mot adapt'}\n"
-                    f"  Asked: {requests.get(folder) or '; and '.join(dict.fromkeys(requests.values()))}"
-                )
-            stale.append(folder)
+        folders = [path for path in sorted(self._folder.glob("*")) if path.is_dir() and any(path.iterdir())]
+        stale = [folder for folder in folders if _is_stale(folder, requests)]
         for folder in stale:
             self._progress.say(f"removing {folder}, which another run left with no labels")
             shutil.rmtree(folder)
@@ -143,6 +129,28 @@ class Labeller:
                 if not len(table) and (origin := read_origin(cut.folder)):
                     write_origin(cut.folder, origin._replace(found_nothing=True))
                 write_labels(cut.folder, table, self.classes)
+
+
+def _is_stale(folder: Path, requests: dict[Path, str]) -> bool:
+    """Whether a sequence is another run's, and holds nothing of the user's. Raises if it is in the way."""
+    origin, truth = read_origin(folder), folder / TRUTH_FILE
+    files = [file for file in truth.parent.glob("[!.]*") if file != folder / NAMES_FILE]
+    if origin and origin.request == requests.get(folder):
+        if files and not truth.exists():
+            raise EdgeMotError(
+                f"{truth} is missing, but {files[0].name} is there: rename it, or move it away"
+            )
+        return False
+    if origin and (not files or (origin.found_nothing and not any(file.stat().st_size for file in files))):
+        return True
+    if origin and origin.request in requests.values():
+        raise EdgeMotError(f"{folder} is not one of this run's sequences; if it is a copy, move it away")
+    raise EdgeMotError(
+        f"{folder} holds other labels than this run would make, perhaps corrected ones. "
+        "Choose another --output, move them away, or train from them alone with --labels.\n"
+        f"  There: {origin.request if origin else 'not from edge-mot adapt'}\n"
+        f"  Asked: {requests.get(folder) or '; and '.join(dict.fromkeys(requests.values()))}"
+    )
 
 
 def _fingerprint(model_files: Sequence[Path], video: Video, guide: Guide | None) -> str:

@@ -11,6 +11,14 @@ from edge_mot.training.trainer import Trainer
 _FEW_FRAMES = 20
 
 
+def contents(labels: Labels) -> str:
+    boxes = sum(len(clip.objects) for clip in labels.clips)
+    text = f"the labels hold {boxes} boxes on {sum(len(clip.frames) for clip in labels.clips)} frames"
+    if empty := [clip.pictures.name for clip in labels.clips if not len(clip.objects)]:
+        text += f"; there is none in {', '.join(empty)}, where all is taken for background"
+    return text
+
+
 def method(labels: Labels, dataset: Dataset, teaching: Teaching | None) -> str:
     frames = sum(len(clip.frames) for clip in dataset.held_out)
     text = f"Tracks against the labels, in per cent, on {frames} late frames that were not trained on."

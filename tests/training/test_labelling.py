@@ -109,7 +109,8 @@ def test_long_footage_is_sampled_from_end_to_end():
 def test_labels_are_written_and_corrections_kept(tmp_path, teacher, capsys):
     footage, labels = red_square(tmp_path / "gate"), tmp_path / "site.adapt/labels"
     assert adapt(footage, teacher, "--classes", "RED", "--label-only") == 0
-    assert "model-labelled" in capsys.readouterr().out
+    said = capsys.readouterr()
+    assert "model-labelled" in said.out and "hold 60 boxes on 60 frames\n" in said.err
     lines = (truth := labels / "gate/gt/gt.txt").read_text().splitlines()
     assert lines == [f"{frame},1,48.00,8.00,32.00,48.00,1,1,1" for frame in range(1, 61)]
     truth.write_text(corrected := "\n".join(lines[:40]))
@@ -130,6 +131,24 @@ def test_a_refused_run_removes_nothing_and_emptied_labels_are_a_correction(tmp_p
     files = sorted(labels.rglob("*"))
     assert adapt(unfinished, teacher, emptied, "--label-only") == 1
     assert "b holds other labels" in capsys.readouterr().err and sorted(labels.rglob("*")) == files
+    assert adapt(unfinished, teacher, emptied, "--classes", "red", "--label-only") == 0
+    assert "there is none in b, " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("gate/gt/gt.txt", "gate/gt/gt.csv", "gt.csv is there"),
+        ("gate/gt/gt.txt", "gate/gt/Fixed.txt", "Fixed.txt is there"),
+        ("gate", "gate copy", "not one of this run's"),
+    ],
+)
+def test_corrections_under_another_name_are_not_passed_over(tmp_path, teacher, capsys, old, new, message):
+    footage, labels = red_square(tmp_path / "gate"), tmp_path / "site.adapt/labels"
+    assert adapt(footage, teacher, "--label-only") == 0
+    (labels / old).rename(labels / new)
+    assert adapt(footage, teacher, "--label-only") == 1 and message in capsys.readouterr().err
+    assert adapt(footage, teacher, "--classes", "red", "--label-only") == 1 and (labels / new).exists()
 
 
 def test_labelling_resumes_where_it_was_killed(tmp_path, teacher, monkeypatch):
