@@ -86,7 +86,7 @@ def adapt(
         progress.say(summary.contents(given))
         if training is None:
             return None
-        with progress.counting("loading", sum(len(clip.frames) for clip in given.clips)) as advance:
+        with progress.counting("loading", given.frame_count) as advance:
             dataset = load_dataset(given, training.size, advance)
         if dataset.class_names != given.class_names:
             seen = ", ".join(dataset.class_names)

@@ -63,8 +63,7 @@ def load_dataset(
     labels: Labels, size: Size | None = None, advance: Callable[[], None] = lambda: None
 ) -> Dataset:
     """Check that there is enough to learn from, set the end of each video aside, and read the rest."""
-    frames = sum(len(clip.frames) for clip in labels.clips)
-    boxes = sum(len(clip.objects) for clip in labels.clips)
+    frames, boxes = labels.frame_count, labels.box_count
     if boxes < _LEAST_BOXES:
         names = textwrap.shorten(", ".join(labels.class_names), 80, placeholder=" …")
         raise EdgeMotError(

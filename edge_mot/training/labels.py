@@ -49,6 +49,14 @@ class Labels:
     class_names: tuple[str, ...]
     model_labelled: bool
 
+    @property
+    def frame_count(self) -> int:
+        return sum(len(clip.frames) for clip in self.clips)
+
+    @property
+    def box_count(self) -> int:
+        return sum(len(clip.objects) for clip in self.clips)
+
 
 def corners(rows: Table) -> NDArray[np.float64]:
     """MOTChallenge rows' boxes as x1, y1, x2, y2."""

@@ -12,8 +12,7 @@ _FEW_FRAMES = 20
 
 
 def contents(labels: Labels) -> str:
-    boxes = sum(len(clip.objects) for clip in labels.clips)
-    text = f"the labels hold {boxes} boxes on {sum(len(clip.frames) for clip in labels.clips)} frames"
+    text = f"the labels hold {labels.box_count} boxes on {labels.frame_count} frames"
     if empty := [clip.pictures.name for clip in labels.clips if not len(clip.objects)]:
         text += f"; there is none in {', '.join(empty)}, where all is taken for background"
     return text
