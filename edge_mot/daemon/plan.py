@@ -128,11 +128,11 @@ def _read_detector(model: str) -> tuple[Sequence[str], str]:
     """What the model finds, and a text that stands for its recipe and weights, with no download."""
     from edge_mot.inference.model import load_model
     from edge_mot.inference.motion import MotionDetector
-    from edge_mot.inference.recipe import built_in_recipes, read_recipe
+    from edge_mot.inference.recipe import built_in_recipe, read_recipe
 
     if model.lower() == "motion":
         return MotionDetector.class_names, ""
-    path = built_in_recipes().get(model.lower().replace("_", "-"), Path(model))
+    path = built_in_recipe(model) or Path(model)
     if path.suffix.lower() == ".toml" and (recipe := read_recipe(path)).sha256:
         return recipe.classes, repr(recipe)
     loaded = load_model(model)

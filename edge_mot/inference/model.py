@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference.joint import stored_recipe
 from edge_mot.inference.precision import widen
-from edge_mot.inference.recipe import Recipe, built_in_recipes, read_recipe
+from edge_mot.inference.recipe import Recipe, built_in_recipe, built_in_recipes, read_recipe
 from edge_mot.inference.recognise import recognise
 
 _OLDEST_OPSET = 11
@@ -32,9 +32,8 @@ class Model:
 def load_model(model: str | Path) -> Model:
     """Load a built-in recipe by name, a recipe file, or an ONNX file that can be recognised."""
     path = Path(model).expanduser()
-    built_in = built_in_recipes()
-    if (name := str(model).lower().replace("_", "-")) in built_in:
-        return _from_recipe(name, built_in[name])
+    if built_in := built_in_recipe(str(model)):
+        return _from_recipe(built_in.stem, built_in)
     if path.suffix.lower() == ".toml":
         return _from_recipe(path.name, path)
     if path.suffix.lower() == ".onnx":
@@ -45,9 +44,8 @@ def load_model(model: str | Path) -> Model:
         return Model(path.name, f"recognised as {family}", recipe, proto, (path,))
     if path.suffix.lower() in (".pt", ".pth", ".engine", ".trt", ".plan"):
         raise EdgeMotError(f"{path} is not ONNX: give the model's ONNX export, from which engines are built")
-    raise EdgeMotError(
-        f"unknown model {str(model)!r}: give {', '.join(built_in)}, motion, an .onnx file or a .toml recipe"
-    )
+    names = ", ".join(built_in_recipes())
+    raise EdgeMotError(f"unknown model {str(model)!r}: give {names}, motion, an .onnx file or a .toml recipe")
 
 
 def read_onnx(path: Path) -> onnx.ModelProto:

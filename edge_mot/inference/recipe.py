@@ -86,6 +86,11 @@ def built_in_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
+def built_in_recipe(name: str) -> Path | None:
+    """The one of this name, however it is typed."""
+    return built_in_recipes().get(name.lower().replace("_", "-"))
+
+
 def read_recipe(path: Path) -> Recipe:
     """Read a recipe file, naming each key that is wrong."""
     try:
