@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -34,6 +35,8 @@ _ENDLESS_FORMATS = {"mpjpeg", "rtsp", *_SEGMENTED_FORMATS}
 # No codec shows a picture more than this many places from where it is stored.
 _REORDER_DEPTH = 16
 _MAX_DECODER_THREADS = 4
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told to. 19 has no such option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 _Moment = tuple[float | None, Size, av.VideoFrame | None]
 
@@ -222,11 +225,11 @@ def _open(location: Path | str, label: str) -> InputContainer:
     try:
         if isinstance(location, Path):
             # Without the prefix, FFmpeg takes what stands before a colon in a file's name for a protocol.
-            return av.open(f"file:{location}", metadata_errors="replace")
+            return av.open(f"file:{location}", **_ANY_TAGS)
         # Over UDP, one lost packet smears the picture for seconds.
         options = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
         url = escape_password(location)
-        return av.open(url, container_options=options, metadata_errors="replace", timeout=TIMEOUT_SECONDS)
+        return av.open(url, container_options=options, timeout=TIMEOUT_SECONDS, **_ANY_TAGS)
     except av.FFmpegError as error:
         # Not chained: PyAV's error holds the whole URL.
         if isinstance(location, Path) and not isinstance(error, PermissionError):

@@ -55,6 +55,17 @@ def test_uses_the_streams_own_timestamps(tmp_path, name, pixels):
     assert [frame.time for frame in frames] == pytest.approx([time - 5 for time in times], abs=1e-3)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_tags_need_not_be_utf8(tmp_path, name):
+    def tag(container, stream):
+        container.metadata["title"] = stream.metadata["title"] = stream.metadata["handler_name"] = "cafXX"
+
+    path = write_video(tmp_path / name, 5, prepare=tag)
+    assert b"cafXX" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafXX", b"caf\xe9\xff"))
+    assert len(read(path)) == 5
+
+
 def test_fps_replaces_the_timestamps(tmp_path):
     assert [frame.time for frame in read(write_video(tmp_path / "a.mp4", 3), fps=2)] == [0, 0.5, 1]
 
