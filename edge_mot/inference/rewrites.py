@@ -3,10 +3,10 @@
 import numpy as np
 import onnx
 from onnx import NodeProto
+from onnx.reference import ReferenceEvaluator
 
 from edge_mot.inference.anatomy import first_convolution
 from edge_mot.inference.graph import Graph, attribute
-from edge_mot.inference.ort_engine import open_session, quiet_options
 
 _REARRANGING = {"Slice", "Concat", "Gather", "SpaceToDepth", "Reshape", "Transpose", "Split"}
 
@@ -28,7 +28,7 @@ def fuse_focus(graph: Graph, image: str) -> None:
     numbered = np.arange(3 * height * width, dtype=np.int32).reshape(shape)
     probe = graph.finish({dealt: None})
     # As bits, since FP32 cannot count the pixels of a large picture.
-    (channels,) = open_session(probe, quiet_options(1)).run(None, {image: numbered.view(np.float32)})[0]
+    (channels,) = ReferenceEvaluator(probe).run(None, {image: numbered.view(np.float32)})[0]
     weights = graph.constant(layer.input[1])
     fused = np.zeros((len(weights), 3, 2 * weights.shape[2], 2 * weights.shape[3]), np.float32)
     for position, channel in enumerate(channels.view(np.int32)):
