@@ -1,4 +1,4 @@
-"""Checking that a new engine finds what ONNX Runtime finds. FP16 can overflow, with no error."""
+"""Checking that a new engine finds what a reference in FP32 finds. FP16 can overflow, with no error."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -57,13 +57,12 @@ class CheckedEngine(Engine):
     def collect(self) -> dict[str, Array]:
         outputs = self._engine.collect()
         if self._reference is not None:
+            peer = self._reference.description
             verdict = self._compare(outputs, self._reference.collect())
             if verdict.fault:
-                raise EdgeMotError(
-                    f"the TensorRT engine disagrees with ONNX Runtime: {verdict.fault}; {self._fix}"
-                )
+                raise EdgeMotError(f"the new engine disagrees with {peer}: {verdict.fault}; {self._fix}")
             if verdict.conclusive:
-                log.info("the new engine agrees with ONNX Runtime")
+                log.info("the new engine agrees with %s", peer)
                 self._reference.close()
                 self._reference = None
                 self._on_agreement()
