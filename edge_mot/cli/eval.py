@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -19,13 +19,17 @@ def evaluate(
         Path, Argument(metavar="TRUTH", help="A gt.txt, a sequence's folder, or a folder of sequences.")
     ],
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of the table.")] = False,
+    rules: Annotated[
+        Literal["mot17", "mot20"] | None,
+        Option(case_sensitive=False, help="Whose distractors apply. Default: MOT20's for its own sequences."),
+    ] = None,
 ) -> None:
     """Score tracks against ground truth with TrackEval: HOTA, MOTA, IDF1 and ID switches."""
     from edge_mot.offline.scoring import combined_scores, count, read_truth
     from edge_mot.offline.table import read_tracks
 
     counts = {
-        name: count(read_tracks(result_file), read_truth(truth_file))
+        name: count(read_tracks(result_file), read_truth(truth_file, rules))
         for name, result_file, truth_file in _pairs(results, truth)
     }
     each = {name: combined_scores([one]) for name, one in counts.items()}

@@ -1,19 +1,24 @@
 """HOTA, MOTA, IDF1 and ID switches. TrackEval computes them; this file feeds it."""
 
 from collections.abc import Iterable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.formats.sequence import INFO_FILE, read_sequence_info
 from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, by_frame, read_tracks
 
 _SCORED, _OTHER = 1, 3
 _DISTRACTORS = {"person_on_vehicle": 2, "static_person": 7, "distractor": 8, "reflection": 12}
+_PUSHED_VEHICLE = 6
+"""A pram or a trolley, which MOT20 alone takes for a distractor."""
+
+Rules = Literal["mot17", "mot20"]
 
 Counts = dict[str, dict[str, Any]]
 """TrackEval's raw results for one sequence, by metric."""
@@ -29,9 +34,14 @@ class Scores:
     id_switches: int
 
 
-def read_truth(path: Path) -> Table:
-    """Ground truth as frame, id, x, y, w, h, consider, class. All rows to consider become class 1."""
+def read_truth(path: Path, rules: Rules | None = None) -> Table:
+    """Ground truth as frame, id, x, y, w, h, consider, class. All rows to consider become class 1.
+
+    `rules` says whose distractors apply: by default MOT20's for its own sequences, and else MOT17's.
+    """
     truth = as_labelled(read_tracks(path))
+    if rules == "mot20" or (rules is None and _is_of_mot20(path)):
+        truth[truth[:, CLASS] == _PUSHED_VEHICLE, CLASS] = _DISTRACTORS["distractor"]
     ignored = np.where(np.isin(truth[:, CLASS], list(_DISTRACTORS.values())), truth[:, CLASS], _OTHER)
     truth[:, CLASS] = np.where(truth[:, CONSIDER], _SCORED, ignored)
     if not truth[:, CONSIDER].any():
@@ -40,7 +50,7 @@ def read_truth(path: Path) -> Table:
 
 
 def count(results: Table, truth: Table, *, hota_only: bool = False) -> Counts:
-    """Compare one sequence's results with its `read_truth`, after MOT17's removal of distractors."""
+    """Compare one sequence's results with its `read_truth`, after removing the boxes on distractors."""
     dataset, metrics = _trackeval()
     frames = np.union1d(results[:, FRAME], truth[:, FRAME]).astype(np.int64)
     found, real = by_frame(_renumbered(results), frames), by_frame(_renumbered(truth), frames)
@@ -73,6 +83,16 @@ def combined_scores(sequences: Iterable[Counts]) -> Scores:
     clear, identity = _combine("CLEAR", counts), _combine("Identity", counts)
     mota, idf1 = 100 * float(clear["MOTA"]), 100 * float(identity["IDF1"])
     return Scores(combined_hota(counts), mota, idf1, int(clear["IDSW"]))
+
+
+def _is_of_mot20(truth: Path) -> bool:
+    sequence = truth.resolve().parent
+    sequence = sequence.parent if sequence.name.lower() == "gt" else sequence
+    names = [truth.name, sequence.name]
+    if (sequence / INFO_FILE).exists():
+        with suppress(EdgeMotError):  # Scoring needs nothing else of that file.
+            names.append(read_sequence_info(sequence).name)
+    return any(name.lower().startswith("mot20") for name in names)
 
 
 def _combine(metric: str, sequences: list[Counts]) -> Any:

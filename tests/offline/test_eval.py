@@ -77,3 +77,24 @@ def test_every_class_that_is_to_be_considered_is_scored(sequence, tmp_path, caps
     rows[:, 7] = rows[:, 1]
     np.savetxt(tmp_path / "truth.txt", rows, "%d", ",")
     assert scores(capsys, tmp_path / "truth.txt", tmp_path / "truth.txt")["combined"]["mota"] == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "mota"),
+    [
+        ("MOT20-01", [], 100),
+        ("MOT17-02", [], 50),
+        ("a", ["--rules", "MOT20"], 100),
+        ("mot20-02", ["--rules", "mot17"], 50),
+    ],
+)
+def test_a_box_on_a_pram_is_forgiven_by_mot20_alone(sequence, tmp_path, capsys, name, options, mota):
+    truth = sequence(name) / "gt/gt.txt"
+    rows = np.loadtxt(truth, delimiter=",")
+    np.savetxt(tmp_path / "results.txt", rows, "%d", ",")
+    rows[rows[:, 1] == 1, 6:8] = 0, 6
+    np.savetxt(truth, rows, "%d", ",")
+    for given in (truth, truth.parents[1]):
+        assert scores(capsys, tmp_path / "results.txt", given, *options)["combined"]["mota"] == mota
+    moved = truth.parents[1].rename(tmp_path / "renamed")
+    assert scores(capsys, tmp_path / "results.txt", moved, *options)["combined"]["mota"] == mota
