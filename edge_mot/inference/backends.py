@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference.gpu import Gpu, find_gpu
 from edge_mot.inference.nvidia import TensorRT, is_installed, load_pycuda, load_tensorrt
+from edge_mot.inference.ort_probe import why_onnxruntime_aborts
 
 if TYPE_CHECKING:
     import onnx
@@ -30,22 +31,26 @@ def check_choices(backend: str | None, precision: str) -> None:
 
 def choose_backend(backend: str | None) -> str:
     """The back end that will run. A GPU that cannot be used is an error, never a silent drop to the CPU."""
-    if backend == "onnxruntime":
-        return backend
     with naming_the_way_round():
-        if backend is None and find_gpu() is None:
-            return "onnxruntime"
-        _usable_gpu()
-    return "tensorrt"
+        if backend == "tensorrt" or (backend is None and find_gpu() is not None):
+            _usable_gpu()
+            return "tensorrt"
+    _check_cpu()
+    return "onnxruntime"
+
+
+def with_way_round(error: EdgeMotError) -> str:
+    """An error of the GPU's, with the advice that the CPU would do, where it would."""
+    return str(error) + ("" if why_onnxruntime_aborts() else "; or run on the CPU with --backend onnxruntime")
 
 
 @contextmanager
 def naming_the_way_round() -> Iterator[None]:
-    """Add to an error of the GPU's that the CPU would do."""
+    """Give each error that is raised inside `with_way_round`."""
     try:
         yield
     except EdgeMotError as error:
-        raise EdgeMotError(f"{error}; or run on the CPU with --backend onnxruntime") from error
+        raise EdgeMotError(with_way_round(error)) from error
 
 
 def open_engine(
@@ -73,9 +78,10 @@ def open_engine(
         _warm_up(engine, model, memory)
         opened: Engine = engine
         entry = plan.entry
-        if not entry.is_checked(engine.plan, str(gpu)):
+        if not entry.is_checked(engine.plan, str(gpu)) and (
+            reference := _reference(tensorrt, gpu, model, precision, threads, memory)
+        ):
             fix = "use --precision fp32" if precision == "fp16" else "use --backend onnxruntime"
-            reference = _on_cpu(model, threads, memory)
             opened = CheckedEngine(
                 engine, reference, compare, lambda: entry.mark_checked(engine.plan, str(gpu)), fix
             )
@@ -112,7 +118,9 @@ def build_ahead(model: "onnx.ModelProto", backend: str, precision: str) -> Built
             gpu = find_gpu()
             tensorrt = load_tensorrt(gpu)
             plan = Plan(tensorrt, gpu, model, precision)
-            device = f"the {gpu.name}" if gpu else "RTX cards (there is no GPU here to run it)"
+            if precision == "fp16" and why_onnxruntime_aborts():  # See `_reference`.
+                Plan(tensorrt, gpu, model, "fp32", hurried=True).get()
+            device = f"the {gpu.name}" if gpu else "RTX 30 and later cards (there is no GPU here to run it)"
             return Built(plan.get(), f"{tensorrt.name}, {precision.upper()}, for {device}", plan.entry.path)
     with _on_cpu(model, None, NO_MEMORY) as engine:
         return Built(for_cpu(model).SerializeToString(), engine.description, None)
@@ -127,7 +135,35 @@ def _usable_gpu() -> tuple[Gpu, TensorRT]:
     return gpu, tensorrt
 
 
+def _reference(
+    tensorrt: TensorRT,
+    gpu: Gpu,
+    model: "onnx.ModelProto",
+    precision: str,
+    threads: int | None,
+    memory: "Memory",
+) -> "Engine | None":
+    """What a new engine is checked against: ONNX Runtime or, where that would abort, TensorRT in FP32.
+
+    Either shows an overflow. There, an engine that is itself in FP32 has nothing to be compared with.
+    """
+    from edge_mot.inference.trt_build import Plan
+    from edge_mot.inference.trt_engine import TensorRTEngine
+
+    if not why_onnxruntime_aborts():
+        return _on_cpu(model, threads, memory)
+    if precision == "fp32":
+        return None
+    return TensorRTEngine(tensorrt, gpu, Plan(tensorrt, gpu, model, "fp32", hurried=True), "fp32", memory)
+
+
+def _check_cpu() -> None:
+    if cause := why_onnxruntime_aborts():
+        raise EdgeMotError(f"the CPU back end cannot run: {cause}")
+
+
 def _on_cpu(model: "onnx.ModelProto", threads: int | None, memory: "Memory", in_flight: int = 1) -> "Engine":
+    _check_cpu()  # Before the import, which is what aborts.
     from edge_mot.inference.ort_engine import OnnxRuntimeEngine
     from edge_mot.inference.rewrites import for_cpu
 

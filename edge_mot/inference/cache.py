@@ -3,7 +3,10 @@
 import hashlib
 import logging
 import os
+import re
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,6 +17,10 @@ from edge_mot.inference.folders import engines_folder
 log = logging.getLogger(__name__)
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_DAY = 24 * 3600
+KEEP_DAYS = 90
+"""An engine that nothing has used for this long is deleted."""
+_OUR_FILE = re.compile(r"\.?([0-9a-f]{32})\.(engine|checked|lock|engine\.partial)")
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -39,9 +46,11 @@ class CacheEntry:
     def __init__(self, key: str) -> None:
         self.path = engines_folder() / f"{key}.engine"
         self._checked = self.path.with_suffix(".checked")
+        self._used_at = 0.0
 
     def get(self, build: Callable[[], bytes], rejected: bytes | None = None) -> bytes:
         """The cached engine, built first if it is missing, damaged or `rejected`."""
+        self.mark_used()
         try:
             # A whole file needs no lock, so a read-only cache works.
             if (plan := self._read()) is not None and plan != rejected:
@@ -63,8 +72,19 @@ class CacheEntry:
                 "set EDGE_MOT_CACHE to a writable folder"
             ) from error
 
+    def mark_used(self) -> None:
+        """Keep this engine, and prune the forgotten ones. Call it on every run: it acts once a day."""
+        # By the wall clock, which a board with no battery sets only after it has started.
+        if abs((now := time.time()) - self._used_at) < _DAY:
+            return
+        self._used_at = now
+        with suppress(OSError):  # It is not built yet, or the cache is read-only.
+            os.utime(self.path)
+        with suppress(OSError):
+            _prune(self.path.parent, now - KEEP_DAYS * _DAY)
+
     def is_checked(self, plan: bytes, gpu: str) -> bool:
-        """Whether these very bytes have agreed with ONNX Runtime, on this GPU and driver."""
+        """Whether these very bytes have passed the first-frame check, on this GPU and driver."""
         try:
             return self._checked.read_bytes() == _seal(plan, gpu)
         except OSError:
@@ -95,6 +115,16 @@ class CacheEntry:
         data = self.path.read_bytes()
         plan = data[:-_DIGEST_BYTES]
         return plan if hashlib.sha256(plan).digest() == data[-_DIGEST_BYTES:] else None
+
+
+def _prune(folder: Path, oldest: float) -> None:
+    """Delete each engine, with its records, if none of its files has been touched since `oldest`."""
+    ours = {path: found[1] for path in folder.iterdir() if (found := _OUR_FILE.fullmatch(path.name))}
+    in_use = {key for path, key in ours.items() if path.stat().st_mtime >= oldest}
+    for path, key in ours.items():
+        if key not in in_use:
+            log.debug("deleting %s, which has not been used for %d days", path, KEEP_DAYS)
+            path.unlink(missing_ok=True)
 
 
 def _seal(plan: bytes, gpu: str) -> bytes:

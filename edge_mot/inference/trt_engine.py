@@ -74,6 +74,7 @@ class TensorRTEngine(Engine):
         self._inputs: dict[str, _Buffer] = {}
         self._outputs: dict[str, _Buffer] = {}
         self._memory = memory
+        self._entry = plan.entry
         self._kept: dict[str, list[Any]] = {}
         """For each carried input, every camera's device buffer, and last a spare for the output."""
         self._runtime: Any = None
@@ -118,6 +119,7 @@ class TensorRTEngine(Engine):
         if not self._running:
             raise RuntimeError("nothing has been submitted")
         self._running = False
+        self._entry.mark_used()
         with self._cuda_errors():
             self._done.synchronize()
         return {name: buffer.host.copy() for name, buffer in self._outputs.items()}

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import onnx
@@ -7,14 +8,15 @@ import onnxruntime
 import pytest
 
 from edge_mot.cli.main import main
-from edge_mot.inference import open_detector
+from edge_mot.inference import backends, open_detector
+from edge_mot.inference.gpu import Gpu
 from edge_mot.inference.layers import SPATIAL, TEMPORAL
 from edge_mot.inference.pixels import IMAGE
 from edge_mot.inference.surgery import CLASSES, DETECTIONS
 from tests.inference import real, toys
-from tests.inference.fixtures import cache, machine, needs, toy
+from tests.inference.fixtures import cache, cores_offline, machine, needs, toy
 
-__all__ = ["cache", "machine", "toy"]
+__all__ = ["cache", "cores_offline", "machine", "toy"]
 
 
 def build(*arguments):
@@ -50,12 +52,41 @@ def test_real_fp16_weights_are_smaller_than_fp32_ones(shared, tmp_path):
     assert (tmp_path / "fp16").stat().st_size < 0.7 * (tmp_path / "fp32").stat().st_size
 
 
+@pytest.mark.parametrize("name", real.DETECTORS[:3])
+def test_turing_gets_an_engine_of_its_own(shared, tmp_path, cache, monkeypatch, name):
+    needs("tensorrt_rtx", "tensorrt-rtx")
+    engines = []
+    for capability in ((7, 5), (8, 6), (8, 9)):
+        monkeypatch.setattr(backends, "find_gpu", partial(Gpu, "A card", capability, (13, 0)))
+        out = tmp_path / "out.engine"
+        assert build(real.model_path(shared, name, tmp_path), "--cues", "correlation", "-o", out) == 0
+        engines.append(out.read_bytes())
+    assert engines[0] != engines[1] == engines[2]
+    assert len(list(cache.glob("engines/*.engine"))) == 2
+
+
+def test_fp32_matrix_products_on_turing_name_the_fix(tmp_path, monkeypatch, capsys):
+    needs("tensorrt_rtx", "tensorrt-rtx")
+    model = toys.recipe(toys.with_backbone(tmp_path / "toy.onnx"))
+    arguments = model, "--cues", "correlation", "--precision", "fp32"
+    assert build(*arguments) == 0
+    monkeypatch.setattr(backends, "find_gpu", partial(Gpu, "Tesla T4", (7, 5), (13, 0)))
+    assert build(*arguments) == 1
+    assert "no FP32 matrix products: use FP16, or pip install tensorrt" in capsys.readouterr().err
+
+
+def test_the_fp32_reference_is_built_ahead_where_onnx_runtime_aborts(toy, cache, cores_offline):
+    needs("tensorrt_rtx", "tensorrt-rtx")
+    assert build(toy) == 0
+    assert len(list(cache.glob("engines/*.engine"))) == 2
+
+
 def test_another_process_finds_the_same_engine(toy, cache):
     needs("tensorrt_rtx", "tensorrt-rtx")
     assert build(toy) == 0
-    before = {path: path.stat().st_mtime_ns for path in cache.glob("engines/*.engine")}
+    before = {path: path.stat().st_ino for path in cache.glob("engines/*.engine")}
     subprocess.run([sys.executable, "-m", "edge_mot", "build", toy], check=True, capture_output=True)
-    assert {path: path.stat().st_mtime_ns for path in cache.glob("engines/*.engine")} == before
+    assert {path: path.stat().st_ino for path in cache.glob("engines/*.engine")} == before
 
 
 def test_a_layer_that_tensorrt_lacks_is_named(tmp_path, capsys):

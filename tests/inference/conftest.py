@@ -1,3 +1,3 @@
-from tests.inference.fixtures import cache, machine, toy
+from tests.inference.fixtures import cache, cores_offline, machine, toy
 
-__all__ = ["cache", "machine", "toy"]
+__all__ = ["cache", "cores_offline", "machine", "toy"]

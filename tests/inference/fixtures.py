@@ -2,9 +2,11 @@
 
 import importlib.util
 import os
+import sys
 
 import pytest
 
+from edge_mot.inference import ort_probe
 from tests.inference import standin, toys
 
 
@@ -29,6 +31,22 @@ def machine(monkeypatch):
     yield machine
     assert machine.faults == []
     assert machine.leaks() == []
+
+
+@pytest.fixture
+def cores_offline(monkeypatch, tmp_path):
+    """An Orin in its default power mode, where ONNX Runtime aborts: here, importing it is an error."""
+    (cores := tmp_path / "cpu").mkdir()
+    (cores / "present").write_text("0-11\n")
+    (cores / "online").write_text("0-7\n")
+    monkeypatch.setattr(ort_probe, "_CORES", cores)
+    monkeypatch.setattr(ort_probe, "_TRIAL", ort_probe._TRIAL + "import os; os.abort()")
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    for module in ("onnxruntime", "edge_mot.inference.ort_engine"):
+        monkeypatch.setitem(sys.modules, module, None)
+    ort_probe.why_onnxruntime_aborts.cache_clear()
+    yield cores
+    ort_probe.why_onnxruntime_aborts.cache_clear()
 
 
 def needs(module, package):

@@ -1,4 +1,4 @@
-"""A stand-in for TensorRT and PyCUDA that computes with ONNX Runtime, and is as strict as they are.
+"""A stand-in for TensorRT and PyCUDA that computes on the CPU, and is as strict as they are.
 
 Work queued on a stream happens only when the stream is synchronised, and fresh memory holds rubbish, so a
 missing or misplaced call gives a wrong answer. What would crash a real process is recorded in `faults`.
@@ -12,11 +12,12 @@ import types
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import TensorProto
 from onnx.helper import make_graph, make_node
+from onnx.reference import ReferenceEvaluator
 
 from edge_mot.inference.gpu import Gpu
+from edge_mot.inference.ort_probe import why_onnxruntime_aborts
 from edge_mot.inference.precision import widen
 
 
@@ -194,6 +195,10 @@ def _rounding_every_tensor(model):
                 nodes.append(make_node("Cast", [f"{name}/half"], [name], to=TensorProto.FLOAT))
     graph = model.graph
     graph.CopyFrom(make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))
+    if why_onnxruntime_aborts():
+        return ReferenceEvaluator(model)
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -218,7 +223,7 @@ def _tensorrt(machine):
         _model = None
 
     class IBuilderConfig:
-        pass
+        __slots__ = ("builder_optimization_level",)
 
     class OnnxParser:
         num_errors = 0
@@ -348,6 +353,6 @@ def install(monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorrt", machine.tensorrt)
     monkeypatch.setitem(sys.modules, "pycuda", types.ModuleType("pycuda"))
     monkeypatch.setitem(sys.modules, "pycuda.driver", machine.cuda)
-    for user in ("backends", "checkup"):
-        monkeypatch.setattr(f"edge_mot.inference.{user}.find_gpu", lambda: machine.gpu)
+    for user in ("inference.backends", "checkup.inventory"):
+        monkeypatch.setattr(f"edge_mot.{user}.find_gpu", lambda: machine.gpu)
     return machine

@@ -96,6 +96,10 @@ def test_the_driver_describes_the_gpu_unless_it_is_hidden(computer, monkeypatch)
         ((8, 9), (13, 0), False, "pip install tensorrt-rtx;"),
         ((9, 0), (13, 0), False, "pip install tensorrt;"),
         ((8, 9), (12, 4), False, "pip install tensorrt-cu12;"),
+        ((7, 5), (13, 0), False, "pip install tensorrt-rtx;"),
+        ((7, 0), (13, 0), False, r"pip install 'tensorrt-cu12==10\.4\.\*'"),
+        ((6, 1), (13, 0), False, "has dropped.*would not help: use a GTX 16"),
+        ((7, 2), (11, 4), True, "has dropped.*would not help: use an Orin"),
     ],
 )
 def test_a_missing_tensorrt_names_the_one_to_install(machine, monkeypatch, capability, cuda, jetson, fix):
@@ -112,6 +116,27 @@ def test_an_old_tensorrt_and_a_missing_pycuda(machine, monkeypatch):
         choose_backend(None)
     machine.tensorrt.__version__ = "8.6.2"
     with pytest.raises(EdgeMotError, match=rf"8\.6\.2 is too old{WAY_ROUND}"):
+        choose_backend(None)
+
+
+def test_an_installed_tensorrt_that_has_dropped_the_card(machine):
+    machine.gpu = dataclasses.replace(machine.gpu, name="V100", capability=(7, 0))
+    assert choose_backend(None) == "tensorrt"
+    machine.tensorrt.__version__ = "10.5.0"
+    with pytest.raises(EdgeMotError, match=rf"10\.5\.0 has dropped the V100.*==10\.4{WAY_ROUND}"):
+        choose_backend(None)
+    machine.gpu = dataclasses.replace(machine.gpu, name="GTX 1080", capability=(6, 1))
+    with pytest.raises(EdgeMotError, match=f"has dropped the GTX 1080{WAY_ROUND}"):
+        choose_backend(None)
+
+
+def test_a_missing_dla_library_names_its_package(machine, monkeypatch, tmp_path):
+    (tmp_path / "tensorrt.py").write_text(
+        "raise ImportError('libnvdla_compiler.so: cannot open shared object')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "tensorrt")
+    with pytest.raises(EdgeMotError, match="sudo apt install nvidia-l4t-dla-compiler"):
         choose_backend(None)
 
 

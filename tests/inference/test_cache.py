@@ -5,7 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.inference import open_detector
 from edge_mot.inference.cache import CacheEntry
+from tests.inference import toys
+
+DAY = 24 * 3600
 
 
 def test_users_of_one_engine_wait_for_one_build():
@@ -42,3 +46,34 @@ def test_a_check_holds_for_those_bytes_on_that_gpu():
     assert entry.is_checked(b"engine", "Orin")
     assert not entry.is_checked(b"rebuilt", "Orin")
     assert not entry.is_checked(b"engine", "Thor")
+
+
+def aged(cache, days, *names):
+    for name in names:
+        (path := cache / "engines" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        os.utime(path, (time.time() - days * DAY,) * 2)
+
+
+def test_only_our_own_long_unused_engines_are_pruned(cache):
+    old, recent, building, wanted = (letter * 32 for letter in "abcd")
+    CacheEntry(wanted).get(lambda: b"engine")
+    aged(cache, 91, f"{old}.engine", f"{old}.checked", f"{old}.lock", f".{old}.engine.partial")
+    kept = ["mine.engine", f"{recent}.checked", f"{building}.engine", f"{wanted}.engine", f"{wanted}.lock"]
+    aged(cache, 400, *kept)
+    aged(cache, 89, f"{recent}.engine")
+    aged(cache, 0, f"{building}.lock")
+    assert CacheEntry(wanted).get(lambda: b"rebuilt") == b"engine"
+    left = {path.name for path in (cache / "engines").iterdir()}
+    assert left == {*kept, f"{recent}.engine", f"{building}.lock"}
+
+
+def test_an_engine_that_has_run_for_a_year_is_in_use(machine, toy, cache, monkeypatch):
+    with open_detector(toy, frame_size=(128, 64)) as detector:
+        files = [path.name for path in (cache / "engines").iterdir()]
+        aged(cache, 365, *files, f"{'a' * 32}.engine")
+        tomorrow = time.time() + DAY
+        monkeypatch.setattr(time, "time", lambda: tomorrow)
+        toys.detect(detector, toys.scene(red=None))
+        CacheEntry("b" * 32).mark_used()
+    assert sorted(path.name for path in (cache / "engines").iterdir()) == sorted(files)

@@ -1,0 +1,136 @@
+"""Proof that the machine works: a clip is encoded, decoded, detected and tracked by the real code."""
+
+import os
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mot.checkup import sample
+from edge_mot.checkup.finding import Finding
+from edge_mot.errors import EdgeMotError
+
+_TOLERANCE = 6
+"""Pixels by which a box may miss the square. The network looks at every fourth."""
+_REINSTALL = "remove the environment and install again; if that does not help, report it with this output"
+
+
+def run() -> Iterator[Finding]:
+    """Try each stage. Only those that need the clip are left untried when it cannot be made."""
+    with TemporaryDirectory(prefix="edge-mot-") as folder:
+        clip = Path(folder) / "clip.mp4"
+        yield (encoded := _attempt("Encoding", _encode, clip))
+        for subject, stage in (
+            ("Files", _decode_file),
+            ("Cameras", _decode_as_camera),
+            ("Detecting", _detect),
+            ("Tracking", _track),
+        ):
+            yield (
+                Finding(subject, "not tried, with no clip") if encoded.fix else _attempt(subject, stage, clip)
+            )
+
+
+def _attempt(subject: str, stage: Callable[[Path], str], clip: Path) -> Finding:
+    try:
+        return Finding(subject, f"works: {stage(clip)}")
+    except EdgeMotError as error:
+        return Finding(subject, "FAILED", str(error))
+    except Exception as error:  # A broken installation can raise anything, and this is how to report it.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        return Finding(subject, f"FAILED: {cause} ({Path(place.filename).name}:{place.lineno})", _REINSTALL)
+
+
+def _encode(clip: Path) -> str:
+    sample.write_clip(clip)
+    return f"{sample.LENGTH} frames of H.264, by libx264"
+
+
+def _decode_file(clip: Path) -> str:
+    from edge_mot.video import open_source
+
+    with open_source(clip) as source:
+        _check_boxes("the decoder", [_red_box(frame.bgr()) for frame in source])
+        return f"decoded by {source.decoder}"
+
+
+def _decode_as_camera(clip: Path) -> str:
+    from edge_mot.video.opening import open_as_camera
+
+    with open_as_camera(clip) as source:
+        _check_boxes("the decoder", [_red_box(frame.bgr()) for frame in source])
+        if source.fallback:
+            raise EdgeMotError(
+                f"they would be decoded in software, by {source.decoder}, as {source.fallback}; the hardware "
+                "decoder comes with sudo apt install nvidia-l4t-gstreamer, and needs the group video"
+            )
+        return f"decoded by {source.decoder}"
+
+
+def _detect(clip: Path) -> str:
+    from edge_mot.inference import open_detector
+    from edge_mot.video import open_source
+
+    sample.write_network(network := clip.with_name("network.onnx"))
+    with (
+        _scratch_cache(clip.parent),
+        open_source(clip) as source,
+        open_detector(network, frame_size=sample.SIZE) as detector,
+    ):
+        boxes = []
+        for frame in source:
+            detector.submit(detector.prepare(frame))
+            boxes.append(detector.collect().rows[:, :4])
+        _check_boxes("the network", boxes)
+        return detector.description.rpartition("; ")[2]
+
+
+def _track(clip: Path) -> str:
+    """From the true boxes, so that it is judged even where the back end is broken."""
+    from edge_mot.loop import track
+
+    boxes = clip.with_name("boxes.txt")
+    corners = np.array([sample.true_box(index) for index in range(sample.LENGTH)])
+    rows = [
+        np.arange(sample.LENGTH) + 1,
+        np.full(sample.LENGTH, -1),
+        corners[:, :2],
+        corners[:, 2:] - corners[:, :2],
+    ]
+    np.savetxt(boxes, np.column_stack(rows), "%d", ",")
+    with closing(track(clip, detections=boxes, report=lambda notice: None)) as results:
+        tracks = [result.tracks for result in results]
+    _check_boxes("the tracker", [found.boxes for found in tracks])
+    if len({int(found.ids[0]) for found in tracks}) != 1:
+        raise EdgeMotError(f"the tracker gives one object several IDs: {_REINSTALL}")
+    return "one object kept its ID, with the default cues"
+
+
+def _red_box(image: NDArray[np.uint8]) -> NDArray[np.float64]:
+    ys, xs = np.nonzero((image[..., 2] > 200) & (image[..., 0] < 60))
+    return np.array([[xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]] if len(xs) else [], np.float64)
+
+
+def _check_boxes(who: str, boxes: list[NDArray[np.float64]]) -> None:
+    right = sum(
+        len(found) == 1 and abs(found[0] - sample.true_box(index)).max() <= _TOLERANCE
+        for index, found in enumerate(boxes)
+    )
+    if right != sample.LENGTH:
+        raise EdgeMotError(f"{who} is right on only {right} of {sample.LENGTH} frames: {_REINSTALL}")
+
+
+@contextmanager
+def _scratch_cache(folder: Path) -> Iterator[None]:
+    """A cached engine would not prove that one can be built, and the real cache may be read-only."""
+    chosen = os.environ.get("EDGE_MOT_CACHE", "")
+    os.environ["EDGE_MOT_CACHE"] = str(folder)
+    try:
+        yield
+    finally:
+        os.environ["EDGE_MOT_CACHE"] = chosen
