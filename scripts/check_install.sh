@@ -11,15 +11,9 @@ export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# A repository of the work tree as it stands, without what git ignores.
-git init --quiet --bare "$scratch/edge-mot.git"
-snapshot() { git --git-dir="$scratch/edge-mot.git" --work-tree=. -c user.name=check -c user.email= "$@"; }
-snapshot add --all
-snapshot commit --quiet --no-gpg-sign --message snapshot
-cd "$scratch"
-git clone --quiet edge-mot.git checkout
-mkdir elsewhere
-cd elsewhere
+scripts/snapshot.sh "$scratch"
+mkdir "$scratch/elsewhere"
+cd "$scratch/elsewhere"
 
 check_demo() {
     "$1/bin/edge-mot" demo -o demo.mp4 | tee demo.log
@@ -37,6 +31,7 @@ assert edge_mot.__file__.startswith(sys.prefix), edge_mot.__file__
 assert numpy.__version__.startswith("1.26.") and cv2.__version__.startswith("4.8.")
 assert any(file.name.endswith(".toml") for file in files("edge_mot.engines").iterdir())
 assert files("edge_mot").joinpath("py.typed").is_file()
+assert files("edge_mot.daemon.page").joinpath("index.html").is_file()
 PYTHON
     check_demo "$1"
 }
@@ -45,12 +40,8 @@ echo "== a wheel built from the sdist"
 "$python" -m venv ../venv
 ../venv/bin/pip install 'pip>=24' build
 ../venv/bin/python -m build --outdir ../dist ../checkout >../build.log 2>&1 || { cat ../build.log; exit 1; }
-../venv/bin/pip install "$(echo ../dist/*.whl)[test]" "${oldest[@]}"
+../venv/bin/pip install --constraint ../checkout/constraints/oldest.txt ../dist/*.whl
 check_package ../venv
-cp -r ../checkout/tests ../checkout/pyproject.toml .
-CI= ../venv/bin/python -m pytest -q --ignore tests/tracking/test_accuracy.py \
-    tests/{core,tracking,cues,video,formats,outputs,loop,inference,counting} tests/daemon/test_{config,state}.py \
-    tests/cli/test_track_command.py
 
 echo "== a git URL"
 ../venv/bin/pip uninstall --yes edge-mot

@@ -3,20 +3,20 @@ import sys
 
 import pytest
 
+from edge_mot.checkup import inventory
 from edge_mot.cli.main import main
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference import checkup
-from tests.inference.fixtures import cache, machine
+from tests.inference.fixtures import cache, cores_offline, machine
 
-__all__ = ["cache", "machine"]
+__all__ = ["cache", "cores_offline", "machine"]
 
 
 @pytest.fixture(autouse=True)
 def packages(monkeypatch):
     """What pip has installed, on a computer that is not a Jetson."""
-    installed = {"edge-mot": "1.0", "opencv-python-headless": "5.0"}
-    monkeypatch.setattr(checkup, "_version", installed.get)
-    monkeypatch.setattr(checkup, "is_jetson", lambda: False)
+    installed = {"edge-mot": "1.0", "opencv-python-headless": "5.0", "numpy": "9.9"}
+    monkeypatch.setattr(inventory, "_version", installed.get)
+    monkeypatch.setattr(inventory, "is_jetson", lambda: False)
     return installed
 
 
@@ -31,7 +31,11 @@ def test_a_machine_with_no_gpu_is_healthy(capsys, cache):
     said = report(capsys, 0)
     for part in (
         "no NVIDIA GPU",
-        "Back end ONNX Runtime",
+        "Detecting works: ONNX Runtime",
+        "Files works: decoded by",
+        "Cameras works: decoded by",
+        "Tracking works",
+        "numpy==9.9",
         "h264, hevc",
         "libx264",
         "1 file, 2 MB",
@@ -43,8 +47,9 @@ def test_a_machine_with_no_gpu_is_healthy(capsys, cache):
 
 def test_a_working_gpu(machine, capsys):
     said = report(capsys, 0)
-    for part in ("compute capability 8.7", "TensorRT 10.3.0", "built for CUDA 12.6", "Back end TensorRT"):
+    for part in ("compute capability 8.7", "TensorRT 10.3.0", "built for CUDA 12.6", "works: TensorRT"):
         assert part in said
+    assert len(machine.built) == 1 and machine.runs > 20
 
 
 def test_every_missing_part_is_listed(machine, monkeypatch, capsys):
@@ -62,7 +67,7 @@ def test_a_broken_driver(monkeypatch, capsys):
     def broken():
         raise EdgeMotError("reboot")
 
-    monkeypatch.setattr(checkup, "find_gpu", broken)
+    monkeypatch.setattr(inventory, "find_gpu", broken)
     said = report(capsys, 1)
     assert "GPU: reboot" in said and "--backend onnxruntime" in said and "Engine cache" in said
 
@@ -73,10 +78,50 @@ def test_two_opencvs(packages, capsys):
 
 
 def test_pip_s_opencv_on_a_jetson(monkeypatch, capsys):
-    monkeypatch.setattr(checkup, "is_jetson", lambda: True)
-    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(inventory, "is_jetson", lambda: True)
+    assert "hides JetPack's" in report(capsys, 1)
+
+
+def test_a_decoder_that_imports_and_cannot_open_a_file(monkeypatch, capsys):
+    """What a new PyAV did to every command, while all imports worked."""
+    import av
+
+    opened = av.open
+
+    def open_for_writing_only(file, mode="r", **options):
+        if mode == "r":
+            raise TypeError("open() got an unexpected keyword argument")
+        return opened(file, mode, **options)
+
+    monkeypatch.setattr(av, "open", open_for_writing_only)
     said = report(capsys, 1)
-    assert "hides JetPack's" in said and "nvidia-l4t-gstreamer" in said
+    assert "Encoding works" in said and "Files FAILED: TypeError: open() got an unexpected" in said
+
+
+def test_an_engine_that_runs_and_answers_wrongly(machine, capsys):
+    machine.corrupt = lambda values: values * 0
+    said = report(capsys, 1)
+    assert "Detecting FAILED" in said and "Tracking works" in said
+
+
+def test_a_tracker_that_loses_its_object(monkeypatch, capsys):
+    monkeypatch.setattr(
+        "edge_mot.checkup.sample.true_box", lambda n: (n % 3 * 100, 80, n % 3 * 100 + 32, 112)
+    )
+    said = report(capsys, 1)
+    assert "Files works" in said and "Tracking FAILED" in said
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # The stand-in computes with NumPy here.
+def test_an_orin_with_cores_offline_is_healthy(cores_offline, machine, capsys):
+    said = report(capsys, 0)
+    assert "only 0-7 are online" in said and "Detecting works: TensorRT" in said
+
+
+def test_the_report_does_not_name_the_user(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    said = report(capsys, 0)
+    assert "~/cache/models" in said and str(tmp_path) not in said
 
 
 def test_a_cache_that_cannot_be_made(cache, capsys):
