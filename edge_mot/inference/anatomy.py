@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import onnx
 from onnx import NodeProto
 
@@ -14,6 +15,8 @@ from edge_mot.inference.letterbox import Size
 
 MASK_INPUT = "pixel_mask"
 """Hugging Face's second input, which marks the pixels that are not padding."""
+SIZE_INPUT = "orig_target_sizes"
+"""RT-DETR's and D-FINE's second input: the width and height to which they scale their boxes."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,14 @@ class YoloxLevel:
 
 def image_input(graph: Graph) -> str:
     """The name of the one input that takes a picture."""
-    names = [name for name in graph.inputs if name not in (MASK_INPUT, *joint.PREVIOUS)]
+    names = [name for name in graph.inputs if name not in (MASK_INPUT, SIZE_INPUT, *joint.PREVIOUS)]
     if len(names) == 1 and graph.element_type(names[0]) == onnx.TensorProto.FLOAT:
         shape = graph.shape(names[0])
-        if len(shape) == 4 and shape[0] in (0, 1) and shape[1] in (0, 3):
+        if len(shape) == 4 and shape[0] in (0, 1) and shape[1] in (0, 1, 3):
             return names[0]
     raise EdgeMotError(
-        f"a detector must take one 1×3×H×W image of floats, not {describe(graph, graph.inputs)}"
+        f"a detector must take one 1×3×H×W or 1×1×H×W image of floats, not {describe(graph, graph.inputs)}: "
+        "export it again for a batch of one, with no preprocessing"
     )
 
 
@@ -44,11 +48,20 @@ def exported_size(graph: Graph) -> Size | None:
 
 
 def at_size(model: onnx.ModelProto, size: Size) -> Graph:
-    """The model, frozen for one image of this size."""
+    """The model, frozen for one image of this size. Any boxes that it scales are in that image's pixels."""
     width, height = size
     graph = Graph(model)
+    image = image_input(graph)
     shapes = {name: graph.shape(name) for name in graph.inputs}
-    return freeze(model, shapes | {image_input(graph): (1, 3, height, width), MASK_INPUT: (1, height, width)})
+    shapes |= {image: (1, graph.shape(image)[1] or 3, height, width), MASK_INPUT: (1, height, width)}
+    if SIZE_INPUT in graph.inputs:
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(graph.element_type(SIZE_INPUT))
+        graph.add("Identity", np.array([size], dtype), output=SIZE_INPUT)
+        functions, model = model.functions, graph.finish()
+        model.functions.extend(functions)
+    frozen = freeze(model, shapes)
+    frozen.metadata = graph.metadata
+    return frozen
 
 
 def grids(size: Size, coarsest: int = 32, finest: int = 8) -> list[tuple[int, int, int]]:
@@ -60,6 +73,12 @@ def grids(size: Size, coarsest: int = 32, finest: int = 8) -> list[tuple[int, in
 def cell_count(size: Size, coarsest: int = 32, finest: int = 8) -> int:
     """How many cells the pyramid has."""
     return sum(columns * rows for _, columns, rows in grids(size, coarsest, finest))
+
+
+def pyramid_stride(size: Size, count: int, anchors: int = 1) -> int | None:
+    """The coarsest stride of the pyramid that has this many candidates, if any has."""
+    levels = ((32, 8), (32, 4), (64, 8), (64, 4), (32, 16))
+    return next((c for c, finest in levels if anchors * cell_count(size, c, finest) == count), None)
 
 
 def first_convolution(graph: Graph) -> NodeProto | None:
@@ -99,16 +118,6 @@ def yolox_levels(graph: Graph) -> list[YoloxLevel]:
             return []
         levels.append(YoloxLevel(level.input[0], objectness.input[0], classes.input[0]))
     return levels
-
-
-def before_selection(graph: Graph) -> tuple[str, str] | None:
-    """An end-to-end model's 1×N×4 corners and 1×N×C scores, before it keeps its best few hundred."""
-    joined = graph.producer(graph.outputs[0], "Concat")
-    gather = None if joined is None else graph.producer(joined.input[0], "GatherElements")
-    split = None if gather is None else graph.producer(gather.input[0], "Split")
-    if split is None or len(split.output) != 2 or graph.shape(split.output[0])[2:] != (4,):
-        return None
-    return split.output[0], split.output[1]
 
 
 def describe(graph: Graph, names: list[str]) -> str:

@@ -1,5 +1,7 @@
 """Reading and editing an ONNX graph, at whatever opset it was exported with."""
 
+import ast
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -49,6 +51,21 @@ class Graph:
         self._values = {v.name: v for v in (*model.graph.value_info, *model.graph.input, *model.graph.output)}
         self.inputs: list[str] = [v.name for v in model.graph.input if v.name not in self._constants]
         self.outputs: list[str] = [v.name for v in model.graph.output]
+        self.metadata: dict[str, str] = {entry.key: entry.value for entry in model.metadata_props}
+
+    def literal(self, key: str) -> object:
+        """An entry of the metadata, which Ultralytics writes as Python literals."""
+        try:
+            return ast.literal_eval(self.metadata.get(key, ""))
+        except (ValueError, SyntaxError):
+            return None
+
+    def class_names(self) -> tuple[str, ...]:
+        """Those in the metadata, if any."""
+        names = self.literal("names")
+        if isinstance(names, dict):
+            names = [names.get(number, names.get(str(number), number)) for number in range(len(names))]
+        return tuple(map(str, names)) if isinstance(names, list) else ()
 
     def shape(self, name: str) -> Shape:
         """A tensor's shape as the model states it, or () where it does not."""
@@ -98,6 +115,18 @@ class Graph:
         self.inputs.append(name)
         return name
 
+    def cut(self, name: str, shape: Shape) -> None:
+        """Make an FP32 tensor an input, in place of what computed it."""
+        del self._producers[name]
+        self.add_input(name, TensorProto.FLOAT, shape)
+
+    def copy(self) -> "Graph":
+        """A graph that can be edited apart from this one. They share their weights."""
+        other = copy.copy(self)
+        other._constants, other._producers = dict(self._constants), dict(self._producers)
+        other._values, other.inputs = dict(self._values), list(self.inputs)
+        return other
+
     def add_constant(self, values: Array) -> str:
         """Store a tensor, and return its name."""
         name = self._new_name("constant")
@@ -132,6 +161,12 @@ class Graph:
         if self.opset >= 18:
             return self.add(op_type, name, ints(axis), keepdims=0)
         return self.add(op_type, name, axes=[axis], keepdims=0)
+
+    def sum(self, name: str, axis: int) -> str:
+        """Add a ReduceSum that drops its axis."""
+        if self.opset >= 13:
+            return self.add("ReduceSum", name, ints(axis), keepdims=0)
+        return self.add("ReduceSum", name, axes=[axis], keepdims=0)
 
     def top_k(self, name: str, count: int) -> tuple[str, str]:
         """Add a TopK over a vector: its largest values in order, and their positions."""

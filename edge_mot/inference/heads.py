@@ -11,14 +11,16 @@ import numpy as np
 from onnx import TensorProto
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference import anatomy, joint
+from edge_mot.inference import anatomy, joint, tables, tails
 from edge_mot.inference.graph import Graph, Shape, floats
 from edge_mot.inference.letterbox import Size
+from edge_mot.inference.probing import BoxForm
 from edge_mot.inference.recipe import Recipe
 
 TOP_K = 2000
 """Before NMS an object has up to 10 boxes, so this holds 200 or more. TensorRT's limit is 3840."""
 
+_ROWS = ("rows", "yolov10")
 _RULED_OUT = 1e4  # Taken from an unchosen class's score or logit, it puts that below any real one.
 _NEAR_TIE = 0.1  # Logits this close both count as a peak, or FP16's rounding would choose between them.
 
@@ -49,9 +51,18 @@ def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str
 
     Returns the rows' name, their shape, and whether there may be candidates beyond them.
     """
-    if recipe.layout == "yolov10" and anatomy.before_selection(graph) is None:
+    dense = None if recipe.layout == "joint" else tails.proposals(graph)
+    if dense is not None and dense.class_count == len(recipe.classes):
+        found = _proposed(graph, dense, size)
+    elif dense is not None and not (recipe.layout in _ROWS and _keeps_every_box(graph, dense)):
+        raise EdgeMotError(
+            f'the model chooses among {dense.class_count} classes itself, as the "rows" layout does, '
+            f"and the recipe names {len(recipe.classes)}"
+        )
+    elif recipe.layout in _ROWS:
         return _already_selected(graph, recipe, chosen)
-    found = _READERS[recipe.layout](graph, recipe, size)
+    else:
+        found = _READERS[recipe.layout](graph, recipe, size)
     if found.class_count != len(recipe.classes):
         raise EdgeMotError(
             f"read as {recipe.layout}, the model has {found.class_count} classes, "
@@ -117,45 +128,88 @@ def _yolox(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
         )
         classes = joined([level.classes for level in levels], width - 5)
     else:
-        boxes, objectness, classes = _columns(graph, count, width)
+        boxes, objectness, classes = _columns(graph, graph.outputs[0], count, width - 5)
     return _Candidates(count, width - 5, classes, 0, corners, objectness, logits=bool(levels))
 
 
 def _yolov5(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
     """Rows of centre, size, objectness and classes."""
-    count, width = _output_shape(graph, recipe, graph.outputs[0])
-    if count < anatomy.cell_count(size) or width < 6 or anatomy.yolox_levels(graph):
+    name = tables.main_output(graph)
+    count, width = _output_shape(graph, recipe, name)
+    if not anatomy.pyramid_stride(size, count, 3) and count < anatomy.cell_count(size):
         raise _wrong_layout(graph, recipe)
-    boxes, objectness, classes = _columns(graph, count, width)
-    return _Candidates(count, width - 5, classes, 0, lambda best: _centred(graph, boxes, best, 0), objectness)
+    if width < 6 or anatomy.yolox_levels(graph):
+        raise _wrong_layout(graph, recipe)
+    columns = tables.columns_of(graph, name, 0, objectness=True)
+    class_count = _class_count(recipe, columns.scores - 1, width - 5)
+    boxes, objectness, classes = _columns(graph, name, count, class_count)
+    corners = _decoder(graph, boxes, 0, columns.form or BoxForm(), size)
+    if _class_is_untrained(size, count, class_count):
+        return _Candidates(count, 1, graph.reshape(objectness, count, 1), 0, corners)
+    return _Candidates(count, class_count, classes, 0, corners, objectness)
+
+
+def _class_is_untrained(size: Size, count: int, class_count: int) -> bool:
+    """YOLOv5 and YOLOv7, which have three anchors a cell, train no class score when there is one class."""
+    return class_count == 1 and anatomy.pyramid_stride(size, count, 3) is not None
 
 
 def _yolov8(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
     """Columns of centre, size and classes."""
-    height, count = _output_shape(graph, recipe, graph.outputs[0])
-    if count < anatomy.cell_count(size) or height < 5:
+    name = tables.main_output(graph)
+    height, count = _output_shape(graph, recipe, name)
+    if height < 5 or (count < anatomy.cell_count(size) and not anatomy.pyramid_stride(size, count)):
         raise _wrong_layout(graph, recipe)
-    table = graph.reshape(graph.outputs[0], height, count)
-    boxes, classes = graph.slice(table, 0, 4, 0), graph.slice(table, 4, height, 0)
-    return _Candidates(count, height - 4, classes, 1, lambda best: _centred(graph, boxes, best, 1))
+    columns = tables.columns_of(graph, name, 1)
+    class_count = _class_count(recipe, columns.scores, height - 4)
+    table = graph.reshape(name, height, count)
+    boxes, classes = graph.slice(table, 0, 4, 0), graph.slice(table, 4, 4 + class_count, 0)
+    corners = _decoder(graph, boxes, 1, columns.form or BoxForm(), size)
+    return _Candidates(count, class_count, classes, 1, corners)
 
 
-def _yolov10(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
-    """Taken before the model's own top 300, which unchosen classes could fill."""
-    dense = anatomy.before_selection(graph)
-    assert dense is not None
-    count, class_count = _output_shape(graph, recipe, dense[1])
-    boxes, classes = graph.reshape(dense[0], count, 4), graph.reshape(dense[1], count, class_count)
-    return _Candidates(count, class_count, classes, 0, lambda best: _pick(graph, boxes, best, 0))
+def _class_count(recipe: Recipe, seen: int, columns: int) -> int:
+    """A recipe may name every column as a class, though the graph shows some to be something else."""
+    return columns if len(recipe.classes) == columns else seen
+
+
+def _proposed(graph: Graph, dense: tails.Proposals, size: Size) -> _Candidates:
+    """Taken from before the model's own choice, which unchosen classes could fill."""
+
+    def table(name: str, width: int, axis: int) -> str:
+        return graph.reshape(name, *((width, dense.count) if axis else (dense.count, width)))
+
+    corners = _decoder(graph, table(dense.boxes, 4, dense.boxes_axis), dense.boxes_axis, dense.form, size)
+    if dense.objectness and _class_is_untrained(size, dense.count, dense.class_count):
+        return _Candidates(dense.count, 1, table(dense.objectness, 1, 0), 0, corners)
+    scores = table(dense.scores, dense.class_count, dense.scores_axis)
+    objectness = dense.objectness and graph.reshape(dense.objectness, dense.count)
+    return _Candidates(
+        dense.count, dense.class_count, scores, dense.scores_axis, corners, objectness, dense.logits
+    )
+
+
+def _keeps_every_box(graph: Graph, dense: tails.Proposals) -> bool:
+    """Its own output will then do, for a recipe that names only some of its classes."""
+    return dense.form == BoxForm(corners=True) and graph.shape(graph.outputs[0]) == (1, dense.count, 6)
 
 
 def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, Shape, bool]:
-    """Rows of corners, score and class, from an end-to-end model whose selection cannot be cut off."""
-    count, width = _output_shape(graph, recipe, graph.outputs[0])
-    if width != 6 or anatomy.yolox_levels(graph):
-        raise _wrong_layout(graph, recipe)
-    table = graph.reshape(graph.outputs[0], count, 6)
-    corners, scores, classes = (graph.slice(table, *span, 1) for span in ((0, 4), (4, 5), (5, 6)))
+    """Rows of corners, score and class, from a model whose own choice cannot be cut off."""
+    if any(map(tails.is_nms, graph.nodes())):
+        raise EdgeMotError("the boxes and scores that go into its NMS cannot be found: export it without NMS")
+    if set(graph.outputs) == {"labels", "boxes", "scores"}:
+        count, width = _output_shape(graph, recipe, "boxes")
+        if width != 4 or not graph.shape("scores") == graph.shape("labels") == (1, count):
+            raise _wrong_layout(graph, recipe)
+        corners, scores = graph.reshape("boxes", count, 4), "scores"
+        classes = graph.reshape("labels", count, 1)
+    else:
+        count, width = _output_shape(graph, recipe, graph.outputs[0])
+        if width != 6 or anatomy.yolox_levels(graph):
+            raise _wrong_layout(graph, recipe)
+        table = graph.reshape(graph.outputs[0], count, 6)
+        corners, scores, classes = (graph.slice(table, *span, 1) for span in ((0, 4), (4, 5), (5, 6)))
     # A Gather would read past the end, for a class that the recipe does not name.
     numbers = np.arange(len(recipe.classes), dtype=np.int64)[None]
     is_class = graph.add("Equal", graph.add("Cast", classes, to=TensorProto.INT64), numbers)
@@ -170,14 +224,27 @@ def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, S
 
 def _detr(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
     """`pred_boxes` of normalised centre and size, and `logits` whose last class is "none"."""
-    if not {"logits", "pred_boxes"} <= set(graph.outputs):
+    if (outputs := tables.query_outputs(graph)) is None:
         raise _wrong_layout(graph, recipe)
-    count, width = _output_shape(graph, recipe, "logits")
-    classes = graph.slice(
-        graph.add("Softmax", graph.reshape("logits", count, width), axis=1), 0, width - 1, 1
-    )
-    boxes = graph.add("Mul", graph.reshape("pred_boxes", count, 4), floats([size * 2]))
-    return _Candidates(count, width - 1, classes, 0, lambda best: _centred(graph, boxes, best, 0))
+    _, count, width = graph.shape(outputs[1])
+    chances = graph.add("Softmax", graph.reshape(outputs[1], count, width), axis=1)
+    corners = _decoder(graph, graph.reshape(outputs[0], count, 4), 0, BoxForm(fractions=True), size)
+    return _Candidates(count, width - 1, graph.slice(chances, 0, width - 1, 1), 0, corners)
+
+
+def _rtdetr(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
+    """Normalised centres and sizes, and a logit for each class; or one table of those boxes and scores."""
+    if outputs := tables.query_outputs(graph):
+        _, count, class_count = graph.shape(outputs[1])
+        boxes, classes = graph.reshape(outputs[0], count, 4), graph.reshape(outputs[1], count, class_count)
+    else:
+        count, width = _output_shape(graph, recipe, graph.outputs[0])
+        if width < 5 or anatomy.yolox_levels(graph):
+            raise _wrong_layout(graph, recipe)
+        table, class_count = graph.reshape(graph.outputs[0], count, width), width - 4
+        boxes, classes = graph.slice(table, 0, 4, 1), graph.slice(table, 4, width, 1)
+    corners = _decoder(graph, boxes, 0, BoxForm(fractions=True), size)
+    return _Candidates(count, class_count, classes, 0, corners, logits=bool(outputs))
 
 
 def _joint(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
@@ -207,8 +274,8 @@ _READERS = {
     "yolox": _yolox,
     "yolov5": _yolov5,
     "yolov8": _yolov8,
-    "yolov10": _yolov10,
     "detr": _detr,
+    "rtdetr": _rtdetr,
     "joint": _joint,
 }
 
@@ -226,10 +293,11 @@ def _wrong_layout(graph: Graph, recipe: Recipe) -> EdgeMotError:
     )
 
 
-def _columns(graph: Graph, count: int, width: int) -> tuple[str, str, str]:
-    """The first output's N×4 boxes, N objectness scores and N×C class scores."""
-    table = graph.reshape(graph.outputs[0], count, width)
-    boxes, objectness, classes = (graph.slice(table, *span, 1) for span in ((0, 4), (4, 5), (5, width)))
+def _columns(graph: Graph, name: str, count: int, class_count: int) -> tuple[str, str, str]:
+    """A table's N×4 boxes, N objectness scores and N×C class scores."""
+    table = graph.reshape(name, count, -1)
+    spans = (0, 4), (4, 5), (5, 5 + class_count)
+    boxes, objectness, classes = (graph.slice(table, *span, 1) for span in spans)
     return boxes, graph.reshape(objectness, count), classes
 
 
@@ -239,9 +307,16 @@ def _pick(graph: Graph, table: str, best: str, axis: int) -> str:
     return graph.add("Transpose", picked, perm=[1, 0]) if axis else picked
 
 
-def _centred(graph: Graph, boxes: str, best: str, axis: int) -> str:
-    picked = _pick(graph, boxes, best, axis)
-    return _corners(graph, graph.slice(picked, 0, 2, 1), graph.slice(picked, 2, 4, 1))
+def _decoder(graph: Graph, boxes: str, axis: int, form: BoxForm, size: Size) -> Callable[[str], str]:
+    def corners(best: str) -> str:
+        picked = _pick(graph, boxes, best, axis)
+        if form.fractions:
+            picked = graph.add("Mul", picked, floats([size * 2]))
+        if form.corners:
+            return picked
+        return _corners(graph, graph.slice(picked, 0, 2, 1), graph.slice(picked, 2, 4, 1))
+
+    return corners
 
 
 def _corners(graph: Graph, centre: str, size: str) -> str:

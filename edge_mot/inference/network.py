@@ -13,6 +13,7 @@ from edge_mot.inference.detector import MIN_SCORE, Detector
 from edge_mot.inference.engine import Memory
 from edge_mot.inference.letterbox import Prepared, letterbox
 from edge_mot.inference.pixels import IMAGE
+from edge_mot.inference.plausibility import check_plausible
 from edge_mot.inference.reading import FeatureReader
 from edge_mot.inference.surgery import CLASSES, DETECTIONS, DetectorGraph
 
@@ -35,7 +36,7 @@ class NetworkDetector(Detector):
         self.cameras = cameras
         self.class_names = graph.recipe.classes
         self.size = graph.size
-        self._fit = graph.recipe.fit
+        self._recipe = graph.recipe
         self._truncates = graph.truncates
         self._submitted: deque[tuple[Prepared, int]] = deque()
         self._reader = FeatureReader(graph.layers, cameras)
@@ -47,7 +48,7 @@ class NetworkDetector(Detector):
         self.description = f"{graph.description}; {self._engine.description}"
 
     def prepare(self, frame: "Frame") -> Prepared:
-        return letterbox(frame, self.size, self._fit)
+        return letterbox(frame, self.size, self._recipe.fit)
 
     def submit(self, prepared: Prepared, classes: Sequence[int] | None = None, camera: int = 0) -> None:
         self._check_camera(camera)
@@ -65,6 +66,7 @@ class NetworkDetector(Detector):
         prepared, camera = self._submitted.popleft()
         outputs = self._engine.collect()
         candidates = outputs[DETECTIONS]
+        check_plausible(candidates, self._recipe, self.size)
         rows = after_nms(candidates)
         rows[:, :4] = prepared.to_frame(rows[:, :4])
         # A box may reach past the frame, as its object does, but one wholly in the padding is of nothing.

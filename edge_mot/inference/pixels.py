@@ -10,6 +10,8 @@ from edge_mot.inference.graph import Graph, floats, ints
 IMAGE = "edge_mot/image"
 """Input: B×H×W×3 uint8, BGR."""
 
+_BRIGHTNESS = (0.114, 0.587, 0.299)  # Of blue, green and red, as OpenCV and Pillow make grey pictures.
+
 
 @dataclass(frozen=True)
 class Pixels:
@@ -25,14 +27,17 @@ IMAGENET = Pixels("rgb", 255, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
 def add_image_input(graph: Graph, network_input: str, pixels: Pixels) -> None:
-    """Feed a network's B×3×H×W input from `IMAGE`."""
-    batch, _, height, width = graph.shape(network_input)
+    """Feed a network's B×3×H×W input from `IMAGE`. A B×1×H×W one gets the brightness."""
+    batch, channels, height, width = graph.shape(network_input)
     image = graph.add_input(IMAGE, TensorProto.UINT8, (batch, height, width, 3))
     image = graph.add("Cast", image, to=TensorProto.FLOAT)  # First, as TensorRT cannot transpose uint8.
     image = graph.add("Transpose", image, perm=[0, 3, 1, 2])
-    if pixels.colours == "rgb":
+    if channels == 1 or pixels.colours == "grey":
+        image = graph.sum(graph.add("Mul", image, floats(_BRIGHTNESS).reshape(1, 3, 1, 1)), 1)
+        image = graph.add("Concat", *[graph.reshape(image, batch, 1, height, width)] * channels, axis=1)
+    elif pixels.colours == "rgb":
         image = graph.add("Gather", image, ints(2, 1, 0), axis=1)
-    mean, std = (np.reshape(values, (1, 3, 1, 1)) for values in (pixels.mean, pixels.std))
+    mean, std = (np.reshape(values[:channels], (1, -1, 1, 1)) for values in (pixels.mean, pixels.std))
     if np.any((scale := 1 / (pixels.divide_by * std)) != 1):
         image = graph.add("Mul", image, floats(scale))
     if mean.any():

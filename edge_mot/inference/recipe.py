@@ -20,12 +20,20 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.inference.classes import COCO, COCO_91
 from edge_mot.inference.letterbox import LARGEST_SIDE, SMALLEST_SIDE, Fit
 
-Layout = Literal["yolox", "yolov5", "yolov8", "yolov10", "detr", "joint"]
+Layout = Literal["yolox", "yolov5", "yolov8", "yolov10", "rows", "detr", "rtdetr", "joint"]
 _Positive = Annotated[FiniteFloat, Field(gt=0)]
 _Side = Annotated[int, Field(ge=SMALLEST_SIDE, le=LARGEST_SIDE)]
 
 _CLASS_SETS = {"coco": COCO, "coco91": COCO_91}
-_SYNONYMS = {"center": "centre", "yolo11": "yolov8", "yolo26": "yolov10"}
+_SYNONYMS = {
+    "center": "centre",
+    "gray": "grey",
+    "yolov7": "yolov5",
+    "yolo26": "yolov10",
+    "deepstream": "rows",
+    **dict.fromkeys(("yolov9", "yolo11"), "yolov8"),
+    **dict.fromkeys(("rt-detr", "rtdetrv2", "dfine", "d-fine", "rfdetr", "rf-detr"), "rtdetr"),
+}
 _LARGEST_FILE = 1 << 20
 
 
@@ -36,11 +44,11 @@ class Recipe(BaseModel):
 
     file: str = Field(min_length=1)
     """The ONNX file: a path from the recipe's folder or, with `url`, a name in the model cache."""
-    url: str | None = Field(None, pattern="^https?://")
-    sha256: str | None = Field(None, pattern="^[0-9a-f]{64}$")
+    url: str | None = Field(default=None, pattern="^https?://")
+    sha256: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")
     layout: Layout
     classes: tuple[str, ...] = Field(min_length=1)
-    colours: Literal["bgr", "rgb"]
+    colours: Literal["bgr", "rgb", "grey"]
     divide_by: _Positive
     """The network gets (pixel / divide_by - mean) / std, with `mean` and `std` in the order of `colours`."""
     mean: tuple[FiniteFloat, FiniteFloat, FiniteFloat] = (0, 0, 0)
@@ -55,6 +63,12 @@ class Recipe(BaseModel):
     @classmethod
     def _any_case(cls, value: object) -> object:
         return _SYNONYMS.get(value.lower(), value.lower()) if isinstance(value, str) else value
+
+    @field_validator("mean", "std", mode="before")
+    @classmethod
+    def _one_for_all_colours(cls, value: object) -> object:
+        values = [value] if isinstance(value, int | float) else value
+        return values * 3 if isinstance(values, list) and len(values) == 1 else value
 
     @field_validator("classes", mode="before")
     @classmethod

@@ -6,7 +6,7 @@ from onnx import NodeProto
 from onnx.reference import ReferenceEvaluator
 
 from edge_mot.inference.anatomy import first_convolution
-from edge_mot.inference.graph import Graph, attribute
+from edge_mot.inference.graph import Graph, attribute, ints
 
 _REARRANGING = {"Slice", "Concat", "Gather", "SpaceToDepth", "Reshape", "Transpose", "Split"}
 
@@ -22,13 +22,16 @@ def fuse_focus(graph: Graph, image: str) -> None:
     if layer is None or not _is_plain(layer) or graph.shape(layer.input[1])[1] != 12:
         return
     dealt = layer.input[0]
-    _, _, height, width = shape = graph.shape(image)
+    _, colours, height, width = shape = graph.shape(image)
+    if colours != 3:
+        return
     if any(node.op_type not in _REARRANGING for node in graph.nodes([dealt])) or height % 2 or width % 2:
         return
     numbered = np.arange(3 * height * width, dtype=np.int32).reshape(shape)
     probe = graph.finish({dealt: None})
     # As bits, since FP32 cannot count the pixels of a large picture.
-    (channels,) = ReferenceEvaluator(probe).run(None, {image: numbered.view(np.float32)})[0]
+    (answer,) = ReferenceEvaluator(probe).run(None, {image: numbered.view(np.float32)})
+    (channels,) = np.asarray(answer)
     weights = graph.constant(layer.input[1])
     fused = np.zeros((len(weights), 3, 2 * weights.shape[2], 2 * weights.shape[3]), np.float32)
     for position, channel in enumerate(channels.view(np.int32)):
@@ -38,6 +41,17 @@ def fuse_focus(graph: Graph, image: str) -> None:
         fused[:, colour, y::2, x::2] += weights[:, position]
     pads = [2 * pad for pad in attribute(layer, "pads", [0] * 4)]
     graph.add("Conv", image, fused, *layer.input[2:], output=layer.output[0], strides=[2, 2], pads=pads)
+
+
+def spell_out_product(graph: Graph, node: NodeProto) -> None:
+    """Replace a MatMul by a small constant, as box decoding has, with products and sums.
+
+    It can then stay in FP32, in which TensorRT-RTX has no matrix products for Turing cards.
+    """
+    matrix = graph.constant(node.input[1])
+    rows = graph.reshape(node.input[0], -1, len(matrix), 1)
+    sums = graph.sum(graph.add("Mul", rows, matrix.reshape(1, len(matrix), -1)), 1)
+    graph.add("Reshape", sums, ints(*graph.shape(node.output[0])), output=node.output[0])
 
 
 def for_cpu(model: onnx.ModelProto) -> onnx.ModelProto:

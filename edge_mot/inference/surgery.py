@@ -22,7 +22,7 @@ from edge_mot.inference.letterbox import Size, check_size, size_for
 from edge_mot.inference.model import Model
 from edge_mot.inference.pixels import Pixels, add_image_input
 from edge_mot.inference.recipe import Recipe
-from edge_mot.inference.rewrites import fuse_focus
+from edge_mot.inference.rewrites import fuse_focus, spell_out_product
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,9 @@ def can_resize(model: Model) -> bool:
 def _at_best_size(model: Model, frame_size: Size, asked: Size | None, extras: Extras) -> DetectorGraph:
     recipe = model.recipe
     own = anatomy.exported_size(Graph(model.onnx))
-    if asked is None:
+    if asked is None and recipe.fit == "stretch" and recipe.layout in ("rtdetr", "rows"):
+        size = recipe.size or own or (640, 640)  # These are trained at one shape, whatever the picture's.
+    elif asked is None:
         # As many pixels as it was trained on cost what its makers quote, and keep objects at a known scale.
         size = size_for(frame_size, math.prod(recipe.size or own or (640, 640)), recipe.stride)
     else:
@@ -108,6 +110,7 @@ def _operate(model: Model, size: Size, extras: Extras) -> DetectorGraph:
     rows, shape, truncates = add_head(graph, recipe, size, chosen)
     graph.add("Identity", rows, output=DETECTIONS)
     _add_preprocessing(graph, recipe, size, network_input)
+    _spell_out_decoding(graph)
     classes = "1 class" if len(recipe.classes) == 1 else f"{len(recipe.classes)} classes"
     description = f"{model.name} ({model.family}; {classes}) at {size[0]}x{size[1]}"
     layers = carry_trained_features(graph)
@@ -123,6 +126,15 @@ def _operate(model: Model, size: Size, extras: Extras) -> DetectorGraph:
             description += f", without {wanted}"
     finished = graph.finish({DETECTIONS: shape, **layers.outputs})
     return DetectorGraph(finished, recipe, size, truncates, layers, description)
+
+
+def _spell_out_decoding(graph: Graph) -> None:
+    """Centres become corners by a 4×4 matrix, and a side's distribution becomes its mean by a vector."""
+    for node in graph.nodes([DETECTIONS]):
+        if node.op_type == "MatMul" and graph.is_constant(node.input[1]) and all(graph.shape(node.output[0])):
+            shape = graph.shape(node.input[1])
+            if shape == (4, 4) or shape[1:] in ((), (1,)):
+                spell_out_product(graph, node)
 
 
 def _add_preprocessing(graph: Graph, recipe: Recipe, size: Size, network_input: str) -> None:

@@ -7,7 +7,7 @@ import pytest
 from onnx import TensorProto
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference import anatomy, open_detector
+from edge_mot.inference import anatomy, open_detector, tails
 from edge_mot.inference.graph import Graph
 from edge_mot.inference.letterbox import letterbox
 from edge_mot.inference.model import load_model, read_onnx
@@ -74,7 +74,8 @@ def test_the_rewrites_change_no_value(shared, name):
     original = read_onnx(shared / "models" / f"{name}.onnx")
     size = anatomy.exported_size(Graph(original))
     graph = anatomy.at_size(original, size)
-    outputs = list(anatomy.before_selection(graph) or graph.outputs)  # Selection reorders near ties.
+    dense = tails.proposals(graph)
+    outputs = [dense.boxes, dense.scores] if dense else graph.outputs  # Selection reorders near ties.
     before = graph.finish(dict.fromkeys(outputs))
     fuse_focus(graph, "images")
     after = for_cpu(graph.finish(dict.fromkeys(outputs)))
@@ -107,7 +108,9 @@ def test_layers_are_fp16_and_box_decoding_is_fp32(shared, tmp_path, name):
     assert all(graph.element_type(node.output[0]) != TensorProto.FLOAT16 for node in decoding)
 
 
-@pytest.mark.parametrize(("name", "family"), [("yolov5n", "YOLOv5"), ("yolov8n", "YOLOv8/11")])
+@pytest.mark.parametrize(
+    ("name", "family"), [("yolov5n", "YOLOv5/7"), ("yolov8n", "YOLOv8/11"), ("yolo26n", "YOLOv10/26")]
+)
 def test_the_graph_is_enough_without_metadata(shared, tmp_path, name, family):
     assert (
         load_model(with_metadata(shared, name, tmp_path)).family
@@ -115,10 +118,9 @@ def test_the_graph_is_enough_without_metadata(shared, tmp_path, name, family):
     )
 
 
-@pytest.mark.parametrize("name", ["bytetrack_nano_mot17", "yolo26n"])
-def test_an_ambiguous_model_is_refused_with_a_recipe_that_works(shared, tmp_path, name):
+def test_an_ambiguous_model_is_refused_with_a_recipe_that_works(shared, tmp_path):
     with pytest.raises(EdgeMotError, match=r"needs a recipe.*copy\.toml") as failure:
-        load_model(with_metadata(shared, name, tmp_path))
+        load_model(with_metadata(shared, "bytetrack_nano_mot17", tmp_path))
     (tmp_path / "copy.toml").write_text(str(failure.value).split("\n", 1)[1])
     (frame,) = real.frames(shared, real.PETS09, 1)
     with open_detector(tmp_path / "copy.toml", frame_size=frame.size) as detector:
@@ -128,10 +130,8 @@ def test_an_ambiguous_model_is_refused_with_a_recipe_that_works(shared, tmp_path
 def test_other_kinds_of_model_are_refused(shared, tmp_path):
     with pytest.raises(EdgeMotError, match="not a detector"):
         load_model(shared / "models" / "osnet_x0_25_msmt17.onnx")
-    with pytest.raises(EdgeMotError, match="'pose'"):
-        load_model(with_metadata(shared, "yolov8n", tmp_path, task="pose"))
-    with pytest.raises(EdgeMotError, match="needs a recipe"):
-        load_model(with_metadata(shared, "yolo26n", tmp_path, head="RTDETRDecoder"))
+    with pytest.raises(EdgeMotError, match="'obb'"):
+        load_model(with_metadata(shared, "yolov8n", tmp_path, task="obb"))
     detr = {"logits": np.zeros((1, 100, 92)), "pred_boxes": np.zeros((1, 100, 4))}
     with pytest.raises(EdgeMotError, match=r'layout = "detr"\nclasses = "coco91"'):
         load_model(toys.answering(tmp_path / "detr.onnx", detr))
