@@ -43,16 +43,17 @@ def camera_clip(path, source=None, size=(640, 360), fps=15, seconds=4, codec="li
     """A video or a test pattern, encoded as a camera would: no B-frames, and a keyframe every second."""
     command = [program("ffmpeg"), "-nostdin", "-v", "error", "-y"]
     command += ["-i", source] if source else ["-f", "lavfi", "-i", f"testsrc2=s={size[0]}x{size[1]}:r={fps}"]
-    command += ["-t", seconds, "-vf", f"fps={fps},scale={size[0]}:{size[1]}", "-pix_fmt", "yuv420p", "-an"]
+    command += ["-t", seconds, "-vf", f"fps={fps},scale={size[0]}:{size[1]},setsar=1"]
+    command += ["-pix_fmt", "yuv420p", "-an"]
     command += ["-c:v", codec, "-preset", "veryfast", "-tune", "zerolatency", "-g", fps, path]
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
     return path
 
 
 class RtspServer:
-    """With a `password`, readers must log in as admin."""
+    """With a `password`, readers must log in as admin. With a `certificate` and its key, they use TLS."""
 
-    def __init__(self, folder, password=None):
+    def __init__(self, folder, password=None, certificate=None):
         self._ffmpeg, mediamtx = program("ffmpeg"), program("mediamtx")
         self._port, self._password, self._publishers = free_port(), password, {}
         reader = {"user": "any", "permissions": [{"action": "read"}]}
@@ -66,6 +67,12 @@ class RtspServer:
             "authInternalUsers": [{"user": "any", "permissions": [{"action": "publish"}]}, reader],
             "paths": {"all_others": {}},
         }
+        self._address = f"rtsp://{{}}127.0.0.1:{self._port}"
+        if certificate:
+            secure = f"127.0.0.1:{free_port()}"
+            config |= {"rtspEncryption": "optional", "rtspsAddress": secure}
+            config |= {"rtspServerCert": str(certificate[0]), "rtspServerKey": str(certificate[1])}
+            self._address = f"rtsps://{{}}{secure}"
         settings = Path(folder, f"mediamtx-{self._port}.yml")
         settings.write_text(json.dumps(config))
         self._log = settings.with_suffix(".log")
@@ -79,7 +86,7 @@ class RtspServer:
 
     def url(self, name):
         login = f"admin:{self._password}@" if self._password else ""
-        return f"rtsp://{login}127.0.0.1:{self._port}/{name}"
+        return f"{self._address.format(login)}/{name}"
 
     def publish(self, name, video):
         """Loop a video at its own pace. Returns its URL, once it can be read."""

@@ -39,6 +39,9 @@ def bench(
     reid: options.Reid = None,
     detect_every: options.DetectEvery = None,
     budget: options.Budget = None,
+    capture_size: options.CaptureSize = None,
+    capture_fps: options.CaptureFps = None,
+    ca_file: options.CaFile = None,
 ) -> None:
     """Measure the live loop's latency, and how many cameras this machine can hold."""
     from edge_mot.bench import Report
@@ -51,25 +54,40 @@ def bench(
     from edge_mot.loop.models import DEFAULT_MODEL
     from edge_mot.loop.pace import Pace
     from edge_mot.outputs.file import OutputFile
-    from edge_mot.video import open_source
+    from edge_mot.video import CameraOptions, open_source
 
     paths = outputs or []
     _check(paths, seconds, max_age)
     pace = Pace(budget_ms=budget, detect_every=1 if detect_every is None else detect_every)
     names, chosen = class_list(options.joined(classes)), CueChoice.parse(options.joined(cues))
     model = DEFAULT_MODEL if model is None else model
-    with open_source(source) as probe:
-        check_outputs(paths, [*probe.files, model, reid])
+    asked = CameraOptions(options.parse_size(capture_size, "--capture-size"), capture_fps, ca_file)
+    with open_source(source, options=asked) as probe:
+        check_outputs(paths, [*probe.files, model, reid, ca_file])
+    if probe.fallback_notice:
+        say(probe.fallback_notice)
+
+    def say_news(line: str) -> None:
+        """Every copy of the camera, in every run, would repeat the notice."""
+        if not (probe.fallback_notice and line.endswith(probe.fallback_notice)):
+            say(line)
+
     models = Models(
         model, probe.size, options.parse_size(size), backend, precision or "fp16", chosen, reid, cameras
     )
     with ExitStack() as stack:
         files = [stack.enter_context(closing(OutputFile(path))) for path in paths]
-        loop = stack.enter_context(LiveLoop(models, report=say))
+        loop = stack.enter_context(LiveLoop(models, report=say_news))
         loop.wait_ready()
         indices = None if names is None else class_indices(names, loop.class_names)
         camera = Camera(
-            "", source, lambda _: None, budget=pace.budget, classes=indices, detect_every=pace.detect_every
+            "",
+            source,
+            lambda _: None,
+            budget=pace.budget,
+            classes=indices,
+            detect_every=pace.detect_every,
+            options=asked,
         )
         shown = f"{probe.name}, {probe.size[0]}x{probe.size[1]} at {probe.fps:.4g} fps, {probe.decoder}"
         report = Report(shown, loop.description, usable_cores(), max_age)

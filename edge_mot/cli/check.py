@@ -2,13 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from edge_mot.cli.serve import DEFAULT_CONFIG, ConfigFile
 from edge_mot.cli.terminal import say
 from edge_mot.errors import EdgeMotError
+
+if TYPE_CHECKING:
+    from edge_mot.video import CameraOptions
 
 
 def check(
@@ -40,8 +43,10 @@ def check(
     if probe:
         with ThreadPoolExecutor(16) as pool:
             probes = {
-                (f"camera {name}", f"camera[{name}].source"): pool.submit(_probe, source)
-                for name, source in plan.sources.items()
+                (f"camera {camera.name}", f"camera[{camera.name}].source"): pool.submit(
+                    _probe, plan.sources[camera.name], plan.config.camera_options(camera)
+                )
+                for camera in plan.config.camera
             }
             if plan.broker:
                 probes["broker", "mqtt"] = pool.submit(plan.broker.probe)
@@ -56,14 +61,15 @@ def check(
     print(f"{path} is fine")
 
 
-def _probe(location: str | Path) -> tuple[bool, str]:
+def _probe(location: str | Path, options: "CameraOptions") -> tuple[bool, str]:
     from edge_mot.video import open_source
 
     try:
-        with open_source(location, live=True) as source:
+        with open_source(location, live=True, options=options) as source:
             frame = next(iter(source), None)
             if frame is None:
                 return False, "it gives no frames"
-            return True, f"{frame.size[0]}x{frame.size[1]} at {source.fps:g} fps, decoded by {source.decoder}"
+            decoding = source.fallback_notice or f"decoded by {source.decoder}"
+            return True, f"{frame.size[0]}x{frame.size[1]} at {source.fps:g} fps, {decoding}"
     except EdgeMotError as error:
         return False, str(error)

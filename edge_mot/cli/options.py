@@ -21,11 +21,11 @@ def parse_size(text: str | None, option: str = "--size") -> tuple[int, int] | No
     return int(match[1]), int(match[2] or match[1])
 
 
-def _parse_rate(text: str) -> float:
+def _parse_rate(text: str, option: str = "--fps") -> float:
     with suppress(ValueError, ZeroDivisionError):
         if len(text) < 30 and "e" not in text.lower() and 0.001 <= (rate := float(Fraction(text))) <= 10_000:
             return rate
-    raise EdgeMotError(f"--fps must be from 0.001 to 10000, such as 25 or 30000/1001, not {text!r}")
+    raise EdgeMotError(f"{option} must be from 0.001 to 10000, such as 25 or 30000/1001, not {text!r}")
 
 
 Fps = Annotated[
@@ -35,6 +35,21 @@ Fps = Annotated[
         parser=_parse_rate,
         help="The frame rate, where the source states none or a wrong one.",
     ),
+]
+CaptureSize = Annotated[
+    str | None, Option(metavar="WxH", help="The size to ask of a USB camera. Default: up to 1280x720.")
+]
+CaptureFps = Annotated[
+    float | None,
+    Option(
+        metavar="RATE",
+        parser=lambda text: _parse_rate(text, "--capture-fps"),
+        help="The rate to ask of a USB camera. Default: its full rate, up to 60.",
+    ),
+]
+CaFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Trust a TLS camera by this certificate: its own, or its issuer's."),
 ]
 Model = Annotated[
     str | None,

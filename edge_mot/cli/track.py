@@ -49,6 +49,9 @@ def track(
         str | None, Option(metavar="NAME", help="Which of the config's cameras SOURCE shows.")
     ] = None,
     fps: options.Fps = None,
+    capture_size: options.CaptureSize = None,
+    capture_fps: options.CaptureFps = None,
+    ca_file: options.CaFile = None,
     cues: options.Cues = None,
     reid: options.Reid = None,
     detect_every: options.DetectEvery = None,
@@ -71,6 +74,8 @@ def track(
     from edge_mot.daemon.config import Config, load_config
     from edge_mot.loop import Job
     from edge_mot.outputs import needs_pixels
+    from edge_mot.video.opening import is_device
+    from edge_mot.video.tls import uses_tls
 
     if camera is not None and config is None:
         raise EdgeMotError("--camera names a camera in the file that --config gives")
@@ -79,6 +84,8 @@ def track(
     # A file of detections replaces the model, and numbers its own classes.
     modelled = site if detections is None else Config()
     settings: dict[str, Any] = site.tracker | ({"whole_bodies": True} if whole_bodies else {})
+    # SOURCE may be a recording from the config's camera, which is not opened as the camera is.
+    usb, secure = is_device(source or ""), uses_tls(source or "")
     job = Job(
         source,
         modelled.detector.model if model is None else model,
@@ -96,6 +103,10 @@ def track(
         cues=options.joined(cues) or site.detector.cues,
         reid=reid or modelled.detector.reid,
         region=site.region(section),
+        capture_size=options.parse_size(capture_size, "--capture-size")
+        or (section.capture_size if usb else None),
+        capture_fps=capture_fps or (section.capture_fps if usb else None),
+        ca_file=ca_file or (section.ca_file if secure else None),
         report=say,
         **settings,
     )

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
     from edge_mot.loop import Region
+    from edge_mot.video import CameraOptions
 
 _LARGEST_FILE = 1 << 20
 
@@ -66,6 +67,11 @@ class Config(Document):
 
         crop: dict[str, Any] = {} if camera.crop is None else {"crop": camera.crop}
         return Region(ignore=tuple(camera.ignore), **crop)
+
+    def camera_options(self, camera: CameraTable) -> "CameraOptions":
+        from edge_mot.video import CameraOptions
+
+        return CameraOptions(camera.capture_size, camera.capture_fps, camera.ca_file)
 
     def shapes(self, camera: CameraTable) -> list[Shape]:
         inherited = camera.classes or self.detector.classes or list(self.groups)

@@ -19,6 +19,8 @@ from edge_mot.loop import Models
 from edge_mot.loop.job import find_person_class
 from edge_mot.loop.models import DEFAULT_MODEL
 from edge_mot.video.gstreamer import is_pipeline
+from edge_mot.video.opening import check_options
+from edge_mot.video.tls import read_certificates
 from edge_mot.video.url import is_url
 
 if TYPE_CHECKING:
@@ -60,6 +62,13 @@ def make_plan(path: Path, backend: str | None = None) -> Plan:
         or ""
         for camera in config.camera
     }
+    for camera in config.camera:
+        source, key = sources[camera.name], camera_key(camera)
+        # A name under /dev may be a link that is made when the camera is plugged in.
+        if source and (camera.ca_file or not str(source).startswith("/dev/")):
+            attempt(key, check_options, source, config.camera_options(camera))
+        if camera.ca_file:
+            attempt(f"{key}.ca_file", read_certificates, camera.ca_file)
     token = attempt("http.token", _token, config)
     broker = attempt("mqtt", Broker.from_table, config.mqtt, config.device) if config.mqtt else None
     detector = config.detector

@@ -216,6 +216,9 @@ class CameraTable(Table):
     """Only `serve` needs it: `track` is given its own."""
     budget_ms: Annotated[float, Field(ge=1, le=60_000, strict=True)] | None = None
     fps: Annotated[float, Field(ge=0.01, le=1000, strict=True)] | None = None
+    capture_size: Annotated[tuple[int, int], BeforeValidator(_size)] | None = None
+    capture_fps: Annotated[float, Field(ge=0.01, le=1000, strict=True)] | None = None
+    ca_file: File | None = None
     detect_every: Annotated[int, Field(ge=1, le=1000, strict=True)] = 1
     classes: Names | None = None
     anchor: Anchor = "bottom"

@@ -163,6 +163,7 @@ class Daemon:
             region=config.region(table),
             detect_every=table.detect_every,
             fps=table.fps,
+            options=config.camera_options(table),
         )
 
     def _pass_on(self, result: Result, events: list[Event]) -> None:

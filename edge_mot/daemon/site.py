@@ -70,7 +70,9 @@ class Site:
             for name, (status, problem) in self.cameras().items()
         }
         for camera in cameras.values():
-            camera |= {key: conceal(camera[key]) for key in ("source", "error", "problem") if camera[key]}
+            camera |= {
+                key: conceal(camera[key]) for key in ("source", "error", "problem", "fallback") if camera[key]
+            }
         faults = {f"camera {name}": camera["problem"] for name, camera in cameras.items()} | {
             "detector": "it is stuck" if self.is_stuck else None,
             "storage": recorder.error,

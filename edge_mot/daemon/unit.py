@@ -103,6 +103,7 @@ def obstacles(config: Config, path: Path, root: Path) -> Iterator[str]:
     files = [Path(sys.executable), Path(sys.prefix), Path(edge_mot.__file__), path, config.detector.reid]
     if config.detector.model and Path(config.detector.model).is_absolute():
         files.append(Path(config.detector.model))
+    files += [camera.ca_file for camera in config.camera]
     if config.mqtt:
         files += [config.mqtt.ca_file, config.mqtt.cert_file, config.mqtt.key_file]
     places: dict[Path, Path] = {}

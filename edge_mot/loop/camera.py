@@ -15,6 +15,7 @@ from edge_mot.video.feed import Arrival, Feed
 from edge_mot.video.frame import Size
 from edge_mot.video.health import PictureHealth
 from edge_mot.video.opening import Location
+from edge_mot.video.options import NO_OPTIONS, CameraOptions
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Camera:
     """In place of the source's own timing."""
     repeat: bool = False
     """Play a file over and over."""
+    options: CameraOptions = NO_OPTIONS
+    """How to open the source. One that is already open keeps its own."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class CameraStatus:
     detection_age: float | None = None
     frozen: bool = False
     black: bool = False
+    fallback: str | None = None
+    """Why it is decoded in software, on a machine that has a hardware decoder."""
 
 
 class RunningCamera:
@@ -93,6 +98,7 @@ class RunningCamera:
             camera.source,
             fps=camera.fps,
             repeat=camera.repeat,
+            options=camera.options,
             now=clock.now,
             on_open=self._get_ready,
             report=lambda line: report(f"{camera.name}: {line}"),
@@ -110,6 +116,7 @@ class RunningCamera:
             self._status,
             connected=feed.connected,
             decoder=feed.decoder,
+            fallback=feed.fallback,
             error=feed.error,
             reconnects=feed.reconnects,
             damaged=feed.damaged,

@@ -1,7 +1,7 @@
 """One source tracked from start to end: what `edge-mot track` and `edge_mot.track` share."""
 
 import dataclasses
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from os import PathLike
 from pathlib import Path
@@ -23,7 +23,7 @@ from edge_mot.loop.result import Result
 from edge_mot.loop.simulated import simulate
 from edge_mot.loop.step import FrameStep
 from edge_mot.tracking import Tracker, load_settings
-from edge_mot.video import Source, open_source
+from edge_mot.video import CameraOptions, Source, open_source
 from edge_mot.video.frame import UNKNOWN_SIZE, Size
 from edge_mot.video.opening import Location, NoPixelsError
 from edge_mot.video.source import BlankSource
@@ -59,6 +59,9 @@ class Job:
         cues: str | Sequence[str] | CueChoice | None = None,
         reid: str | PathLike[str] | None = None,
         region: Region = EVERYWHERE,
+        capture_size: Size | None = None,
+        capture_fps: float | None = None,
+        ca_file: str | PathLike[str] | None = None,
         report: Callable[[str], None] = to_stderr,
         **settings: Any,
     ) -> None:
@@ -75,7 +78,8 @@ class Job:
         self._recorded = None if detections is None else RecordedDetector(detections)
         self._unused_model = self._recorded is not None and bool(model or size or backend)
 
-        self.source = self._open_source(source, fps, pixels or reid is not None, cues)
+        options = CameraOptions(capture_size, capture_fps, ca_file)
+        self.source = self._open_source(source, fps, pixels or reid is not None, cues, options)
         try:
             self.live = self._pace.is_live(self.source.live)
             """Whether frames are answered against the real clock."""
@@ -92,7 +96,7 @@ class Job:
         self.name = self.source.name
         """What results give as their camera."""
         model_file = model if isinstance(model, str | PathLike) else None
-        self.inputs = [*self.source.files, model_file, detections, config, reid]
+        self.inputs = [*self.source.files, model_file, detections, config, reid, ca_file]
         """Every file that the job reads."""
 
     def results(self, backlog: int = 4) -> Generator[Result, None, None]:
@@ -102,6 +106,8 @@ class Job:
         """
         if not self.source.states_fps:
             self._report(f"{self.source.name} states no frame rate: assuming {self.source.fps:g} (see --fps)")
+        if self.source.fallback_notice and not self.live:  # The live loop says so itself.
+            self._report(self.source.fallback_notice)
         if self._unused_model:
             self._report("--detections replaces the detector, so no model is loaded")
         if self._unused_cues:
@@ -178,7 +184,12 @@ class Job:
         self._report_losses(tracker)
 
     def _open_source(
-        self, location: Location | None, fps: float | None, pixels: bool, cues: CueChoice
+        self,
+        location: Location | None,
+        fps: float | None,
+        pixels: bool,
+        cues: CueChoice,
+        options: CameraOptions,
     ) -> Source:
         if location is None:
             if self._recorded is None:
@@ -190,11 +201,11 @@ class Job:
             return BlankSource(self._recorded.name, UNKNOWN_SIZE, fps, self._recorded.last_frame)
         live = bool(self._pace.live)
         if pixels or self._recorded is None:
-            return open_source(location, fps=fps, live=live)
+            return open_source(location, fps=fps, live=live, options=options)
         if cues.needs_pixels:
             with suppress(NoPixelsError):
-                return open_source(location, fps=fps, live=live)
-        return open_source(location, fps=fps, pixels=False)
+                return open_source(location, fps=fps, live=live, options=options)
+        return open_source(location, fps=fps, pixels=False, options=options)
 
     def _class_indices(self, class_names: Sequence[str]) -> list[int] | None:
         if self._class_choice is None:
@@ -261,9 +272,12 @@ def track(
     cues: str | Sequence[str] | CueChoice | None = None,
     reid: str | PathLike[str] | None = None,
     region: Region = EVERYWHERE,
+    capture_size: Size | None = None,
+    capture_fps: float | None = None,
+    ca_file: str | PathLike[str] | None = None,
     report: Callable[[str], None] = to_stderr,
     **settings: Any,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Track a source, and yield a `Result` for every frame. Nothing is opened until the first is asked for.
 
     Args:
@@ -288,6 +302,9 @@ def track(
         cues: What is read from the pixels, as a list or as "flow,colour"; "none" is boxes alone.
         reid: A re-identification network's ONNX file.
         region: A crop to detect in, and polygons to ignore.
+        capture_size: The (width, height) to ask of a USB camera. The default is up to 1280×720.
+        capture_fps: The rate to ask of a USB camera. The default is its full rate, up to 60.
+        ca_file: The certificate by which a TLS camera is trusted: its own, or its issuer's.
         report: Takes each line meant for the user, such as which back end runs. The default prints to stderr.
         **settings: The tracker's settings, which win over `config`.
 
@@ -313,6 +330,9 @@ def track(
         cues=cues,
         reid=reid,
         region=region,
+        capture_size=capture_size,
+        capture_fps=capture_fps,
+        ca_file=ca_file,
         report=report,
         **settings,
     )

@@ -2,6 +2,7 @@
 
 from edge_mot.video.frame import Frame
 from edge_mot.video.opening import open_source
+from edge_mot.video.options import CameraOptions
 from edge_mot.video.source import Source
 
-__all__ = ["Frame", "Source", "open_source"]
+__all__ = ["CameraOptions", "Frame", "Source", "open_source"]

@@ -1,56 +1,79 @@
-"""Cameras that OpenCV reads."""
+"""USB and other V4L2 cameras, which OpenCV reads."""
 
+import os
+import sys
 import time
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, cast
+from typing import cast
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.video.frame import Frame, Image
+from edge_mot.video import v4l2
+from edge_mot.video.frame import Frame, Image, Size
+from edge_mot.video.options import CameraOptions
 from edge_mot.video.source import Source
 from edge_mot.video.timing import Timeline
 
+_ADVICE = "check that it is plugged in and not in use, and that you are in the video group"
+
 
 class CaptureSource(Source):
-    """An OpenCV capture. Unless it is `stamped`, a frame's time is the moment at which it was read."""
+    """A camera by number or device file. OpenCV's V4L2 reader gives up on a silent one after 10 seconds."""
 
-    def __init__(
-        self,
-        capture: Any,
-        name: str,
-        decoder: str,
-        advice: str,
-        *,
-        fps: float | None,
-        stamped: bool = False,
-        live: bool = True,
-    ) -> None:
+    live = True
+    decoder = "OpenCV"
+
+    def __init__(self, device: int | str, options: CameraOptions, *, fps: float | None = None) -> None:
         import cv2
 
-        self._capture, self._stamped = capture, stamped
-        image = self._read()
-        if image is None:
-            capture.release()
-            raise EdgeMotError(f"cannot read {name}: {advice}")
-        rate = capture.get(cv2.CAP_PROP_FPS)
-        super().__init__(name, (image.shape[1], image.shape[0]), fps or (rate if 0 < rate <= 1000 else None))
-        self.decoder, self.live = decoder, live
-        # A camera's first frame is not used: building an engine may take minutes.
-        self._first = None if live else image
+        name = f"camera {device}"
+        size = options.capture_size and (options.capture_size[0], options.capture_size[1])
+        rate, api, mode = options.capture_fps, cv2.CAP_ANY, None
+        if sys.platform == "linux":
+            # Left to choose, OpenCV tries GStreamer first, and takes a mode that may give 5 fps.
+            device = f"/dev/video{device}" if isinstance(device, int) else os.path.realpath(device)
+            api, mode = cv2.CAP_V4L2, _choose_mode(device, name, size, rate)
+            self.decoder = "V4L2" + (f" {mode.format.strip()}" if mode else "")
+        self._capture = cv2.VideoCapture(device, api)
+        try:
+            self._ask(*((mode.format, mode.size, mode.fps) if mode else (None, size, rate)))
+            # A camera's first frame is not used: building an engine may take minutes.
+            if (image := self._read()) is None:
+                raise EdgeMotError(f"cannot read {name}: {_ADVICE}")
+            given, stated = (image.shape[1], image.shape[0]), self._capture.get(cv2.CAP_PROP_FPS)
+            given_rate = stated if 0 < stated <= 1000 else None
+            if size not in (None, given) or (rate and given_rate and not v4l2.same_rate(given_rate, rate)):
+                raise EdgeMotError(
+                    f"cannot read {name} in {v4l2.describe(size, rate)}: it gives "
+                    f"{v4l2.describe(given, given_rate)}; v4l2-ctl --list-formats-ext lists its modes"
+                )
+        except BaseException:
+            self._capture.release()
+            raise
+        super().__init__(name, given, fps or given_rate)
+
+    def _ask(self, pixel_format: str | None, size: Size | None, fps: float | None) -> None:
+        """In this order: the format decides which sizes there are, and both decide the rates."""
+        import cv2
+
+        if pixel_format:
+            self._capture.set(cv2.CAP_PROP_FOURCC, int.from_bytes(pixel_format.encode(), "little"))
+        if size:
+            self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
+            self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
+        if fps:
+            self._capture.set(cv2.CAP_PROP_FPS, round(fps))
 
     def _frames(self) -> Iterator[Frame]:
         import cv2
 
         timeline = Timeline(self.fps)
         for index in count():
-            image, self._first = self._read() if self._first is None else self._first, None
-            if image is None:
-                if not self.live:
-                    return
+            if (image := self._read()) is None:
                 raise EdgeMotError(f"{self.name} stopped after {index} frames; is it still connected?")
-            stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._stamped else time.monotonic()
-            # OpenCV gives the pipeline's position, which in a file runs ahead of the frame that was read.
-            yield Frame.from_image(image, index, timeline.place(stamp if self.live else None))
+            # The driver stamps a frame as it is captured, however long it then waits to be read.
+            stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            yield Frame.from_image(image, index, timeline.place(stamp if stamp > 0 else time.monotonic()))
 
     def _read(self) -> Image | None:
         import cv2
@@ -67,9 +90,12 @@ class CaptureSource(Source):
         self._capture.release()
 
 
-def open_camera(device: int | str, *, fps: float | None = None) -> CaptureSource:
-    """A camera by number or device file."""
-    import cv2
-
-    advice = "check that it is plugged in and not in use, and that you are in the video group"
-    return CaptureSource(cv2.VideoCapture(device), f"camera {device}", "OpenCV", advice, fps=fps)
+def _choose_mode(device: str, name: str, size: Size | None, fps: float | None) -> v4l2.Mode | None:
+    """None where the driver lists no modes, as a capture card's may not."""
+    try:
+        modes = v4l2.list_modes(device, size, fps)
+        return v4l2.choose_mode(modes, size, fps) if modes else None
+    except OSError as error:
+        raise EdgeMotError(f"cannot read {name}: {error.strerror}; {_ADVICE}") from None
+    except EdgeMotError as error:
+        raise EdgeMotError(f"cannot read {name}: {error}") from None

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from edge_mot.errors import EdgeMotError
 from edge_mot.video.frame import Frame
 from edge_mot.video.opening import Location, open_source, public_location
+from edge_mot.video.options import NO_OPTIONS, CameraOptions
 from edge_mot.video.source import Source
 from edge_mot.video.url import hide_passwords
 
@@ -43,15 +44,18 @@ class Feed:
         *,
         fps: float | None = None,
         repeat: bool = False,
+        options: CameraOptions = NO_OPTIONS,
         now: Callable[[], float] = time.monotonic,
         on_open: Callable[[Source], None] = lambda source: None,
         report: Callable[[str], None] = lambda line: None,
     ) -> None:
         self._first = source if isinstance(source, Source) else None
         self._location = source.location if isinstance(source, Source) else source
+        self._options = source.options if isinstance(source, Source) else options
         self.name = self._first.name if self._first else public_location(str(self._location))
         self.connected = False
         self.decoder: str | None = None
+        self.fallback: str | None = None
         self.error: str | None = None
         self.reconnects = self.damaged = 0
         self._fps, self._repeat, self._now, self._on_open, self._report = fps, repeat, now, on_open, report
@@ -120,11 +124,14 @@ class Feed:
         try:
             if source is None:
                 assert self._location is not None
-                source = open_source(self._location, fps=self._fps, live=True)
+                source = open_source(self._location, fps=self._fps, live=True, options=self._options)
         except Exception as error:
             self.error = _describe(error)
             return True
         self._is_camera |= source.live
+        if source.fallback_notice and self.fallback is None:  # Not again at each reconnection.
+            self._report(source.fallback_notice)
+        self.fallback = source.fallback
         with source:
             self._on_open(source)
             try:

@@ -14,6 +14,17 @@ Size = tuple[int, int]
 
 UNKNOWN_SIZE: Size = (0, 0)
 """The size of a frame that is known only from a file of detections."""
+_MOST_STRETCH = 8
+
+
+def shown_size(stored: Size, pixel_aspect: float) -> Size:
+    """A picture's size in square pixels. One side is stretched, so that no detail is lost.
+
+    `pixel_aspect` is a stored pixel's width over its height. One that is 0, or past belief, counts as 1.
+    """
+    if not 1 / _MOST_STRETCH <= pixel_aspect <= _MOST_STRETCH:
+        return stored
+    return round(stored[0] * max(1, pixel_aspect)), round(stored[1] / min(1, pixel_aspect))
 
 
 @dataclass(frozen=True)
@@ -86,7 +97,7 @@ class Frame:
         self.time = time
         """Seconds since the source's first frame."""
         self.size = size
-        """Width and height, upright. It may change in mid-stream."""
+        """Width and height, upright and in square pixels. It may change in mid-stream."""
         self._picture = picture
         self._orientation = orientation
         self._lock = threading.Lock()

@@ -1,17 +1,41 @@
-"""GStreamer pipelines, through an OpenCV that was built with them, as a Jetson's is."""
+"""GStreamer pipelines as sources."""
 
 import re
+from collections.abc import Iterator, Mapping
+from ctypes import byref, c_uint
+from itertools import count
 from pathlib import Path
+from time import monotonic
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.video import stream
-from edge_mot.video.camera import CaptureSource
-from edge_mot.video.url import escape_password, public_name
+from edge_mot.video import libgst, stream
+from edge_mot.video.appsink import Pipeline, PipelineError, Sample
+from edge_mot.video.frame import Frame, Size, shown_size
+from edge_mot.video.source import Source
+from edge_mot.video.timing import Timeline
+from edge_mot.video.url import hide_passwords
 
-# nvvidconv brings the picture out of the decoder's memory; it cannot make three channels itself.
-JETSON_DECODER = "nvv4l2decoder enable-max-performance=1 ! nvvidconv ! video/x-raw,format=BGRx"
-_TO_OPENCV = "videoconvert ! video/x-raw,format=BGR ! appsink max-buffers=4"
-_FILE = re.compile(r"""\s*filesrc\s[^!]*?\blocation\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s!]+))""")
+_VALUE = r"""\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s!]+))"""
+_FILE = re.compile(r"\s*filesrc\s[^!]*?\blocation" + _VALUE)
+_SECRET = re.compile(r"\b[\w-]*(?:pw|pass|secret|token|key)[\w-]*" + _VALUE)
+
+
+def version() -> str | None:
+    """Such as 1.20.3, or None where GStreamer is not installed."""
+    try:
+        gst = libgst.load()
+    except libgst.NoGStreamerError:
+        return None
+    parts = [c_uint() for _ in range(4)]
+    gst.gst_version(*map(byref, parts))
+    return ".".join(str(part.value) for part in parts[:3])
+
+
+def has_element(name: str) -> bool:
+    gst = libgst.load()
+    if factory := gst.gst_element_factory_find(name.encode()):
+        gst.gst_object_unref(factory)
+    return bool(factory)
 
 
 def is_pipeline(text: str) -> bool:
@@ -23,62 +47,80 @@ def pipeline_name(pipeline: str) -> str:
     return f"{re.split(r'[ !]', ' '.join(pipeline.split()))[0]} pipeline"
 
 
-def has_gstreamer() -> bool:
-    import cv2
-
-    return cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER)
-
-
-def has_jetson_decoder() -> bool:
-    return Path("/etc/nv_tegra_release").exists() and has_gstreamer()
-
-
-def open_pipeline(pipeline: str, *, fps: float | None = None) -> CaptureSource:
+def open_pipeline(pipeline: str, *, fps: float | None = None) -> Source:
     """A pipeline that ends in an `appsink`, or in decoded video, to which one is added.
 
     One that starts with `filesrc` is a file: every frame is read, once.
     """
-    file = _FILE.match(pipeline)
-    if "appsink" not in pipeline:
-        pipeline += f" ! {_TO_OPENCV} {'sync=false' if file else 'drop=true'}"
-    source = _open(pipeline, None, fps, live=file is None)
+    file, name = _FILE.match(pipeline), pipeline_name(pipeline)
+    if not re.search(r"!\s*appsink\b", pipeline):
+        pipeline += " ! videoconvert ! appsink" + ("" if file else " drop=true")
+    try:
+        source = PipelineSource(pipeline, name, fps=fps, live=file is None)
+    except PipelineError as error:
+        raise EdgeMotError(f"cannot read {name}: {error}; try it in gst-launch-1.0") from None
+    if decoder := re.search(r"!\s*(\w*dec\w*)", pipeline):
+        source.decoder += f" {decoder[1]}"
     source.files = [Path(file[1] or file[2] or file[3])] if file else []
     return source
 
 
-def open_rtsp_on_jetson(url: str, *, fps: float | None = None) -> CaptureSource:
-    """An H.264 or H.265 camera, through the hardware decoder."""
-    location = re.sub(r'(["\\])', r"\\\1", escape_password(url))
-    timeout = round(stream.TIMEOUT_SECONDS * 1e6)
-    # Over TCP nothing arrives out of order, so there is no reason to hold frames back.
-    camera = f'rtspsrc location="{location}" protocols=tcp latency=0 tcp-timeout={timeout}'
-    video = "application/x-rtp,media=video ! parsebin"
-    return _open(
-        f"{camera} ! {video} ! {JETSON_DECODER} ! {_TO_OPENCV} drop=true sync=false", public_name(url), fps
-    )
+class PipelineSource(Source):
+    """Each frame has its own buffer's time. Opening raises `PipelineError`, with no password in it."""
+
+    decoder = "GStreamer"
+
+    def __init__(
+        self,
+        description: str,
+        name: str,
+        *,
+        fps: float | None,
+        live: bool,
+        properties: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        self._secrets = [value for values in _SECRET.findall(description) for value in values if value]
+        try:
+            self._pipeline = Pipeline(description, properties or {}, paced=live)
+            try:
+                if (first := self._pipeline.read(stream.TIMEOUT_SECONDS)) is None:
+                    raise PipelineError("it ends before its first picture")
+            except BaseException:
+                self._pipeline.close()
+                raise
+        except PipelineError as error:
+            raise PipelineError(self._public(error)) from None
+        super().__init__(name, _size(first), fps or first.fps)
+        self.live = live
+        self._even_times = not live and fps is not None
+        # A camera's first frame is not used: building an engine may take minutes.
+        self._first = None if live else first
+
+    def _frames(self) -> Iterator[Frame]:
+        timeline = Timeline(self.fps)
+        for index in count():
+            try:
+                sample, self._first = self._first or self._pipeline.read(stream.TIMEOUT_SECONDS), None
+                if sample is None and self.live:
+                    raise PipelineError("the stream has ended")
+            except PipelineError as error:
+                cause = self._public(error)
+                raise EdgeMotError(f"{self.name} stopped after {index} frames: {cause}") from None
+            if sample is None:
+                return
+            stamp = monotonic() if sample.seconds is None and self.live else sample.seconds
+            time = index / self.fps if self._even_times else timeline.place(stamp)
+            yield Frame(index, time, _size(sample), sample.picture)
+
+    def _release(self) -> None:
+        self._pipeline.close()
+
+    def _public(self, error: PipelineError) -> str:
+        message = hide_passwords(str(error))
+        for secret in self._secrets:
+            message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "…", message)
+        return message
 
 
-def _open(pipeline: str, name: str | None, fps: float | None, live: bool = True) -> CaptureSource:
-    import cv2
-
-    if not has_gstreamer():
-        raise EdgeMotError(
-            f"OpenCV {cv2.__version__} was built without GStreamer, as pip's always is; "
-            "use the system's (python3-opencv, or JetPack's) and uninstall pip's"
-        )
-    # Its warnings quote the pipeline, password and all.
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-    limit = round(stream.TIMEOUT_SECONDS * 1000)
-    limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, limit, cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit]
-    if tuple(map(int, cv2.__version__.split(".")[:2])) < (4, 7):  # Debian 12's refuses them.
-        limits = []
-    decoder = re.search(r"!\s*(\w*dec\w*)", pipeline)
-    return CaptureSource(
-        cv2.VideoCapture(pipeline, cv2.CAP_GSTREAMER, limits),
-        name or pipeline_name(pipeline),
-        "GStreamer" + (f" {decoder[1]}" if decoder else ""),
-        "check the camera and its login, and try the pipeline in gst-launch-1.0",
-        fps=fps,
-        stamped=True,
-        live=live,
-    )
+def _size(sample: Sample) -> Size:
+    return shown_size((sample.picture.width, sample.picture.height), sample.pixel_aspect)

@@ -2,17 +2,20 @@
 
 import os
 import re
-from contextlib import suppress
+from contextlib import ExitStack, closing
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.formats.sequence import INFO_FILE, read_sequence_info, sequence_files
-from edge_mot.video import gstreamer
-from edge_mot.video.camera import open_camera
+from edge_mot.video import gstreamer, jetson, stream, tls
+from edge_mot.video.camera import CaptureSource
 from edge_mot.video.images import IMAGE_SUFFIXES, ImageSource, list_images
+from edge_mot.video.options import NO_OPTIONS, CameraOptions
 from edge_mot.video.source import BlankSource, Source
 from edge_mot.video.stream import StreamSource
+from edge_mot.video.tunnel import Tunnel
 from edge_mot.video.url import hide_passwords, is_url, public_name
 
 Location = str | int | PathLike[str]
@@ -23,7 +26,12 @@ class NoPixelsError(EdgeMotError):
 
 
 def open_source(
-    location: Location, *, fps: float | None = None, pixels: bool = True, live: bool = False
+    location: Location,
+    *,
+    fps: float | None = None,
+    pixels: bool = True,
+    live: bool = False,
+    options: CameraOptions = NO_OPTIONS,
 ) -> Source:
     """Open a video, an image folder, a MOTChallenge folder, a camera number, a URL or a GStreamer pipeline.
 
@@ -31,9 +39,35 @@ def open_source(
     next to nothing is decoded. A file or folder that is named like a camera number wins over the camera.
     With `live`, a file is decoded as a camera would be: one frame at a time.
     """
-    source = _open(location, fps, pixels, live)
-    source.location = location
+    check_options(location, options)
+    source = _open(location, fps, pixels, live, options)
+    source.location, source.options = location, options
     return source
+
+
+def open_as_camera(path: str | PathLike[str]) -> Source:
+    """Every frame of an H.264 or H.265 file, through the decoder that an RTSP camera would get here."""
+    return jetson.open_recording(Path(path), partial(open_source, Path(path), live=True))
+
+
+def is_device(location: Location) -> bool:
+    """Whether it names a camera on this machine, which need not be plugged in."""
+    if isinstance(location, int):
+        return True
+    if re.fullmatch(r"[0-9]{1,3}", text := os.fspath(location)):
+        return not os.path.exists(text)  # noqa: PTH110 (Path's raises in a folder that cannot be read)
+    return os.path.realpath(text).startswith(("/dev/video", "/dev/v4l/")) and not os.path.isdir(text)  # noqa: PTH112
+
+
+def check_options(location: Location, options: CameraOptions) -> None:
+    """Refuse an option that would have no effect on this source."""
+    if (options.capture_size or options.capture_fps) and not is_device(location):
+        raise EdgeMotError(
+            "a capture size or rate can be asked only of a USB camera, such as 0 or /dev/video0; a network "
+            "camera's are set on the camera"
+        )
+    if options.ca_file is not None and not tls.uses_tls(str(location)):
+        raise EdgeMotError("a CA file applies only to a URL that starts with rtsps://, https:// or rtmps://")
 
 
 def public_location(text: str) -> str:
@@ -47,37 +81,38 @@ def _is_pipeline(text: str) -> bool:
     return gstreamer.is_pipeline(text) and not os.path.lexists(text)
 
 
-def _open(location: Location, fps: float | None, pixels: bool, live: bool) -> Source:
-    text = str(location)
-    if isinstance(location, int):
-        return open_camera(location, fps=fps)
+def _open(location: Location, fps: float | None, pixels: bool, live: bool, options: CameraOptions) -> Source:
+    text = os.fspath(location) if isinstance(location, PathLike) else str(location)
     if is_url(text):
-        return _open_url(text, fps, pixels, live)
+        return _open_url(text, fps, pixels, live, options.ca_file)
     if _is_pipeline(text):
         return gstreamer.open_pipeline(text, fps=fps)
     if not text:
         raise EdgeMotError("the source is an empty string")
-    path = Path(location)
+    if is_device(location):
+        return CaptureSource(int(text) if text.isdigit() else text, options, fps=fps)
+    path = Path(text)
     try:
-        if re.fullmatch(r"[0-9]{1,3}", text) and not path.exists():
-            return open_camera(int(text), fps=fps)
-        if path.is_char_device() and path.resolve().name.startswith("video"):
-            return open_camera(text, fps=fps)
         return _open_folder(path, fps, pixels, live) if path.is_dir() else _open_file(path, fps, pixels, live)
     except OSError as error:
         raise EdgeMotError(hide_passwords(f"cannot read {text}: {error.strerror}")) from None
 
 
-def _open_url(url: str, fps: float | None, pixels: bool, live: bool) -> Source:
-    if url.lower().startswith(("rtsp://", "rtsps://")) and gstreamer.has_jetson_decoder():
-        with suppress(EdgeMotError):
-            return gstreamer.open_rtsp_on_jetson(url, fps=fps)
-        # FFmpeg can say why a camera fails, and reads those that the hardware cannot. But the camera may
-        # only just have come up, so the hardware gets a second try.
-        StreamSource(url).close()
-        with suppress(EdgeMotError):
-            return gstreamer.open_rtsp_on_jetson(url, fps=fps)
-    return StreamSource(url, fps=fps, pixels=pixels, live=live)
+def _open_url(
+    url: str, fps: float | None, pixels: bool, live: bool, ca_file: str | PathLike[str] | None
+) -> Source:
+    name, ffmpeg_options = public_name(url), {}
+    with ExitStack() as held:
+        if ca_file is not None:
+            tunnel = held.enter_context(closing(Tunnel(tls.Peer(url, stream.TIMEOUT_SECONDS), ca_file)))
+            url, ffmpeg_options = tunnel.url, tunnel.ffmpeg_options
+        in_software = partial(
+            StreamSource, url, fps=fps, pixels=pixels, live=live, label=name, ffmpeg_options=ffmpeg_options
+        )
+        is_rtsp = url.lower().startswith(("rtsp://", "rtsps://"))
+        source = jetson.open_rtsp(url, name, fps, in_software) if is_rtsp else in_software()
+        source.held.push(held.pop_all())
+    return source
 
 
 def _open_file(path: Path, fps: float | None, pixels: bool, live: bool) -> Source:

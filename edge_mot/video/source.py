@@ -3,10 +3,12 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 
 from edge_mot.video.frame import Frame, Size
+from edge_mot.video.options import NO_OPTIONS
 
 ASSUMED_FPS = 30.0
 
@@ -22,6 +24,9 @@ class Source(ABC):
     """It has no end of its own, and cannot be asked to wait."""
     has_pixels = True
     decoder = "none"
+    fallback: str | None = None
+    """Why the hardware decoder that this machine should have is not in use."""
+    options = NO_OPTIONS
     location: str | int | PathLike[str] | None = None
     """What opens it again. It may hold a password."""
 
@@ -29,7 +34,7 @@ class Source(ABC):
         self.name = name
         """A short name that holds no password."""
         self.size = size
-        """The first frame's width and height, upright."""
+        """The first frame's width and height, upright and in square pixels."""
         self.fps = fps or ASSUMED_FPS
         """The usual rate. Each frame carries its own time."""
         self.states_fps = fps is not None
@@ -39,6 +44,8 @@ class Source(ABC):
         """The files that make up the source, which no output may replace."""
         self.damaged_frames = 0
         """Frames so far that the decoder patched up or, on a live stream, lost."""
+        self.held = ExitStack()
+        """What is closed with the source."""
         self._reading = threading.Lock()
         self._closed = False
 
@@ -46,6 +53,11 @@ class Source(ABC):
     def needs_pacing(self) -> bool:
         """Whether frames come as fast as they are read, and not each at its own time."""
         return not self.live
+
+    @property
+    def fallback_notice(self) -> str | None:
+        """The line that tells a user of `fallback`."""
+        return self.fallback and f"decoding in software, with {self.decoder}, as {self.fallback}"
 
     @abstractmethod
     def _frames(self) -> Iterator[Frame]: ...
@@ -71,7 +83,8 @@ class Source(ABC):
         self._closed = True
         if self._reading.acquire(blocking=False):
             try:
-                self._release()
+                with self.held:
+                    self._release()
             finally:
                 self._reading.release()
 

@@ -4,27 +4,26 @@ import heapq
 import os
 import struct
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import av
-from av.container import InputContainer
-from av.stream import Disposition
+from av.audio.stream import AudioStream
 from av.video.stream import VideoStream
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.video.frame import UPRIGHT, Frame, Orientation, Size
+from edge_mot.video.container import describe, open_file, open_url, video_stream
+from edge_mot.video.frame import UPRIGHT, Frame, Orientation, Size, shown_size
 from edge_mot.video.source import Source
 from edge_mot.video.timing import Timeline
-from edge_mot.video.url import escape_password, public_name
+from edge_mot.video.url import public_name
 
 TIMEOUT_SECONDS = 10.0
 
-# FFmpeg renders text files as video.
-_TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 # Formats whose header holds the true duration, and whose packets each hold one picture and its time.
 _INDEXED_FORMATS = {"mov", "matroska"}
 # Bare pictures, for which FFmpeg makes up a rate. H.264 and H.265 may state one themselves.
@@ -35,28 +34,38 @@ _ENDLESS_FORMATS = {"mpjpeg", "rtsp", *_SEGMENTED_FORMATS}
 # No codec shows a picture more than this many places from where it is stored.
 _REORDER_DEPTH = 16
 _MAX_DECODER_THREADS = 4
-# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told to. 19 has no such option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 _Moment = tuple[float | None, Size, av.VideoFrame | None]
 
 
 class StreamSource(Source):
-    """A video file or a URL. `fps` replaces a file's timestamps, but only the stated rate of a camera."""
+    """A video file or a URL. `fps` replaces a file's timestamps, but only the stated rate of a camera.
+
+    `label` names a URL that is not the one that the user gave.
+    """
 
     def __init__(
-        self, location: Path | str, *, fps: float | None = None, pixels: bool = True, live: bool = False
+        self,
+        location: Path | str,
+        *,
+        fps: float | None = None,
+        pixels: bool = True,
+        live: bool = False,
+        label: str | None = None,
+        ffmpeg_options: Mapping[str, str] | None = None,
     ) -> None:
-        self._label = str(location) if isinstance(location, Path) else public_name(location)
-        self._container = _open(location, self._label)
-        try:
+        with ExitStack() as held:
+            if isinstance(location, Path):
+                self._label, self._container = str(location), open_file(location, held)
+            else:
+                self._label = label or public_name(location)
+                opened = open_url(location, self._label, TIMEOUT_SECONDS, ffmpeg_options or {})
+                self._container = held.enter_context(opened)
             self._start(location, fps, pixels, live)
-        except BaseException:
-            self._container.close()
-            raise
+            self.held.push(held.pop_all())
 
     def _start(self, location: Path | str, fps: float | None, pixels: bool, as_camera: bool) -> None:
-        self._stream = stream = _video_stream(self._container, self._label)
+        self._stream = stream = video_stream(self._container, self._label)
         self._format = self._container.format.name.split(",")[0]
         # Some MJPEG cameras state a huge length.
         bounded = self._container.duration or (
@@ -68,6 +77,11 @@ class StreamSource(Source):
         stream.codec_context.thread_type = "SLICE" if self.live or as_camera else "AUTO"
         stream.codec_context.thread_count = min(os.cpu_count() or 1, _MAX_DECODER_THREADS)
 
+        # A container's word on the pixels' shape wins. Otherwise the codec's counts, and it may change.
+        self._pixel_aspect = float(stream.sample_aspect_ratio or 0)
+        self._aspect_is_fixed = self._pixel_aspect != float(stream.codec_context.sample_aspect_ratio or 0)
+
+        self._lead_ins: dict[int, float] = {}  # By stream.
         self._end = 0.0  # The latest time that any packet reaches.
         self._last_tick = 0
         self._pictured_at = monotonic()
@@ -128,9 +142,6 @@ class StreamSource(Source):
                 f"{self._label} is damaged: {count} frames were decoded, {self._lost} were not"
             )
 
-    def _release(self) -> None:
-        self._container.close()
-
     def _ends_early(self) -> bool:
         """Whether the data stops before the end that the header promised."""
         if self._format == "avi":
@@ -155,9 +166,8 @@ class StreamSource(Source):
                 if not packet.size:
                     continue
                 if packet.pts is not None and packet.time_base:
-                    self._end = max(
-                        self._end, float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    )
+                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    self._end = max(self._end, end + self._lead_in(packet))
                 self._broken_off = packet.is_corrupt
                 # Half a packet would make the decoder drop the pictures that it still holds.
                 partial = packet.is_corrupt and self._format in _INDEXED_FORMATS
@@ -165,7 +175,20 @@ class StreamSource(Source):
                     self._last_tick = packet.dts or 0
                     yield packet  # type: ignore[misc]
         except av.FFmpegError as error:
-            self._read_error = _describe(error)
+            self._read_error = describe(error, TIMEOUT_SECONDS)
+
+    def _lead_in(self, packet: "av.Packet[Any]") -> float:
+        """Matroska's length counts a sound encoder's lead-in, which FFmpeg takes off the packets' times."""
+        stream = packet.stream
+        if (
+            self._format == "matroska"
+            and isinstance(stream, AudioStream)
+            and stream.index not in self._lead_ins
+        ):
+            skip = bytes(packet.get_sidedata("skip_samples")) if packet.has_sidedata("skip_samples") else b""
+            rate = stream.codec_context and stream.codec_context.sample_rate
+            self._lead_ins[stream.index] = int.from_bytes(skip[:4], "little") / rate if rate else 0.0
+        return self._lead_ins.get(stream.index, 0.0)
 
     def _decode(self) -> Iterator[_Moment]:
         started = False
@@ -185,7 +208,7 @@ class StreamSource(Source):
                     self._orientation, started = _read_orientation(picture), True
                 self._patched += picture.is_corrupt
                 tick = avi_ticks.popleft() if avi_ticks else picture.pts
-                yield self._seconds(tick), (picture.width, picture.height), picture
+                yield self._seconds(tick), self._shown_size(picture), picture
                 self._pictured_at = monotonic()
 
     def _skim(self) -> Iterator[_Moment]:
@@ -197,7 +220,7 @@ class StreamSource(Source):
             if packet.is_keyframe and (picture := self._decode_alone(packet)):
                 if size is None:
                     self._orientation, start = _read_orientation(picture), packet.pts or 0
-                size = (picture.width, picture.height)
+                size = self._shown_size(picture)
             # A decoder shows nothing from before its first keyframe, nor what an edit has cut out.
             if size and packet.pts is not None and packet.pts >= start and not packet.is_discard:
                 heapq.heappush(waiting, (packet.pts, size))
@@ -217,39 +240,14 @@ class StreamSource(Source):
         finally:
             decoder.flush_buffers()
 
+    def _shown_size(self, picture: av.VideoFrame) -> Size:
+        # The decoder is some pictures ahead of this one, and a new shape starts at a keyframe.
+        if picture.key_frame and not self._aspect_is_fixed:
+            self._pixel_aspect = float(self._stream.codec_context.sample_aspect_ratio or 0)
+        return shown_size((picture.width, picture.height), self._pixel_aspect)
+
     def _seconds(self, tick: int | None) -> float | None:
         return None if tick is None or not self._stream.time_base else float(tick * self._stream.time_base)
-
-
-def _open(location: Path | str, label: str) -> InputContainer:
-    try:
-        if isinstance(location, Path):
-            # Without the prefix, FFmpeg takes what stands before a colon in a file's name for a protocol.
-            return av.open(f"file:{location}", **_ANY_TAGS)
-        # Over UDP, one lost packet smears the picture for seconds.
-        options = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
-        url = escape_password(location)
-        return av.open(url, container_options=options, timeout=TIMEOUT_SECONDS, **_ANY_TAGS)
-    except av.FFmpegError as error:
-        # Not chained: PyAV's error holds the whole URL.
-        if isinstance(location, Path) and not isinstance(error, PermissionError):
-            raise EdgeMotError(f"{label} is not a video, or is cut short and lacks its index") from None
-        raise EdgeMotError(f"cannot open {label}: {_describe(error)}") from None
-
-
-def _describe(error: av.FFmpegError) -> str:
-    return f"no data for {TIMEOUT_SECONDS:g} s" if isinstance(error, av.ExitError) else str(error.strerror)
-
-
-def _video_stream(container: InputContainer, label: str) -> VideoStream:
-    for stream in container.streams.video:
-        if stream.disposition & Disposition.attached_pic:
-            continue
-        if stream.codec_context is None:
-            raise EdgeMotError(f"{label} uses a video codec that cannot be decoded; convert it to H.264")
-        if stream.codec_context.name not in _TEXT_CODECS:
-            return stream
-    raise EdgeMotError(f"{label} is not a video: it has no video stream")
 
 
 def _read_orientation(picture: av.VideoFrame) -> Orientation:

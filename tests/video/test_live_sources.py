@@ -11,7 +11,7 @@ import pytest
 from edge_mot.errors import EdgeMotError
 from edge_mot.video import open_source, stream
 from edge_mot.video.url import escape_password, hide_passwords, public_name
-from tests.footage import SIZE, picture, write_video
+from tests.footage import picture, write_video
 
 
 @pytest.fixture
@@ -119,34 +119,3 @@ def test_a_mistyped_url_keeps_its_password_too(typo):
 
 def test_an_at_sign_in_the_path_is_not_a_login():
     assert escape_password("http://camera.example:80/a@2x.mp4") == "http://camera.example:80/a@2x.mp4"
-
-
-class FakeCapture:
-    """A camera that is unplugged after `frames` frames."""
-
-    def __init__(self, frames):
-        self.frames, self.released = frames, False
-
-    def read(self):
-        time.sleep(0.002)
-        self.frames -= 1
-        return (True, picture(0)) if self.frames >= 0 else (False, None)
-
-    def get(self, key):
-        return {cv2.CAP_PROP_FPS: 15.0}[key]
-
-    def release(self):
-        self.released = True
-
-
-def test_a_number_is_a_camera(monkeypatch):
-    cameras = {2: FakeCapture(4), 3: FakeCapture(0)}
-    monkeypatch.setattr(cv2, "VideoCapture", cameras.__getitem__)
-    frames = []
-    with open_source("2") as source, pytest.raises(EdgeMotError, match="camera 2 stopped after 3 frames"):
-        frames.extend(source)
-    assert (source.size, source.fps) == (SIZE, 15)
-    assert 0 == frames[0].time < frames[1].time < frames[2].time
-    with pytest.raises(EdgeMotError, match="cannot read camera 3"):
-        open_source(3)
-    assert all(camera.released for camera in cameras.values())

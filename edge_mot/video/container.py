@@ -1,0 +1,73 @@
+"""Opening a file or a URL with FFmpeg, and saying why it cannot be done."""
+
+import errno
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from edge_mot.errors import EdgeMotError
+from edge_mot.video import tls
+from edge_mot.video.program_stream import MappedVideo, hides_video
+from edge_mot.video.url import escape_password
+
+# FFmpeg renders text files as video.
+_TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told to. 19 has no such option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+
+def open_file(path: Path, held: ExitStack) -> InputContainer:
+    """`held` closes what is opened."""
+    try:
+        # Without the prefix, FFmpeg takes what stands before a colon in a file's name for a protocol.
+        container: InputContainer = held.enter_context(av.open(f"file:{path}", "r", **_ANY_TAGS))
+        if not (hides_video(container) and path.is_file()):  # A pipe cannot be read again.
+            return container
+        video = held.enter_context(closing(MappedVideo(path)))
+        return held.enter_context(av.open(video, "r", format="mpeg"))
+    except av.FFmpegError as error:
+        if isinstance(error, PermissionError):
+            raise EdgeMotError(f"cannot open {path}: {error.strerror}") from None
+        raise EdgeMotError(f"{path} is not a video, or is cut short and lacks its index") from None
+
+
+def open_url(url: str, label: str, timeout: float, more_options: Mapping[str, str]) -> InputContainer:
+    options = {
+        # Over UDP, one lost packet smears the picture for seconds.
+        "rtsp_transport": "tcp",
+        "allowed_media_types": "video",
+        # Before FFmpeg 9, the default is to send the password to whoever answers.
+        "tls_verify": "1",
+        "ca_file": tls.system_authorities(),
+        **more_options,
+    }
+    try:
+        container: InputContainer = av.open(
+            escape_password(url), "r", container_options=options, timeout=timeout, **_ANY_TAGS
+        )
+    except av.FFmpegError as error:
+        distrust = tls.uses_tls(url) and error.errno == errno.EIO and tls.Peer(url, timeout).distrust()
+        # Not chained: PyAV's error holds the whole URL.
+        raise EdgeMotError(f"cannot open {label}: {distrust or describe(error, timeout)}") from None
+    return container
+
+
+def describe(error: av.FFmpegError, timeout: float) -> str:
+    return f"no data for {timeout:g} s" if isinstance(error, av.ExitError) else str(error.strerror)
+
+
+def video_stream(container: InputContainer, label: str) -> VideoStream:
+    for stream in container.streams.video:
+        if stream.disposition & Disposition.attached_pic:
+            continue
+        if stream.codec_context is None:
+            raise EdgeMotError(f"{label} uses a video codec that cannot be decoded; convert it to H.264")
+        if stream.codec_context.name not in _TEXT_CODECS:
+            return stream
+    raise EdgeMotError(f"{label} is not a video: it has no video stream")
