@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import torch
 from torch import nn
+from torchvision.transforms.functional import normalize
 
 LOWEST_SCORE = 0.1
 
@@ -24,7 +25,8 @@ def enliven(network, run, scorers):
 
     def rescale(layer, inputs, output):
         axis = -1 if isinstance(layer, nn.Linear) else 1
-        values = output.movedim(axis, -1).flatten(0, -2)
+        stacked = layer in scorers and axis == -1 and output.ndim == 4  # All of a decoder's layers at once.
+        values = (output[-1] if stacked else output).movedim(axis, -1).flatten(0, -2)
         gain, shift = 0.5 / values.std().clamp(min=1e-6), 0
         if layer in scorers:
             centred = values - values.mean(0)
@@ -170,9 +172,10 @@ def rf_detr(path, picture, variant="RFDETRNano"):
 
     model = getattr(rfdetr, variant)(pretrain_weights=None, device="cpu")
     network, side = model.model.model.eval(), model.model.resolution
-    enliven(
-        network, lambda: network((as_tensor(picture, (side, side)) - 0.45) / 0.225), [network.class_embed]
-    )
+    # Each rank among the queries has an embedding. Random ones would let a swap of two near ties change both.
+    network.query_feat.weight.data.zero_()
+    pixels = normalize(as_tensor(picture, (side, side)), model.means, model.stds)
+    enliven(network, lambda: network(pixels), [network.class_embed])
     shutil.move(model.export(output_dir=str(path.parent), verbose=False), path)
 
     def answer(image):

@@ -21,6 +21,9 @@ _MIN_IOU = 0.9
 _MAX_SCORE_GAP = 0.05
 _MAX_FEATURE_ERROR = 0.1
 _MIN_COSINE = 0.95
+QUERIES_SPARED = 1 / 3
+"""The share of boxes that may differ in a transformer that picks its own queries. Rounding decides which
+make the cut, and each sways the others. An overflow spoils nearly all."""
 
 
 @dataclass(frozen=True)
@@ -83,28 +86,35 @@ def after_nms(candidates: Array) -> NDArray[np.float64]:
     return np.asarray(rows[nms(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64))])
 
 
-def compare_detections(outputs: Mapping[str, Array], reference: Mapping[str, Array]) -> Verdict:
+def compare_detections(
+    outputs: Mapping[str, Array], reference: Mapping[str, Array], spared: float = 0
+) -> Verdict:
     """Whether each side's confident boxes, after NMS, are among the other's candidates.
 
     Among candidates, because where two boxes on one object nearly tie, rounding decides which NMS keeps.
+    A share of them, `spared`, need not be.
     """
     ours, theirs = outputs[DETECTIONS], reference[DETECTIONS]
     if not np.isfinite(ours).all() and np.isfinite(theirs).all():
         return Verdict("its output is not finite")
     checked = relabelled = 0
+    strays = []
     for found, others, fault in ((theirs, ours, "it misses"), (ours, theirs, "it invents")):
         for row in after_nms(found):
             if row[4] < _CONFIDENT:
                 break
             matches = (_iou(row, others) >= _MIN_IOU) & (abs(others[:, 4] - row[4]) <= _MAX_SCORE_GAP)
             if not matches.any():
-                return Verdict(
+                strays.append(
                     f"{fault} a box of score {row[4]:.2f} at {row[:4].round().astype(int).tolist()}"
                 )
+                continue
             if len(row) > 6 and not _cosines(row[6:], others[matches, 6:]).max() >= _MIN_COSINE:
                 return Verdict("its embeddings differ")
             checked += 1
             relabelled += row[5] not in others[matches, 5]
+    if len(strays) > spared * (checked + len(strays)):
+        return Verdict(strays[0])
     if 2 * relabelled > checked:  # Two classes can nearly tie as well, but not on most objects.
         return Verdict("it gives other classes")
     if checked == 0:  # The picture may be blank, and a blank picture's features are only rounding.

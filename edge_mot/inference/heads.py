@@ -51,7 +51,7 @@ def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str
 
     Returns the rows' name, their shape, and whether there may be candidates beyond them.
     """
-    dense = None if recipe.layout == "joint" else tails.proposals(graph)
+    dense = None if recipe.layout == "joint" or tables.query_outputs(graph) else tails.proposals(graph)
     if dense is not None and dense.class_count == len(recipe.classes):
         found = _proposed(graph, dense, size)
     elif dense is not None and not (recipe.layout in _ROWS and _keeps_every_box(graph, dense)):
@@ -60,7 +60,9 @@ def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str
             f"and the recipe names {len(recipe.classes)}"
         )
     elif recipe.layout in _ROWS:
-        return _already_selected(graph, recipe, chosen)
+        return _already_selected(graph, recipe, size, chosen, BoxForm(corners=True))
+    elif recipe.layout == "rtdetr" and _gives_best_classes(graph, recipe):
+        return _already_selected(graph, recipe, size, chosen, BoxForm(fractions=True))
     else:
         found = _READERS[recipe.layout](graph, recipe, size)
     if found.class_count != len(recipe.classes):
@@ -194,22 +196,29 @@ def _keeps_every_box(graph: Graph, dense: tails.Proposals) -> bool:
     return dense.form == BoxForm(corners=True) and graph.shape(graph.outputs[0]) == (1, dense.count, 6)
 
 
-def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, Shape, bool]:
-    """Rows of corners, score and class, from a model whose own choice cannot be cut off."""
+def _gives_best_classes(graph: Graph, recipe: Recipe) -> bool:
+    shapes = [graph.shape(name)[2:] for name in graph.outputs]
+    return shapes == [(6,)] and len(recipe.classes) != 2
+
+
+def _already_selected(
+    graph: Graph, recipe: Recipe, size: Size, chosen: str, form: BoxForm
+) -> tuple[str, Shape, bool]:
+    """Rows of box, score and class, from a model whose own choice cannot be cut off."""
     if any(map(tails.is_nms, graph.nodes())):
         raise EdgeMotError("the boxes and scores that go into its NMS cannot be found: export it without NMS")
     if set(graph.outputs) == {"labels", "boxes", "scores"}:
         count, width = _output_shape(graph, recipe, "boxes")
         if width != 4 or not graph.shape("scores") == graph.shape("labels") == (1, count):
             raise _wrong_layout(graph, recipe)
-        corners, scores = graph.reshape("boxes", count, 4), "scores"
+        boxes, scores = graph.reshape("boxes", count, 4), "scores"
         classes = graph.reshape("labels", count, 1)
     else:
         count, width = _output_shape(graph, recipe, graph.outputs[0])
         if width != 6 or anatomy.yolox_levels(graph):
             raise _wrong_layout(graph, recipe)
         table = graph.reshape(graph.outputs[0], count, 6)
-        corners, scores, classes = (graph.slice(table, *span, 1) for span in ((0, 4), (4, 5), (5, 6)))
+        boxes, scores, classes = (graph.slice(table, *span, 1) for span in ((0, 4), (4, 5), (5, 6)))
     # A Gather would read past the end, for a class that the recipe does not name.
     numbers = np.arange(len(recipe.classes), dtype=np.int64)[None]
     is_class = graph.add("Equal", graph.add("Cast", classes, to=TensorProto.INT64), numbers)
@@ -218,7 +227,7 @@ def _already_selected(graph: Graph, recipe: Recipe, chosen: str) -> tuple[str, S
     )
     count = min(TOP_K, count)
     scores, best = graph.top_k(graph.add("Mul", graph.reshape(scores, -1), wanted), count)
-    rows = _rows(graph, _pick(graph, corners, best, 0), scores, _pick(graph, classes, best, 0))
+    rows = _rows(graph, _decoder(graph, boxes, 0, form, size)(best), scores, _pick(graph, classes, best, 0))
     return rows, (count, 6), True
 
 

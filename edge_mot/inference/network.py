@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edge_mot.detections import Detections
-from edge_mot.inference.agreement import after_nms, compare_detections
+from edge_mot.inference.agreement import QUERIES_SPARED, after_nms, compare_detections
 from edge_mot.inference.backends import open_engine
 from edge_mot.inference.detector import MIN_SCORE, Detector
 from edge_mot.inference.engine import Memory
@@ -41,9 +42,9 @@ class NetworkDetector(Detector):
         self._submitted: deque[tuple[Prepared, int]] = deque()
         self._reader = FeatureReader(graph.layers, cameras)
         memory = Memory(graph.layers.carried, cameras)
-        self._engine = open_engine(
-            graph.onnx, backend, precision, threads, compare_detections, memory, in_flight
-        )
+        picks_queries = any(node.op_type == "GridSample" for node in graph.onnx.graph.node)
+        compare = partial(compare_detections, spared=QUERIES_SPARED if picks_queries else 0)
+        self._engine = open_engine(graph.onnx, backend, precision, threads, compare, memory, in_flight)
         self.in_flight = self._engine.in_flight
         self.description = f"{graph.description}; {self._engine.description}"
 

@@ -12,6 +12,7 @@ up to a layer with weights."""
 
 _FULL, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
 _HALF_MAX = float(np.finfo(np.float16).max)
+_PRODUCTS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 
 # Squares and their sums overflow FP16, which ends at 65504. These spell out a normalisation.
 _OVERFLOWING = {"Pow", "ReduceMean", "ReduceSum", "ReduceL2", "Sqrt", "Div", "Exp", "LayerNormalization"}
@@ -93,18 +94,33 @@ def _network_nodes(graph: Graph, nodes: list[NodeProto]) -> list[NodeProto]:
     """The nodes on a path from one layer with weights to another, and those layers."""
     layers = [node for node in nodes if _has_weights(graph, node)]
     reached = {node.output[0] for node in layers}
+    places = _sampling_places(graph, nodes)
     found = []
     for node in graph.nodes(sorted(reached)):
         if reached.intersection((*node.input, *node.output)):
             reached.update(node.output)
             computes = node.op_type != "Cast" and _FULL in map(graph.element_type, node.input)
-            if computes and node.op_type not in _OVERFLOWING:
+            if computes and node.op_type not in _OVERFLOWING and node.output[0] not in places:
                 found.append(node)
     return found
 
 
+def _sampling_places(graph: Graph, nodes: list[NodeProto]) -> set[str]:
+    """The tensors from which a deformable attention works out where to look, back to the layers.
+
+    They are the boxes that each decoder layer refines, as fractions. FP16 steps those by a pixel in 2048.
+    """
+    places = {node.input[1] for node in nodes if node.op_type == "GridSample"}
+    for node in reversed(nodes):
+        if node.op_type in ("GridSample", *_PRODUCTS):
+            places.difference_update(node.output)
+        elif places.intersection(node.output):
+            places.update(node.input, node.output)
+    return places
+
+
 def _has_weights(graph: Graph, node: NodeProto) -> bool:
-    if node.op_type not in ("Conv", "ConvTranspose", "Gemm", "MatMul"):
+    if node.op_type not in _PRODUCTS:
         return False
     # YOLOv8 takes the mean of each box side's distribution with a fixed Conv, which is part of decoding.
     source = graph.producer(node.input[0])

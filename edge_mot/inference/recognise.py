@@ -27,6 +27,8 @@ _BYTETRACK = _DETR | {"fit": "top-left"}
 # of a network trained on pixels of 0 to 255 are some 60 times shorter than those of one trained on
 # normalised pixels: a median length of 0.03 in YOLOX-Nano, 1.3 in ByteTrack's, and 8 to 19 in Ultralytics'.
 _LONGEST_FILTER_FOR_RAW_PIXELS = 0.25
+_MOST_QUERIES = 2000
+_ROTATED = "its boxes are rotated; export a model for upright ones"
 _TASKS = {"detect": "", "pose": " pose", "segment": " segmentation"}
 
 
@@ -76,7 +78,7 @@ class _Evidence:
     def verdict(self) -> tuple[Recipe, str]:
         graph = self.graph
         if {"Cos", "Sin"} <= {node.op_type for node in tails.tail(graph)}:
-            raise EdgeMotError("its boxes are rotated; export a model for upright ones")
+            raise EdgeMotError(_ROTATED)
         if outputs := tables.query_outputs(graph):
             reading = self._of_queries(outputs[1])
         elif dense := tails.proposals(graph):
@@ -135,7 +137,7 @@ class _Evidence:
         said = " ".join(self.graph.metadata.get(key, "") for key in ("description", "head")).lower()
         if "rtdetr" in said.replace("-", ""):
             return _Reading("Ultralytics' RT-DETR", layout, class_count, _RT_DETR)
-        if self._normalises_itself() or not (self.takes_sizes or {"GridSample", "TopK"} <= self.operators):
+        if self._normalises_itself() or not (self.takes_sizes or self._picks_queries()):
             return None
         if self._cuts_patches():
             return _Reading("RF-DETR", layout, class_count, _DETR)
@@ -145,7 +147,9 @@ class _Evidence:
 
     def _of_rows(self, count: int, class_count: int) -> _Reading:
         """The output's meaning is known, so only the pixels are in question."""
-        if known := self._transformer("rows", class_count):
+        if (self.takes_sizes or not self._is_dense(count)) and (
+            known := self._transformer("rows", class_count)
+        ):
             return known
         choosing = tails.selections(self.graph)
         ending = " with NMS" if any(map(tails.is_nms, choosing)) else " for DeepStream"
@@ -178,16 +182,21 @@ class _Evidence:
                 return _Reading("YOLOX", "yolox", width - 5, _YOLOX)
             reading = _Reading("ByteTrack's", "yolox", width - 5, _BYTETRACK)
             raise _Unsettled("it is YOLOX trained on normalised pixels, as ByteTrack's models are", [reading])
-        if not tails.selections(graph) and (known := self._transformer("rtdetr", width - 4)):
-            return known
         reason = f"its output, {anatomy.describe(graph, [name])}, could be read in more than one way"
-        if rows < width and self._has_pyramid(width):
+        if rows < width and self._is_dense(width):
             columns = tables.columns_of(graph, name, 1)
+            if rows == columns.scores + 5:  # Keypoints and masks take more than one row. An angle takes one.
+                raise EdgeMotError(_ROTATED)
             if self._takes_fractions() and columns.form and self._joins_boxes_and_scores(width):
                 twice = [graph.shape(output) for output in graph.outputs].count(shape) > 1
                 return _Reading("YOLOv9" if twice else "YOLOv8/11", "yolov8", columns.scores, _ULTRALYTICS)
             raise _Unsettled(reason, self._feeds("yolov8", columns.scores))
         columns = tables.columns_of(graph, name, 0, objectness=True)
+        if columns.form in (None, BoxForm(fractions=True)):
+            # Six columns are two classes' scores, or any number of classes' best score and class.
+            count = len(self.names) if width == 6 else width - 4
+            if count and (known := self._transformer("rtdetr", count)):
+                return known
         class_count, centred = columns.scores - 1, columns.form == BoxForm()
         if width == 6 and columns.form == BoxForm(corners=True) and not tails.selections(graph):
             return self._of_rows(rows, len(self.names) or 1)
@@ -201,14 +210,14 @@ class _Evidence:
     def _candidates(self, rows: int, width: int, columns: tables.Columns) -> list[_Reading]:
         """Every reading of a table of rows that its shape and its boxes' form allow."""
         readings, form = [], columns.form
-        dense = self._has_pyramid(rows) or self._has_pyramid(rows, anchors=3)
-        if width > 5 and dense and (form is None or not form.fractions):
+        dense, chooses = self._is_dense(rows), bool(tails.selections(self.graph))
+        if width > 5 and dense and not chooses and (form is None or not form.fractions):
             readings += self._feeds("yolov5", columns.scores - 1, "rows of box, objectness and classes")
-        if width > 5 and self._has_pyramid(rows) and (form is None or form.fractions):
+        if width > 5 and self._has_pyramid(rows) and not chooses and (form is None or form.fractions):
             readings += self._feeds("yolox", width - 5, "raw YOLOX")
         if width == 6 and (form is None or form.corners):
             readings += self._feeds("rows", len(self.names or COCO), "rows of corners, score and class")
-        if not dense and (form is None or form == BoxForm(fractions=True)):
+        if not dense and not chooses and (form is None or form == BoxForm(fractions=True)):
             readings.append(_Reading("Ultralytics' RT-DETR", "rtdetr", width - 4, _RT_DETR))
         if not readings:
             gives = anatomy.describe(self.graph, self.graph.outputs)
@@ -230,6 +239,10 @@ class _Evidence:
         stride = anatomy.pyramid_stride(self.size, count, anchors)
         self.stride = max(self.stride, stride or 0)
         return stride is not None
+
+    def _is_dense(self, count: int) -> bool:
+        """Whether there is a candidate for every cell, as a transformer never has."""
+        return self._has_pyramid(count) or self._has_pyramid(count, 3) or count > _MOST_QUERIES
 
     def _takes_raw_pixels(self) -> bool:
         layer = anatomy.first_convolution(self.graph)
@@ -254,6 +267,10 @@ class _Evidence:
     def _starts_with_focus(self) -> bool:
         layer = anatomy.first_convolution(self.graph)
         return layer is not None and self.graph.shape(layer.input[1])[1] == 12
+
+    def _picks_queries(self) -> bool:
+        last = {id(node) for node in tails.tail(self.graph)}
+        return {"GridSample", "TopK"} <= {node.op_type for node in self.graph.nodes() if id(node) not in last}
 
     def _cuts_patches(self) -> bool:
         """A vision transformer does, and is trained on ImageNet's normalised pixels."""

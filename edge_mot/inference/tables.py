@@ -33,7 +33,7 @@ def columns_of(graph: Graph, name: str, axis: int, objectness: bool = False) -> 
         scores = min(len(names) + objectness, width - 4)
     elif len(prototypes) == 1 and prototypes[0] < width - 4 - objectness:
         scores = width - 4 - prototypes[0]
-    elif rows is not None and 0 < (leading := leading_scores(rows[:, 4:])) < width - 5:
+    elif rows is not None and 0 < (leading := leading_scores(rows[:, 4:])) < width - 4:
         scores = max(leading, 1 + objectness)
     else:
         scores = width - 4

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
+from edge_mot.inference.anatomy import grids
 from edge_mot.inference.graph import Graph, floats, ints
 from edge_mot.inference.model import read_onnx
 
@@ -20,9 +21,19 @@ class Export(Graph):
             self.rows = self.add("Transpose", self.table, perm=[0, 2, 1])
             self.scores = self.slice(self.rows, 4, 84, 2)
         else:
-            self.rows = self.table
+            self.rows = self.decoded() if name == "yolox_nano" else self.table
             self.objectness, self.scores = self.slice(self.rows, 4, 5, 2), self.slice(self.rows, 5, 85, 2)
         self.boxes = self.slice(self.rows, 0, 4, 2)
+
+    def decoded(self):
+        cells = floats(
+            [(x, y, s) for s, columns, rows in grids((416, 416)) for y, x in np.ndindex(rows, columns)]
+        )
+        centre = self.add("Add", self.slice(self.table, 0, 2, 2), cells[:, :2].copy())
+        box = self.add("Concat", centre, self.add("Exp", self.slice(self.table, 2, 4, 2)), axis=2)
+        return self.add(
+            "Concat", self.add("Mul", box, cells[:, 2:].copy()), self.slice(self.table, 4, 85, 2), axis=2
+        )
 
     def corners(self, by_matrix=False):
         if by_matrix:

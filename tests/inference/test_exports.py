@@ -6,17 +6,20 @@ import pytest
 
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import open_detector
+from edge_mot.inference.agreement import QUERIES_SPARED, compare_detections
 from edge_mot.inference.gpu import Gpu
 from edge_mot.inference.graph import Graph, floats, ints
 from edge_mot.inference.model import load_model
 from edge_mot.inference.nvidia import TURING, load_tensorrt
-from edge_mot.inference.surgery import detector_graph
+from edge_mot.inference.precision import to_half
+from edge_mot.inference.surgery import DETECTIONS, detector_graph
 from edge_mot.inference.trt_build import Plan
 from edge_mot.video import Frame
 from tests.inference import real, tails, toys
 from tests.inference.fixtures import needs
 from tests.inference.toys import detect
 
+FLOAT = onnx.TensorProto.FLOAT
 V5, V8 = "yolov5n", "yolov8n"
 FORMS = [
     (V8, tails.deepstream, "YOLOv8/11 for DeepStream", 80),
@@ -26,6 +29,7 @@ FORMS = [
     (V8, tails.deepstream_of_one_class, "YOLOv8/11 for DeepStream", 1),
     (V5, tails.deepstream_by_matrix, "YOLOv5/7 for DeepStream", 80),
     (V5, tails.deepstream_of_one_class, "YOLOv5/7 for DeepStream", 1),
+    ("yolox_nano", tails.deepstream_by_matrix, "YOLOX for DeepStream", 80),
     (V8, tails.with_nms, "YOLOv8/11 with NMS", 80),
     (V8, tails.with_nms_by_class, "YOLOv8/11 with NMS", 80),
     (V5, tails.yolov7_end_to_end, "YOLOv5/7 with NMS", 80),
@@ -105,13 +109,39 @@ def test_where_the_file_does_not_settle_it_the_right_recipe_is_among_those_liste
 
 def test_a_model_that_scales_its_own_pixels_is_not_fed_as_its_family_is(shared, tmp_path):
     def takes_bytes(e):
-        e.add("Div", e.add_input("bytes", 1, (1, 3, 640, 640)), floats(255), output="images")
+        e.add("Div", e.add_input("bytes", FLOAT, (1, 3, 640, 640)), floats(255), output="images")
         return tails.deepstream(e)
 
     path = tails.make(shared, tmp_path, V8, takes_bytes)
     (right,) = (text for text in printed_recipes(path) if "RGB from 0 to 255" in text)
     path.with_suffix(".toml").write_text(right)
     assert finds_the_people(shared, path.with_suffix(".toml"))
+
+
+def test_a_decoded_yolox_is_offered_only_the_pixels_that_it_could_take(shared, tmp_path):
+    path = tails.make(shared, tmp_path, "yolox_nano", lambda e: [e.rows])
+    bgr, rgb = printed_recipes(path)
+    assert "BGR from 0 to 255" in bgr and "RGB from 0 to 255" in rgb
+    path.with_suffix(".toml").write_text(bgr)
+    assert finds_the_people(shared, path.with_suffix(".toml"))
+
+
+def test_a_data_set_s_name_does_not_make_a_model_rt_detr(shared, tmp_path):
+    def described(e):
+        e.metadata = {"description": "Ultralytics YOLOv8n model trained on /data/rtdetr/coco.yaml"}
+        return [e.table]
+
+    assert "YOLOv8" in load_model(tails.make(shared, tmp_path, V8, described)).family
+
+
+@pytest.mark.parametrize("scores", [[0.1, 0, 0.9], [0.9, 2]], ids=["every class", "best class"])
+def test_both_of_ultralytics_forms_of_rt_detr(tmp_path, scores):
+    metadata = {"head": "RTDETRDecoder", "names": "{0: 'a', 1: 'b', 2: 'c'}"}
+    path = toys.answering(
+        tmp_path / "r.onnx", {"out": [[[0.5, 0.5, 0.25, 0.5, *scores]] * 9]}, metadata=metadata
+    )
+    with open_detector(path, frame_size=(128, 64)) as detector:
+        np.testing.assert_allclose(detect(detector, toys.scene()).rows, [[48, 16, 80, 48, 0.9, 2]], atol=1e-5)
 
 
 def test_recipes_for_deepstream_s_rows(shared, tmp_path):
@@ -163,6 +193,25 @@ def test_a_transformer_of_open_size_runs_at_the_shape_that_it_was_trained_at(tmp
     assert detector_graph(load_model(tmp_path / "t.onnx"), (1920, 1080)).size == (640, 640)
 
 
+def test_the_places_that_a_transformer_samples_are_worked_out_in_fp32():
+    add = toys.Builder(opset=17)
+    features = add("Conv", "images", np.ones((2, 3, 1, 1)))
+    places = add("Sigmoid", add("Transpose", features, perm=[0, 2, 3, 1]))
+    sampled = add("GridSample", add("Relu", features), places)
+    model = add.model(add("Conv", sampled, np.ones((1, 2, 1, 1))))
+    graph = Graph(onnx.shape_inference.infer_shapes(to_half(model), strict_mode=True))
+    assert (graph.element_type(places), graph.element_type(sampled)) == (FLOAT, onnx.TensorProto.FLOAT16)
+
+
+@pytest.mark.parametrize(
+    ("lost", "spared", "passes"), [(1, 0, False), (1, QUERIES_SPARED, True), (4, QUERIES_SPARED, False)]
+)
+def test_the_first_frame_check_spares_only_a_few_of_a_transformer_s_queries(lost, spared, passes):
+    rows = floats([[20 * n, 0, 20 * n + 10, 10, 0.9, 0] for n in range(6)])
+    verdict = compare_detections({DETECTIONS: rows[lost:]}, {DETECTIONS: rows}, spared)
+    assert (verdict.fault is None) == passes
+
+
 def test_deformable_detr_is_not_taken_for_rt_detr(tmp_path):
     assert (
         len(printed_recipes(transformer(tmp_path / "t.onnx", ("pred_boxes", "logits"), group_norm=True))) == 2
@@ -206,7 +255,7 @@ def test_impossible_output_stops_the_run(tmp_path, layout, row, cause):
 
 def test_grey_is_the_brightness_and_takes_one_mean(tmp_path):
     graph = Graph(toys.Builder().model())
-    image = graph.add_input("grey", onnx.TensorProto.FLOAT, (1, 1, 64, 64))
+    image = graph.add_input("grey", FLOAT, (1, 1, 64, 64))
     pixel = graph.reshape(graph.add("Slice", image, ints(0, 0), ints(1, 1), ints(2, 3)), 1, 1, 1)
     row = graph.add("Concat", pixel, floats([[[0, 60, 60, 0.9, 0]]]), axis=2)
     onnx.save(graph.finish({row: None}), tmp_path / "echo.onnx")
