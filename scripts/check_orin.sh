@@ -3,7 +3,7 @@
 # It needs micromamba, ../shared, and Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
 set -eu
 cd "$(dirname "$0")/.."
-scripts/setup.sh --tests
+scripts/setup.sh
 native=$(pwd)/.venv/bin/python
 export EDGE_MOT_SHARED="${EDGE_MOT_SHARED:-$(dirname "$(pwd)")/shared}"
 work=$(pwd)/build/orin
@@ -33,9 +33,10 @@ aarch64-linux-gnu-gcc -shared -fPIC -w -O1 -I"$prefix/include/python3.10" -I"$wo
 
 # With -0, sys.executable is this file, so that Python can start another of itself.
 python=$prefix/bin/python-in-qemu
-printf '#!/bin/sh\nexec qemu-aarch64 -L "%s" -0 "$0" "%s" "$@"\n' "$root" "$prefix/bin/python3.10" >"$python"
+printf '#!/bin/sh\nexec qemu-aarch64 -L "%s" -E LD_LIBRARY_PATH="%s" -0 "$0" "%s" "$@"\n' \
+    "$root" "$prefix/lib" "$prefix/bin/python3.10" >"$python"
 chmod +x "$python"
-export PYTHONPATH="$tree:$work/site" EDGE_MOT_CACHE="$tree/cache"
+export PYTHONPATH="$tree:$work/site" EDGE_MOT_CACHE="$tree/cache" HOST_PYTHON="$native"
 cd "$tree"
 
 cores_online() {

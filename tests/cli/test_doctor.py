@@ -112,7 +112,6 @@ def test_a_tracker_that_loses_its_object(monkeypatch, capsys):
     assert "Files works" in said and "Tracking FAILED" in said
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # The stand-in computes with NumPy here.
 def test_an_orin_with_cores_offline_is_healthy(cores_offline, machine, capsys):
     said = report(capsys, 0)
     assert "only 0-7 are online" in said and "Detecting works: TensorRT" in said

@@ -14,11 +14,11 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 from onnx.helper import make_graph, make_node
-from onnx.reference import ReferenceEvaluator
 
 from edge_mot.inference.gpu import Gpu
 from edge_mot.inference.ort_probe import why_onnxruntime_aborts
 from edge_mot.inference.precision import widen
+from tests.inference.elsewhere import RemoteSession, session
 
 
 class Machine:
@@ -195,14 +195,7 @@ def _rounding_every_tensor(model):
                 nodes.append(make_node("Cast", [f"{name}/half"], [name], to=TensorProto.FLOAT))
     graph = model.graph
     graph.CopyFrom(make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))
-    if why_onnxruntime_aborts():
-        return ReferenceEvaluator(model)
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return (RemoteSession if why_onnxruntime_aborts() else session)(model.SerializeToString())
 
 
 def _tensorrt(machine):

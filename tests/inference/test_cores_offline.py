@@ -9,8 +9,6 @@ from edge_mot.inference import open_detector, ort_probe
 from edge_mot.inference.backends import choose_backend
 from tests.inference import toys
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # The stand-in computes with NumPy here.
-
 
 def boxes(model, **options):
     with open_detector(model, frame_size=(128, 64), size=(128, 64), **options) as detector:
