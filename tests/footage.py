@@ -33,7 +33,7 @@ def write_video(
     """`prepare` may change the container and the stream before anything is written."""
     with av.open(f"file:{path}", "w", container_options=options or {}) as container:
         stream = container.add_stream(codec, fps, options={"g": "10"})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         tick = stream.codec_context.time_base = Fraction(1, 1000) if times else Fraction(1, fps)
         if prepare:
             prepare(container, stream)
@@ -51,7 +51,7 @@ def write_resizing_video(path, frames=20):
     for scale in (1, 2):
         with av.open(str(path), "w") as container:
             stream = container.add_stream("libx264", 25)
-            stream.width, stream.height = SIZE[0] * scale, SIZE[1] * scale
+            stream.codec_context.width, stream.codec_context.height = SIZE[0] * scale, SIZE[1] * scale
             for index in range(frames):
                 image = picture(index + frames * (scale - 1)).repeat(scale, axis=0).repeat(scale, axis=1)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,7 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.formats.sequence import INFO_FILE, read_sequence_info, sequence_files
 from edge_mot.video import gstreamer, jetson, stream, tls
 from edge_mot.video.camera import CaptureSource
+from edge_mot.video.container import SegmentTrustError
 from edge_mot.video.images import IMAGE_SUFFIXES, ImageSource, list_images
 from edge_mot.video.options import NO_OPTIONS, CameraOptions
 from edge_mot.video.source import BlankSource, Source
@@ -84,7 +85,12 @@ def _is_pipeline(text: str) -> bool:
 def _open(location: Location, fps: float | None, pixels: bool, live: bool, options: CameraOptions) -> Source:
     text = os.fspath(location) if isinstance(location, PathLike) else str(location)
     if is_url(text):
-        return _open_url(text, fps, pixels, live, options.ca_file)
+        try:
+            return _open_url(text, fps, pixels, live, options.ca_file)
+        except SegmentTrustError:
+            with suppress(EdgeMotError):  # The tunnel can check those that the playlist's own server holds.
+                return _open_url(text, fps, pixels, live, tls.system_authorities())
+            raise
     if _is_pipeline(text):
         return gstreamer.open_pipeline(text, fps=fps)
     if not text:

@@ -14,6 +14,7 @@ from edge_mot.video.url import escape_password, is_url, public_name
 SCHEMES = {"rtsps": ("rtsp", 322), "https": ("http", 443), "rtmps": ("rtmp", 443)}
 """The protocol that runs inside the TLS, and the usual port."""
 _DEBIAN_AUTHORITIES = Path("/etc/ssl/certs/ca-certificates.crt")
+FFMPEG_AUTHORITIES = Path("/etc/pki/tls/cert.pem")
 _LARGEST_FILE = 1 << 22
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 
@@ -23,7 +24,7 @@ def uses_tls(text: str) -> bool:
 
 
 def system_authorities() -> str:
-    """Their file. The FFmpeg in PyAV's wheels looks for it only where Red Hat keeps it."""
+    """Their file. The FFmpeg in PyAV's wheels looks only for `FFMPEG_AUTHORITIES`, as on Red Hat."""
     from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
     usual = _DEBIAN_AUTHORITIES if _DEBIAN_AUTHORITIES.exists() else DEFAULT_CA_BUNDLE_PATH

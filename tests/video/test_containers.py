@@ -66,7 +66,7 @@ def program_stream_file(path, kind, codec="libx264", *, lengths=False, headers=T
         if codec == "libx265":
             options = {"crf": "12", "x265-params": "log-level=0:keyint=20:scenecut=0:bframes=0:open-gop=0"}
         stream = container.add_stream(codec, 10, options)
-        stream.width, stream.height = 160, 96
+        stream.codec_context.width, stream.codec_context.height = 160, 96
         images = [picture(index) | grain.integers(0, 32, (96, 160, 1), np.uint8) for index in range(60)]
         for frame in [*(av.VideoFrame.from_ndarray(image, "bgr24") for image in images), None]:
             for packet in stream.encode(frame):

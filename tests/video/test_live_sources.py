@@ -1,4 +1,6 @@
 import base64
+import subprocess
+import sys
 import threading
 import time
 import traceback
@@ -62,6 +64,11 @@ def test_a_password_works_as_typed_or_encoded(server, password):
         assert source.name == f"http://{server}/live"
         assert not source.live  # It states its length.
         assert len(list(source)) == 200
+
+
+def test_opening_a_url_prints_nothing(server):
+    script = f"from edge_mot.video import open_source; open_source('http://{server}/mjpeg').close()"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr == b""
 
 
 def test_an_mjpeg_camera_is_timed_by_the_clock(server):

@@ -117,7 +117,8 @@ def test_colour_follows_the_streams_matrix_and_range(tmp_path, tag, red, blue, f
     planes = [luma, *(128 + chroma)] if full_range else [16 + luma * 219 / 255, *(128 + chroma * 224 / 255)]
     with av.open(str(tmp_path / "a.mp4"), "w") as container:
         stream = container.add_stream("libx264", 25, options={"crf": "1"})
-        stream.width, stream.height, stream.pix_fmt = 64, 64, pixel_format
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = 64, 64, pixel_format
         frame = av.VideoFrame(64, 64, pixel_format)
         for tagged in (frame, stream.codec_context):
             tagged.colorspace, tagged.color_range = tag, 1 + full_range

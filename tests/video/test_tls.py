@@ -19,6 +19,7 @@ from tests.rtsp import RtspServer, camera_clip, program, wait_for
 from tests.video.fake_jetson import pretend_jetson
 
 LOOPBACK = "subjectAltName=IP:127.0.0.1"
+PLAYLIST = b"#EXTM3U\n#EXT-X-TARGETDURATION:8\n#EXTINF:8,\na.ts\n#EXT-X-ENDLIST\n"
 
 
 def certificate(folder, name, subject="camera", extension=None, issuer=None, expired=False):
@@ -43,6 +44,12 @@ def https_camera(folder, pair):
     class Camera(BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.headers)
+            if self.path == "/live.m3u8":
+                self.send_response(200)
+                self.send_header("Content-Length", len(PLAYLIST))
+                self.end_headers()
+                self.wfile.write(PLAYLIST)
+                return
             allowed = self.headers["Authorization"] == "Basic " + base64.b64encode(b"admin:p@ss#1").decode()
             self.send_response(200 if allowed else 401)
             self.send_header("WWW-Authenticate", 'Basic realm="camera"')
@@ -132,6 +139,7 @@ def test_an_authority_vouches_only_for_the_address_that_it_named(tmp_path, monke
     ca_file = None if is_systems else authority[0]
     with https_camera(tmp_path, certificate(tmp_path, "a", extension=LOOPBACK, issuer=authority)) as (url, _):
         assert count_frames(url, ca_file) == 200
+        assert count_frames(f"{url}.m3u8", ca_file) == 200
     with https_camera(tmp_path, certificate(tmp_path, "b", issuer=authority)) as (url, requests):
         with pytest.raises(EdgeMotError, match="mismatch"):
             count_frames(url, ca_file)
