@@ -121,7 +121,7 @@ def _opencv_packages() -> Iterator[Finding]:
     """They all install the folder cv2, so two of them overwrite each other's files."""
     packages = " ".join(name for name in _OPENCV_PACKAGES if _version(name))
     if packages and is_jetson():
-        state = f"{packages} from pip hides JetPack's, which has the hardware decoder"
+        state = f"{packages} from pip hides JetPack's, which is built for this board"
         yield Finding("OpenCV", state, f"pip uninstall -y {packages}")
     elif " " in packages:
         fix = f"pip uninstall -y {packages} && pip install opencv-python-headless"
