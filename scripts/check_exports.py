@@ -2,10 +2,10 @@
 
     .venv/bin/python scripts/check_exports.py street.mp4 [NAME ...]
 
-It needs the `train` extra, and TensorRT-RTX. The makers' packages go in build/makers and the exports in
-build/exports, so that neither becomes part of the project's environment. For each export it checks that:
-the bare file is recognised; the first frame's boxes are the makers'; TensorRT-RTX builds it in FP16, also for
-Turing; and the tests' stand-in for a GPU passes the first-frame check. The exit status is 1 if any fails.
+It needs the `test` and `train` extras, and TensorRT-RTX. The makers' packages go in build/makers and the
+exports in build/exports, so that neither becomes part of the project's environment. For each export it checks
+that the bare file is recognised; the first frame's boxes are the makers'; TensorRT-RTX builds it in FP16,
+also for Turing; and the tests' stand-in for a GPU passes the first-frame check. It exits with 1 if any fails.
 """
 
 import argparse
@@ -77,7 +77,9 @@ def compare(ours, theirs, size):
     for row in confident:
         distances = abs(theirs - row)
         gap = distances[(distances * [1, 1, 1, 1, 100, 100]).max(axis=1).argmin()]
-        assert gap[:4].max() < 1 and gap[4] < 0.02 and gap[5] == 0, f"the makers do not find {row.round(2)}"
+        assert gap[:4].max() < 1 and gap[4] < 0.02 and gap[5] == 0, (
+            f"the makers' nearest box is {gap} from {row}"
+        )
         gaps.append((gap[:4].max(), gap[4]))
     for row in theirs[
         (theirs[:, 4] > confident[-1, 4] + 0.02) & (theirs[:, 2:4] > theirs[:, :2]).all(axis=1)
@@ -130,7 +132,7 @@ def main():
         with tempfile.TemporaryDirectory() as cache, contextlib.redirect_stdout(sys.stderr):
             os.environ["EDGE_MOT_CACHE"] = cache
             try:
-                said.extend(check(path, EXPORTS[name](path, frame.bgr(frame.size)), frame))
+                said.extend(check(path, EXPORTS[name](path, frame), frame))
             except Exception as error:
                 traceback.print_exc()
                 failed = True

@@ -12,13 +12,15 @@ import cv2
 import numpy as np
 import torch
 from torch import nn
-from torchvision.transforms.functional import normalize
+from torchvision.transforms.functional import normalize, rgb_to_grayscale
+
+from edge_mot.inference.letterbox import size_for
 
 LOWEST_SCORE = 0.1
 
 
-def enliven(network, run, scorers):
-    """Scale each layer of a random network to give values of about 1, and a few confident detections.
+def enliven(network, run, scorers, spread=0.5):
+    """Scale each layer of a random network to give values of this spread, and a few confident detections.
 
     `run` shows the network a picture. `scorers` are the layers that give class logits.
     """
@@ -27,7 +29,7 @@ def enliven(network, run, scorers):
         axis = -1 if isinstance(layer, nn.Linear) else 1
         stacked = layer in scorers and axis == -1 and output.ndim == 4  # All of a decoder's layers at once.
         values = (output[-1] if stacked else output).movedim(axis, -1).flatten(0, -2)
-        gain, shift = 0.5 / values.std().clamp(min=1e-6), 0
+        gain, shift = spread / values.std().clamp(min=1e-6), 0
         if layer in scorers:
             centred = values - values.mean(0)
             best = centred.max(1).values
@@ -49,9 +51,9 @@ def enliven(network, run, scorers):
         hook.remove()
 
 
-def as_tensor(image, size=None):
-    """A BGR image as 1×3×H×W, RGB, from 0 to 1."""
-    image = image if size is None else cv2.resize(image, size)
+def as_tensor(frame, size):
+    """A frame as 1×3×H×W, RGB, from 0 to 1. It is scaled as in the check: random networks are touchy."""
+    image = frame.bgr(size)
     return torch.from_numpy(image[..., ::-1].copy()).permute(2, 0, 1)[None] / 255
 
 
@@ -70,14 +72,23 @@ def ultralytics(path, picture, config, channels=3, **options):
         scorers = list(head.dec_score_head)
     else:
         scorers = [level[-1] for level in (*head.cv3, *(getattr(head, "one2one_cv3", None) or ()))]
-    enliven(network, lambda: network(as_tensor(picture, (320, 320))[:, :channels]), scorers)
+    pixels = as_tensor(picture, size_for(picture.size, 320**2, 32) if options.get("dynamic") else (320, 320))
+    # SiLU is nearly straight for small values. With larger ones, each random layer magnifies rounding.
+    enliven(network, lambda: network(pixels if channels == 3 else rgb_to_grayscale(pixels)), scorers, 0.15)
+    for level in getattr(head, "one2one_cv2", None) or ():
+        level[-1].bias.data += 2  # YOLO26's distances to a box's sides are not positive by construction.
+    if hasattr(head, "proto"):  # Ultralytics drops a box whose mask is empty.
+        head.proto.cv3.bn.bias.data += 2
+        for level in (*head.cv4, *(getattr(head, "one2one_cv4", None) or ())):
+            level[-1].bias.data += 2
+    # NMS is told to keep everything, since two kinds keep different boxes of a crowd of random ones.
+    settings = {"conf": LOWEST_SCORE, "iou": 1.0, "max_det": 2000}
+    options |= settings if options.get("nms") else {}
     shutil.move(model.export(format="onnx", imgsz=320, **options), path)
 
     def answer(image):
         image = image if channels == 3 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)[..., None]
-        # With no NMS, since two kinds keep different boxes of a crowd of random ones.
-        settings = {"conf": LOWEST_SCORE, "iou": 1.0, "max_det": 3000}
-        (result,) = kind(path).predict(image, imgsz=320, verbose=False, **settings)
+        (result,) = kind(path).predict(image, imgsz=image.shape[:2], verbose=False, **settings)
         return result.boxes.data.numpy()
 
     return answer
