@@ -1,7 +1,6 @@
 """Opening a file or a URL with FFmpeg, and saying why it cannot be done."""
 
 import errno
-import re
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
@@ -22,12 +21,11 @@ from edge_mot.video.url import escape_password
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told to. 19 has no such option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+# These open further URLs, and pass no TLS options on to them.
+_PLAYLIST_FORMATS = {"hls", "dash", "concat", "imf"}
+_OTHER_FORMATS = ",".join(av.formats_available - _PLAYLIST_FORMATS)
 # Which options a URL needs is known only once it is open, since HTTP may lead on to TLS. PyAV 19 would warn.
 warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
-
-
-class SegmentTrustError(EdgeMotError):
-    """FFmpeg has no authorities for a playlist's segments: it does not pass on the playlist's own."""
 
 
 def open_file(path: Path, held: ExitStack) -> InputContainer:
@@ -50,21 +48,24 @@ def open_url(url: str, label: str, timeout: float, more_options: Mapping[str, st
         # Over UDP, one lost packet smears the picture for seconds.
         "rtsp_transport": "tcp",
         "allowed_media_types": "video",
+        # FFmpeg 9 aborts the process where a playlist's segment fails on a connection that it has kept.
+        "http_persistent": "0",
         # Before FFmpeg 9, the default is to send the password to whoever answers.
         "tls_verify": "1",
         "ca_file": tls.system_authorities(),
         **more_options,
     }
+    if is_https := url.lower().startswith("https://"):
+        options["format_whitelist"] = _OTHER_FORMATS
     try:
         container: InputContainer = av.open(
             escape_password(url), "r", container_options=options, timeout=timeout, **_ANY_TAGS
         )
     except av.FFmpegError as error:
-        is_playlist = re.match(r"https://[^?]*\.(m3u8|mpd)(\?|$)", url, re.IGNORECASE)
-        if is_playlist and isinstance(error, av.InvalidDataError) and not tls.FFMPEG_AUTHORITIES.exists():
-            raise SegmentTrustError(
-                f"cannot open {label}: its segments cannot be read. FFmpeg checks their server against "
-                f"{tls.FFMPEG_AUTHORITIES}, which is missing; make that a link to {tls.system_authorities()}"
+        if is_https and error.errno == errno.EINVAL:
+            raise EdgeMotError(
+                f"cannot open {label}: {error.strerror}. If it is a playlist, its segments can be checked "
+                f"only where its name ends in .m3u8 or .mpd, or with --ca-file {tls.system_authorities()}"
             ) from None
         distrust = tls.uses_tls(url) and error.errno == errno.EIO and tls.Peer(url, timeout).distrust()
         # Not chained: PyAV's error holds the whole URL.

@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,6 @@ from edge_mot.errors import EdgeMotError
 from edge_mot.formats.sequence import INFO_FILE, read_sequence_info, sequence_files
 from edge_mot.video import gstreamer, jetson, stream, tls
 from edge_mot.video.camera import CaptureSource
-from edge_mot.video.container import SegmentTrustError
 from edge_mot.video.images import IMAGE_SUFFIXES, ImageSource, list_images
 from edge_mot.video.options import NO_OPTIONS, CameraOptions
 from edge_mot.video.source import BlankSource, Source
@@ -20,6 +19,7 @@ from edge_mot.video.tunnel import Tunnel
 from edge_mot.video.url import hide_passwords, is_url, public_name
 
 Location = str | int | PathLike[str]
+_HTTPS_PLAYLIST = re.compile(r"https://.*\.(m3u8?|mpd)([?#]|$)", re.IGNORECASE)
 
 
 class NoPixelsError(EdgeMotError):
@@ -85,12 +85,7 @@ def _is_pipeline(text: str) -> bool:
 def _open(location: Location, fps: float | None, pixels: bool, live: bool, options: CameraOptions) -> Source:
     text = os.fspath(location) if isinstance(location, PathLike) else str(location)
     if is_url(text):
-        try:
-            return _open_url(text, fps, pixels, live, options.ca_file)
-        except SegmentTrustError:
-            with suppress(EdgeMotError):  # The tunnel can check those that the playlist's own server holds.
-                return _open_url(text, fps, pixels, live, tls.system_authorities())
-            raise
+        return _open_url(text, fps, pixels, live, options.ca_file)
     if _is_pipeline(text):
         return gstreamer.open_pipeline(text, fps=fps)
     if not text:
@@ -107,16 +102,19 @@ def _open(location: Location, fps: float | None, pixels: bool, live: bool, optio
 def _open_url(
     url: str, fps: float | None, pixels: bool, live: bool, ca_file: str | PathLike[str] | None
 ) -> Source:
-    name, ffmpeg_options = public_name(url), {}
+    name, tunnel = public_name(url), None
     with ExitStack() as held:
-        if ca_file is not None:
+        if ca_file is not None or _HTTPS_PLAYLIST.match(url):
             tunnel = held.enter_context(closing(Tunnel(tls.Peer(url, stream.TIMEOUT_SECONDS), ca_file)))
-            url, ffmpeg_options = tunnel.url, tunnel.ffmpeg_options
-        in_software = partial(
-            StreamSource, url, fps=fps, pixels=pixels, live=live, label=name, ffmpeg_options=ffmpeg_options
-        )
+            url = tunnel.url
+        in_software = partial(StreamSource, url, fps=fps, pixels=pixels, live=live, label=name, tunnel=tunnel)
         is_rtsp = url.lower().startswith(("rtsp://", "rtsps://"))
-        source = jetson.open_rtsp(url, name, fps, in_software) if is_rtsp else in_software()
+        try:
+            source = jetson.open_rtsp(url, name, fps, in_software) if is_rtsp else in_software()
+        except EdgeMotError:
+            if tunnel and tunnel.refusal:
+                raise EdgeMotError(f"cannot open {name}: {tunnel.refusal}") from None
+            raise
         source.held.push(held.pop_all())
     return source
 

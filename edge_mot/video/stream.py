@@ -4,7 +4,7 @@ import heapq
 import os
 import struct
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -20,6 +20,7 @@ from edge_mot.video.container import describe, open_file, open_url, video_stream
 from edge_mot.video.frame import UPRIGHT, Frame, Orientation, Size, shown_size
 from edge_mot.video.source import Source
 from edge_mot.video.timing import Timeline
+from edge_mot.video.tunnel import Tunnel
 from edge_mot.video.url import public_name
 
 TIMEOUT_SECONDS = 10.0
@@ -41,7 +42,7 @@ _Moment = tuple[float | None, Size, av.VideoFrame | None]
 class StreamSource(Source):
     """A video file or a URL. `fps` replaces a file's timestamps, but only the stated rate of a camera.
 
-    `label` names a URL that is not the one that the user gave.
+    `label` names a URL that is not the one that the user gave, as one by way of a `tunnel` is not.
     """
 
     def __init__(
@@ -52,14 +53,17 @@ class StreamSource(Source):
         pixels: bool = True,
         live: bool = False,
         label: str | None = None,
-        ffmpeg_options: Mapping[str, str] | None = None,
+        tunnel: Tunnel | None = None,
     ) -> None:
+        self._tunnel = tunnel
         with ExitStack() as held:
             if isinstance(location, Path):
                 self._label, self._container = str(location), open_file(location, held)
             else:
                 self._label = label or public_name(location)
-                opened = open_url(location, self._label, TIMEOUT_SECONDS, ffmpeg_options or {})
+                opened = open_url(
+                    location, self._label, TIMEOUT_SECONDS, tunnel.ffmpeg_options if tunnel else {}
+                )
                 self._container = held.enter_context(opened)
             self._start(location, fps, pixels, live)
             self.held.push(held.pop_all())
@@ -131,6 +135,9 @@ class StreamSource(Source):
             self.damaged_frames = self._patched + self._lost
             kept = picture if self.has_pixels else None
             yield Frame(index, time, self._orientation.turn_size(size), kept, self._orientation)
+        # FFmpeg skips the segments that it cannot get, with no error.
+        if self._tunnel and self._tunnel.refusal and (self.live or count < (self.length or 0)):
+            raise EdgeMotError(f"{self._label} stopped after {count} frames: {self._tunnel.refusal}")
         if self.live:
             if self._read_error:
                 raise EdgeMotError(f"{self._label} stopped after {count} frames: {self._read_error}")

@@ -3,7 +3,6 @@
 import re
 import socket
 import ssl
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,9 +13,16 @@ from edge_mot.video.url import escape_password, is_url, public_name
 SCHEMES = {"rtsps": ("rtsp", 322), "https": ("http", 443), "rtmps": ("rtmp", 443)}
 """The protocol that runs inside the TLS, and the usual port."""
 _DEBIAN_AUTHORITIES = Path("/etc/ssl/certs/ca-certificates.crt")
-FFMPEG_AUTHORITIES = Path("/etc/pki/tls/cert.pem")
 _LARGEST_FILE = 1 << 22
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
+
+
+class DistrustError(EdgeMotError):
+    """A server's certificate is refused."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"cannot open {name}: {cause}")
+        self.cause = cause
 
 
 def uses_tls(text: str) -> bool:
@@ -24,7 +30,7 @@ def uses_tls(text: str) -> bool:
 
 
 def system_authorities() -> str:
-    """Their file. The FFmpeg in PyAV's wheels looks only for `FFMPEG_AUTHORITIES`, as on Red Hat."""
+    """Their file. The FFmpeg in PyAV's wheels looks only where Red Hat keeps it."""
     from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
     usual = _DEBIAN_AUTHORITIES if _DEBIAN_AUTHORITIES.exists() else DEFAULT_CA_BUNDLE_PATH
@@ -57,39 +63,45 @@ class Peer:
         except ValueError:
             raise EdgeMotError(f"cannot open {self.name}: its host or port is not valid") from None
 
-    def connect(self, ca_file: str | PathLike[str]) -> ssl.SSLSocket:
+    def connect(self, ca_file: str | PathLike[str] | None) -> ssl.SSLSocket:
         """A connection to a server whose certificate is in the file, or was issued to it by one that is.
 
         One that is in the file is trusted whatever its name and dates: a camera's seldom has the address
-        that the camera is reached at, and often dates from a clock that was never set.
+        that the camera is reached at, and often dates from a clock that was never set. With no
+        file, the system's authorities must vouch for it.
         """
-        certificates = read_certificates(ca_file)
+        certificates = read_certificates(system_authorities() if ca_file is None else ca_file)
         try:
-            connection = self._shake_hands(_any_certificate())
-            if connection.getpeercert(binary_form=True) in certificates:
-                return connection
-            connection.close()
+            if ca_file is not None:
+                connection = self._shake_hands(_any_certificate())
+                if connection.getpeercert(binary_form=True) in certificates:
+                    return connection
+                connection.close()
             return self._shake_hands(_issued_by(certificates))
         except ssl.SSLCertVerificationError as error:
-            raise EdgeMotError(
-                f"cannot open {self.name}: its TLS certificate is not in {ca_file}, nor vouched for by one "
-                f"that is ({_cause(error)}). If the camera has a new one, {self._how_to_save()}"
-            ) from None
+            raise DistrustError(self.name, self._why_not(error, ca_file)) from None
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise EdgeMotError(f"cannot open {self.name}: {cause}") from None
 
     def distrust(self) -> str | None:
         """Why the system's authorities do not vouch for the server, with the fix. FFmpeg does not say."""
-        with suppress(OSError, UnicodeError):
-            try:
-                self._shake_hands(_issued_by(read_certificates(system_authorities()))).close()
-            except ssl.SSLCertVerificationError as error:
-                return (
-                    f"its TLS certificate is not trusted ({_cause(error)}). To trust this camera, "
-                    f"{self._how_to_save()}, and give --ca-file camera.pem, or ca_file under its [[camera]]"
-                )
+        try:
+            self.connect(None).close()
+        except EdgeMotError as error:
+            return error.cause if isinstance(error, DistrustError) else None
         return None
+
+    def _why_not(self, error: ssl.SSLCertVerificationError, ca_file: str | PathLike[str] | None) -> str:
+        if ca_file is None:
+            return (
+                f"its TLS certificate is not trusted ({_cause(error)}). To trust this camera, "
+                f"{self._how_to_save()}, and give --ca-file camera.pem, or ca_file under its [[camera]]"
+            )
+        return (
+            f"its TLS certificate is not in {ca_file}, nor vouched for by one that is ({_cause(error)}). "
+            f"If the camera has a new one, {self._how_to_save()}"
+        )
 
     def _shake_hands(self, context: ssl.SSLContext) -> ssl.SSLSocket:
         with socket.create_connection(self._address, self._timeout) as plain:

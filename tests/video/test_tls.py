@@ -1,10 +1,11 @@
 """Cameras with certificates of their own, on loopback."""
 
 import base64
+import socket
 import ssl
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
 
@@ -12,7 +13,7 @@ import pytest
 
 from edge_mot import EdgeMotError, track
 from edge_mot.cli.main import main
-from edge_mot.video import CameraOptions, feed, open_source, stream
+from edge_mot.video import CameraOptions, feed, open_source, stream, tls, tunnel
 from tests.daemon.running import Served, camera
 from tests.footage import SIZE, write_video
 from tests.rtsp import RtspServer, camera_clip, program, wait_for
@@ -214,3 +215,119 @@ def test_a_wrong_file_is_named(tmp_path, pair, capsys, source, file, message):
     config.write_text('[detector]\nmodel = "motion"\n' + camera("gate", source, f'ca_file = "{file}"'))
     assert main(["check", str(config)]) == 1
     assert str(caught.value) in capsys.readouterr().err
+
+
+@contextmanager
+def site(pages, pair=None, then=None):
+    """Yields its address, and each request's path and headers. A page that is a string is a redirect.
+
+    Its certificate becomes `then` once it has served a playlist.
+    """
+    requests, pairs = [], [pair]
+
+    class Page(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append((self.path, self.headers))
+            page = pages[self.path]
+            body = b"" if isinstance(page, str) else page
+            denied = pair and not self.headers["Authorization"]
+            self.send_response(401 if denied else 200 if body else 302)
+            self.send_header(*("Location", page) if not body else ("Accept-Ranges", "none"))
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            self.send_header("Content-Length", len(body))
+            if body.startswith(b"#EXTM3U") and not denied:
+                self.send_header("Content-Type", "application/vnd.apple.mpegurl")
+                pairs.append(then or pair)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *arguments):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        def get_request(self):
+            connection, address = self.socket.accept()
+            if pair:
+                context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+                context.load_cert_chain(*pairs[-1])
+                connection = context.wrap_socket(connection, server_side=True)
+            return connection, address
+
+        def handle_error(self, *arguments):
+            pass
+
+    with Server(("127.0.0.1", 0), Page) as http:
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{http.server_port}", requests
+        finally:
+            http.shutdown()
+
+
+@pytest.fixture
+def pages(tmp_path):
+    return {"/a.m3u8": PLAYLIST, "/a": PLAYLIST, "/a.ts": write_video(tmp_path / "a.ts", 200).read_bytes()}
+
+
+@pytest.fixture
+def public(tmp_path, monkeypatch):
+    """A certificate that the system's authorities vouch for."""
+    authority = certificate(tmp_path, "authority", "site")
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority[0]))
+    return certificate(tmp_path, "public", extension=LOOPBACK, issuer=authority)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("a.m3u8", "not trusted .self-signed"), ("a", "a playlist.*--ca")]
+)
+def test_a_certificate_that_changes_after_the_playlist_gets_no_request(pages, public, pair, path, cause):
+    with site(pages, public, then=pair) as (host, requests), pytest.raises(EdgeMotError, match=cause):
+        count_frames(f"https://admin:p@ss#1@{host}/{path}")
+    assert {asked for asked, _ in requests} == {f"/{path}"}
+
+
+@pytest.mark.parametrize("path", ["first.m3u8", "later.m3u8", "away"])
+def test_another_https_server_is_refused_with_the_cause(pages, public, pair, path):
+    with site(pages, public) as (other, requests), site(pages, pair) as (host, _):
+        pages["/away"] = link = f"https://{other}/a.ts"
+        pages["/first.m3u8"] = PLAYLIST.replace(b"a.ts", link.encode())
+        pages["/later.m3u8"] = PLAYLIST.replace(b"a.ts", f"a.ts\n#EXTINF:8,\n{link}".encode())
+        with pytest.raises(EdgeMotError, match="another server, or its playlist holds full https"):
+            count_frames(f"https://admin:p@ss#1@{host}/{path}", pair[0])
+    assert not requests
+
+
+def test_a_login_page_is_not_blamed_on_certificates(public):
+    page = {"/a.m3u8": b"<html>Log in</html>"}
+    with site(page, public) as (host, _), pytest.raises(EdgeMotError, match=r"m3u8: Invalid data[a-z ]*$"):
+        count_frames(f"https://admin:p@ss#1@{host}/a.m3u8")
+
+
+def test_a_camera_may_redirect_to_itself_and_its_name_goes_to_no_other_server(pages, pair):
+    with site(pages, pair) as (host, _), site(pages) as (other, requests):
+        pages |= {"/own": f"https://{host}/a.ts", "/away": f"http://{other}/a.ts"}
+        for path in ("own", "away"):
+            assert count_frames(f"https://admin:p@ss#1@{host}/{path}", pair[0]) == 200
+    assert {(headers["Host"], headers["Authorization"]) for _, headers in requests} == {(other, None)}
+
+
+def test_the_tunnel_takes_only_so_many_connections(pages, pair, monkeypatch):
+    monkeypatch.setattr(tunnel, "_MOST_CONNECTIONS", 2)
+    with (
+        site(pages, pair) as (host, _),
+        closing(tunnel.Tunnel(tls.Peer(f"https://{host}", 5), pair[0])) as way,
+        ExitStack() as held,
+    ):
+
+        def connect():
+            port = int(way.url.rpartition(":")[2])
+            return held.enter_context(socket.create_connection(("127.0.0.1", port), 5))
+
+        def is_served(connection):
+            with suppress(ConnectionError):
+                connection.sendall(b"GET /a HTTP/1.0\r\n\r\n")
+                return connection.recv(4) == b"HTTP"
+
+        first, _, third = connect(), connect(), connect()
+        assert not is_served(third) and is_served(first)
+        wait_for(lambda: is_served(connect()))
