@@ -1,14 +1,14 @@
 """USB and other V4L2 cameras, which OpenCV reads."""
 
 import os
-import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from typing import cast
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.video import v4l2
+from edge_mot.video import stream, v4l2
 from edge_mot.video.frame import Frame, Image, Size
 from edge_mot.video.options import CameraOptions
 from edge_mot.video.source import Source
@@ -21,25 +21,27 @@ class CaptureSource(Source):
     """A camera by number or device file. OpenCV's V4L2 reader gives up on a silent one after 10 seconds."""
 
     live = True
-    decoder = "OpenCV"
 
     def __init__(self, device: int | str, options: CameraOptions, *, fps: float | None = None) -> None:
         import cv2
 
         name = f"camera {device}"
         size = options.capture_size and (options.capture_size[0], options.capture_size[1])
-        rate, api, mode = options.capture_fps, cv2.CAP_ANY, None
-        if sys.platform == "linux":
-            # Left to choose, OpenCV tries GStreamer first, and takes a mode that may give 5 fps.
-            device = f"/dev/video{device}" if isinstance(device, int) else os.path.realpath(device)
-            api, mode = cv2.CAP_V4L2, _choose_mode(device, name, size, rate)
-            self.decoder = "V4L2" + (f" {mode.format.strip()}" if mode else "")
-        self._capture = cv2.VideoCapture(device, api)
+        device = f"/dev/video{device}" if isinstance(device, int) else os.path.realpath(device)
+        rate = options.capture_fps
+        # Left to choose, OpenCV tries GStreamer first, and takes a mode that may give 5 fps.
+        mode = _choose_mode(device, name, size, rate)
+        self.decoder = "V4L2" + (f" {mode.format.strip()}" if mode else "")
+        self._capture = cv2.VideoCapture(device, cv2.CAP_V4L2)
+        self._broken = 0
         try:
             self._ask(*((mode.format, mode.size, mode.fps) if mode else (None, size, rate)))
             # A camera's first frame is not used: building an engine may take minutes.
             if (image := self._read()) is None:
-                raise EdgeMotError(f"cannot read {name}: {_ADVICE}")
+                cause = (
+                    "its frames cannot be decoded; try another --capture-size" if self._broken else _ADVICE
+                )
+                raise EdgeMotError(f"cannot read {name}: {cause}")
             given, stated = (image.shape[1], image.shape[0]), self._capture.get(cv2.CAP_PROP_FPS)
             given_rate = stated if 0 < stated <= 1000 else None
             if size not in (None, given) or (rate and given_rate and not v4l2.same_rate(given_rate, rate)):
@@ -71,20 +73,25 @@ class CaptureSource(Source):
         for index in count():
             if (image := self._read()) is None:
                 raise EdgeMotError(f"{self.name} stopped after {index} frames; is it still connected?")
+            self.damaged_frames = self._broken
             # The driver stamps a frame as it is captured, however long it then waits to be read.
             stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             yield Frame.from_image(image, index, timeline.place(stamp if stamp > 0 else time.monotonic()))
 
     def _read(self) -> Image | None:
+        """The next picture, past any broken JPEGs. None if the camera is silent, or gives only those."""
         import cv2
 
-        try:
-            found, image = self._capture.read()
-            if found and image.shape[2:] != (3,):
-                image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_BGRA2BGR)
-        except cv2.error:  # A USB camera's broken JPEG.
-            return None
-        return cast(Image, image) if found else None
+        deadline = time.monotonic() + stream.TIMEOUT_SECONDS
+        while time.monotonic() < deadline and self._capture.grab():
+            with suppress(cv2.error):
+                found, image = self._capture.retrieve()
+                if found and image.shape[2:] != (3,):
+                    image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_BGRA2BGR)
+                if found:
+                    return cast(Image, image)
+            self._broken += 1
+        return None
 
     def _release(self) -> None:
         self._capture.release()

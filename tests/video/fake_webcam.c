@@ -1,6 +1,7 @@
 /* A USB camera at /dev/video42, for LD_PRELOAD. As over USB 2, its large sizes are slow unless compressed.
  *
  * Its JPEG frames are the files WIDTH.jpg in the folder FAKE_WEBCAM. After FAKE_WEBCAM_FRAMES it falls silent.
+ * Of every FAKE_WEBCAM_BROKEN JPEG frames, the first is empty.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -67,6 +68,7 @@ static int capture(struct v4l2_buffer *buffer) {
         FILE *file = fopen(path, "rb");
         buffer->bytesused = fread(data, 1, BUFFER, file);
         fclose(file);
+        if (getenv("FAKE_WEBCAM_BROKEN") && frames % atoi(getenv("FAKE_WEBCAM_BROKEN")) == 0) buffer->bytesused = 0;
     }
     long microseconds = 1000000L * ++frames / rate;
     buffer->timestamp = (struct timeval){microseconds / 1000000, microseconds % 1000000};

@@ -81,6 +81,22 @@ def test_a_silent_camera_ends_the_read(webcam):
     assert "camera 42 stopped after" in done.stderr
 
 
+BROKEN = """
+import itertools
+from edge_mot.video import open_source, stream
+stream.TIMEOUT_SECONDS = 1
+source = open_source(42)
+print(len(list(itertools.islice(source, 6))), source.damaged_frames)
+"""
+
+
+def test_broken_jpegs_are_skipped_and_counted_until_the_time_out(webcam):
+    done = python(webcam | {"FAKE_WEBCAM_BROKEN": "2"}, "-c", BROKEN)
+    assert done.stdout.split() in (["6", "6"], ["6", "7"]), done.stderr  # OpenCV may drop the very first.
+    done = python(webcam | {"FAKE_WEBCAM_BROKEN": "1"}, "-c", BROKEN)
+    assert "camera 42: its frames cannot be decoded" in done.stderr
+
+
 def test_the_daemon_takes_the_mode_from_its_config(webcam, tmp_path):
     table = camera("desk", "/dev/video42", 'capture_size = "640x480"\ncapture_fps = 15\n')
     with Served(tmp_path, table, environment=webcam) as daemon:
