@@ -10,7 +10,7 @@ from onnx import NodeProto
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import joint
 from edge_mot.inference.freeze import freeze
-from edge_mot.inference.graph import Graph, Shape, attribute
+from edge_mot.inference.graph import Array, Graph, Shape, attribute
 from edge_mot.inference.letterbox import Size
 
 MASK_INPUT = "pixel_mask"
@@ -81,10 +81,33 @@ def pyramid_stride(size: Size, count: int, anchors: int = 1) -> int | None:
     return next((c for c, finest in levels if anchors * cell_count(size, c, finest) == count), None)
 
 
-def first_convolution(graph: Graph) -> NodeProto | None:
-    """The layer that sees the picture."""
+def first_convolution(graph: Graph, quantised: bool = False) -> NodeProto | None:
+    """The layer that sees the picture, if its weights are stored as they are, or may be `quantised`."""
     node = next((node for node in graph.nodes() if node.op_type == "Conv"), None)
-    return node if node is not None and all(map(graph.is_constant, node.input[1:])) else None
+    return node if node is not None and (quantised or all(map(graph.is_constant, node.input[1:]))) else None
+
+
+def first_filters(graph: Graph) -> Array | None:
+    """That layer's weights, one filter a row, where they are known and include its batch normalisation."""
+    if (layer := first_convolution(graph, quantised=True)) is None:
+        return None
+    if any(
+        node.op_type == "BatchNormalization" and node.input[0] == layer.output[0] for node in graph.nodes()
+    ):
+        return None
+    operands = [layer.input[1]]
+    if undoing := graph.producer(operands[0], "DequantizeLinear"):
+        rounding = graph.producer(undoing.input[0], "QuantizeLinear")
+        operands = [rounding.input[0]] if rounding else [name for name in undoing.input if name]
+    if not all(map(graph.is_constant, operands)):
+        return None
+    weights, *steps = (graph.constant(name).astype(np.float32) for name in operands)
+    if undoing and steps:
+        if steps[0].size > 1 and (steps[0].ndim > 1 or attribute(undoing, "axis", 1) != 0):
+            return None
+        scale, *zero = (step.reshape(-1, 1) for step in steps)
+        return np.asarray((weights.reshape(len(weights), -1) - sum(zero)) * scale)
+    return weights.reshape(len(weights), -1)
 
 
 def backbone_levels(graph: Graph, size: Size) -> dict[int, str]:

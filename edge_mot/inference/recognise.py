@@ -180,6 +180,9 @@ class _Evidence:
         if anatomy.yolox_levels(graph) and self._has_pyramid(rows):
             if self._takes_raw_pixels():
                 return _Reading("YOLOX", "yolox", width - 5, _YOLOX)
+            if self._takes_raw_pixels() is None:
+                feeds = self._feeds("yolox", width - 5, "YOLOX")
+                raise _Unsettled("it is YOLOX, but its first layer does not show what pixels it takes", feeds)
             reading = _Reading("ByteTrack's", "yolox", width - 5, _BYTETRACK)
             raise _Unsettled("it is YOLOX trained on normalised pixels, as ByteTrack's models are", [reading])
         reason = f"its output, {anatomy.describe(graph, [name])}, could be read in more than one way"
@@ -228,7 +231,7 @@ class _Evidence:
         """A reading for each usual kind of pixels that the first layer does not rule out."""
         feeds = {"RGB from 0 to 1": _ULTRALYTICS, "ImageNet's normalised RGB": _BYTETRACK}
         raw = {"BGR from 0 to 255": _YOLOX, "RGB from 0 to 255": _YOLOX | {"colours": "rgb"}}
-        if self._normalises_itself() or anatomy.first_convolution(self.graph) is None:
+        if self._takes_raw_pixels() is None:
             feeds |= raw
         elif self._takes_raw_pixels():
             feeds = raw
@@ -244,29 +247,27 @@ class _Evidence:
         """Whether there is a candidate for every cell, as a transformer never has."""
         return self._has_pyramid(count) or self._has_pyramid(count, 3) or count > _MOST_QUERIES
 
-    def _takes_raw_pixels(self) -> bool:
-        layer = anatomy.first_convolution(self.graph)
-        if layer is None:
-            return False
-        weights = self.graph.constant(layer.input[1])
-        lengths = np.linalg.norm(weights.reshape(len(weights), -1), axis=1)
-        return bool(np.median(lengths) < _LONGEST_FILTER_FOR_RAW_PIXELS)
+    def _takes_raw_pixels(self) -> bool | None:
+        """None where the first layer does not tell."""
+        if self._normalises_itself() or (filters := anatomy.first_filters(self.graph)) is None:
+            return None
+        return bool(np.median(np.linalg.norm(filters, axis=1)) < _LONGEST_FILTER_FOR_RAW_PIXELS)
 
     def _takes_fractions(self) -> bool:
-        return not self._normalises_itself() and (self._by_ultralytics() or not self._takes_raw_pixels())
+        return not self._normalises_itself() and (self._by_ultralytics() or self._takes_raw_pixels() is False)
 
     def _by_ultralytics(self) -> bool:
         return self.graph.metadata.get("author") == "Ultralytics"
 
     def _normalises_itself(self) -> bool:
         """Whether preprocessing was exported with the model, so that its family's does not apply."""
-        layer = anatomy.first_convolution(self.graph)
+        layer = anatomy.first_convolution(self.graph, quantised=True)
         steps = [] if layer is None else self.graph.nodes([layer.input[0]])
         return any(node.op_type in ("Add", "Sub", "Mul", "Div") for node in steps)
 
     def _starts_with_focus(self) -> bool:
-        layer = anatomy.first_convolution(self.graph)
-        return layer is not None and self.graph.shape(layer.input[1])[1] == 12
+        layer = anatomy.first_convolution(self.graph, quantised=True)
+        return layer is not None and self.graph.shape(layer.input[1])[1:2] == (12,)
 
     def _picks_queries(self) -> bool:
         last = {id(node) for node in tails.tail(self.graph)}

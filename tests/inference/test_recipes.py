@@ -7,7 +7,9 @@ import pytest
 from edge_mot.errors import EdgeMotError
 from edge_mot.inference import class_indices, open_detector
 from edge_mot.inference.classes import COCO, COCO_91
+from edge_mot.inference.graph import Graph
 from edge_mot.inference.recipe import read_recipe
+from edge_mot.inference.recognise import recognise
 from tests.inference import toys
 
 
@@ -105,3 +107,55 @@ def test_classes_by_name_or_number():
 def test_an_unknown_class(name, hint):
     with pytest.raises(EdgeMotError, match=hint):
         class_indices([name], COCO)
+
+
+def with_first_layer(path, change):
+    """The model, with its first layer's picture and weights replaced by `change(graph, picture, weights)`."""
+    graph = Graph(onnx.load(path))
+    layer = next(node for node in graph.nodes() if node.op_type == "Conv")
+    layer.input[:2] = change(graph, layer.input[0], graph.constant(layer.input[1]))
+    return graph.finish()
+
+
+@pytest.mark.parametrize("kind", ["per tensor", "per filter", "rounded in the graph"])
+def test_quantised_weights_show_what_pixels_a_model_takes(tmp_path, kind):
+    def quantise(graph, picture, weights):
+        shape, axis = ((len(weights),), {"axis": 0}) if kind == "per filter" else ((), {})
+        step = np.abs(weights).max() / 127
+        steps = np.full(shape, step, np.float32), np.full(shape, 128, np.uint8)
+        stored = np.round(weights / step + 128).astype(np.uint8)
+        if kind == "rounded in the graph":
+            stored = graph.add("QuantizeLinear", weights, *steps)
+        return picture, graph.add("DequantizeLinear", stored, *steps, **axis)
+
+    path = toys.yolox(tmp_path / "toy.onnx", opset=13)
+    plain = recognise(onnx.load(path), path)
+    onnx.save(with_first_layer(path, quantise), path)
+    assert recognise(onnx.load(path), path) == plain
+    with open_detector(path, frame_size=(128, 64), size=(128, 64)) as detector:
+        assert len(toys.detect(detector, toys.scene()).rows) == 1
+
+
+def dividing(graph, picture, weights):
+    return graph.add("Div", picture, np.array(255, np.float32)), graph.add_constant(weights * 255)
+
+
+def unreadable(graph, picture, weights):
+    """Quantised along the colours, with values that do not matter."""
+    steps = np.ones(weights.shape[1], np.float32)
+    return picture, graph.add("DequantizeLinear", weights.astype(np.int8), steps)
+
+
+@pytest.mark.parametrize("change", [dividing, unreadable])
+def test_a_first_layer_that_does_not_tell_gets_every_candidate(tmp_path, change):
+    path = toys.yolox(tmp_path / "toy.onnx", opset=13)
+    with pytest.raises(EdgeMotError, match=r"(?s)does not settle which of these 4.*fed BGR from 0 to 255"):
+        recognise(with_first_layer(path, change), path)
+
+
+def test_unreadable_weights_are_not_taken_for_those_of_fractions(shared):
+    path = shared / "models" / "yolov8n.onnx"
+    model = with_first_layer(path, unreadable)
+    del model.metadata_props[:]
+    with pytest.raises(EdgeMotError, match="does not settle"):
+        recognise(model, path)
