@@ -1,5 +1,6 @@
 """The engine cache. Processes may share it, and the power may fail at any moment."""
 
+import atexit
 import hashlib
 import logging
 import os
@@ -21,6 +22,9 @@ _DAY = 24 * 3600
 KEEP_DAYS = 90
 """An engine that nothing has used for this long is deleted."""
 _OUR_FILE = re.compile(r"\.?([0-9a-f]{32})\.(engine|checked|lock|engine\.partial)")
+_opened: set[Path] = set()
+# Not at once: the process has yet to open its other engines, and a board with no battery to set its clock.
+_next_pruning = time.monotonic() + 3600
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -47,6 +51,7 @@ class CacheEntry:
         self.path = engines_folder() / f"{key}.engine"
         self._checked = self.path.with_suffix(".checked")
         self._used_at = 0.0
+        _opened.add(self.path)
 
     def get(self, build: Callable[[], bytes], rejected: bytes | None = None) -> bytes:
         """The cached engine, built first if it is missing, damaged or `rejected`."""
@@ -74,14 +79,13 @@ class CacheEntry:
 
     def mark_used(self) -> None:
         """Keep this engine, and prune the forgotten ones. Call it on every run: it acts once a day."""
-        # By the wall clock, which a board with no battery sets only after it has started.
-        if abs((now := time.time()) - self._used_at) < _DAY:
-            return
-        self._used_at = now
-        with suppress(OSError):  # It is not built yet, or the cache is read-only.
-            os.utime(self.path)
-        with suppress(OSError):
-            _prune(self.path.parent, now - KEEP_DAYS * _DAY)
+        global _next_pruning
+        if abs((now := time.time()) - self._used_at) >= _DAY:
+            self._used_at = now
+            _touch(self.path)
+        if time.monotonic() >= _next_pruning:
+            _next_pruning = time.monotonic() + _DAY
+            prune()
 
     def is_checked(self, plan: bytes, gpu: str) -> bool:
         """Whether these very bytes have passed the first-frame check, on this GPU and driver."""
@@ -117,10 +121,27 @@ class CacheEntry:
         return plan if hashlib.sha256(plan).digest() == data[-_DIGEST_BYTES:] else None
 
 
-def _prune(folder: Path, oldest: float) -> None:
+@atexit.register
+def prune() -> None:
+    """Delete the forgotten engines, but none that this process has opened."""
+    opened = list(_opened)
+    for path in opened:
+        _touch(path)
+    for folder in {path.parent for path in opened}:
+        with suppress(OSError):
+            _prune(folder, time.time() - KEEP_DAYS * _DAY, {path.stem for path in opened})
+
+
+def _touch(path: Path) -> None:
+    with suppress(OSError):  # It is not built yet, or the cache is read-only.
+        if path.stat().st_mtime < time.time():  # A clock that is not set yet would age it.
+            os.utime(path)
+
+
+def _prune(folder: Path, oldest: float, spared: set[str]) -> None:
     """Delete each engine, with its records, if none of its files has been touched since `oldest`."""
     ours = {path: found[1] for path in folder.iterdir() if (found := _OUR_FILE.fullmatch(path.name))}
-    in_use = {key for path, key in ours.items() if path.stat().st_mtime >= oldest}
+    in_use = spared | {key for path, key in ours.items() if path.stat().st_mtime >= oldest}
     for path, key in ours.items():
         if key not in in_use:
             log.debug("deleting %s, which has not been used for %d days", path, KEEP_DAYS)

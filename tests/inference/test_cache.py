@@ -1,15 +1,24 @@
 import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.inference import cache as engine_cache
 from edge_mot.inference import open_detector
-from edge_mot.inference.cache import CacheEntry
+from edge_mot.inference.cache import CacheEntry, prune
 from tests.inference import toys
 
 DAY = 24 * 3600
+
+
+@pytest.fixture(autouse=True)
+def new_process(monkeypatch):
+    monkeypatch.setattr(engine_cache, "_opened", set())
+    monkeypatch.setattr(engine_cache, "_next_pruning", time.monotonic() + 3600)
 
 
 def test_users_of_one_engine_wait_for_one_build():
@@ -64,6 +73,7 @@ def test_only_our_own_long_unused_engines_are_pruned(cache):
     aged(cache, 89, f"{recent}.engine")
     aged(cache, 0, f"{building}.lock")
     assert CacheEntry(wanted).get(lambda: b"rebuilt") == b"engine"
+    prune()
     left = {path.name for path in (cache / "engines").iterdir()}
     assert left == {*kept, f"{recent}.engine", f"{building}.lock"}
 
@@ -74,6 +84,34 @@ def test_an_engine_that_has_run_for_a_year_is_in_use(machine, toy, cache, monkey
         aged(cache, 365, *files, f"{'a' * 32}.engine")
         tomorrow = time.time() + DAY
         monkeypatch.setattr(time, "time", lambda: tomorrow)
+        monkeypatch.setattr(engine_cache, "_next_pruning", time.monotonic())
         toys.detect(detector, toys.scene(red=None))
-        CacheEntry("b" * 32).mark_used()
     assert sorted(path.name for path in (cache / "engines").iterdir()) == sorted(files)
+
+
+def test_a_short_run_after_a_long_rest_keeps_its_engines_and_prunes_at_exit(cache):
+    keys = [letter * 32 for letter in "abc"]
+    for key in keys:
+        CacheEntry(key).get(lambda: b"engine")
+    aged(cache, 100, *(cache / "engines").iterdir())
+    run = f"from edge_mot.inference.cache import CacheEntry\nfor key in {keys[:2]}: CacheEntry(key).get(None)"
+    subprocess.run([sys.executable, "-c", run], check=True)
+    assert {path.stem for path in (cache / "engines").iterdir()} == set(keys[:2])
+
+
+def test_setting_the_clock_costs_no_open_engine(cache, monkeypatch):
+    entries = [CacheEntry(letter * 32) for letter in "ab"]
+    for entry in entries:
+        entry.get(lambda: b"engine")
+    later = time.time() + 1000 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+    entries[0].mark_used()
+    prune()
+    assert all(entry.path.exists() for entry in entries)
+
+
+def test_a_clock_that_is_behind_does_not_age_an_engine(cache):
+    aged(cache, -1000, "key.engine")
+    CacheEntry("key").mark_used()
+    prune()
+    assert (cache / "engines" / "key.engine").stat().st_mtime > time.time() + 999 * DAY
