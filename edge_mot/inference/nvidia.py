@@ -108,5 +108,5 @@ def _how_to_get_tensorrt(gpu: Gpu) -> str:
     if gpu.capability == _VOLTA:
         return "pip install 'tensorrt-cu12=={}.{}.*', the last for this card".format(*_LAST_FOR_VOLTA)
     if gpu.cuda_version < (13, 0):
-        return "pip install tensorrt-cu12"
-    return f"pip install {'tensorrt-rtx' if gpu.capability in _RTX_CAPABILITIES else 'tensorrt'}"
+        return "pip install 'tensorrt-cu12<12'"
+    return "pip install tensorrt-rtx" if gpu.capability in _RTX_CAPABILITIES else "pip install 'tensorrt<12'"

@@ -57,7 +57,7 @@ def test_every_missing_part_is_listed(machine, monkeypatch, capsys):
         monkeypatch.setitem(sys.modules, module, None)
     fixes = report(capsys, 1).split("To fix:")[1]
     assert (
-        "pip install tensorrt" in fixes
+        "pip install 'tensorrt" in fixes
         and "pip install pycuda" in fixes
         and "opencv-python-headless" in fixes
     )

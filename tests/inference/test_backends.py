@@ -94,8 +94,8 @@ def test_the_driver_describes_the_gpu_unless_it_is_hidden(computer, monkeypatch)
     [
         ((8, 7), (12, 6), True, "python3-libnvinfer.*--system-site-packages"),
         ((8, 9), (13, 0), False, "pip install tensorrt-rtx;"),
-        ((9, 0), (13, 0), False, "pip install tensorrt;"),
-        ((8, 9), (12, 4), False, "pip install tensorrt-cu12;"),
+        ((9, 0), (13, 0), False, "pip install 'tensorrt<12';"),
+        ((8, 9), (12, 4), False, "pip install 'tensorrt-cu12<12';"),
         ((7, 5), (13, 0), False, "pip install tensorrt-rtx;"),
         ((7, 0), (13, 0), False, r"pip install 'tensorrt-cu12==10\.4\.\*'"),
         ((6, 1), (13, 0), False, "has dropped.*would not help: use a GTX 16"),
