@@ -86,7 +86,8 @@ def is_supported(gpu: Gpu) -> bool:
 def load_pycuda() -> Any:
     """PyCUDA's driver module."""
     return _import(
-        "pycuda.driver", "install the CUDA toolkit, then PATH=/usr/local/cuda/bin:$PATH pip install pycuda"
+        "pycuda.driver",
+        "install the CUDA toolkit, then PATH=/usr/local/cuda/bin:$PATH pip install 'pycuda<2027'",
     )
 
 

@@ -77,7 +77,8 @@ class Plan:
         if plan is None:
             reason = tensorrt.take_error()
             if self._for_turing and self._precision == "fp32":
-                reason += "; on this card it has no FP32 matrix products: use FP16, or pip install tensorrt"
+                reason += "; on this card it has no FP32 matrix products: "
+                reason += "use FP16, or pip install 'tensorrt<12'"
             raise EdgeMotError(f"{tensorrt.name} cannot build the model: {reason}")
         log.info("built the engine in %.1f s", time.monotonic() - start)
         return bytes(plan)

@@ -72,7 +72,7 @@ def test_fp32_matrix_products_on_turing_name_the_fix(tmp_path, monkeypatch, caps
     assert build(*arguments) == 0
     monkeypatch.setattr(backends, "find_gpu", partial(Gpu, "Tesla T4", (7, 5), (13, 0)))
     assert build(*arguments) == 1
-    assert "no FP32 matrix products: use FP16, or pip install tensorrt" in capsys.readouterr().err
+    assert "no FP32 matrix products: use FP16, or pip install 'tensorrt<12'" in capsys.readouterr().err
 
 
 def test_the_fp32_reference_is_built_ahead_where_onnx_runtime_aborts(toy, cache, cores_offline):

@@ -112,7 +112,7 @@ def test_a_missing_tensorrt_names_the_one_to_install(machine, monkeypatch, capab
 
 def test_an_old_tensorrt_and_a_missing_pycuda(machine, monkeypatch):
     monkeypatch.setitem(sys.modules, "pycuda.driver", None)
-    with pytest.raises(EdgeMotError, match=f"pip install pycuda{WAY_ROUND}"):
+    with pytest.raises(EdgeMotError, match=f"pip install 'pycuda<2027'{WAY_ROUND}"):
         choose_backend(None)
     machine.tensorrt.__version__ = "8.6.2"
     with pytest.raises(EdgeMotError, match=rf"8\.6\.2 is too old{WAY_ROUND}"):

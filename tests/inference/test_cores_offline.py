@@ -38,7 +38,7 @@ def test_the_cpu_back_end_says_why_and_names_the_fix(cores_offline, toy, backend
 
 def test_the_cpu_is_not_offered_as_a_way_round(cores_offline, machine, monkeypatch):
     monkeypatch.setitem(sys.modules, "pycuda.driver", None)
-    with pytest.raises(EdgeMotError, match=r"pip install pycuda$"):
+    with pytest.raises(EdgeMotError, match=r"pip install 'pycuda<2027'$"):
         choose_backend(None)
 
 
