@@ -48,6 +48,14 @@ def plain(name: str) -> str:
 
 
 def _suggest(name: str, known: list[str], class_names: Sequence[str]) -> str:
+    if not class_names:
+        return "the boxes are the program's own, and their classes have no names: give class_names"
+    if all(other == str(number) for number, other in enumerate(known)):
+        numbers = f"0 to {len(known) - 1}" if len(known) > 1 else "only 0"
+        return (
+            f"the model's classes have numbers ({numbers}) and no names: "
+            "leave out --classes, give a number, or name them in a recipe (docs/models.md)"
+        )
     if name in PERSON_NAMES and (near := [other for other in known if other in PERSON_NAMES]):
         return f"did you mean {class_names[known.index(near[0])]!r}?"
     if near := difflib.get_close_matches(name, known, cutoff=0.65):

@@ -21,6 +21,15 @@ TOP_K = 2000
 """Before NMS an object has up to 10 boxes, so this holds 200 or more. TensorRT's limit is 3840."""
 
 _ROWS = ("rows", "yolov10")
+_SHAPES = {
+    "yolox": "1×N×(5+classes), not decoded, with a row for each cell",
+    "yolov5": "1×N×(5+classes), decoded, with an objectness after each box",
+    "yolov8": "1×(4+classes)×N or 1×N×(4+classes), decoded, with a box for each cell and no objectness",
+    **dict.fromkeys(_ROWS, "1×N×6, of corners, score and class"),
+    "detr": "pred_boxes 1×N×4 and logits 1×N×(classes+1)",
+    "rtdetr": "pred_boxes 1×N×4 and logits 1×N×classes, or 1×N×(4+classes)",
+    "joint": "the maps of a model from edge-mot adapt",
+}
 _RULED_OUT = 1e4  # Taken from an unchosen class's score or logit, it puts that below any real one.
 _NEAR_TIE = 0.1  # Logits this close both count as a peak, or FP16's rounding would choose between them.
 
@@ -52,7 +61,7 @@ def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str
     Returns the rows' name, their shape, and whether there may be candidates beyond them.
     """
     dense = None if recipe.layout == "joint" or tables.query_outputs(graph) else tails.proposals(graph)
-    if dense is not None and dense.class_count == len(recipe.classes):
+    if dense is not None and (dense.class_count == len(recipe.classes) or not tails.selections(graph)):
         found = _proposed(graph, dense, size)
     elif dense is not None and not (recipe.layout in _ROWS and _keeps_every_box(graph, dense)):
         raise EdgeMotError(
@@ -140,7 +149,7 @@ def _yolov5(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
     count, width = _output_shape(graph, recipe, name)
     if not anatomy.pyramid_stride(size, count, 3) and count < anatomy.cell_count(size):
         raise _wrong_layout(graph, recipe)
-    if width < 6 or anatomy.yolox_levels(graph):
+    if width < 6 or anatomy.yolox_levels(graph) or tables.is_transposed_yolov8(graph, name):
         raise _wrong_layout(graph, recipe)
     columns = tables.columns_of(graph, name, 0, objectness=True)
     class_count = _class_count(recipe, columns.scores - 1, width - 5)
@@ -157,17 +166,21 @@ def _class_is_untrained(size: Size, count: int, class_count: int) -> bool:
 
 
 def _yolov8(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
-    """Columns of centre, size and classes."""
+    """Columns of centre, size and classes, or rows of them."""
     name = tables.main_output(graph)
-    height, count = _output_shape(graph, recipe, name)
+    shape = _output_shape(graph, recipe, name)
+    height, count = sorted(shape) if anatomy.pyramid_stride(size, shape[0]) else shape
+    axis = int(shape == (height, count))
     if height < 5 or (count < anatomy.cell_count(size) and not anatomy.pyramid_stride(size, count)):
         raise _wrong_layout(graph, recipe)
-    columns = tables.columns_of(graph, name, 1)
+    if anatomy.yolox_levels(graph):
+        raise _wrong_layout(graph, recipe)
+    columns = tables.columns_of(graph, name, axis)
     class_count = _class_count(recipe, columns.scores, height - 4)
-    table = graph.reshape(name, height, count)
-    boxes, classes = graph.slice(table, 0, 4, 0), graph.slice(table, 4, 4 + class_count, 0)
-    corners = _decoder(graph, boxes, 1, columns.form or BoxForm(), size)
-    return _Candidates(count, class_count, classes, 1, corners)
+    table = graph.reshape(name, *shape)
+    boxes, classes = graph.slice(table, 0, 4, 1 - axis), graph.slice(table, 4, 4 + class_count, 1 - axis)
+    corners = _decoder(graph, boxes, axis, columns.form or BoxForm(), size)
+    return _Candidates(count, class_count, classes, axis, corners)
 
 
 def _class_count(recipe: Recipe, seen: int, columns: int) -> int:
@@ -298,7 +311,8 @@ def _output_shape(graph: Graph, recipe: Recipe, name: str) -> tuple[int, int]:
 
 def _wrong_layout(graph: Graph, recipe: Recipe) -> EdgeMotError:
     return EdgeMotError(
-        f"the model gives {anatomy.describe(graph, graph.outputs)}, which is not the {recipe.layout} layout"
+        f"the model gives {anatomy.describe(graph, graph.outputs)}, which is not the {recipe.layout} layout: "
+        f"that is {_SHAPES[recipe.layout]}. Give the bare .onnx file to --model, or see docs/models.md"
     )
 
 

@@ -7,7 +7,9 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from edge_mot.errors import EdgeMotError
+from edge_mot.inference.graph import Graph
 from edge_mot.inference.joint import stored_recipe
+from edge_mot.inference.plausibility import check_scale
 from edge_mot.inference.precision import widen
 from edge_mot.inference.recipe import Recipe, built_in_recipe, built_in_recipes, read_recipe
 from edge_mot.inference.recognise import recognise
@@ -83,4 +85,6 @@ def _from_recipe(name: str, recipe_path: Path) -> Model:
 
         if pooch.file_hash(str(path)) != recipe.sha256:
             raise EdgeMotError(f"{path} does not have the SHA-256 that {recipe_path} gives")
+    if recipe.layout != "joint" and not built_in_recipe(name):
+        check_scale(Graph(proto), recipe, str(recipe_path))
     return Model(name, f"{recipe.layout} layout", recipe, proto, (recipe_path, path))

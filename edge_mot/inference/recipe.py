@@ -38,7 +38,7 @@ _LARGEST_FILE = 1 << 20
 
 
 class Recipe(BaseModel):
-    """The keys of a recipe file. Preprocessing has no default: a wrong guess finds nothing, in silence."""
+    """The keys of a recipe file. Preprocessing has no default: a wrong guess can spoil results in silence."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 from edge_mot.errors import EdgeMotError
-from edge_mot.inference import anatomy, tables, tails
+from edge_mot.inference import anatomy, plausibility, tables, tails
 from edge_mot.inference.classes import COCO, COCO_91
 from edge_mot.inference.graph import Graph, attribute
 from edge_mot.inference.letterbox import LARGEST_SIDE, SMALLEST_SIDE, Size
@@ -29,6 +29,10 @@ _BYTETRACK = _DETR | {"fit": "top-left"}
 _LONGEST_FILTER_FOR_RAW_PIXELS = 0.25
 _MOST_QUERIES = 2000
 _ROTATED = "its boxes are rotated; export a model for upright ones"
+_UNKNOWN = (
+    "it is not a detector of a known layout: it gives {}. Export it with its boxes and scores in one output, "
+    "in one of the layouts that docs/models.md lists"
+)
 _TASKS = {"detect": "", "pose": " pose", "segment": " segmentation"}
 
 
@@ -152,7 +156,7 @@ class _Evidence:
         ):
             return known
         choosing = tails.selections(self.graph)
-        ending = " with NMS" if any(map(tails.is_nms, choosing)) else " for DeepStream"
+        ending = " with NMS" if any(map(tails.is_nms, choosing)) else " for DeepStream" * bool(choosing)
         picks_boxes = ending != " with NMS" and any(node.op_type == "TopK" for node in choosing)
         if self._has_pyramid(count) and self._takes_raw_pixels() and self._starts_with_focus():
             return _Reading(f"YOLOX{ending}", "rows", class_count, _YOLOX)
@@ -175,7 +179,7 @@ class _Evidence:
                 f"it gives {gives}: raw levels, whose anchors are not in the file; export YOLOv7 with --grid"
             )
         if len(shape) != 3 or min(shape[1:]) < 5:
-            raise EdgeMotError(f"it is not a detector of a known layout: it gives {gives}")
+            raise EdgeMotError(_UNKNOWN.format(gives))
         _, rows, width = shape
         if anatomy.yolox_levels(graph) and self._has_pyramid(rows):
             if self._takes_raw_pixels():
@@ -186,11 +190,12 @@ class _Evidence:
             reading = _Reading("ByteTrack's", "yolox", width - 5, _BYTETRACK)
             raise _Unsettled("it is YOLOX trained on normalised pixels, as ByteTrack's models are", [reading])
         reason = f"its output, {anatomy.describe(graph, [name])}, could be read in more than one way"
-        if rows < width and self._is_dense(width):
-            columns = tables.columns_of(graph, name, 1)
-            if rows == columns.scores + 5:  # Keypoints and masks take more than one row. An angle takes one.
+        count, values = max(rows, width), min(rows, width)
+        if self._is_dense(count) and (rows < width or tables.is_transposed_yolov8(graph, name)):
+            columns = tables.columns_of(graph, name, int(rows < width))
+            if values == columns.scores + 5:  # Keypoints and masks take several values. An angle takes one.
                 raise EdgeMotError(_ROTATED)
-            if self._takes_fractions() and columns.form and self._joins_boxes_and_scores(width):
+            if self._takes_fractions() and columns.form and self._joins_boxes_and_scores(count):
                 twice = [graph.shape(output) for output in graph.outputs].count(shape) > 1
                 return _Reading("YOLOv9" if twice else "YOLOv8/11", "yolov8", columns.scores, _ULTRALYTICS)
             raise _Unsettled(reason, self._feeds("yolov8", columns.scores))
@@ -224,7 +229,7 @@ class _Evidence:
             readings.append(_Reading("Ultralytics' RT-DETR", "rtdetr", width - 4, _RT_DETR))
         if not readings:
             gives = anatomy.describe(self.graph, self.graph.outputs)
-            raise EdgeMotError(f"it is not a detector of a known layout: it gives {gives}")
+            raise EdgeMotError(_UNKNOWN.format(gives))
         return readings
 
     def _feeds(self, layout: Layout, class_count: int, what: str = "a model") -> list[_Reading]:
@@ -260,10 +265,7 @@ class _Evidence:
         return self.graph.metadata.get("author") == "Ultralytics"
 
     def _normalises_itself(self) -> bool:
-        """Whether preprocessing was exported with the model, so that its family's does not apply."""
-        layer = anatomy.first_convolution(self.graph, quantised=True)
-        steps = [] if layer is None else self.graph.nodes([layer.input[0]])
-        return any(node.op_type in ("Add", "Sub", "Mul", "Div") for node in steps)
+        return plausibility.scales_pixels(self.graph)
 
     def _starts_with_focus(self) -> bool:
         layer = anatomy.first_convolution(self.graph, quantised=True)
@@ -281,14 +283,7 @@ class _Evidence:
         )
 
     def _joins_boxes_and_scores(self, count: int) -> bool:
-        """YOLOv8's head, and its successors', ends in 1×4×N boxes above 1×C×N scores."""
-        return any(
-            node.op_type == "Concat"
-            and len(node.input) > 1
-            and self.graph.shape(node.input[0]) == (1, 4, count)
-            and self.graph.producer(node.input[1], "Sigmoid") is not None
-            for node in tails.tail(self.graph)
-        )
+        return tables.joined_classes(self.graph, count) > 0
 
     def _recipe(self, reading: _Reading) -> Recipe:
         count = reading.class_count

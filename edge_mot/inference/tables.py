@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from edge_mot.inference import tails
 from edge_mot.inference.graph import Graph
 from edge_mot.inference.probing import ABOVE_ONE, BoxForm, box_form, leading_scores, probe
 
@@ -48,3 +49,22 @@ def query_outputs(graph: Graph) -> tuple[str, str] | None:
             if len(shape) == 3 and all(shape) and graph.shape(boxes) == (*shape[:2], 4):
                 return boxes, logits
     return None
+
+
+def joined_classes(graph: Graph, count: int) -> int:
+    """C, where a head ends in 1×4×N boxes above 1×C×N scores, as YOLOv8's and its successors' do; else 0."""
+    for node in tails.tail(graph):
+        joins = node.op_type == "Concat" and len(node.input) > 1
+        if joins and graph.shape(node.input[0]) == (1, 4, count) and graph.producer(node.input[1], "Sigmoid"):
+            return graph.shape(node.input[1])[1]
+    return 0
+
+
+def is_transposed_yolov8(graph: Graph, name: str) -> bool:
+    """Whether a 1×N×W table comes from such a head, and has gained no objectness or class number."""
+    _, count, width = graph.shape(name)
+    if not (classes := joined_classes(graph, count)) or tails.selections(graph):
+        return False
+    columns = columns_of(graph, name, 0)
+    ends_in_class = width == 6 and columns == Columns(BoxForm(corners=True), 1)
+    return columns.scores <= classes and not ends_in_class

@@ -59,8 +59,9 @@ def is_nms(node: NodeProto) -> bool:
 
 
 def proposals(graph: Graph) -> Proposals | None:
-    """What the tail chooses from, if it does choose and that can be told."""
-    choosing = selections(graph)
+    """What the tail chooses from, if that can be told; or else its outputs, if they are boxes and scores."""
+    if not (choosing := selections(graph)):
+        return _given_apart(graph)
     chosen = {name for node in choosing for name in node.output}
     nodes = tail(graph)
     for node in nodes:
@@ -72,6 +73,16 @@ def proposals(graph: Graph) -> Proposals | None:
         if scores not in chosen and (found := _with_boxes(graph, scores, tables, nodes, chosen)):
             return found
     return None
+
+
+def _given_apart(graph: Graph) -> Proposals | None:
+    """Four classes' scores cannot be told from boxes, and logits do not show how they become scores."""
+    boxes = [name for name in graph.outputs if len(graph.shape(name)) == 3 and 4 in graph.shape(name)]
+    if len(graph.outputs) != 2 or len(boxes) != 1:
+        return None
+    (scores,) = set(graph.outputs) - set(boxes)
+    found = _with_boxes(graph, scores, boxes, tail(graph), set())
+    return found if found and not found.logits else None
 
 
 def _with_boxes(

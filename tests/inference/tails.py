@@ -131,6 +131,18 @@ def yolov7_of_one_class(e):
     return [e.add("Concat", e.boxes, e.objectness, untrained, axis=2)]
 
 
+def transposed(e):
+    return [e.rows]
+
+
+def transposed_of_two_classes(e):
+    return [e.add("Concat", e.corners(), e.slice(e.scores, 0, 2, 2), axis=2)]
+
+
+def apart(e):
+    return {"boxes": e.corners(), "scores": e.scores}
+
+
 def yolov9(e):
     """The first output, which only aids training, here finds nothing."""
     joined = e.producer(e.table)

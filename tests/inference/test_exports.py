@@ -35,6 +35,9 @@ FORMS = [
     (V5, tails.yolov7_end_to_end, "YOLOv5/7 with NMS", 80),
     (V5, tails.yolov7_for_tensorrt, "YOLOv5/7 with NMS", 80),
     (V5, tails.yolov7_of_one_class, "YOLOv5/7", 1),
+    (V8, tails.transposed, "YOLOv8/11", 80),
+    (V8, tails.transposed_of_two_classes, "YOLOv8/11", 2),
+    (V8, tails.apart, "YOLOv8/11", 80),
     (V8, tails.yolov9, "YOLOv9", 80),
     (V8, tails.pose, "YOLOv8/11", 1),
     (V8, tails.pose_with_metadata, "YOLOv8/11 pose", 1),
@@ -263,3 +266,26 @@ def test_grey_is_the_brightness_and_takes_one_mean(tmp_path):
     with open_detector(recipe, frame_size=(64, 64)) as detector:
         rows = detect(detector, Frame.from_image(np.full((64, 64, 3), (100, 20, 10), np.uint8))).rows
     assert rows[0, 0] == pytest.approx((0.114 * 100 + 0.587 * 20 + 0.299 * 10 - 5) / 2)
+
+
+def test_a_transposed_yolov8_is_not_read_as_yolov5(shared, tmp_path):
+    path = tails.make(shared, tmp_path, V8, tails.transposed)
+    recipe = toys.recipe(path, layout='"yolov5"', classes=str(["a"] * 79), divide_by=255)
+    with pytest.raises(EdgeMotError, match=r"not the yolov5 layout: that is 1×N×\(5\+classes\)"):
+        detector_graph(load_model(recipe), (640, 480))
+
+
+def test_scores_that_cannot_be_told_from_boxes_are_refused_with_a_next_step(shared, tmp_path):
+    path = tails.make(shared, tmp_path, V8, lambda e: [e.boxes, e.slice(e.scores, 0, 4, 2)])
+    with pytest.raises(EdgeMotError, match="Export it with its boxes and scores in one output"):
+        load_model(path)
+
+
+@pytest.mark.parametrize("name", real.DETECTORS)
+def test_a_recipe_whose_pixels_are_out_by_255_is_refused(shared, tmp_path, name):
+    (path := tmp_path / "a.onnx").symlink_to(shared / "models" / f"{name}.onnx")
+    right, wrong = (1, 255) if name == "yolox_nano" else (255, 1)
+    std = 0.225 if name.startswith("bytetrack") else None
+    load_model(toys.recipe(path, divide_by=right, std=std))
+    with pytest.raises(EdgeMotError, match=f"has divide_by = {wrong}, .* set divide_by = {right}"):
+        load_model(toys.recipe(path, divide_by=wrong, std=std))

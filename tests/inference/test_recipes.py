@@ -159,3 +159,12 @@ def test_unreadable_weights_are_not_taken_for_those_of_fractions(shared):
     del model.metadata_props[:]
     with pytest.raises(EdgeMotError, match="does not settle"):
         recognise(model, path)
+
+
+@pytest.mark.parametrize(
+    ("names", "hint"),
+    [(["0"], "only 0.* no names: leave out"), (["0", "1"], "0 to 1.* in a recipe"), ([], "give class_names")],
+)
+def test_classes_with_no_names(names, hint):
+    with pytest.raises(EdgeMotError, match=hint):
+        class_indices(["person"], names)
