@@ -20,10 +20,15 @@ from edge_mot.video.url import escape_password
 # FFmpeg renders text files as video.
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told to. 19 has no such option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_BEFORE_19 = int(av.__version__.split(".")[0]) < 19
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _BEFORE_19 else {}
 # These open further URLs, and pass no TLS options on to them.
 _PLAYLIST_FORMATS = {"hls", "dash", "concat", "imf"}
 _OTHER_FORMATS = ",".join(av.formats_available - _PLAYLIST_FORMATS)
+_NO_TLS = {"protocol_whitelist": "http,tcp,crypto,data"}
+# What comes of speaking plainly to a TLS port.
+_GARBLED = (av.InvalidDataError, av.HTTPBadRequestError, ConnectionResetError, EOFError)
+_DIAGNOSIS_SECONDS = 3.0
 # Which options a URL needs is known only once it is open, since HTTP may lead on to TLS. PyAV 19 would warn.
 warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
@@ -55,21 +60,34 @@ def open_url(url: str, label: str, timeout: float, more_options: Mapping[str, st
         "ca_file": tls.system_authorities(),
         **more_options,
     }
-    if is_https := url.lower().startswith("https://"):
+    is_https = url.lower().startswith("https://")
+    # A plain playlist may list https:// segments, whose certificates an older FFmpeg would not check.
+    may_lead_to_tls = _BEFORE_19 and url.lower().startswith("http://") and "protocol_whitelist" not in options
+    if is_https or may_lead_to_tls:
         options["format_whitelist"] = _OTHER_FORMATS
     try:
         container: InputContainer = av.open(
             escape_password(url), "r", container_options=options, timeout=timeout, **_ANY_TAGS
         )
     except av.FFmpegError as error:
+        if may_lead_to_tls and error.errno == errno.EINVAL:
+            return open_url(url, label, timeout, _NO_TLS)
         if is_https and error.errno == errno.EINVAL:
             raise EdgeMotError(
                 f"cannot open {label}: {error.strerror}. If it is a playlist, its segments can be checked "
                 f"only where its name ends in .m3u8 or .mpd, or with --ca-file {tls.system_authorities()}"
             ) from None
-        distrust = tls.uses_tls(url) and error.errno == errno.EIO and tls.Peer(url, timeout).distrust()
+        cause, patience = None, min(timeout, _DIAGNOSIS_SECONDS)
+        if tls.uses_tls(url) and error.errno == errno.EIO:
+            cause = tls.Peer(url, patience).distrust()
+        elif more_options is _NO_TLS and (
+            isinstance(error, av.InvalidDataError) or error.errno == errno.EINVAL
+        ):
+            cause = f"{error.strerror}. If the playlist leads to https:// URLs, give its own https:// URL"
+        elif not more_options and (isinstance(error, _GARBLED) or error.errno == errno.EIO):
+            cause = tls.why_not_plain(url, patience)
         # Not chained: PyAV's error holds the whole URL.
-        raise EdgeMotError(f"cannot open {label}: {distrust or describe(error, timeout)}") from None
+        raise EdgeMotError(f"cannot open {label}: {cause or describe(error, timeout)}") from None
     return container
 
 

@@ -123,9 +123,15 @@ def _open_file(path: Path, fps: float | None, pixels: bool, live: bool) -> Sourc
     if not path.stat().st_size and path.is_file():
         raise EdgeMotError(f"{path} is empty")
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        raise EdgeMotError(f"{path} is a single image; give a video, or the folder that holds the frames")
+        raise EdgeMotError(
+            f"{path} is named as a single image; give the folder that holds the frames, or if it is a video, "
+            "rename it"
+        )
     if path.suffix.lower() in {".txt", ".csv"}:
-        raise EdgeMotError(f"{path} is not a video; a file of detections goes after --detections")
+        raise EdgeMotError(
+            f"{path} is named as text; a file of detections goes after --detections, or if it is a video, "
+            "rename it"
+        )
     return StreamSource(path, fps=fps, pixels=pixels, live=live)
 
 

@@ -3,6 +3,7 @@
 import re
 import socket
 import ssl
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,6 +14,7 @@ from edge_mot.video.url import escape_password, is_url, public_name
 SCHEMES = {"rtsps": ("rtsp", 322), "https": ("http", 443), "rtmps": ("rtmp", 443)}
 """The protocol that runs inside the TLS, and the usual port."""
 _DEBIAN_AUTHORITIES = Path("/etc/ssl/certs/ca-certificates.crt")
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL")
 _LARGEST_FILE = 1 << 22
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 
@@ -23,6 +25,29 @@ class DistrustError(EdgeMotError):
     def __init__(self, name: str, cause: str) -> None:
         super().__init__(f"cannot open {name}: {cause}")
         self.cause = cause
+
+
+class NoTlsError(EdgeMotError):
+    """A server takes a connection, but not a TLS handshake."""
+
+    def __init__(self, name: str, scheme: str) -> None:
+        self.cause = (
+            f"it does not answer in TLS, so this is probably a plain port: use {SCHEMES[scheme][0]}://, "
+            f"or give the camera's TLS port (usually {SCHEMES[scheme][1]})"
+        )
+        super().__init__(f"cannot open {name}: {self.cause}")
+
+
+def why_not_plain(url: str, timeout: float) -> str | None:
+    """The fix, if a URL with no TLS names a port that speaks it. Nothing but a handshake is sent."""
+    scheme, _, rest = url.partition(":")
+    with suppress(OSError, UnicodeError, EdgeMotError):
+        if (secure := f"{scheme.lower()}s") in SCHEMES and (
+            peer := Peer(f"{secure}:{rest}", timeout)
+        ).url.port:
+            peer._shake_hands(_any_certificate()).close()
+            return f"this port speaks TLS: use {secure}://, or give the camera's plain port"
+    return None
 
 
 def uses_tls(text: str) -> bool:
@@ -85,11 +110,11 @@ class Peer:
             raise EdgeMotError(f"cannot open {self.name}: {cause}") from None
 
     def distrust(self) -> str | None:
-        """Why the system's authorities do not vouch for the server, with the fix. FFmpeg does not say."""
+        """Why the server has no TLS that the system trusts, with the fix. FFmpeg does not say."""
         try:
             self.connect(None).close()
         except EdgeMotError as error:
-            return error.cause if isinstance(error, DistrustError) else None
+            return error.cause if isinstance(error, DistrustError | NoTlsError) else None
         return None
 
     def _why_not(self, error: ssl.SSLCertVerificationError, ca_file: str | PathLike[str] | None) -> str:
@@ -105,7 +130,13 @@ class Peer:
 
     def _shake_hands(self, context: ssl.SSLContext) -> ssl.SSLSocket:
         with socket.create_connection(self._address, self._timeout) as plain:
-            return context.wrap_socket(plain, server_hostname=self._address[0])
+            try:
+                return context.wrap_socket(plain, server_hostname=self._address[0])
+            except OSError as error:
+                silent = isinstance(error, TimeoutError | ConnectionError | ssl.SSLEOFError)
+                if silent or getattr(error, "reason", None) in _NOT_TLS:
+                    raise NoTlsError(self.name, self.url.scheme) from None
+                raise
 
     def _how_to_save(self) -> str:
         host, port = self._address

@@ -21,9 +21,10 @@ _CHUNK = 1 << 16
 # Any local user can connect. FFmpeg itself holds two for each variant of a playlist.
 _MOST_CONNECTIONS = 64
 _LINK = re.compile(rb'(?:^|^location: *|URI=")https://', re.IGNORECASE | re.MULTILINE)
+_UNFINISHED_LINE = re.compile(rb"^(?:h|#EXT[\w-]+:).{0,4096}\Z", re.MULTILINE)  # It may hold half a link.
 _LEADS_AWAY = (
-    "it redirects to another server, or its playlist holds full https:// URLs, and certificates cannot be "
-    "checked there; give the URL that it leads to, or a playlist of relative URLs"
+    "it redirects to another server, or its playlist holds full https:// URLs of another, and "
+    "certificates cannot be checked there; give the URL that it leads to, or a playlist of relative URLs"
 )
 
 
@@ -49,6 +50,7 @@ class Tunnel:
         self._hosts = [f"\r\nHost: {name}\r\n".encode() for name in (entrance, host)]
         origin = re.escape(host.removesuffix(":443")) + "(?::443)?" * (peer.url.port in (None, 443))
         self._own_redirect = re.compile(f"(?im)^(location: *)https://{origin}(?=/)".encode())
+        self._own_link = re.compile(f'(?im)(^|URI=")(https://{origin})(?=/)'.encode())
         self._places = threading.Semaphore(_MOST_CONNECTIONS)
         threading.Thread(target=self._accept, name="edge-mot tunnel", daemon=True).start()
 
@@ -84,6 +86,7 @@ class Tunnel:
         for end in (decoder, camera):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             waiting.register(end, select.POLLIN)
+        in_playlist, unfinished = False, b""
         while True:
             for number, _ in waiting.poll():
                 if number == decoder.fileno():
@@ -95,7 +98,13 @@ class Tunnel:
                 camera.setblocking(False)  # What has come may be half a record, or no data at all.
                 with suppress(ssl.SSLWantReadError):
                     while data := camera.recv(_CHUNK):
+                        data, unfinished = unfinished + data, b""
+                        if in_playlist := in_playlist or b"\n#EXTM3U" in b"\n" + data:
+                            if line := _UNFINISHED_LINE.search(data):
+                                data, unfinished = data[: line.start()], line[0]
+                            data = self._own_link.sub(_as_path, data)
                         decoder.sendall(self._keep_inside(data) if b"https://" in data else data)
+                    decoder.sendall(self._keep_inside(self._own_link.sub(_as_path, unfinished)))
                     return
 
     def _keep_inside(self, data: bytes) -> bytes:
@@ -104,3 +113,8 @@ class Tunnel:
         if _LINK.search(data):
             self.refusal = _LEADS_AWAY
         return data
+
+
+def _as_path(link: re.Match[bytes]) -> bytes:
+    """Blanks for a link's scheme and host. They keep the response's stated length true."""
+    return (b" " if link[1] else b"\n") * len(link[2]) + link[1]

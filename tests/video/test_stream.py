@@ -195,7 +195,8 @@ def test_damage_in_the_middle_is_read_past_and_reported(tmp_path):
         ("a.mp4", b"not a video\n" * 500, "not a video"),
         ("a.nfo", b"FFmpeg would draw this text\n" * 500, "not a video"),
         ("a.txt", b"1,-1,1,1,5,5,1\n", "--detections"),
-        ("a.jpg", b"\xff\xd8", "single image"),
+        ("a.jpg", b"\xff\xd8", "named as a single image"),
+        ("a.txt", b"G", "named as text"),
     ],
 )
 def test_a_wrong_file_is_named(tmp_path, name, content, message):

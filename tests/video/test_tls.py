@@ -13,7 +13,7 @@ import pytest
 
 from edge_mot import EdgeMotError, track
 from edge_mot.cli.main import main
-from edge_mot.video import CameraOptions, feed, open_source, stream, tls, tunnel
+from edge_mot.video import CameraOptions, container, feed, open_source, stream, tls, tunnel
 from tests.daemon.running import Served, camera
 from tests.footage import SIZE, write_video
 from tests.rtsp import RtspServer, camera_clip, program, wait_for
@@ -331,3 +331,33 @@ def test_the_tunnel_takes_only_so_many_connections(pages, pair, monkeypatch):
         first, _, third = connect(), connect(), connect()
         assert not is_served(third) and is_served(first)
         wait_for(lambda: is_served(connect()))
+
+
+@pytest.mark.parametrize("chunk", [16, 1 << 16])
+def test_full_links_to_the_playlist_s_own_server_are_checked_and_read(pages, public, monkeypatch, chunk):
+    monkeypatch.setattr(tunnel, "_CHUNK", chunk)
+    with site(pages, public) as (host, _):
+        pages["/a.m3u8"] = PLAYLIST.replace(b"a.ts", f"https://{host}/a.ts".encode())
+        assert count_frames(f"https://admin:p@ss#1@{host}/a.m3u8") == 200
+
+
+@pytest.mark.parametrize("path", ["a.m3u8", "a"])
+def test_a_plain_playlist_leads_to_no_unchecked_server(pages, pair, path):
+    with site(pages, pair) as (other, requests), site(pages) as (host, _):
+        assert count_frames(f"http://{host}/{path}") == 200
+        pages[f"/{path}"] = PLAYLIST.replace(b"a.ts", f"https://{other}/a.ts".encode())
+        with pytest.raises(EdgeMotError, match="leads to https://" if container._BEFORE_19 else None):
+            count_frames(f"http://{host}/{path}")
+    assert not requests
+
+
+def test_the_wrong_scheme_for_a_port_is_named(rtsps, pages, pair, monkeypatch):
+    monkeypatch.setattr(stream, "TIMEOUT_SECONDS", 1)
+    with site(pages, pair) as (secure, _), site(pages) as (plain, _):
+        for url in (rtsps.url("gate").replace("rtsps", "rtsp"), f"http://{secure}/a.ts"):
+            with pytest.raises(EdgeMotError, match=f"speaks TLS: use {url[:4]}s://"):
+                count_frames(url)
+        for url in (f"rtsps://127.0.0.1:{rtsps._port}/gate", f"https://{plain}/a.ts"):
+            for ca_file in (None, pair[0]):
+                with pytest.raises(EdgeMotError, match=f"probably a plain port: use {url[:4]}://"):
+                    count_frames(url, ca_file)
