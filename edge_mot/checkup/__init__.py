@@ -8,10 +8,10 @@ from edge_mot.checkup.finding import Finding
 __all__ = ["Finding", "examine"]
 
 
-def examine() -> Iterator[Finding]:
+def examine(backend: str | None = None) -> Iterator[Finding]:
     """Each part in turn. One that is broken does not keep the others from being reported."""
     yield from inventory.system()
-    yield from inventory.back_ends()
+    yield from inventory.back_ends(backend)
     yield from inventory.video_libraries()
     yield from inventory.caches()
-    yield from trial.run()
+    yield from trial.run(backend)

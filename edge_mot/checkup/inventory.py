@@ -4,6 +4,7 @@ import importlib
 import os
 import platform
 import re
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,6 +27,8 @@ _OPENCV_PACKAGES = (
     "opencv-contrib-python",
     "opencv-contrib-python-headless",
 )
+_CLONE = Path(__file__).parents[2]
+_DESCRIBE = ("describe", "--always", "--dirty", "--exclude=*")
 _CODECS = ("h264", "hevc", "vp9", "av1", "mjpeg")
 _JETSON_FILES = ("/proc/device-tree/model", "/etc/nv_tegra_release", "/var/lib/nvpmodel/status")
 """The board, its release of Linux for Tegra, and its power mode."""
@@ -36,13 +39,15 @@ def system() -> Iterator[Finding]:
     import psutil
 
     yield Finding(
-        "edge-mot", f"{_version('edge-mot')}, on Python {platform.python_version()} in {sys.prefix}"
+        "edge-mot",
+        f"{_version('edge-mot')}{_commit()}, on Python {platform.python_version()} in {sys.prefix}",
     )
     name = platform.system()
     with suppress(OSError):
         name = platform.freedesktop_os_release()["PRETTY_NAME"]
     size = f"{usable_cores()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB"
     yield Finding("System", f"{name}, kernel {platform.release()}, {platform.machine()}, {size}")
+    yield Finding("CPU", _cpu_model())
     if is_jetson():
         facts = []
         for path in _JETSON_FILES:
@@ -54,9 +59,10 @@ def system() -> Iterator[Finding]:
     yield Finding("Packages", " ".join(f"{name}=={v}" for name in names if (v := _version(name))))
 
 
-def back_ends() -> Iterator[Finding]:
+def back_ends(backend: str | None = None) -> Iterator[Finding]:
     """The GPU and its libraries, and ONNX Runtime."""
-    yield from _gpu()
+    for finding in _gpu():  # A GPU that is not to be used needs no fixing.
+        yield Finding(finding.subject, finding.state) if backend == "onnxruntime" else finding
     if cause := why_onnxruntime_aborts():  # No fault where TensorRT runs, which the trial will show.
         yield Finding("ONNX Runtime", f"not usable, which TensorRT does not mind. {cause}")
     else:
@@ -77,6 +83,28 @@ def caches() -> Iterator[Finding]:
     """The folders of models and engines."""
     yield _cache("Model cache", models_folder(), "*.onnx")
     yield _cache("Engine cache", engines_folder(), "*.engine")
+
+
+def _commit() -> str:
+    """Only of edge-mot's own clone: an installed copy may lie inside another project's."""
+    if (_CLONE / ".git").exists():
+        return "".join(f" at commit {name}" for name in _output("git", "-C", str(_CLONE), *_DESCRIBE).split())
+    return ""
+
+
+def _cpu_model() -> str:
+    """On Arm, /proc/cpuinfo has only part numbers, which lscpu can name."""
+    text = _output("lscpu")
+    with suppress(OSError):
+        text = text or Path("/proc/cpuinfo").read_text(errors="replace")
+    return ", ".join(dict.fromkeys(re.findall(r"(?im)^\s*model name\s*: *(.+)", text))) or "of unknown model"
+
+
+def _output(*command: str) -> str:
+    with suppress(OSError, subprocess.SubprocessError):
+        plain = os.environ | {"LC_ALL": "C"}
+        return subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True, timeout=5, env=plain)
+    return ""
 
 
 def _gpu() -> Iterator[Finding]:

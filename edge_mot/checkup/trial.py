@@ -4,6 +4,7 @@ import os
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +20,7 @@ _TOLERANCE = 6
 _REINSTALL = "remove the environment and install again; if that does not help, report it with this output"
 
 
-def run() -> Iterator[Finding]:
+def run(backend: str | None = None) -> Iterator[Finding]:
     """Try each stage. Only those that need the clip are left untried when it cannot be made."""
     with TemporaryDirectory(prefix="edge-mot-") as folder:
         clip = Path(folder) / "clip.mp4"
@@ -27,7 +28,7 @@ def run() -> Iterator[Finding]:
         for subject, stage in (
             ("Files", _decode_file),
             ("Cameras", _decode_as_camera),
-            ("Detecting", _detect),
+            ("Detecting", partial(_detect, backend=backend)),
             ("Tracking", _track),
         ):
             yield (
@@ -72,7 +73,7 @@ def _decode_as_camera(clip: Path) -> str:
         return f"decoded by {source.decoder}"
 
 
-def _detect(clip: Path) -> str:
+def _detect(clip: Path, backend: str | None) -> str:
     from edge_mot.inference import open_detector
     from edge_mot.video import open_source
 
@@ -80,7 +81,7 @@ def _detect(clip: Path) -> str:
     with (
         _scratch_cache(clip.parent),
         open_source(clip) as source,
-        open_detector(network, frame_size=sample.SIZE) as detector,
+        open_detector(network, frame_size=sample.SIZE, backend=backend) as detector,
     ):
         boxes = []
         for frame in source:

@@ -5,15 +5,17 @@ from pathlib import Path
 
 from typer import Exit
 
+from edge_mot.cli.options import Backend
+
 _MARGIN, _WIDTH = 14, 110
 
 
-def doctor() -> None:
+def doctor(backend: Backend = None) -> None:
     """Try decoding, detecting, tracking and encoding, and say what to fix. Paste this in a bug report."""
     from edge_mot.checkup import examine
 
     fixes: dict[str, str] = {}  # One cause may fail several parts.
-    for finding in examine():
+    for finding in examine(backend):
         # Printed at once, so that a driver that hangs or crashes shows how far it got.
         print(f"{finding.subject:{_MARGIN}}{_wrapped(_public(finding.state))}", flush=True)
         if finding.fix:

@@ -58,7 +58,7 @@ def test_every_missing_part_is_listed(machine, monkeypatch, capsys):
     fixes = report(capsys, 1).split("To fix:")[1]
     assert (
         "pip install 'tensorrt" in fixes
-        and "pip install pycuda" in fixes
+        and "pip install 'pycuda<2027'" in fixes
         and "opencv-python-headless" in fixes
     )
 
@@ -136,3 +136,19 @@ def test_trackeval_is_never_imported():
         [sys.executable, "-c", program], capture_output=True, text=True
     ).stdout.splitlines()
     assert lines[0].startswith("edge-mot") and lines[-1] == "False"
+
+
+def test_the_chosen_back_end_is_tried_and_the_other_needs_no_fixing(machine, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "pycuda.driver", None)
+    assert main(["doctor", "--backend", "onnxruntime"]) == 0
+    assert "works: ONNX Runtime" in capsys.readouterr().out
+
+
+def test_the_cpu_and_a_clone_s_commit_are_named(monkeypatch, tmp_path):
+    said = {"lscpu": "Vendor ID: ARM\n  Model name:   Cortex-A78AE\n", "git": "abc1234\n"}
+    monkeypatch.setattr(inventory, "_output", lambda program, *arguments: said[program])
+    monkeypatch.setattr(inventory, "_CLONE", tmp_path)
+    assert "commit" not in next(inventory.system()).state
+    (tmp_path / ".git").mkdir()
+    states = {finding.subject: finding.state for finding in inventory.system()}
+    assert "1.0 at commit abc1234," in states["edge-mot"] and states["CPU"] == "Cortex-A78AE"
