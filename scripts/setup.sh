@@ -57,7 +57,8 @@ if [ "$jetson" ] && ! grep -q 'include-system-site-packages = true' .venv/pyvenv
     fail ".venv cannot see JetPack's TensorRT and OpenCV; remove it and run this again"
 fi
 
-pip() { .venv/bin/python -m pip --quiet --disable-pip-version-check "$@"; }
+# setuptools gives every editable install a starred notice, which looks like a fault. Other warnings still show.
+pip() { .venv/bin/python -W "ignore:Editable installation" -m pip --quiet --disable-pip-version-check "$@"; }
 
 extras=
 if [ $level = tests ]; then
