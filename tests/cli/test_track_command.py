@@ -57,7 +57,7 @@ def test_writes_every_output(capfd):
     ("arguments", "message"),
     [
         ("none.mp4 --model motion -o old.txt", "none.mp4: No such file"),
-        ("det.txt --model motion -o old.txt", "not a video"),
+        ("det.txt --model motion -o old.txt", "named as text"),
         ("in.mp4 --detections in.mp4 -o old.txt", "not MOTChallenge text"),
         ("in.mp4 --model none.onnx -o old.txt -o new.mp4", "none.onnx"),
         ("in.mp4 --model motion --classes unicorn -o old.txt", "unicorn"),
