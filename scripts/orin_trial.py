@@ -23,7 +23,9 @@ VIDEO, MODEL = SHARED / "data/mot15/PETS09-S2L1/video.mp4", SHARED / "models/yol
 
 def people(**options: object) -> int:
     """How many YOLOX-Nano tracks on the video's first frame, which shows three."""
-    with closing(track(VIDEO, model=MODEL, size=(416, 320), classes="person", cues="none", **options)) as results:
+    with closing(
+        track(VIDEO, model=MODEL, size=(416, 320), classes="person", cues="none", **options)
+    ) as results:
         return len(next(results).tracks)
 
 
