@@ -8,17 +8,6 @@ cdef enum:
     LANES = 16  # separate sums, so that a dot product vectorises without reordering arithmetic
 
 
-cdef struct Spread:
-    double mean, variance, samples
-
-
-cdef inline void observe(Spread* spread, double value) noexcept nogil:
-    spread.samples = min(spread.samples + 1, 2000)
-    cdef double change = value - spread.mean
-    spread.mean += change / spread.samples
-    spread.variance += (change * (value - spread.mean) - spread.variance) / spread.samples
-
-
 cdef inline double dot(const float* a, const float* b, int size) noexcept nogil:
     cdef float part[LANES]
     cdef int block, k
@@ -44,13 +33,13 @@ cdef struct Kind:
     double trust          # from 0 to 1
 
 
-cdef inline void judge(Kind* kind) noexcept nogil:
+cdef inline void judge(Kind* kind, const Tuning* t) noexcept nogil:
     """Until two objects have been seen together, a stranger is whoever is clearly less alike than usual."""
-    cdef double known = kind.other.samples / (kind.other.samples + 10)
-    cdef double guess = kind.same.mean - max(3 * sqrt(kind.same.variance), 0.12)
+    cdef double known = kind.other.samples / (kind.other.samples + t.few_samples)
+    cdef double guess = kind.same.mean - max(t.outlier_sigmas * sqrt(kind.same.variance), t.look_margin)
     kind.stranger = guess + known * (kind.other.mean - guess)
     cdef double apart = square(max(kind.same.mean - kind.stranger, 0.0))
-    kind.trust = apart / (apart + kind.same.variance + kind.other.variance + 1e-6)
+    kind.trust = apart / (apart + kind.same.variance + kind.other.variance + TINY) if kind.same.samples else 0
 
 
 cdef inline double cosine(const Kind* kind, Py_ssize_t i, Py_ssize_t row) noexcept nogil:
@@ -66,8 +55,6 @@ cdef class Looks:
 
     def __cinit__(self):
         self.of_track, self.of_row = [np.empty((0, 0), np.float32)] * KINDS, [None] * KINDS
-        for k in range(KINDS):
-            self.kinds[k].same = Spread(0.85, 0.01, 2)
 
     cdef reserve(self, int capacity):
         self.to_unit = np.zeros((KINDS, capacity), np.float32)
@@ -97,7 +84,7 @@ cdef class Looks:
             if self.kinds[k].size not in (0, array.shape[1]):
                 raise ValueError(f"embeddings has {array.shape[1]} columns, but had {self.kinds[k].size} before")
 
-    cdef load(self, vectors, int rows):
+    cdef load(self, vectors, int rows, const Tuning* t):
         """Take this frame's arrays, one or None for each kind. A row of zeros or NaN counts as not given."""
         cdef Kind* kind
         cdef Py_ssize_t row
@@ -115,25 +102,23 @@ cdef class Looks:
             for row in range(rows):
                 length = sqrt(dot(kind.of_row + row * kind.size, kind.of_row + row * kind.size, kind.size))
                 kind.to_unit[row] = 1 / length if 0 < length < INFINITY else 0
-            judge(kind)
+            judge(kind, t)
             self.given |= 1 << k
 
     cdef inline bint comparable(self, int k, const Track* track, const Detection* item) noexcept nogil:
         return (self.given & track.looks) >> k & 1 and self.kinds[k].to_unit[item.row] != 0
 
-    cdef inline double likeness(self, int i, const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
-        """Above 0 for the same object, down to about -1 for a stranger, and 0 when there is no telling."""
+    cdef inline double likeness(self, int i, const Track* track, const Detection* item) noexcept nogil:
+        """From 1 for the same object to -1 for a stranger, and 0 when there is no telling."""
         cdef int k
-        cdef double place, weight, total = 0, weights = 0
+        cdef double place, total = 0, weights = 0
         cdef const Kind* kind
         for k in range(KINDS):
             kind = &self.kinds[k]
-            if self.comparable(k, track, item) and kind.trust:
+            if self.comparable(k, track, item) and kind.trust and (k != SURROUNDINGS or item.strength < item.bar):
                 place = (cosine(kind, i, item.row) - kind.stranger) / (kind.same.mean - kind.stranger)
-                weight = t.look_strong_weight[k] if item.strength >= t.high_score else t.look_weak_weight[k]
-                weight *= kind.trust
-                total += weight * (clamp(2 * place - 1, -1, 1) - t.look_neutral)
-                weights += weight
+                total += kind.trust * clamp(2 * place - 1, -1, 1)
+                weights += kind.trust
         return total / max(weights, 1.0)
 
     cdef inline double trust(self, const Track* track) noexcept nogil:
@@ -153,15 +138,15 @@ cdef class Looks:
                 if tracks[i].detection < 0:
                     continue
                 item = &grid.items[tracks[i].detection]
-                if self.comparable(k, &tracks[i], item) and item.strength >= t.high_score:
-                    observe(&self.kinds[k].same, cosine(&self.kinds[k], i, item.row))
+                if self.comparable(k, &tracks[i], item) and item.strength >= item.bar:
+                    observe(&self.kinds[k].same, cosine(&self.kinds[k], i, item.row), t.most_samples)
                     if previous >= 0:
-                        observe(&self.kinds[k].other, cosine(&self.kinds[k], i, previous))
+                        observe(&self.kinds[k].other, cosine(&self.kinds[k], i, previous), t.most_samples)
                     previous = item.row
 
     cdef inline void remember(self, int i, Track* track, Py_ssize_t row, double clear, const Tuning* t) noexcept nogil:
         """Blend in a view that is `clear` from 0 to 1: a mean at first, and then by the time since the last."""
-        cdef double rate
+        cdef double rate, waited
         cdef Kind* kind
         cdef float* look
         cdef const float* vector
@@ -172,14 +157,15 @@ cdef class Looks:
             if not (self.given >> k & 1 and kind.to_unit[row]):
                 continue
             look, vector = kind.of_track + <Py_ssize_t> i * kind.size, kind.of_row + row * kind.size
-            rate = clamp(t.look_rate * min(track.age - track.looked[k], 0.3), 1 / (track.views[k] + 1), 1)
+            waited = track.age - track.looked[k]
+            rate = max(waited / (waited + t.look_seconds), 1 / (track.views[k] + 1))
             track.looked[k] = track.age
             track.views[k] += clear
             keep = 1 - clear * rate if track.looks >> k & 1 else 0
             take = (1 - keep) * kind.to_unit[row]
             for n in range(kind.size):
                 look[n] = keep * look[n] + take * vector[n]
-            keep = 1 / sqrt(dot(look, look, kind.size) + 1e-12)
+            keep = 1 / sqrt(dot(look, look, kind.size) + TINY)
             for n in range(kind.size):
                 look[n] *= keep
             track.looks |= 1 << k

@@ -6,8 +6,6 @@
 cdef enum:
     MOST_PAIRS = 16  # candidates kept for one track
 
-cdef double MAHALANOBIS_GATE = 13.3  # chi-squared's 99th percentile, with four degrees of freedom
-
 
 cdef inline int offer(Assignment problem, int first, int end, int column, double cost) noexcept nogil:
     """Add a pair to the row that begins at `first`, in place of its worst if it is full. Returns the new end."""
@@ -28,6 +26,29 @@ cdef inline double difference(double a, double b) noexcept nogil:
     return fabs(a - b) / (a + b)
 
 
+cdef inline double distance(
+    const Track* track, const Detection* item, const double* p, const double* z, const Tuning* t
+) noexcept nogil:
+    """The squared Mahalanobis distance between completed boxes."""
+    cdef double variance[4]
+    cdef double total = 0
+    cdef int k
+    measurement_variance(track, item, z, t, variance)
+    for k in range(4):
+        total += square(z[k] - p[k]) / (track.filter.pp[k] + variance[k])
+    return total
+
+
+cdef inline bint turns_out(const Track* track, const Detection* item, int axis, double step) noexcept nogil:
+    """Whether a step would take a track that has only just come in back towards the frame's edge."""
+    return track.hits == 1 and (step * track.cut[axis] > 0 or step * item.cut[axis] > 0)
+
+
+cdef inline double class_factor(const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
+    """Another class loses to any rival of the track's own, but with no rival it can still match."""
+    return 1 - t.class_cost * class_mismatch(track, item.label)
+
+
 cdef void match(
     Track* tracks, int count, DetectionGrid grid, Assignment problem, Looks looks, const Tuning* t
 ) noexcept nogil:
@@ -35,42 +56,51 @@ cdef void match(
     cdef int i, n, j, end = 0
     cdef Track* track
     cdef Detection* item
-    cdef Box box, other
-    cdef double p[4]
-    cdef double wider, taller, gain, base, vertical, likeness, mismatch
+    cdef Box own, box, other
+    cdef int cut, has_looks
+    cdef double predicted[4]
+    cdef double[4] p = [0, 0, 0, 0]
+    cdef double[4] z = [0, 0, 0, 0]
+    cdef double wider, taller, gain, base, cost, weak_cost, shared, either, rows, likeness
     for i in range(count):
         track = &tracks[i]
-        memcpy(p, track.filter.p, sizeof(p))
         for n in range(2):
-            p[n] += t.neighbour_rematch * track.shift[n] + track.sway[n]
+            predicted[n] = track.filter.p[n] + track.shift[n] + track.drift[n]
+            predicted[W + n] = track.filter.p[W + n]
         # Both boxes grow by the track's uncertainty, so that a doubtful prediction still overlaps its object.
-        wider = min(t.widen * sqrt(track.filter.pp[X]), 2 * p[W])
-        taller = min(t.widen * sqrt(track.filter.pp[Y]), p[H])
-        box = grown(corners(p), wider, taller)
-        base = t.min_gain + track.lost * t.lost_cost * min(track.unseen, 1.0) + (not track.id) * t.tentative_cost
-        for n in range(grid.touching(grown(box, wider, taller))):
+        wider = min(t.widen * sqrt(track.filter.pp[X]), predicted[W])
+        taller = min(t.widen * sqrt(track.filter.pp[Y]), predicted[H])
+        base = t.min_overlap + (not track.confirmed) * t.tentative_cost
+        own = grown(corners(predicted), wider, taller)
+        cut, has_looks = track.cut[X] | track.cut[Y], looks.given & track.looks
+        weak_cost = t.weak_cost * (1 - max(track.presence, 0.0)) * track.confirmed
+        for n in range(grid.touching(grown(own, wider, taller))):
             j = grid.found[n]
             item = &grid.items[j]
-            other = grown(grid.box(j), wider, taller)
-            gain = iou(box, other)
-            if gain <= base:
+            box, other = own, grown(grid.box(j), wider, taller)
+            if cut | item.cut[X] | item.cut[Y] | has_looks:
+                memcpy(p, predicted, sizeof(p))
+                complete(track, item, p, z)
+                box, other = grown(corners(p), wider, taller), grown(corners(z), wider, taller)
+                if turns_out(track, item, X, z[X] - p[X]) or turns_out(track, item, Y, z[Y] - p[Y]):
+                    continue  # the second chance weighs it against those farther in
+            shared = intersection(box, other)
+            either = area(box) + area(other) - shared
+            cost = weak_cost * item.weakness + t.score_cost * fabs(item.strength - track.mean_score)
+            if shared <= (base if has_looks else base + cost) * either:  # most pairs end here, with no division
                 continue
             # Objects that overlap in the picture but stand at other depths differ most in their rows.
-            vertical = (min(box.y2, other.y2) - max(box.y1, other.y1)) / (max(box.y2, other.y2) - min(box.y1, other.y1))
-            gain = gain * (1 - t.vertical * (1 - vertical * sqrt(vertical))) - base
+            rows = (min(box.y2, other.y2) - max(box.y1, other.y1)) / (max(box.y2, other.y2) - min(box.y1, other.y1))
+            gain = shared / either * rows * sqrt(rows) - base
             if gain <= 0:
                 continue
-            gain -= t.foot_cost * min(fabs(other.y2 - box.y2) / p[H], 0.5)
-            gain -= (t.weak_cost - t.presence_gain * track.presence) * item.weakness
-            gain -= t.score_cost * fabs(min(item.score, 1.0) - track.mean_score)
-            if looks.given & track.looks:
-                likeness = looks.likeness(i, track, item, t)
-                if likeness < 0 or mahalanobis(&track.filter, item.z, item.variance) < MAHALANOBIS_GATE:
-                    likeness *= max(1 - t.look_weak * item.weakness, 0.0)
-                    gain += (t.look_gain + track.lost * t.look_lost * min(track.unseen, 3.0)) * likeness
-            # Another class loses to any rival of the track's own, but with no rival it can still match.
-            mismatch = class_mismatch(track, item.label)
-            gain = (gain - t.class_cost * mismatch) * (1 - t.class_share * mismatch)
+            gain -= cost + t.foot_cost * fabs(other.y2 - box.y2) / (box.y2 - box.y1)
+            if has_looks:
+                likeness = looks.likeness(i, track, item)
+                # A reflection looks the same on every frame too, so looks may count only against a weak box.
+                if likeness < 0 or (item.strength >= item.bar and distance(track, item, p, z, t) < gate(t)):
+                    gain += t.look_gain * likeness * (1 - item.weakness)
+            gain *= class_factor(track, item, t)
             if gain > 0:
                 end = offer(problem, problem.start[i], end, j, -gain)
         problem.start[i + 1] = end
@@ -81,56 +111,78 @@ cdef void match(
         grid.items[j].track = problem.row_of[j]
 
 
-cdef inline bint is_newborn(const Track* track) noexcept nogil:
-    return track.hits == 1 and not track.lost
+cdef inline double off_path(
+    const Track* track, const Detection* item, const double* p, const double* z, const Tuning* t
+) noexcept nogil:
+    """How far a box is, in sizes, from where the track could be if it had stopped at any time since it was seen.
+
+    What is behind a track that is under way is more likely the next in line, so that counts as much farther.
+    """
+    cdef double total = 0, stopped, gap, step
+    cdef int k
+    for k in range(2):
+        stopped = p[k] + track.last[k] - track.filter.p[k]
+        gap = (z[k] - clamp(z[k], min(stopped, p[k]), max(stopped, p[k]))) / p[W + k]
+        step = track.filter.v[k] * track.unseen / p[W + k]
+        if turns_out(track, item, k, gap) or (gap * step < 0 and fabs(step) > t.rest_radius):
+            gap *= t.leap
+        total += square(gap)
+    return sqrt(total)
 
 
-cdef inline double leap_cost(const Track* track, const Detection* item, double reach) noexcept nogil:
-    """A track of one detection has no velocity yet, so it takes the nearest box of its own size."""
-    cdef const double* p = &track.filter.p[0]
-    cdef double distance = sqrt(square(item.z[X] - p[X]) + square(item.z[Y] - p[Y]))
-    return distance / reach + 2 * difference(item.z[W], p[W]) + 4 * difference(item.z[H], p[H]) - 1
+cdef inline double leftover_cost(const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
+    """Below 0 for a match.
 
-
-cdef inline double return_cost(const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
-    cdef double distance = mahalanobis(&track.filter, item.z, item.variance)
-    if distance > MAHALANOBIS_GATE:
-        return INFINITY
-    return distance / t.return_gate + t.return_size * difference(item.z[H], track.filter.p[H]) - 1
+    A track of one detection has no velocity yet, so it takes the nearest box of its size. One that was seen
+    just now may have stopped or started, which its filter could not foresee.
+    """
+    cdef double p[4]
+    cdef double z[4]
+    cdef double far
+    memcpy(p, track.filter.p, sizeof(p))
+    complete(track, item, p, z)
+    if track.hits == 1:
+        far = off_path(track, item, p, z, t) / t.leap
+    else:
+        far = distance(track, item, p, z, t) / gate(t)
+        if track.misses < t.missed_runs:
+            far = min(far, off_path(track, item, p, z, t) / sqrt(1 + track.misses))
+    return far + difference(z[W], p[W]) + difference(z[H], p[H]) - 1 if far < 1 else INFINITY
 
 
 cdef void match_leftovers(
     Track* tracks, int count, DetectionGrid grid, Assignment problem, Looks looks, const Tuning* t
 ) noexcept nogil:
-    """Before a confident detection starts a track, offer it to the fast newborn and the lost ones near it."""
+    """Before a detection starts a track, offer it to the fast newborn and the lost ones near it."""
     cdef int i, n, j, end = 0
     cdef Track* track
     cdef Detection* item
-    cdef double* p
-    cdef double reach, cost
+    cdef double reach, cost, bar, least = starting_score(t)
     cdef bint any_spare = False
     for j in range(grid.count):
-        item = &grid.items[j]
-        item.spare = item.track < 0 and item.strength >= t.high_score and grid.claim(j, t) >= t.high_score
-        any_spare |= item.spare
-    if not any_spare:
+        any_spare |= grid.items[j].track < 0 and grid.items[j].strength >= least
+    if not (any_spare and t.leap):
         return
     for i in range(count):
         track = &tracks[i]
-        p = track.filter.p
-        if track.detection < 0 and (track.id or is_newborn(track)):
-            reach = sqrt(p[W] * p[H]) * (t.leap if is_newborn(track) else t.return_reach)
-            for n in range(grid.touching(grown(corners(p), reach, reach)) if reach else 0):
+        if track.detection < 0:
+            reach = t.leap if track.hits == 1 else sqrt(1 + min(track.misses, t.missed_runs))
+            reach *= max(track.filter.p[W], track.filter.p[H])
+            for n in range(grid.touching(grown(corners(track.filter.p), reach, reach))):
                 j = grid.found[n]
                 item = &grid.items[j]
-                if not item.spare or item.label != track.label[0]:
+                if item.track >= 0 or item.strength < least:
                     continue
-                cost = leap_cost(track, item, reach) if is_newborn(track) else return_cost(track, item, t)
+                cost = leftover_cost(track, item, t)
                 if looks.given & track.looks and cost < INFINITY:
-                    cost -= t.look_return * looks.likeness(i, track, item, t)
-                if cost < 0:
-                    end = offer(problem, problem.start[i], end, j, cost)
+                    cost -= looks.likeness(i, track, item)
+                # A lost track needs a confident box, and one that was seen on the last run a little less.
+                bar = least if not track.confirmed else item.bar if track.lost else t.score_share * item.bar
+                if cost < 0 and claim(tracks, grid, j, t).score >= bar:
+                    end = offer(problem, problem.start[i], end, j, cost * class_factor(track, item, t))
         problem.start[i + 1] = end
+    if not end:
+        return
     problem.solve(count, grid.count, 0)
     for i in range(count):
         j = problem.column_of[i]

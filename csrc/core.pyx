@@ -2,13 +2,16 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, exp, expm1, fabs, isfinite, pow, sqrt
+from libc.limits cimport INT_MAX
+from libc.math cimport INFINITY, exp, expm1, fabs, isfinite, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
 
 cnp.import_array()
+
+cdef double TINY = 1e-9  # keeps a divisor from 0
 
 
 cdef inline double clamp(double value, double low, double high) noexcept nogil:
@@ -17,6 +20,17 @@ cdef inline double clamp(double value, double low, double high) noexcept nogil:
 
 cdef inline double square(double value) noexcept nogil:
     return value * value
+
+
+cdef struct Spread:  # a running mean and variance
+    double mean, variance, samples
+
+
+cdef inline void observe(Spread* spread, double value, double most_samples) noexcept nogil:
+    spread.samples = min(spread.samples + 1, most_samples)
+    cdef double change = value - spread.mean
+    spread.mean += change / spread.samples
+    spread.variance += (change * (value - spread.mean) - spread.variance) / spread.samples
 
 
 cdef inline cnp.ndarray new_array(cnp.npy_intp rows, cnp.npy_intp columns, int kind):
@@ -29,10 +43,14 @@ include "kalman.pxi"
 include "lapjv.pxi"
 include "track.pxi"
 include "scene.pxi"
+include "scores.pxi"
+include "border.pxi"
 include "bodies.pxi"
 include "detections.pxi"
 include "appearance.pxi"
 include "neighbours.pxi"
+include "birth.pxi"
 include "association.pxi"
 include "life.pxi"
+include "inputs.pxi"
 include "tracker.pxi"

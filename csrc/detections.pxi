@@ -4,20 +4,6 @@ cdef double LARGEST_COORDINATE = 1e9
 cdef double SMALLEST_SIDE = 1e-6
 
 
-cdef struct Detection:
-    double z[4]         # centre and size
-    double variance[4]
-    double score        # as given
-    double strength     # the score up to 1, raised at the frame's border
-    double weakness     # from 0 at the scene's typical score to 1 at none
-    double residual[2]  # from its track's prediction; read only if it is an anchor
-    int label
-    int row             # in the caller's array
-    int track           # its partner, or -1
-    bint anchor         # its match is sure enough to steer its neighbours
-    bint spare          # it would start a track
-
-
 cdef inline bint is_sound(Box box) noexcept nogil:
     """Written so that NaN fails."""
     return (
@@ -29,8 +15,8 @@ cdef inline bint is_sound(Box box) noexcept nogil:
 @cython.final
 cdef class DetectionGrid:
     cdef Detection[::1] items
-    cdef double[:, ::1] boxes     # x1, y1, x2, y2 as four rows, in the order of `items`
-    cdef double[:, ::1] unsorted  # the usable boxes, one a row
+    cdef Box* boxes               # in the order of `items`
+    cdef double[:, ::1] unsorted  # the usable boxes, one a row; its second half holds `boxes`
     cdef int[::1] source, cell    # for each of those: the caller's row, and its place in the grid
     cdef int[::1] cell_start, found
     cdef object storage
@@ -41,37 +27,48 @@ cdef class DetectionGrid:
         cdef cnp.ndarray storage = np.zeros(capacity * sizeof(Detection), np.uint8)
         self.storage = storage
         self.items = <Detection[:capacity]> <Detection*> cnp.PyArray_DATA(storage)
-        self.boxes, self.unsorted = np.empty((4, capacity)), np.empty((capacity, 4))
+        self.unsorted = np.empty((2 * capacity, 4))
+        self.boxes = <Box*> &self.unsorted[capacity, 0]
         self.source, self.cell, self.found, self.cell_start = np.empty((4, capacity + 3), np.intc)
 
-    cdef int load(self, const double[:, ::1] rows, const Tuning* t, const Scene* scene, Bodies* bodies) noexcept nogil:
+    cdef int load(
+        self, const double* rows, int count, int columns,
+        const Tuning* t, const Scene* scene, Scores* scores, Bodies* bodies,
+    ) noexcept nogil:
         """Take the usable rows. Returns how many were malformed."""
         cdef int i, place, malformed = 0
         cdef Box box
-        cdef double label
+        cdef double label, best = 0
+        cdef const double* row
+        cdef int cut[2]
         self.count = 0
-        for i in range(rows.shape[0]):
-            box = Box(rows[i, 0], rows[i, 1], rows[i, 2], rows[i, 3])
-            label = rows[i, 5] if rows.shape[1] > 5 else 0
-            if not (is_sound(box) and isfinite(rows[i, 4]) and fabs(label) < LARGEST_COORDINATE):
+        for i in range(count):
+            row = rows + i * columns
+            box = Box(row[0], row[1], row[2], row[3])
+            label = row[5] if columns > 5 else 0
+            if not (is_sound(box) and isfinite(row[4]) and fabs(label) < LARGEST_COORDINATE):
                 malformed += 1
                 continue
-            if rows[i, 4] < t.low_score:
+            if row[4] < t.low_score:
                 continue
             if t.whole_bodies and label == t.person_class:
-                if at_border(scene, box):
-                    box = whole_body(bodies, scene, box)
-                elif rows[i, 4] >= t.high_score:
-                    learn_body(bodies, box)
+                find_cuts(scene, t, box, cut)
+                if cut[X] or cut[Y]:
+                    box = whole_body(bodies, box, cut, t)
+                elif is_inside(scene, box) and row[4] >= confident_score(usual_score(scores, t.person_class, t), t):
+                    learn_body(bodies, box, t)
+            best = max(best, row[4])
             (<Box*> &self.unsorted[self.count, 0])[0] = box
             self.source[self.count] = i
             self.count += 1
         if self.count:
             self.lay_out()
+            observe(&scores.best, min(best, 1.0), t.most_samples)
         for i in range(self.count):  # the second half of a counting sort
             place = self.cell_start[self.cell[i] + 1]
             self.cell_start[self.cell[i] + 1] += 1
-            self.put(place, (<Box*> &self.unsorted[i, 0])[0], &rows[self.source[i], 0], rows.shape[1], t, scene)
+            box = (<Box*> &self.unsorted[i, 0])[0]
+            self.put(place, box, rows + self.source[i] * columns, columns, t, scene, scores)
             self.items[place].row = self.source[i]
         return malformed
 
@@ -105,20 +102,18 @@ cdef class DetectionGrid:
             self.cell_start[i] += self.cell_start[i - 1]
 
     cdef inline void put(
-        self, int j, Box box, const double* row, int columns, const Tuning* t, const Scene* scene
+        self, int j, Box box, const double* row, int columns, const Tuning* t, const Scene* scene, const Scores* scores
     ) noexcept nogil:
         cdef Detection* item = &self.items[j]
-        cdef double noise = square(1 + t.weak_noise * max(1 - row[4] / scene.typical_score, 0.0))
-        cdef int k
-        self.boxes[0, j], self.boxes[1, j], self.boxes[2, j], self.boxes[3, j] = box.x1, box.y1, box.x2, box.y2
+        self.boxes[j] = box
         item.z[X], item.z[Y] = (box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2
         item.z[W], item.z[H] = box.x2 - box.x1, box.y2 - box.y1
         item.score, item.label, item.track = row[4], <int> row[5] if columns > 5 else 0, -1
-        item.strength = min(item.score + t.border_bonus * at_border(scene, box), 1.0)
-        item.weakness = max(1 - item.strength / scene.typical_score, 0.0)
-        squared_scale(item.z, t, item.variance)
-        for k in range(4):
-            item.variance[k] *= scene.jitter[k] * noise
+        cdef double usual = usual_score(scores, item.label, t)
+        find_cuts(scene, t, box, item.cut)
+        item.strength = min(item.score + t.border_bonus * ((item.cut[X] | item.cut[Y]) != 0), 1.0)
+        item.weakness = max(1 - item.strength / usual, 0.0)
+        item.bar, item.twin, item.frames = confident_score(usual, t), 0, scene.frames
 
     cdef inline int grid_column(self, double x) noexcept nogil:
         return <int> clamp((x - self.left) * self.per_x, 0, self.across - 1)
@@ -127,7 +122,7 @@ cdef class DetectionGrid:
         return <int> clamp((y - self.top) * self.per_y, 0, self.down - 1)
 
     cdef inline Box box(self, int j) noexcept nogil:
-        return Box(self.boxes[0, j], self.boxes[1, j], self.boxes[2, j], self.boxes[3, j])
+        return self.boxes[j]
 
     cdef inline int touching(self, Box region) noexcept nogil:
         """List in `found` the detections that overlap a region, and return how many."""
@@ -135,33 +130,26 @@ cdef class DetectionGrid:
             return 0
         cdef int first = self.grid_column(region.x1 - self.widest / 2)
         cdef int last = self.grid_column(region.x2 + self.widest / 2)
-        cdef int row, j, total = 0
+        cdef int row, j, total = 0, across = self.across
+        # Local copies, or each would be read again after every write to `found`.
+        cdef const int* start = &self.cell_start[0]
+        cdef const Box* boxes = self.boxes
+        cdef int* found = &self.found[0]
         for row in range(self.grid_row(region.y1 - self.tallest / 2), self.grid_row(region.y2 + self.tallest / 2) + 1):
-            for j in range(self.cell_start[row * self.across + first], self.cell_start[row * self.across + last + 1]):
-                self.found[total] = j
+            for j in range(start[row * across + first], start[row * across + last + 1]):
+                found[total] = j
                 total += (
-                    (self.boxes[0, j] < region.x2) & (self.boxes[2, j] > region.x1)
-                    & (self.boxes[1, j] < region.y2) & (self.boxes[3, j] > region.y1)
+                    min(min(region.x2 - boxes[j].x1, region.y2 - boxes[j].y1),
+                        min(boxes[j].x2 - region.x1, boxes[j].y2 - region.y1)) > 0
                 )
         return total
 
-    cdef inline double cover(self, Box box, int own) noexcept nogil:
+    cdef inline double cover(self, Box box, int own, const Tuning* t) noexcept nogil:
         """The share of a box behind tracked detections, other than `own`, that stand no farther away."""
         cdef int n, j
         cdef double covered = 0
         for n in range(self.touching(box)):
             j = self.found[n]
-            if j != own and self.items[j].track >= 0 and self.boxes[3, j] > box.y2 - 0.05 * (box.y2 - box.y1):
+            if j != own and self.items[j].track >= 0 and self.boxes[j].y2 > box.y2 - t.jitter * (box.y2 - box.y1):
                 covered += intersection(box, self.box(j))
         return min(covered / area(box), 1.0)
-
-    cdef inline double claim(self, int j, const Tuning* t) noexcept nogil:
-        """A detection's strength as a new object: less if it may be a second box on a tracked one."""
-        cdef int n, other
-        cdef double most = 0
-        cdef Box box = self.box(j)
-        for n in range(self.touching(box)):
-            other = self.found[n]
-            if other != j and self.items[other].track >= 0 and self.items[other].label == self.items[j].label:
-                most = max(most, iou(box, self.box(other)))
-        return self.items[j].strength - t.birth_overlap_cost * max(most - t.birth_overlap, 0.0)

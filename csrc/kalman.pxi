@@ -1,6 +1,6 @@
 # A box's Kalman filter: four independent filters of position and velocity, stepped by elapsed seconds.
 #
-# The lanes are centre x, centre y, width and height. They share no terms, so no matrix is inverted,
+# The axes are centre x, centre y, width and height. They share no terms, so no matrix is inverted,
 # and each formula is one loop over four adjacent doubles, which the compiler turns into vector code.
 
 cdef enum:
@@ -107,13 +107,24 @@ cdef inline void predict_with_flow(
         f.vv[k] = max(f.vv[k] - with_v * with_v * inverse, 0.0)
 
 
-cdef inline void warp(Filter* f, const double* m) noexcept nogil:
-    """Move a filter by the camera's 2×3 affine. The box stays upright, and takes the stretch of each axis."""
+cdef struct Warp:
+    double m[6]        # the camera's 2×3 affine
+    double stretch[4]  # of each axis
+
+
+cdef inline void make_warp(Warp* out, const double* m) noexcept nogil:
+    memcpy(out.m, m, sizeof(out.m))
+    out.stretch[X] = out.stretch[W] = sqrt(m[0] * m[0] + m[3] * m[3])
+    out.stretch[Y] = out.stretch[H] = sqrt(m[1] * m[1] + m[4] * m[4])
+
+
+cdef inline void warp(Filter* f, const Warp* shared) noexcept nogil:
+    """Move a filter with the camera. The box stays upright, and takes the stretch of each axis."""
     cdef double x = f.p[X], vx = f.v[X]
+    cdef const double* m = &shared.m[0]
     cdef double stretch[4]
     cdef int k
-    stretch[X] = stretch[W] = sqrt(m[0] * m[0] + m[3] * m[3])
-    stretch[Y] = stretch[H] = sqrt(m[1] * m[1] + m[4] * m[4])
+    memcpy(stretch, shared.stretch, sizeof(stretch))
     f.p[X] = m[0] * x + m[1] * f.p[Y] + m[2]
     f.p[Y] = m[3] * x + m[4] * f.p[Y] + m[5]
     f.v[X] = m[0] * vx + m[1] * f.v[Y]
@@ -125,15 +136,6 @@ cdef inline void warp(Filter* f, const double* m) noexcept nogil:
         f.pp[k] *= stretch[k] * stretch[k]
         f.pv[k] *= stretch[k] * stretch[k]
         f.vv[k] *= stretch[k] * stretch[k]
-
-
-cdef inline double mahalanobis(const Filter* f, const double* z, const double* variance) noexcept nogil:
-    """The squared distance of a measurement, in standard deviations."""
-    cdef int k
-    cdef double total = 0
-    for k in range(4):
-        total += square(z[k] - f.p[k]) / (f.pp[k] + variance[k])
-    return total
 
 
 cdef inline Box corners(const double* p) noexcept nogil:

@@ -1,30 +1,33 @@
 # The life of one track: born, carried forward, found or missed, and dropped.
 
-cdef inline void place_box(Track* track) noexcept nogil:
+cdef inline void place_box(Track* track, const Scene* scene) noexcept nogil:
     cdef double shown[4]
     cdef int k
-    for k in range(4):
-        shown[k] = track.filter.p[k] + track.lead[k] + track.sway[k]
-    for k in range(W, H + 1):
-        shown[k] = max(shown[k], track.filter.p[k] / 4)
-    track.box = corners(shown)
+    for k in range(2):
+        shown[k] = track.filter.p[k] + track.lead[k] + track.drift[k]
+        shown[W + k] = max(track.filter.p[W + k] + track.lead[W + k], track.filter.p[W + k] / 2)
+    track.box = cut_as_detected(track, scene, corners(shown))
 
 
 cdef inline void start_track(Track* track, const Detection* item, const Tuning* t, const Scene* scene) noexcept nogil:
     cdef double scale[4]
     cdef int k
     memset(track, 0, sizeof(Track))
-    squared_scale(item.z, t, scale)
-    for k in range(4):
-        track.filter.p[k] = item.z[k]
-        track.filter.pp[k] = item.variance[k]
-        track.filter.vv[k] = scale[k] * (square(t.first_speed[k]) + scene.speed[k])
+    memcpy(track.filter.p, item.z, sizeof(item.z))
+    measurement_variance(track, item, item.z, t, track.filter.pp)
+    squared_scale(item.z, item.cut, scale)
+    for k in range(2):
+        track.filter.vv[k] = scale[k] * (square(t.first_speed) + scene.speed[k])
+        track.filter.vv[W + k] = scale[k] * scene.process[W + k] * t.growth_seconds / 2
+        track.origin[k] = track.place[k] = track.last[k] = item.z[k]
+        track.cut[k] = item.cut[k]
     for k in range(VOTES):
         track.label[k] = item.label
     track.box = corners(item.z)
-    track.score = item.score
-    track.vote[0] = track.mean_score = clamp(item.score, 1e-3, 1)
-    track.agility = track.hits = 1
+    track.in_view = is_in_view(scene, track.box)
+    track.score, track.mean_score = item.score, item.strength
+    track.vote[0] = max(item.strength, TINY)
+    track.hits = 1
 
 
 cdef inline void follow(
@@ -38,124 +41,166 @@ cdef inline void follow(
     """
     cdef Filter* f = &track.filter
     cdef double before[4]
-    cdef double usual, doubt = t.flow_lost if track.lost else 1
+    cdef double usual = square(t.flow_drift * f.p[W]) * step.travel[X]
     cdef int k
     memcpy(before, f.p, sizeof(before))
-    predict_with_flow(f, step, scale, flow, t.flow_doubt * doubt, t.flow_gate)
-    for k in range(4):
-        usual = square(t.flow_sway * before[W] if k < W else t.flow_size * before[k]) * step.travel[X]
-        track.sway[k] += usual / (usual + doubt * flow[4 + k] + 1e-12) * (flow[k] - (f.p[k] - before[k]))
+    predict_with_flow(f, step, scale, flow, t.flow_doubt, gate(t))
+    for k in range(2):
+        track.drift[k] += usual / (usual + flow[4 + k] + TINY) * (flow[k] - (f.p[k] - before[k]))
     track.unmeasured = 0
 
 
+cdef inline void warp_point(double* point, const double* m) noexcept nogil:
+    point[X], point[Y] = m[0] * point[X] + m[1] * point[Y] + m[2], m[3] * point[X] + m[4] * point[Y] + m[5]
+
+
+cdef inline void move_with_camera(Track* track, const Warp* camera) noexcept nogil:
+    cdef int k
+    warp(&track.filter, camera)
+    warp_point(track.origin, camera.m)
+    warp_point(track.last, camera.m)
+    warp_point(track.place, camera.m)
+    for k in range(2):
+        track.lead[k] *= camera.stretch[k]
+        track.lead[W + k] *= camera.stretch[k]
+        track.drift[k] *= camera.stretch[k]
+
+
 cdef inline void carry(
-    Track* track, const Transition* step, const double* flow, const double* camera, double fade,
-    const Tuning* t, const Scene* scene,
+    Track* track, const Transition* step, const double* flow, const Warp* camera, const Tuning* t, const Scene* scene
 ) noexcept nogil:
     """Move a track to the next frame. `flow`, which has the camera's share taken out, and `camera` may be NULL."""
     cdef Filter* f = &track.filter
     cdef double scale[4]
     cdef double least[4]
     cdef int k
-    squared_scale(f.p, t, scale)
+    squared_scale(f.p, track.cut, scale)
+    if is_at_rest(track, t):
+        for k in range(4):
+            scale[k] *= 0 if track.lost else first_noise(t, k) * t.least_noise / scene.process[k]
     for k in range(4):
-        scale[k] = scale[k] * track.agility + t.speed_noise * square(f.v[k]) / scene.process[k]
+        scale[k] += t.speed_noise * square(f.v[k]) / scene.process[k]
         least[k] = f.p[k] / 2
-    if flow:
+    if flow and not track.lost:  # or it would follow whatever hides the object
         follow(track, step, scale, flow, t)
     else:
         predict(f, step, scale)
     for k in range(W, H + 1):  # a box that shrinks fast must not turn inside out
         f.p[k] = max(f.p[k], least[k])
     if camera:
-        fade *= sqrt(camera[0] * camera[4] - camera[1] * camera[3])
-        warp(f, camera)
-    for k in range(4):
-        track.lead[k] *= fade
-        track.sway[k] *= fade
-    place_box(track)
+        move_with_camera(track, camera)
+    place_box(track, scene)
     track.detection = -1
     track.shift[X] = track.shift[Y] = track.presence = 0
 
 
-cdef inline bint has_expired(const Track* track, const Tuning* t, const Scene* scene, double life) noexcept nogil:
+cdef inline bint has_expired(
+    const Track* track, const Tuning* t, const Scene* scene, double stretch, double patience
+) noexcept nogil:
+    """`stretch` lengthens the setting's life, and `patience` is the time that a few runs of the detector take."""
     cdef const double* p = &track.filter.p[0]
+    cdef double life = t.lost_seconds * stretch
     if not track.lost:  # the detector has not run since it saw it
-        return track.unmeasured > life or track.unseen > 10 * life
-    if not track.id:
-        life = t.tentative_seconds
-    if scene.width and not (0 < p[X] < scene.width and 0 < p[Y] < scene.height):
-        life = min(life, 0.3)  # or the next to come in there would take its ID
+        return track.unmeasured > max(life, patience) or track.unseen > max(life, t.longest_wait)
+    # It is kept for as long as it has stood still, and for a few runs of a slow detector. A short setting bounds both.
+    cdef double rest = min(track.rested, t.longest_wait, square(1 + t.life_stretch) * t.lost_seconds)
+    life = max(life, rest, min(patience, t.life_stretch * t.lost_seconds))
+    if not track.id or not is_inside(scene, Box(p[X], p[Y], p[X], p[Y])):  # or the next to come would take its ID
+        life = min(life, max(patience, t.flicker_seconds))
     return track.unseen > life
 
 
 cdef inline void teach_scene(Track* track, const double* sigmas, const Tuning* t, Sums* sums) noexcept nogil:
-    """Report a sure match's innovation to the scene, and adapt the track's own process noise to it."""
-    cdef double scale[4]
-    cdef double surprise[4]
+    """Report a sure match's innovation to the scene."""
     cdef double bounded
     cdef int k
-    squared_scale(track.filter.p, t, scale)
     sums.count += 1
     for k in range(4):
-        surprise[k] = min(square(sigmas[k]), 4.0)
         bounded = clamp(sigmas[k], -1, 1)
-        sums.surprise[k] += surprise[k]
-        sums.echo[k] += bounded * track.innovation[k]
+        sums.surprise[k] += min(square(sigmas[k]), square(t.outlier_sigmas))
+        sums.product[k] += bounded * track.innovation[k]
         sums.power[k] += (square(bounded) + square(track.innovation[k])) / 2
-        sums.speed[k] += min(square(track.filter.v[k]) / scale[k], 100.0)
-    track.agility *= 1 + t.agility_rate * min(track.unseen, 0.2) * ((surprise[X] + surprise[Y]) / 2 - t.usual_surprise)
-    track.agility = clamp(track.agility, 0.2, 30)
+    for k in range(2):
+        sums.speed[k] += square(track.filter.v[k] / track.filter.p[W + k])
 
 
-cdef inline void admit_leap(Track* track, const Detection* item, const Tuning* t) noexcept nogil:
-    """A young track that is far from its detection began with far too small a velocity.
+cdef inline void admit_manoeuvre(Track* track, const double* z, const double* variance, const Tuning* t) noexcept nogil:
+    """Where a detection is an outlier, widen the filter's doubt by an error of velocity that would explain it.
 
-    Its doubt is widened by an error of velocity that would explain the miss, so that the update takes it whole.
+    A young track began with far too small a velocity, so the update takes all of that. An older one takes a
+    little, and only if it erred the same way last time too, or the box is outside the gate.
     """
     cdef Filter* f = &track.filter
-    cdef double miss, doubt, seconds = max((track.age + track.unseen) / 2, 1e-3)
+    cdef double error, sigmas, doubt, seconds
     cdef int k
     for k in range(2):
-        miss = square(item.z[k] - f.p[k])
-        if miss > square(t.leap_sigmas) * (f.pp[k] + item.variance[k]):
-            doubt = 100 * miss
-            f.pp[k] += doubt
-            f.pv[k] += doubt / seconds
-            f.vv[k] += doubt / square(seconds)
+        error = z[k] - f.p[k]
+        if square(error) <= square(t.outlier_sigmas) * (f.pp[k] + variance[k]) or track.unseen < TINY:
+            continue
+        sigmas = error / sqrt(f.pp[k] + variance[k])
+        if track.hits < t.few_samples:
+            doubt, seconds = square(error) * gate(t), (track.age + track.unseen) / 2
+        elif track.innovation[k] == clamp(sigmas, -1, 1) or square(sigmas) > gate(t):
+            doubt, seconds = square(error) / gate(t), track.unseen
+        else:
+            continue
+        f.pp[k] += doubt
+        f.pv[k] += doubt / seconds
+        f.vv[k] += doubt / square(seconds)
 
 
-cdef inline void hit(Track* track, const Detection* item, double cover, const Tuning* t, Scene* scene) noexcept nogil:
-    """Take in a track's detection, of which `cover` is behind others."""
+cdef inline void note_travel(Track* track, double fit, const Tuning* t) noexcept nogil:
+    """Keep account of its rest and its journey, on a detection whose IoU with the prediction is `fit`."""
+    cdef double gone = squared_sizes_from(track, track.place)
+    cdef double steadiness = max(fit - t.same_object, 0.0) / (1 - t.same_object)
+    track.rested += track.unseen
+    if not steadiness or is_at_rest(track, t):
+        track.journey = 0
+    if gone > square(t.rest_radius):
+        track.journey += sqrt(gone) * square(steadiness)
+        track.place[X], track.place[Y], track.rested = track.filter.p[X], track.filter.p[Y], 0
+
+
+cdef inline double hit(Track* track, const Detection* item, const Tuning* t, Scene* scene) noexcept nogil:
+    """Take in a track's detection. Returns its IoU with the prediction."""
     cdef Filter* f = &track.filter
+    cdef double z[4]
     cdef double sigmas[4]
     cdef double variance[4]
-    cdef double score = min(item.score, 1.0)
     cdef int k
-    if track.hits <= t.young_hits and not track.lost:
-        admit_leap(track, item, t)
+    cdef bint whole = not (item.cut[X] | item.cut[Y] | track.cut[X] | track.cut[Y])
+    for k in range(2):
+        track.origin[k] -= f.p[k]
+    complete(track, item, f.p, z)
+    cdef double fit = iou(corners(f.p), corners(z))
+    measurement_variance(track, item, z, t, variance)
+    for k in range(2):
+        track.origin[k] += f.p[k]  # coming into view is not travel
+        if track.cut[k] and z[W + k] == item.z[W + k]:  # the size is all from this detection
+            f.pp[W + k] = max(f.pp[W + k], variance[W + k])
+        if z[W + k] > item.z[W + k]:  # the size was borrowed, and is no measurement
+            variance[W + k] /= TINY
+        track.cut[k] = item.cut[k]
+    admit_manoeuvre(track, z, variance, t)
     for k in range(4):
-        sigmas[k] = (item.z[k] - f.p[k]) / sqrt(f.pp[k] + item.variance[k])
-        variance[k] = item.variance[k] * (1 + t.covered_noise * cover)
-        variance[k] *= 1 + t.outlier_noise * min(square(sigmas[k]), 25.0)
-    if item.strength >= t.high_score:
-        if track.hits > 1 and not track.lost:
-            teach_scene(track, sigmas, t, &scene.sums)
-        if track.id:
-            scene.sums.score += score
-            scene.sums.scores += 1
-    correct(f, item.z, variance)
+        sigmas[k] = (z[k] - f.p[k]) / sqrt(f.pp[k] + variance[k])
+    if whole and item.strength >= item.bar and track.confirmed and track.hits > 1 and not track.lost:
+        teach_scene(track, sigmas, t, &scene.sums)
+    correct(f, z, variance)
     for k in range(4):
         track.innovation[k] = clamp(sigmas[k], -1, 1)
         # The filter is set to predict well, and so trails a little. Where it does, show more of the detection.
-        track.lead[k] = clamp(t.raw_share + t.raw_echo * scene.lag[k] - item.weakness, 0, 1) * (item.z[k] - f.p[k])
-        track.sway[k] = 0
-    place_box(track)
-    track.score = item.score
-    track.mean_score += t.score_rate * (score - track.mean_score)
-    track.unseen = track.unmeasured = track.lost = 0
-    track.hits = min(track.hits + 1, 1000000)
-    cast_vote(track, item.label, score)
+        track.lead[k] = clamp(t.raw_share + scene.lag[k] - item.weakness, 0, 1) * (z[k] - f.p[k])
+    for k in range(2):
+        track.drift[k], track.last[k] = 0, z[k]
+    place_box(track, scene)
+    track.in_view = is_in_view(scene, corners(item.z))
+    track.score, track.mean_score = item.score, (track.mean_score + item.strength) / 2
+    note_travel(track, fit, t)
+    track.unseen = track.unmeasured = track.lost = track.misses = 0
+    track.hits += track.hits < INT_MAX
+    cast_vote(track, item.label, item.strength)
+    return fit
 
 
 cdef inline bint is_credible(const Track* track, const Tuning* t, const Scene* scene) noexcept nogil:
@@ -164,17 +209,23 @@ cdef inline bint is_credible(const Track* track, const Tuning* t, const Scene* s
     return (
         track.unseen <= t.hidden_seconds and t.hidden_seconds > 0
         and f.pp[X] / square(f.p[W]) + f.pp[Y] / square(f.p[H]) < square(t.hidden_spread)
-        and share_in_view(scene, track.box) > 0.9
+        and is_inside(scene, grown(corners(f.p), -t.jitter * f.p[W], -t.jitter * f.p[H]))
     )
 
 
 cdef inline void miss(Track* track, DetectionGrid grid, const Tuning* t, const Scene* scene) noexcept nogil:
-    """A hypothesis box needs a reason: a flicker of the detector, something in front, or the pixels' word."""
-    track.filter.p[X] += t.neighbour_carry * track.shift[X]
-    track.filter.p[Y] += t.neighbour_carry * track.shift[Y]
-    place_box(track)
+    """A hypothesis box needs a reason: a flicker of the detector, rest, the pixels' word, or something in front."""
+    cdef int k
+    track.filter.p[X] += track.shift[X]
+    track.filter.p[Y] += track.shift[Y]
+    place_box(track, scene)
     track.lost = True
+    track.misses += track.misses < INT_MAX
+    track.evidence = max(track.evidence - 1, 0.0)
+    if is_at_rest(track, t):  # what hides a parked car first drags its box aside, but it stays where it is
+        for k in range(4):
+            track.filter.v[k] = track.filter.pv[k] = track.filter.vv[k] = 0
     track.shown = track.shown and is_credible(track, t, scene) and (
-        track.unseen < t.hidden_free or track.presence > t.presence_shown
-        or (not track.unmeasured and track.unseen < t.flow_hidden) or grid.cover(track.box, -1) >= t.hidden_cover
+        track.unseen < t.flicker_seconds or is_at_rest(track, t) or track.presence > 0
+        or grid.cover(track.box, -1, t) > 0
     )

@@ -14,7 +14,8 @@ cdef bint follow_neighbours(Track* tracks, int count, DetectionGrid grid, const 
     for j in range(grid.count):
         item = &grid.items[j]
         track = &tracks[max(item.track, 0)]
-        item.anchor = item.track >= 0 and item.strength >= t.high_score and not track.lost and track.hits > 2
+        item.anchor = item.track >= 0 and item.strength >= item.bar and track.confirmed and not track.lost
+        item.anchor &= not (item.cut[X] or item.cut[Y] or track.cut[X] or track.cut[Y])
         if item.anchor:
             item.residual[X], item.residual[Y] = item.z[X] - track.filter.p[X], item.z[Y] - track.filter.p[Y]
             all_x += item.residual[X]
@@ -42,6 +43,6 @@ cdef bint follow_neighbours(Track* tracks, int count, DetectionGrid grid, const 
                     total += weight
                     x += weight * item.residual[X]
                     y += weight * item.residual[Y]
-        track.shift[X], track.shift[Y] = x / (total + t.neighbour_prior), y / (total + t.neighbour_prior)
-        moved |= fabs(track.shift[X]) > 0.1 * p[W] or fabs(track.shift[Y]) > 0.1 * p[H]
+        track.shift[X], track.shift[Y] = x / (total + 1), y / (total + 1)  # its own prediction has one vote
+        moved |= fabs(track.shift[X]) > t.jitter * p[W] or fabs(track.shift[Y]) > t.jitter * p[H]
     return moved

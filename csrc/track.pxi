@@ -3,42 +3,58 @@
 cdef enum:
     VOTES = 4  # classes that one track's vote keeps apart
     KINDS = 4  # kinds of appearance that are compared side by side
+    REFUSED = -2  # in place of a track, for a detection that may not start one
+    SURROUNDINGS = 3  # the kind that describes what is around an object
 
 
-# The first two lines are the user's `Settings`. The rest are explained in edge_mot/tracking/tuning.py.
+# The first two lines are the user's `Settings`, with -1 for a `high_score` that is not set. The rest are
+# explained in edge_mot/tracking/tuning.py.
 cdef struct Tuning:
     double low_score, high_score, lost_seconds, hidden_seconds
     int whole_bodies, person_class
-    double acceleration[4]
-    double jitter[4]
-    double first_speed[4]
-    double speed_noise, memory, size_memory, memory_adapt, squareness, weak_noise, covered_noise, outlier_noise
-    double adapt_rate, usual_surprise, usual_echo, echo_weight, least_process, jitter_rate, agility_rate
-    double raw_share, raw_echo, lead_seconds
-    double widen, vertical, min_gain, foot_cost, weak_cost, score_cost, score_rate, lost_cost, tentative_cost
-    double class_cost, class_share
-    double neighbour_reach, neighbour_prior, neighbour_rematch, neighbour_carry
-    double leap, leap_sigmas, young_hits, return_reach, return_gate, return_size
-    double border_bonus, birth_overlap, birth_overlap_cost, confirm_base, confirm_need, tentative_seconds
-    double slow_life, hidden_spread, hidden_cover, hidden_free, in_view
-    double look_gain, look_lost, look_weak, look_neutral, look_return, look_rate, look_cover, look_life
-    double look_strong_weight[KINDS]
-    double look_weak_weight[KINDS]
-    double flow_gate, flow_sway, flow_doubt, flow_lost, flow_size, flow_hidden
-    double presence_gain, presence_shown
+    double acceleration_x, acceleration_y, speed_noise, jitter, weak_noise, first_speed
+    double velocity_seconds, growth_seconds, outlier_sigmas, raw_share
+    double adapt_rate, usual_surprise, usual_correlation, least_noise, scene_seconds, few_samples, most_samples
+    double widen, min_overlap, foot_cost, weak_cost, score_cost, tentative_cost, class_cost, neighbour_reach, leap
+    double edge_margin, border_bonus, body_aspect
+    double score_share, least_score, sure_score, travel_gain, overlap_cost, same_object, confirm_evidence
+    double missed_runs, life_stretch, longest_wait, rest_radius, rest_seconds, flicker_seconds, hidden_spread
+    double look_gain, look_seconds, look_margin, flow_doubt, flow_drift
+
+
+cdef struct Detection:
+    double z[4]         # centre and size
+    double score        # as given
+    double strength     # the score up to 1, raised at the frame's border
+    double weakness     # from 0 at the usual score of its class to 1 at none
+    double bar          # the score from which it is confident
+    double frames       # since the detector last ran
+    double twin         # its IoU with a track of another class that has no detection on this frame
+    double residual[2]  # from its track's prediction; read only if it is an anchor
+    int cut[2]          # for x and y: -1 if the frame cuts its low side, 1 if its high side, or else 0
+    int label
+    int row             # in the caller's array
+    int track           # its partner, or -1
+    bint anchor         # its match is sure enough to steer its neighbours
 
 
 cdef struct Track:
     Filter filter
     Box box               # as last shown
     double lead[4]        # how far the shown centre and size are from the filter's
-    double sway[4]        # and how much further flow has seen them go since the last detection
+    double drift[2]        # and how much further flow has seen the centre go since the last detection
     double shift[2]       # how far its neighbours were from their predictions on this frame
     double innovation[4]  # its last, in standard deviations
-    double agility        # its process noise, as a multiple of the scene's
+    double origin[2]      # where it was born, in this frame's pixels
+    double last[2]        # and where it was last detected
+    double place[2]       # and where it has been, give or take `rest_radius`,
+    double rested         # for this many seconds
+    double journey        # how far it has gone just as predicted, in sizes, while tentative
     double score          # of its last detection
-    double mean_score
+    double mean_score     # of its last few
     double evidence       # that it is a real object
+    double twin           # its last detection's IoU with a tracked object of another class, while tentative
+    double doubted        # seconds for which it has been weak and has never moved
     double presence       # from -1 to 1: whether the pixels say that it is still there on this frame
     double age            # seconds since its birth
     double looked[KINDS]  # its age when each kind of appearance was last renewed
@@ -47,11 +63,16 @@ cdef struct Track:
     double unmeasured     # seconds since its last detection or optical flow
     double vote[VOTES]    # slot 0 holds the class that is shown
     int label[VOTES]
+    int cut[2]            # of its last detection
     int64_t serial        # from birth; the tracks are stored in this order
-    int64_t id            # 0 until it is confirmed
+    int64_t id            # 0 until it is first confirmed
     int hits
+    int misses            # runs of the detector since its last detection
     int detection         # its partner on this frame, or -1
     int looks             # a bit for each kind of appearance that it holds
+    bint confirmed        # it is believed to be an object
+    bint moved            # it is confirmed, and has gone its own size from where it was born
+    bint in_view          # its last detection was inside the frame, at least in part
     bint lost             # the detector's last run did not find it
     bint shown
 
@@ -77,13 +98,49 @@ cdef inline void cast_vote(Track* track, int label, double weight) noexcept nogi
 cdef inline double class_mismatch(const Track* track, int label) noexcept nogil:
     """0 for the track's own class, up to 1 for a class that it has never been."""
     cdef int k
-    for k in range(VOTES):
+    if track.label[0] == label:
+        return 0
+    for k in range(1, VOTES):
         if track.label[k] == label:
             return max(1 - track.vote[k] / track.vote[0], 0.0)
     return 1
 
 
-cdef inline void squared_scale(const double* p, const Tuning* t, double* out) noexcept nogil:
-    """Noise is in proportion to the box. A thin box counts as a little wider, as limbs swing."""
-    out[X] = out[W] = p[W] * (p[W] + t.squareness * (p[H] - p[W]))
-    out[Y] = out[H] = p[H] * p[H]
+cdef inline void squared_scale(const double* p, const int* cut, double* out) noexcept nogil:
+    """Noise is in proportion to the box. A sliver at the frame's edge is part of something wider."""
+    cdef int k
+    for k in range(2):
+        out[k] = out[W + k] = max(square(p[W + k]), p[W] * p[H] if cut[k] else 0)
+
+
+cdef inline void measurement_variance(
+    const Track* track, const Detection* item, const double* z, const Tuning* t, double* out
+) noexcept nogil:
+    """Each side errs on its own, so a size, which is their difference, errs twice as much as their mean.
+
+    A low score is a sign of a poor box only for an object that is known to be one of the scene's.
+    """
+    cdef double noise = square(t.jitter * (1 + t.weak_noise * item.weakness * track.confirmed))
+    cdef int k
+    if item.frames > 1:  # successive frames share errors, so a slow detector's boxes each say more
+        noise /= item.frames
+    squared_scale(z, item.cut, out)
+    for k in range(2):
+        out[k] *= noise
+        out[W + k] *= 4 * noise
+
+
+cdef inline double squared_sizes_from(const Track* track, const double* point) noexcept nogil:
+    cdef const double* p = &track.filter.p[0]
+    cdef double scale[4]
+    squared_scale(p, track.cut, scale)
+    return square(p[X] - point[X]) / scale[X] + square(p[Y] - point[Y]) / scale[Y]
+
+
+cdef inline bint is_at_rest(const Track* track, const Tuning* t) noexcept nogil:
+    return track.rested > t.rest_seconds
+
+
+cdef inline double gate(const Tuning* t) noexcept nogil:
+    """The squared Mahalanobis distance of a box whose four values are all just outliers."""
+    return 4 * square(t.outlier_sigmas)

@@ -1,12 +1,10 @@
 # The tracker's state, and the order of one frame's work. edge_mot.Tracker is its public face.
 
-cdef double LONGEST_INTERVAL = 6
-
-
 @cython.final
 cdef class Core:
     cdef Tuning tuning
     cdef Scene scene
+    cdef Scores scores
     cdef Bodies bodies
     cdef Track[::1] tracks
     cdef object storage
@@ -23,7 +21,7 @@ cdef class Core:
 
     def __cinit__(self, Tuning tuning, double period, int64_t last_id):
         self.tuning, self.period, self.last_id = tuning, period, last_id
-        self.interval = LONGEST_INTERVAL
+        self.interval = INFINITY
         self.looks = Looks()
         start_scene(&self.scene, &self.tuning)
         self.reserve(0)
@@ -64,7 +62,7 @@ cdef class Core:
         memcpy(&self.tracks[0], &other.tracks[0], other.count * sizeof(Track))
         self.count, self.scene, self.bodies, self.started = other.count, other.scene, other.bodies, other.started
         self.last_id, self.last_serial, self.dropped_rows = other.last_id, other.last_serial, other.dropped_rows
-        self.since_detector, self.interval = other.since_detector, other.interval
+        self.scores, self.since_detector, self.interval = other.scores, other.since_detector, other.interval
 
     def set_frame_size(self, double width, double height):
         if (width, height) != (self.scene.width, self.scene.height):
@@ -108,22 +106,27 @@ cdef class Core:
             track = &self.tracks[i]
             if i < self.count and track.serial == rows[n, 0] and isfinite(rows[n, 1] + rows[n, 2] + rows[n, 4]):
                 for k in range(2):  # as with flow, a wrong peak must not bend the velocity
-                    share = track.filter.pp[k] / (track.filter.pp[k] + rows[n, 3] + 1e-12)
-                    track.sway[k] += share * (rows[n, 1 + k] - track.filter.p[k] - track.lead[k] - track.sway[k])
+                    share = track.filter.pp[k] / (track.filter.pp[k] + rows[n, 3] + TINY)
+                    track.drift[k] += share * (rows[n, 1 + k] - track.filter.p[k] - track.lead[k] - track.drift[k])
                 track.presence = rows[n, 4]
 
-    def detect(self, const double[:, ::1] rows not None, looks=None):
+    def detect(self, detections, looks=None):
         """Take this frame's N×5 or N×6 detections, and an N×D array or None for each kind of appearance."""
-        if rows.shape[0] and rows.shape[1] < 5:
+        cdef cnp.ndarray rows = as_doubles(detections)
+        if rows.ndim != 2 or not 5 <= rows.shape[1] <= 6:
             raise ValueError("rows must have 5 or 6 columns")
+        cdef int count = rows.shape[0], columns = rows.shape[1]
+        cdef const double* first = <double*> cnp.PyArray_DATA(rows)
         self.enter()
         try:
-            self.reserve(self.count + rows.shape[0])
+            self.reserve(self.count + count)
             self.looks.given = 0
             if looks is not None:
-                self.looks.load(looks, rows.shape[0])
+                self.looks.load(looks, count, &self.tuning)
             with nogil:
-                self.dropped_rows += self.grid.load(rows, &self.tuning, &self.scene, &self.bodies)
+                self.dropped_rows += self.grid.load(
+                    first, count, columns, &self.tuning, &self.scene, &self.scores, &self.bodies
+                )
                 self.associate()
         finally:
             self.busy = False
@@ -134,25 +137,27 @@ cdef class Core:
         cdef Track* track
         cdef const double* measured
         cdef int i, kept = 0
-        cdef double life = lost_life(&self.scene, t), own_life, fade = exp(-dt / t.lead_seconds)
+        cdef double stretch, calm = clamp(calmness(&self.scene, t), 1, t.life_stretch)
+        cdef double patience = min(t.missed_runs * max(self.period, self.interval), max(t.longest_wait, self.period))
+        cdef Warp motion
+        if camera:
+            make_warp(&motion, camera)
         scene_transition(&self.scene, t, dt, &step)
         self.since_detector += dt
+        self.scene.frames += dt > 0
         for i in range(self.count):
             track = &self.tracks[i]
             track.age += dt
             track.unseen += dt
             track.unmeasured += dt
-            if track.lost:
-                own_life = life * (1 + t.look_life * self.looks.trust(track)) if track.looks else life
-            else:
-                own_life = max(life, 1.5, 2.5 * max(self.period, self.interval))
-            if has_expired(track, t, &self.scene, own_life):
+            stretch = calm * (1 + t.life_stretch * self.looks.trust(track)) if track.lost and track.looks else calm
+            if has_expired(track, t, &self.scene, stretch, patience) or (track.twin > t.same_object and not track.id):
                 continue
             while flows and flow[0] < track.serial:
                 flow, flows = flow + 9, flows - 1
             measured = flow + 1 if flows and flow[0] == track.serial and isfinite(flow[1]) else NULL
-            carry(track, &step, measured, camera, fade, t, &self.scene)
-            if not is_sound(track.box):
+            carry(track, &step, measured, &motion if camera else NULL, t, &self.scene)
+            if not is_sound(track.box) or has_left(track, &self.scene, t):
                 continue
             if kept != i:
                 self.tracks[kept] = track[0]
@@ -172,62 +177,89 @@ cdef class Core:
         if self.looks.given:
             self.looks.calibrate(tracks, self.count, self.grid, t)
         for i in range(self.count):
-            if tracks[i].detection >= 0:
-                self.continue_track(i, tracks[i].detection)
-            else:
+            if tracks[i].detection < 0:
                 if not self.since_detector:  # a clock that is stuck must not keep tracks for ever
                     tracks[i].unseen += self.period
                     tracks[i].unmeasured += self.period
+                if tracks[i].confirmed and not tracks[i].lost:
+                    mark_twins(&tracks[i], self.grid)
                 miss(&tracks[i], self.grid, t, &self.scene)
-        for j in range(self.grid.count):
-            if self.grid.items[j].track < 0 and self.grid.items[j].strength >= t.high_score:
-                if not self.started or self.grid.claim(j, t) >= t.high_score:
-                    self.add_track(j)
+        for i in range(self.count):
+            if tracks[i].detection >= 0:
+                self.continue_track(i, tracks[i].detection)
+        self.add_tracks()
         learn_scene(&self.scene, t, self.since_detector)
         if self.started:
-            self.interval = min(self.since_detector, LONGEST_INTERVAL)
-        self.since_detector = 0
+            self.interval = self.since_detector
+        self.since_detector = self.scene.frames = 0
         self.started = True
 
     cdef inline void continue_track(self, int i, int j) noexcept nogil:
         cdef const Tuning* t = &self.tuning
         cdef Track* track = &self.tracks[i]
         cdef Detection* item = &self.grid.items[j]
-        cdef double cover = self.grid.cover(self.grid.box(j), j)
-        if self.looks.given and item.strength >= t.high_score:
-            self.looks.remember(i, track, item.row, max(1 - t.look_cover * cover, 0.0), t)
-        hit(track, item, cover, t, &self.scene)
-        self.report(track, j)
+        if self.looks.given and item.strength >= item.bar:
+            self.looks.remember(i, track, item.row, square(1 - self.grid.cover(self.grid.box(j), j, t)), t)
+        cdef double fit = hit(track, item, t, &self.scene)
+        if track.confirmed:
+            doubt(track, item, self.since_detector, t)
+        else:
+            weigh(track, item, claim(&self.tracks[0], self.grid, j, t), fit, &self.scores, t)
+        if is_moving(track, t):
+            learn_score(&self.scores, item, t)
+        self.report(track, item)
 
-    cdef inline void add_track(self, int j) noexcept nogil:
+    cdef inline void add_tracks(self) noexcept nogil:
+        """Start tracks from the detections that are left, each after any stronger one that it touches."""
+        cdef int j, n, first, other
+        cdef Detection* items = &self.grid.items[0]
+        cdef double least = starting_score(&self.tuning)
+        for j in range(self.grid.count):
+            while items[j].track == -1 and items[j].strength >= least:
+                first = j
+                for n in range(self.grid.touching(self.grid.box(j))):
+                    other = self.grid.found[n]
+                    if items[other].track == -1 and items[other].strength > items[first].strength:
+                        first = other
+                self.add_track(first, least)
+
+    cdef inline void add_track(self, int j, double least) noexcept nogil:
+        cdef const Tuning* t = &self.tuning
         cdef Track* track = &self.tracks[self.count]
-        start_track(track, &self.grid.items[j], &self.tuning, &self.scene)
+        cdef Detection* item = &self.grid.items[j]
+        cdef Claim own = claim(&self.tracks[0], self.grid, j, t)
+        item.track = REFUSED
+        if own.twin > t.same_object:
+            if own.owner >= 0:
+                cast_vote(&self.tracks[own.owner], item.label, item.strength)
+            return
+        # No object can have a history on the first frame, so a sure score is enough.
+        cdef bint sure = not self.started and item.strength >= (t.sure_score if t.high_score < 0 else least)
+        if own.score < least and not sure:
+            return
+        start_track(track, item, t, &self.scene)
         self.last_serial += 1
         track.serial = self.last_serial
-        self.looks.remember(self.count, track, self.grid.items[j].row, 1, &self.tuning)
-        self.report(track, j)
-        self.grid.items[j].track = self.count
+        self.looks.remember(self.count, track, item.row, 1, t)
+        weigh(track, item, own, 0, &self.scores, t)
+        if sure:
+            track.evidence = t.confirm_evidence
+        self.report(track, item)
+        item.track = self.count
         self.count += 1
 
-    cdef inline void report(self, Track* track, int j) noexcept nogil:
-        """Show a detected track. It earns its ID by its scores: at once if they are typical of the scene."""
-        cdef const Tuning* t = &self.tuning
-        cdef double margin = max(self.scene.typical_score - t.high_score, 0.1)
-        if not track.id:
-            track.evidence += (self.grid.claim(j, t) - t.high_score) / margin + t.confirm_base
-            track.evidence = max(track.evidence, -0.5)  # a long spell of weak scores must not bury it
-            if track.evidence >= t.confirm_need or not self.started:
+    cdef inline void report(self, Track* track, const Detection* item) noexcept nogil:
+        """Show a detected track, once there is enough evidence for it."""
+        if not track.confirmed and track.evidence >= self.tuning.confirm_evidence:
+            track.confirmed, track.doubted = True, 0
+            if not track.id:
                 self.last_id += 1
                 track.id = self.last_id
-        track.shown = track.id != 0
-        track.detection = self.grid.items[j].row
+        track.shown = track.confirmed
+        track.detection = item.row
 
     cdef inline bint is_shown(self, const Track* track) noexcept nogil:
-        if not track.shown or not track.unseen:
-            return track.shown
-        if track.lost:
-            return is_credible(track, &self.tuning, &self.scene)
-        return share_in_view(&self.scene, track.box) > self.tuning.in_view
+        return track.shown and (not track.lost or is_credible(track, &self.tuning, &self.scene))
 
     def shown(self):
         """New arrays of IDs, boxes, scores, classes, detection rows and hidden flags."""
@@ -261,31 +293,9 @@ cdef class Core:
         cdef Track* track
         for i in range(self.count):
             track = &self.tracks[i]
-            if not track.lost or self.is_shown(track):
+            if not track.lost:
                 out[n, 0], out[n, 7] = track.serial, track.lost
                 out[n, 5], out[n, 6] = track.filter.v[X], track.filter.v[Y]
                 (<Box*> &out[n, 1])[0] = track.box
                 n += 1
         return result[:n]
-
-
-def check_columns(const double[:, ::1] rows not None):
-    """Refuse columns that mean something else. One row of NaN is only dropped, but these spoil every row."""
-    cdef Py_ssize_t i
-    for i in range(rows.shape[0] if rows.shape[1] > 4 else 0):
-        if 10 < rows[i, 4] < INFINITY:
-            raise ValueError(f"row {i} has a score of {rows[i, 4]:g}; scores, in column 5, must run from 0 to 1")
-        if rows.shape[1] > 5 and fabs(rows[i, 5]) < LARGEST_COORDINATE and rows[i, 5] != <int> rows[i, 5]:
-            raise ValueError(f"row {i} has a class of {rows[i, 5]:g}; the columns must be x1, y1, x2, y2, score, class")
-
-
-cpdef cnp.ndarray checked_motion(camera_motion):
-    """A warp as a contiguous 2×3 array, which may be the caller's own."""
-    cdef int flags = cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
-    cdef cnp.ndarray motion = cnp.PyArray_FROM_OTF(camera_motion, cnp.NPY_FLOAT64, flags)
-    if motion.ndim != 2 or motion.shape[0] != 2 or motion.shape[1] != 3:
-        raise ValueError(f"camera_motion has shape {np.shape(motion)}; it must be 2×3")
-    cdef const double* m = <double*> cnp.PyArray_DATA(motion)
-    if not (isfinite(m[2] + m[5]) and 1e-6 < m[0] * m[4] - m[1] * m[3] < 1e6):
-        raise ValueError(f"camera_motion is {motion.tolist()}; it must be finite, and not mirror or flatten the frame")
-    return motion

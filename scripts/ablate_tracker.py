@@ -8,23 +8,23 @@ from accuracy_sets import SETS, load_set, print_header, print_row, tracker_with,
 from edge_mot.offline.refining import refine
 from edge_mot.offline.scoring import combined_hota, count
 from edge_mot.offline.sequences import replay
-from edge_mot.tracking import Settings
 
 WITHOUT = {
-    "Weak detections": {"low_score": Settings.high_score},
+    "Weak detections": {"low_score": 0.3},
     "A cost for weakness, in one assignment": {"weak_cost": 0},
-    "Neighbour graph": {"neighbour_reach": 0},
     "Hypothesis boxes": {"hidden_seconds": 0},
     "Lost tracks": {"lost_seconds": 0},
-    "Second chance with no overlap": {"leap": 0, "return_reach": 0},
+    "Second chance with no overlap": {"leap": 0},
     "Score-dependent noise": {"weak_noise": 0},
     "Score raised at the border": {"border_bonus": 0},
-    "Longer life in slow scenes": {"slow_life": 0},
-    "Noise learnt from the scene": {"adapt_rate": 0, "jitter_rate": 0, "agility_rate": 0, "raw_echo": 0},
-    "Rows' overlap and feet": {"vertical": 0, "foot_cost": 0},
+    "Longer life in slow scenes": {"life_stretch": 1},
+    "Noise learnt from the scene": {"adapt_rate": 0},
+    "Cut sides ignored": {"edge_margin": 0},
+    "Objects at rest": {"rest_seconds": np.inf},
+    "A cost for feet on another row": {"foot_cost": 0},
     "Boxes widened by their doubt": {"widen": 0},
     "A cost for a change of score": {"score_cost": 0},
-    "Birth by evidence": {"confirm_need": -9, "birth_overlap_cost": 0},
+    "Birth by evidence, against a high_score of 0.55": {"high_score": 0.55},
 }
 
 
@@ -61,6 +61,7 @@ if __name__ == "__main__":
     print_row("The tracker", *(f"{score:.1f}" for score in whole))
     for label, changes in WITHOUT.items():
         print_gain(label, whole - scores(lambda one, changes=changes: tracked(one, **changes)))
+    print_gain("Neighbour graph", scores(lambda one: tracked(one, neighbour_reach=5)) - whole)
     print_gain("Camera motion", whole - scores(lambda one: tracked(without_camera_motion(one))))
     cut = [scores(lambda one, on=on: tracked(cut_at_the_edge(one), whole_bodies=on)) for on in (False, True)]
     print_gain("whole_bodies, on boxes cut at the edge", cut[1] - cut[0])

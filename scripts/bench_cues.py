@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from accuracy_sets import DATA, VIDEOS, load_set, print_header, print_row, run_parts, tracker_with
+from accuracy_sets import DATA, MOVING, VIDEOS, load_set, print_header, print_row, run_parts, tracker_with
 
 from edge_mot import track
 from edge_mot.cues.camera import camera_motion
@@ -27,23 +27,18 @@ STRIDES = (1, 6)
 DELAYS = (0, 50, 100, 150, 200, 300, 500)
 PLOT = Path(__file__).resolve().parents[1] / "docs/delay.png"
 
-NO_PEAK, NO_PRESENCE = {"peak_noise": 1e9}, {"presence_gain": 0, "presence_shown": 2}
-NO_SURROUNDINGS = {"look_weak_weight": (*tracker_with().tuning.look_weak_weight[:3], 0)}
 REID = "Defaults, with OSNet"
 ROWS = {
-    "Boxes alone": ("none", {}),
-    "Defaults: flow, camera motion and colour": ("default", {}),
-    "Without flow": ("camera,colour", {}),
-    "Without camera motion": ("flow,colour", {}),
-    "Without colour": ("flow,camera", {}),
-    "Features in place of colour": ("flow,camera,features", {}),
-    "Features and colour": ("default,features", {}),
-    REID: ("default", {}),
-    "Correlation: displacement": ("default,correlation", NO_PRESENCE | NO_SURROUNDINGS),
-    "Correlation: presence": ("default,correlation", NO_PEAK | NO_SURROUNDINGS),
-    "Correlation: surroundings": ("default,correlation", NO_PEAK | NO_PRESENCE),
-    "Correlation: all three": ("default,correlation", {}),
-    "Correlation in place of flow": ("camera,colour,correlation", {}),
+    "Boxes alone": "none",
+    "Defaults: flow, camera motion and colour": "default",
+    "Without flow": "camera,colour",
+    "Without camera motion": "flow,colour",
+    "Without colour": "flow,camera",
+    "Features in place of colour": "flow,camera,features",
+    "Features and colour": "default,features",
+    REID: "default",
+    "Defaults, with correlation": "default,correlation",
+    "Correlation in place of flow": "camera,colour,correlation",
 }
 
 
@@ -63,12 +58,12 @@ def every_row(folder, reid):
         steps = {
             (label, stride): FrameStep(
                 label,
-                tracker_with(source.fps, source.size, **changes),
+                tracker_with(source.fps, source.size),
                 [],
                 CueChoice.parse(cues),
                 reid if label == REID else None,
             )
-            for label, (cues, changes) in ROWS.items()
+            for label, cues in ROWS.items()
             for stride in STRIDES
         }
         tracks = {key: [] for key in steps}
@@ -91,6 +86,20 @@ def ablation():
     for label in ROWS:
         scores = (hota([tables[label, stride] for tables in videos], load_set("nano")) for stride in STRIDES)
         print_row(label, *(f"{score:.2f}" for score in scores))
+
+
+def harm():
+    """With every frame detected, on each video."""
+    print_header("HOTA, YOLOX-Nano", "Boxes alone", "Default cues")
+    for folder, sequence in zip([*VIDEOS, MOVING], load_set("nano") + load_set("moving"), strict=True):
+        runs = (
+            track(
+                folder / "video.mp4", detections=folder / "det/nano.txt", cues=cues, report=lambda line: None
+            )
+            for cues in ("none", "default")
+        )
+        scores = (hota([to_table(result.tracks for result in run)], [sequence]) for run in runs)
+        print_row(folder.name, *(f"{score:.1f}" for score in scores))
 
 
 def cost():
@@ -190,4 +199,4 @@ def camera():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, ablation, cost, delay, camera)
+    run_parts(__doc__, harm, ablation, cost, delay, camera)

@@ -45,7 +45,8 @@ def camera_motion(before: Pyramid, after: Pyramid, boxes: Array) -> Array | None
         return None
     tolerance = np.array([_TOLERANCE + 0.1 * lengths.mean()])  # Parallax grows with the motion.
     fit = fit_similarities(offsets[None], shifts[None], np.ones((1, len(shifts))), tolerance, 3.0)[0]
-    if fit[SUPPORT] < max(_FEWEST, 0.3 * len(shifts)) or abs(fit[ZOOM]) + abs(fit[TURN]) > 0.3:
+    # Where fewer agree, the camera is driving through a deep scene, which no one warp describes.
+    if fit[SUPPORT] < max(_FEWEST, 0.4 * len(shifts)) or abs(fit[ZOOM]) + abs(fit[TURN]) > 0.3:
         return None
     change = np.array([[fit[ZOOM], -fit[TURN]], [fit[TURN], fit[ZOOM]]])
     return np.column_stack([np.eye(2) + change, fit[SHIFT] - change @ size / 2])

@@ -10,6 +10,7 @@ from edge_mot.cues.motion import FramePair
 from edge_mot.cues.view import Image, View
 from edge_mot.detections import FeatureReadout
 from edge_mot.tracking.inputs import Looks
+from edge_mot.tracking.scores import confident
 from edge_mot.tracking.tuning import Tuning
 
 Array = NDArray[np.float64]
@@ -22,7 +23,7 @@ _LONGEST_PAIR = 1.0
 class Evidence:
     """It holds the previous frame, and where the tracks stood on the previous detected one."""
 
-    def __init__(self, cues: CueChoice, high_score: float, tuning: Tuning) -> None:
+    def __init__(self, cues: CueChoice, high_score: float | None, tuning: Tuning) -> None:
         self._tuning = tuning
         self._cues = cues
         self._high_score = high_score
@@ -53,7 +54,7 @@ class Evidence:
         if view is None or not self._cues.colour:
             return looks
         return looks._replace(
-            colour=describe_colours(view, rows[:, :4], rows[rows[:, 4] >= self._high_score, :4])
+            colour=describe_colours(view, rows[:, :4], rows[confident(rows, self._high_score), :4])
         )
 
     def mark(self, core: Core, time: float) -> None:
@@ -66,8 +67,8 @@ class Evidence:
             return
         boxes = self._marked[:, 1:5]
         shifts, strengths = correlation.displacement(boxes)
-        noise = self._tuning.peak_noise * (boxes[:, 2] - boxes[:, 0]) / np.maximum(strengths, 0.01) ** 2
-        usual = self._tuning.usual_strength
+        noise = self._tuning.jitter * (boxes[:, 2] - boxes[:, 0]) / np.maximum(strengths, 0.01) ** 2
+        usual = self._tuning.usual_peak
         presence = np.clip((strengths - usual) / (1 - usual), -1, 1)
         core.locate(
             np.column_stack(

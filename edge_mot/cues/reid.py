@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from edge_mot.kernels import iou_matrix
 from edge_mot.tracking import Tracks
+from edge_mot.tracking.scores import confident
 
 MOST_CROPS = 8
 _OWN_OVERLAP, _RIVAL_SHARE, _CLEAR_OVERLAP = 0.5, 0.7, 0.2
@@ -17,13 +18,13 @@ class ReidChoice:
     Those need something to be compared with, so a track in clear view is also described every two seconds.
     """
 
-    def __init__(self, high_score: float) -> None:
+    def __init__(self, high_score: float | None) -> None:
         self._high_score = high_score
         self._described_at: dict[int, float] = {}
 
     def __call__(self, rows: NDArray[np.float64], tracks: Tracks | None, time: float) -> NDArray[np.intp]:
         """Indices into `rows`, given the newest tracks."""
-        sure = np.flatnonzero((rows[:, 4] >= self._high_score) & np.isfinite(rows).all(axis=1))
+        sure = np.flatnonzero(confident(rows, self._high_score))
         if tracks is None or not len(tracks):
             return sure[:MOST_CROPS]
         overlaps = iou_matrix(rows[sure, :4], tracks.boxes)

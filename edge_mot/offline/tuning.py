@@ -59,9 +59,10 @@ def search(
     for _ in range(trials):
         trial = study.ask()
         high_score = trial.suggest_float("high_score", 0.1, 0.95)
+        learnt = trial.suggest_categorical("learnt", [False, True])
         settings = dataclasses.replace(
             start,
-            high_score=round(high_score, 2),
+            high_score=None if learnt else round(high_score, 2),
             low_score=round(high_score * trial.suggest_float("low_share", 0, 1), 2),
             lost_seconds=round(trial.suggest_float("lost_seconds", 0.2, 10, log=True), 2),
             hidden_seconds=round(trial.suggest_float("hidden_seconds", 0, 2), 2),

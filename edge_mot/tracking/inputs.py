@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot._core import check_columns
+from edge_mot._core import checked_rows
 
 Array = NDArray[np.float64]
 Vectors = NDArray[np.float32]
@@ -33,22 +33,7 @@ def as_rows(detections: Any) -> Array:
             return _NO_ROWS
         if hasattr(detections, "xyxy"):
             detections = _from_supervision(detections)
-    try:
-        rows = np.ascontiguousarray(detections, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"detections must be rows of x1, y1, x2, y2, score[, class]: {error}") from error
-    if rows.ndim != 2 or not 5 <= rows.shape[1] <= 6:
-        if not rows.size:
-            return _NO_ROWS
-        raise ValueError(
-            f"detections has shape {rows.shape}; it must be N×5 or N×6: x1, y1, x2, y2, score[, class]"
-        )
-    if len(rows) > MAX_DETECTIONS:
-        raise ValueError(
-            f"{len(rows):,} detections in one frame; the limit is {MAX_DETECTIONS:,}. Apply NMS first"
-        )
-    check_columns(rows)
-    return rows
+    return checked_rows(detections, MAX_DETECTIONS)
 
 
 def as_looks(embeddings: Any) -> Looks:

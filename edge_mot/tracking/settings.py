@@ -15,16 +15,16 @@ CONFIG_FORMAT = 1
 
 @dataclass(frozen=True)
 class Settings:
-    """What a user may want to change. The defaults suit people and vehicles at 5 frames a second and up."""
+    """What a user may want to change. The defaults suit people and vehicles at 2 frames a second and up."""
 
-    high_score: float = 0.55
-    """A detection needs this score to start a track. Lower it if objects are never picked up."""
+    high_score: float | None = None
+    """The score that can start a track. By default it is learnt from this detector and scene."""
 
     low_score: float = 0.1
-    """Detections below this are ignored. Those up to `high_score` can only continue a track."""
+    """Detections below this are ignored."""
 
     lost_seconds: float = 1.2
-    """How long an undetected object keeps its ID. Slow scenes stretch it, up to three times."""
+    """How long an undetected object keeps its ID. Slow scenes, rest and telling looks stretch it."""
 
     hidden_seconds: float = 1.0
     """The longest that a hypothesis box is shown. 0 shows detected objects only."""
@@ -48,13 +48,15 @@ class Settings:
         limits = {"high_score": 1, "low_score": 1, "lost_seconds": 3600, "hidden_seconds": 3600}
         for name, most in limits.items():
             value = getattr(self, name)
+            if name == "high_score" and value is None:
+                continue
             if (
                 isinstance(value, bool)
                 or not isinstance(value, numbers.Real)
                 or not 0 <= float(value) <= most
             ):
                 raise ValueError(f"{name} is {value!r}; it must be a number from 0 to {most}")
-        if self.low_score > self.high_score:
+        if self.high_score is not None and self.low_score > self.high_score:
             raise ValueError(
                 f"low_score is {self.low_score}; it must be at most high_score, {self.high_score}"
             )
@@ -91,5 +93,5 @@ def load_settings(path: str | Path) -> Settings:
 def format_settings(settings: Settings) -> str:
     """The text that `load_settings` reads back."""
     return f"format = {CONFIG_FORMAT}\n\n[tracker]\n" + "".join(
-        f"{k} = {str(v).lower()}\n" for k, v in dataclasses.asdict(settings).items()
+        f"{k} = {str(v).lower()}\n" for k, v in dataclasses.asdict(settings).items() if v is not None
     )

@@ -70,13 +70,18 @@ class Timeline:
     def rewind(self, core: Core, time: float) -> list[Step]:
         """Put the core back to a time that is within reach. Returns the steps after it, which it forgets."""
         steps, self.steps = self.steps, []
-        if time >= steps[-1].time:
+        if time >= steps[0].time and (len(steps) == 1 or time < steps[1].time):
+            # The frame before was detected too, and over one frame the detector knows better than flow.
+            steps[0].flow = steps[0].flow[:0]
+        elif time >= steps[-1].time:
             return []
         core.copy_from(self._saved)
         done = 0
-        while steps[done].time <= time:
+        while done < len(steps) and steps[done].time <= time:
             steps[done].take(core)
             done += 1
+        if done == len(steps):
+            return []
         step = steps[done]
         if not done or steps[done - 1].time < time:  # The frame was dropped, so its step is cut in two.
             core.advance(max(step.seconds - (step.time - time), 0), step.camera)

@@ -27,7 +27,7 @@ class Tracker:
 
     Args:
         fps: The frame rate. It sets the step when a call gives no `time`.
-        frame_size: Width and height. With it, objects that leave the picture are let go sooner.
+        frame_size: Width and height. Give it: it tells which boxes the frame cuts, and who has left.
         first_id: The first ID to give.
         cues: What is read from a `frame`: some of "flow", "camera" and "colour". The default is all three.
         **settings: Any of the fields of `Settings`.
@@ -58,6 +58,8 @@ class Tracker:
     def reset(self) -> None:
         """Start afresh, as for a new video. IDs and time start again."""
         constants = dataclasses.asdict(self.tuning) | dataclasses.asdict(self.settings)
+        if self.settings.high_score is None:
+            constants["high_score"] = -1
         self._core, spare = (Core(constants, self._period, self._first_id - 1) for _ in range(2))
         self._timeline = Timeline(spare)
         self._time: float | None = None
@@ -99,7 +101,10 @@ class Tracker:
         else:
             looks = as_looks(embeddings)
             core.check_looks(looks, len(rows))
-            self._step(time, seconds, camera_motion, frame).take(core)
+            step = self._step(time, seconds, camera_motion, frame)
+            if self._timeline.steps:  # Over one frame, the detector knows better than flow.
+                step.measure(core)
+            step.take(core)
             if frame is not None:
                 looks = self.evidence.with_colours(looks, rows)
             core.detect(rows, looks)
@@ -116,7 +121,9 @@ class Tracker:
     ) -> Tracks:
         """Advance to a frame on which the detector did not run, or has not finished. See `update`."""
         time, seconds = self._next(time, frame)
-        self._timeline.take(self._core, self._step(time, seconds, camera_motion, frame))
+        step = self._step(time, seconds, camera_motion, frame)
+        step.measure(self._core)
+        self._timeline.take(self._core, step)
         self._time = time
         return Tracks(*self._core.shown())
 
@@ -197,6 +204,4 @@ class Tracker:
         pair = self.evidence.advance(view, time, seconds)
         if pair is not None and camera is None and self.cues.camera:
             camera = pair.camera(self._core.followed())
-        step = Step(time, seconds, camera, pair if self.cues.flow else None)
-        step.measure(self._core)
-        return step
+        return Step(time, seconds, camera, pair if self.cues.flow else None)

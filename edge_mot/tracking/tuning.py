@@ -1,102 +1,122 @@
-"""The tracker's constants, the same for every scene. They are not settings: see `Settings` for those.
+"""Every constant of the tracker's core. They are the same for all scenes; `Settings` has what users change.
 
-Lengths are in box sizes and times in seconds. Gains and costs are on the scale of an IoU.
+Lengths are in sizes of the box, and times in seconds. Costs are on the scale of an IoU.
+scripts/fit_tracker.py searches those in its `RANGES`, and the others are chosen for their meaning.
 """
 
 from dataclasses import dataclass
 
-Four = tuple[float, float, float, float]
-
 
 @dataclass(frozen=True)
 class Tuning:
-    # The filter, for centre x, centre y, width and height. The scene adapts the first two.
-    acceleration: Four = (0.73, 0.13, 0.45, 0.21)  # process noise
-    jitter: Four = (0.053, 0.053, 0.096, 0.068)  # a typical detection's error
-    first_speed: Four = (1.0, 0.5, 0.2, 0.13)  # the doubt about a new track's velocity
-    speed_noise: float = 0.13  # more process noise for a fast object
-    memory: float = 3.0  # how long a velocity lasts
-    size_memory: float = 0.4  # and a rate of growth
-    memory_adapt: float = 0.39  # the power by which the scene stretches the first
-    squareness: float = 0.14  # the share of a box's height that counts in its sideways noise
-    weak_noise: float = 4.5  # more measurement noise for a low score,
-    covered_noise: float = 0.52  # for a box behind others,
-    outlier_noise: float = 0.05  # and for one far from its prediction
+    # The Kalman filter.
+    acceleration_x: float = 0.25
+    """How much a sideways velocity changes in a second, until the scene's own figure is learnt."""
+    acceleration_y: float = 0.14
+    """The same, up and down."""
+    speed_noise: float = 0.4
+    """The variance that a velocity gains in a second, as a share of its square: fast objects brake harder."""
+    jitter: float = 0.076
+    """The error of a detection's centre, at the usual score."""
+    weak_noise: float = 4.2
+    """A detection with no score at all errs by this many jitters more."""
+    first_speed: float = 1.4
+    """The speed to expect of a new object, besides the scene's usual speed."""
+    velocity_seconds: float = 2.3
+    """The time constant with which an unseen object's velocity dies away, at the least."""
+    growth_seconds: float = 0.97
+    """The same for its rate of growth."""
+    outlier_sigmas: float = 2.1
+    """A value this many standard deviations from its prediction is an outlier."""
+    raw_share: float = 0.62
+    """How far the shown box lies from the filter's towards the detection's."""
 
-    # Learning the scene, and each track's agility. Rates are per second.
-    adapt_rate: float = 2.6
-    usual_surprise: float = 0.4  # the mean squared innovation to aim at, in variances
-    usual_echo: float = 0.45  # the correlation of successive innovations to aim at
-    echo_weight: float = 0.88
-    least_process: float = 0.073  # the least share of the first process noise
-    jitter_rate: float = 0.17
-    agility_rate: float = 0.94
-    raw_share: float = 0.7  # how far the shown box lies from the filter's towards the detection's
-    raw_echo: float = 0.84  # and how much further where the filter trails
-    lead_seconds: float = 5.0  # how long that lasts between detections
+    # Learning the scene.
+    adapt_rate: float = 2.3
+    """How fast the process noise follows the innovations, per second."""
+    usual_surprise: float = 0.47
+    """The mean squared innovation that it aims at, in variances."""
+    usual_correlation: float = 0.49
+    """The correlation of successive innovations that it aims at."""
+    least_noise: float = 0.028
+    """The process noise of the calmest scene, and of an object at rest, as a share of the first."""
+    scene_seconds: float = 5.0
+    """The time over which the scene's motion is averaged, and after which a weak, still track fades."""
+    few_samples: int = 10
+    """Anything that is learnt from fewer observations than this is not relied on yet."""
+    most_samples: int = 2000
+    """Scores, looks and heights are averaged over about this many observations."""
 
-    # Matching by overlap.
-    widen: float = 1.2  # standard deviations by which boxes grow
-    vertical: float = 1.0  # how much the overlap of their rows counts
-    min_gain: float = 0.07
-    foot_cost: float = 0.25  # for feet on another row
-    weak_cost: float = 0.44  # for a low score
-    score_cost: float = 0.2  # for a score unlike the track's recent ones
-    score_rate: float = 0.42
-    lost_cost: float = 0.053
-    tentative_cost: float = 0.2
-    class_cost: float = 0.15  # for another class,
-    class_share: float = 0.7  # which also loses this share of the rest
+    # Matching.
+    widen: float = 1.8
+    """Boxes grow by this many of the prediction's standard deviations before their IoU is taken."""
+    min_overlap: float = 0.088
+    """The IoU below which a pair is no match."""
+    foot_cost: float = 0.48
+    """The cost of bottom edges that are a whole height apart."""
+    weak_cost: float = 0.67
+    """The cost of a detection with no score. One with the usual score has none."""
+    score_cost: float = 0.21
+    """The cost of a score that differs by 1 from the track's last few."""
+    tentative_cost: float = 0.65
+    """The cost of a track that is not confirmed, in place of that for a low score."""
+    class_cost: float = 0.8
+    """The share of a match's worth that a class loses if the track has never had it."""
+    neighbour_reach: float = 0.0
+    """How far the neighbour graph looks. It does not pay, so 0 turns it off; 5 turns it on."""
+    leap: float = 3.0
+    """How far a new object may go between two detections. A step backwards counts this many times."""
 
-    # The neighbour graph.
-    neighbour_reach: float = 5.1
-    neighbour_prior: float = 1.5  # as if this many neighbours had stayed put
-    neighbour_rematch: float = 0.7  # the share of their shift that is used to match again
-    neighbour_carry: float = 0.21  # and to move an undetected track
-
-    # Matching with no overlap.
-    leap: float = 3.5  # how far a new track may have gone
-    leap_sigmas: float = 2.0  # a miss this large resets the velocity
-    young_hits: int = 6  # of a track with no more detections than this
-    return_reach: float = 1.2  # how far a lost track may be from its prediction
-    return_gate: float = 10.0  # the squared Mahalanobis distance at which a return gains nothing
-    return_size: float = 4.2
+    # The frame's edge.
+    edge_margin: float = 0.008
+    """A side this near the edge, as a share of the frame's longer side, is cut by it."""
+    border_bonus: float = 0.041
+    """Added to the score of a box that is cut."""
+    body_aspect: float = 2.6
+    """A person's height over width, for `whole_bodies`."""
 
     # Birth.
-    border_bonus: float = 0.046  # added to the score of a box that the frame cuts
-    birth_overlap: float = 0.12  # overlap with a tracked box, beyond this,
-    birth_overlap_cost: float = 1.0  # comes off a new one's score at this rate
-    confirm_base: float = 0.092  # the evidence from a detection of `high_score`; a typical one gives 1 more
-    confirm_need: float = 0.6
-    tentative_seconds: float = 0.077  # how long an unconfirmed track outlives its last detection
+    score_share: float = 0.75
+    """A detection is confident from this share of the usual score of its class,"""
+    least_score: float = 0.3
+    """but never below this score,"""
+    sure_score: float = 0.56
+    """and always from this one."""
+    travel_gain: float = 4.7
+    """That bar is divided by 1 plus this for each size that a tentative track has gone just as predicted."""
+    overlap_cost: float = 0.58
+    """The share of its score that a new box loses if it lies right on a tracked one of its class."""
+    same_object: float = 0.7
+    """The IoU above which two boxes are of one object."""
+    confirm_evidence: float = 3.3
+    """The evidence that earns an ID. A detection at the usual score gives its odds, score / (1 - score)."""
 
     # Undetected tracks.
-    slow_life: float = 0.47  # the power by which a slow scene stretches their life
-    hidden_spread: float = 0.18  # the most doubt about its place with which a hypothesis box is shown
-    hidden_cover: float = 0.17  # the share of it that must be behind others,
-    hidden_free: float = 0.078  # after this long
-    in_view: float = 0.15  # the share of a carried box that must be inside the frame
+    missed_runs: float = 3.2
+    """A track outlives this many runs of the detector, however slow that is,"""
+    longest_wait: float = 15.0
+    """up to this time, which is also the longest that flow alone, or rest, keeps one."""
+    life_stretch: float = 3.0
+    """The most by which a calm scene multiplies `lost_seconds`. Telling looks add as many lives again."""
+    rest_radius: float = 0.14
+    """An object that stays this near one place"""
+    rest_seconds: float = 3.7
+    """for this long is at rest."""
+    flicker_seconds: float = 0.17
+    """How long a hypothesis box is shown with nothing in front of it."""
+    hidden_spread: float = 0.16
+    """The standard deviation of its place beyond which it is not shown at all."""
 
-    # Appearance. The weights are for colour, a re-ID network, the detector's features and surroundings.
-    look_gain: float = 0.5
-    look_lost: float = 0.15  # more for each second that a track is lost
-    look_weak: float = 0.45  # less for a weak detection
-    look_neutral: float = 0.055  # the likeness that neither helps nor harms
-    look_return: float = 4.2
-    look_rate: float = 0.94  # how fast a track's looks are renewed
-    look_cover: float = 1.6  # and how much slower behind others
-    look_life: float = 2.0  # the share by which looks that can be trusted lengthen a lost track's life
-    look_strong_weight: Four = (1.0, 1.0, 1.0, 0.0)
-    look_weak_weight: Four = (1.0, 1.0, 1.0, 1.0)
-
-    # Flow and correlation.
-    flow_gate: float = 9.0  # the squared Mahalanobis distance beyond which flow is doubted
-    flow_doubt: float = 12.0  # the filter takes flow's variance this many times, as its errors last
-    flow_lost: float = 20.0  # and this many times more for a track that the detector missed
-    flow_sway: float = 0.3  # how far a box sways about the filter's smooth path in a second
-    flow_size: float = 0.05  # and its size
-    flow_hidden: float = 0.5  # how long flow alone keeps an undetected box shown
-    peak_noise: float = 0.15  # the error of a correlation peak of full strength
-    usual_strength: float = 0.6  # the strength that says nothing of presence
-    presence_gain: float = 0.05  # how much a strong correlation peak excuses a weak detection
-    presence_shown: float = 0.3  # the strength that keeps a hypothesis box shown
+    # Cues.
+    look_gain: float = 0.55
+    """What a match gains from looks that are the same, and loses from a stranger's."""
+    look_seconds: float = 1.6
+    """The time over which a track's looks are averaged."""
+    look_margin: float = 0.12
+    """How much less a stranger's cosine is taken to be, until two objects have been seen together."""
+    flow_doubt: float = 60.0
+    """The filter takes flow's variance this many times, since its errors last from frame to frame."""
+    flow_drift: float = 0.3
+    """How far a box strays from the filter's smooth path in a second."""
+    usual_peak: float = 0.65
+    """The strength of a correlation peak above which it says that the object is still there."""

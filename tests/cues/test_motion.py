@@ -85,6 +85,17 @@ def test_a_box_follows_a_turn_that_the_detector_did_not_see(cues, follows):
     assert (np.abs(tracks.boxes[0] - box).max() < 10) == follows
 
 
+@pytest.mark.parametrize("late", [False, True])
+def test_flow_has_no_say_where_every_frame_is_detected(late):
+    cued, alone = Tracker(cues="flow"), Tracker(frame_size=(640, 360))
+    for k in range(10):
+        image, rows = painted(GROUND, (COAT, BOX + 3 * k * ACROSS)), [[*(BOX + 2 * k * ACROSS), 0.9]]
+        if late:
+            cued.predict(time=k / 30, frame=image)
+        tracks = cued.update_late(rows, time=k / 30) if late else cued.update(rows, time=k / 30, frame=image)
+        np.testing.assert_allclose(tracks.boxes, alone.update(rows, time=k / 30).boxes)
+
+
 def test_an_object_found_late_is_carried_to_the_present():
     tracker, frames = Tracker(), [painted(GROUND, (COAT, BOX + 2 * k * ACROSS)) for k in range(9)]
     for k, frame in enumerate(frames):

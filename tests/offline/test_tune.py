@@ -7,12 +7,12 @@ pytest.importorskip("trackeval")
 pytest.importorskip("optuna")
 
 
-def test_it_finds_the_threshold_for_a_timid_detector(sequence, tmp_path, capsys):
-    folder, config, out = sequence("a", score=0.4), tmp_path / "tuned.toml", tmp_path / "out.txt"
-    sequence("b", score=0.4)
-    assert main(["tune", str(folder.parent), "-o", str(config), "--trials", "8"]) == 0
+def test_it_finds_the_threshold_for_scores_too_low_to_learn(sequence, tmp_path, capsys):
+    folder, config, out = sequence("a", score=0.2), tmp_path / "tuned.toml", tmp_path / "out.txt"
+    sequence("b", score=0.2)
+    assert main(["tune", str(folder.parent), "-o", str(config), "--trials", "30"]) == 0
     assert "Left out: b" in capsys.readouterr().out
-    assert load_settings(config).high_score <= 0.4
+    assert load_settings(config).high_score <= 0.2
     detections = str(folder / "det/det.txt")
     assert (
         main(["track", str(folder), "--detections", detections, "--config", str(config), "-o", str(out)]) == 0

@@ -67,7 +67,7 @@ def test_what_cannot_be_reached_is_refused():
 class Peaks:
     """Correlation that saw everything move 12 pixels to the right."""
 
-    previous_time = 0.1
+    previous_time = 0.9
 
     def __init__(self, strength):
         self.strength = strength
@@ -79,7 +79,7 @@ class Peaks:
 @pytest.mark.parametrize(("strength", "shown"), [(1.0, True), (0.3, False)])
 def test_a_strong_correlation_peak_moves_an_undetected_box_and_keeps_it_shown(strength, shown):
     tracker = Tracker(fps=10)
-    for time, rows in [(0, [person(100)]), (0.1, [person(100)]), (0.2, [])]:
+    for time, rows in [*((k / 10, [person(100)]) for k in range(10)), (1.1, [])]:
         tracker.predict(time=time)
         tracks = tracker.update_late(rows, time=time, correlation=Peaks(strength))
     assert len(tracks) == shown
