@@ -2,14 +2,19 @@
 
 import dataclasses
 import gc
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from accuracy_sets import SETS, load_set, print_header, print_row, run_parts, without_camera_motion
 from peer_trackers import TRACKERS, run
 
-from edge_mot.kernels import lapjv
+from edge_mot.kernels import iou_matrix, lapjv
 from edge_mot.offline.scoring import combined_hota, count
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tests.plain_scenes import SURE, TIMID, are_unique, plain_scene
 
 
 def compare(sets):
@@ -24,6 +29,29 @@ def compare(sets):
 
 def accuracy():
     compare({name: load_set(name) for name in SETS})
+
+
+def plain():
+    """The share of objects with exactly one ID of their own, on seeds that the fit does not use."""
+    print_header("Plain scenes, %", *TRACKERS)
+    for scores in SURE, TIMID:
+        scenes = [plain_scene(seed, scores) for seed in range(100_000, 100_300)]
+        shares = (np.mean([one for scene in scenes for one in right_ids(name, scene)]) for name in TRACKERS)
+        print_row(f"Scores of {scores[0]} to {scores[1]}", *(f"{100 * share:.1f}" for share in shares))
+
+
+def right_ids(name, scene):
+    """Not every peer says which detection a track took, so a box belongs to the detection that it fits."""
+    tracker, given = (
+        TRACKERS[name](scene.fps, scene.size),
+        {owner: set() for owner in np.concatenate(scene.owners)},
+    )
+    for rows, owners in zip(scene.detections, scene.owners, strict=True):
+        shown = tracker.read(tracker.update(*tracker.feed(rows, None)))
+        boxes = np.hstack([shown[:, 1:3], shown[:, 1:3] + shown[:, 3:5]]).clip(0, scene.size * 2)
+        for row, track in zip(*lapjv(-iou_matrix(rows[:, :4], boxes), -0.3), strict=True):
+            given[owners[row]].add(shown[track, 0])
+    return are_unique(given)
 
 
 def harder():
@@ -121,4 +149,4 @@ def assignment():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, harder, speed, assignment)
+    run_parts(__doc__, accuracy, plain, harder, speed, assignment)

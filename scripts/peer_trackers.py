@@ -18,7 +18,7 @@ class EdgeMot:
         self.tracker = edge_mot.Tracker(fps, size)
 
     def feed(self, rows, motion):
-        return rows, motion
+        return np.ascontiguousarray(rows[:, :5], np.float32), motion
 
     def update(self, rows, motion):
         return self.tracker.update(rows, camera_motion=motion)

@@ -7,19 +7,11 @@ from edge_mot import Tracker
 from edge_mot.offline.refining import refine
 from edge_mot.offline.scoring import combined_hota, count
 from edge_mot.offline.sequences import replay
-from scripts.accuracy_sets import load_set
+from scripts.accuracy_sets import FLOORS, load_set
+from scripts.fast_hota import Truth, combined
 
 pytest.importorskip("trackeval")
 pytestmark = pytest.mark.usefixtures("shared")
-
-FLOORS = {
-    "mot17": 71.3,
-    "mot17-5fps": 70.7,
-    "mot17-sdp": 60.7,
-    "dancetrack": 54.0,
-    "kitti": 82.4,
-    "nano": 49.9,
-}
 
 
 def tracked(sequence):
@@ -33,6 +25,16 @@ def hota(name, run):
 @pytest.mark.parametrize("name", FLOORS)
 def test_online(name):
     assert hota(name, tracked) >= FLOORS[name]
+
+
+@pytest.mark.parametrize("name", ["mot17-5fps", "moving"])
+def test_the_fit_scores_as_trackeval_does(name):
+    def counted(sequence):
+        tracker = Tracker(sequence.fps, sequence.size)
+        frames = zip(sequence.detections, sequence.camera_motion, strict=True)
+        return Truth(sequence).count([tracker.update(rows, camera_motion=motion) for rows, motion in frames])
+
+    assert combined(map(counted, load_set(name))) == pytest.approx(hota(name, tracked), abs=0.01)
 
 
 def test_refined():
