@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 if TYPE_CHECKING:
-    from edge_mot.loop import Result, track
+    from edge_mot.pipeline import Result, track
     from edge_mot.tracking import Tracker, Tracks
 
 __all__ = ["EdgeMotError", "Result", "Tracker", "Tracks", "track"]

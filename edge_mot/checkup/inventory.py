@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from edge_mot.checkup.finding import Finding
-from edge_mot.errors import EdgeMotError
-from edge_mot.inference.backends import with_way_round
-from edge_mot.inference.cores import usable_cores
-from edge_mot.inference.folders import engines_folder, models_folder
-from edge_mot.inference.gpu import find_gpu, is_jetson
-from edge_mot.inference.nvidia import is_installed, is_supported, load_pycuda, load_tensorrt
-from edge_mot.inference.ort_probe import why_onnxruntime_aborts
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.folders import engines_folder, models_folder
+from edge_mot.core.machine import usable_cores
+from edge_mot.inference.engines.backends import with_way_round
+from edge_mot.inference.engines.gpu import find_gpu, is_jetson
+from edge_mot.inference.engines.nvidia import is_installed, is_supported, load_pycuda, load_tensorrt
+from edge_mot.inference.engines.ort_probe import why_onnxruntime_aborts
 
 _OPENCV_PACKAGES = (
     "opencv-python",

@@ -34,9 +34,9 @@ def write_network(path: Path) -> None:
     import onnx
     from onnx import TensorProto, helper
 
-    from edge_mot.inference import joint
-    from edge_mot.inference.graph import Graph, floats
-    from edge_mot.inference.recipe import Recipe
+    from edge_mot.inference.graph.editing import Graph, floats
+    from edge_mot.inference.models import joint
+    from edge_mot.inference.models.recipe import Recipe
 
     empty = helper.make_graph([], "sample", [], [])
     graph = Graph(helper.make_model(empty, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]))

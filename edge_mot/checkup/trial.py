@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from edge_mot.checkup import sample
 from edge_mot.checkup.finding import Finding
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 _TOLERANCE = 6
 """Pixels by which a box may miss the square. The network looks at every fourth."""
@@ -93,7 +93,7 @@ def _detect(clip: Path, backend: str | None) -> str:
 
 def _track(clip: Path) -> str:
     """From the true boxes, so that it is judged even where the back end is broken."""
-    from edge_mot.loop import track
+    from edge_mot.pipeline import track
 
     boxes = clip.with_name("boxes.txt")
     corners = np.array([sample.true_box(index) for index in range(sample.LENGTH)])

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from edge_mot.cli.options import Backend, Fps, Precision, joined, parse_size
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.training.choices import BACKBONES, Parts, Runtime, Teaching, Training
 
 _NEEDED = ("torch", "torchvision", "timm", "kornia", "ensemble_boxes", "onnxscript")
@@ -79,8 +79,8 @@ def adapt(
     precision: Precision = None,
 ) -> None:
     """Train a small model for one camera from its own unlabelled footage. Run it again to resume."""
-    from edge_mot.loop.job import class_list
-    from edge_mot.loop.models import DEFAULT_MODEL
+    from edge_mot.pipeline.job import class_list
+    from edge_mot.pipeline.models import DEFAULT_MODEL
 
     if output.suffix.lower() != ".onnx" or output.is_dir() or not output.parent.is_dir():
         raise EdgeMotError(f"cannot write {output}: give an .onnx file in a folder that exists")

@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 from edge_mot.cli import options
 from edge_mot.cli.terminal import say
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 if TYPE_CHECKING:
-    from edge_mot.bench import Report
-    from edge_mot.loop import Camera, LiveLoop
+    from edge_mot.pipeline import Camera, LiveLoop
+    from edge_mot.pipeline.bench import Report
 
 _KINDS = (".json", ".png", ".svg")
 
@@ -44,16 +44,16 @@ def bench(
     ca_file: options.CaFile = None,
 ) -> None:
     """Measure the live loop's latency, and how many cameras this machine can hold."""
-    from edge_mot.bench import Report
+    from edge_mot.core.machine import usable_cores
     from edge_mot.cues.choice import CueChoice
     from edge_mot.formats.guard import check_outputs
     from edge_mot.inference import class_indices
-    from edge_mot.inference.cores import usable_cores
-    from edge_mot.loop import Camera, LiveLoop, Models
-    from edge_mot.loop.job import class_list
-    from edge_mot.loop.models import DEFAULT_MODEL
-    from edge_mot.loop.pace import Pace
     from edge_mot.outputs.file import OutputFile
+    from edge_mot.pipeline import Camera, LiveLoop, Models
+    from edge_mot.pipeline.bench import Report
+    from edge_mot.pipeline.job import class_list
+    from edge_mot.pipeline.models import DEFAULT_MODEL
+    from edge_mot.pipeline.pace import Pace
     from edge_mot.video import CameraOptions, open_source
 
     paths = outputs or []
@@ -113,7 +113,7 @@ def _check(paths: list[Path], seconds: float, max_age: float) -> None:
 
 
 def _run(report: "Report", loop: "LiveLoop", camera: "Camera", cameras: int, seconds: float) -> None:
-    from edge_mot.bench import measure
+    from edge_mot.pipeline.bench import measure
 
     for count in range(1, cameras + 1):
         say(f"running {count} camera{'s' * (count > 1)} for {seconds:g} s")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from edge_mot.cli.options import parse_size
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 _USUAL_FRAME = (1920, 1080)
 
@@ -39,10 +39,10 @@ def build(
     """Download a model and build its engine ahead of time, so that tracking starts at once."""
     from edge_mot.cues.choice import CueChoice
     from edge_mot.formats.guard import check_outputs
-    from edge_mot.inference.backends import backend_to_build_for, build_ahead
-    from edge_mot.inference.cache import write_atomically
-    from edge_mot.inference.model import load_model
-    from edge_mot.inference.surgery import Extras, detector_graph
+    from edge_mot.inference.engines.backends import backend_to_build_for, build_ahead
+    from edge_mot.inference.engines.cache import write_atomically
+    from edge_mot.inference.models.loading import load_model
+    from edge_mot.inference.surgery.detector_graph import Extras, detector_graph
 
     if model.lower() == "motion":
         raise EdgeMotError("the motion detector has no weights, so there is nothing to build")

@@ -8,7 +8,7 @@ from typer import Exit, Option
 
 from edge_mot.cli.serve import DEFAULT_CONFIG, ConfigFile
 from edge_mot.cli.terminal import say
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 if TYPE_CHECKING:
     from edge_mot.video import CameraOptions
@@ -23,9 +23,9 @@ def check(
     """Name every mistake in a config, with its fix."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from edge_mot.daemon.config import ConfigError
+    from edge_mot.config.secrets import conceal
+    from edge_mot.config.site import ConfigError
     from edge_mot.daemon.plan import make_plan
-    from edge_mot.daemon.secrets import conceal
 
     try:
         plan = make_plan(path)

@@ -24,8 +24,8 @@ def counts(
     """Print the totals by interval, with the share of each interval in which they were being counted."""
     from rich.cells import cell_len
 
-    from edge_mot.daemon.config import load_config
-    from edge_mot.daemon.history import read_history
+    from edge_mot.config.site import load_config
+    from edge_mot.outputs.store.history import read_history
 
     history = read_history(load_config(path, for_history=True), every, since, until, by_class=by_class)
     header = [

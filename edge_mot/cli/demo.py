@@ -18,8 +18,8 @@ def demo(
     """Track a rendered scene, with no download, and score the tracks."""
     from edge_mot.cli.running import run_to_files
     from edge_mot.demo import CoatDetector, IdentityScore, Scene
-    from edge_mot.loop import Job
     from edge_mot.outputs import needs_pixels
+    from edge_mot.pipeline import Job
 
     paths = outputs or [_unused_name()]
     needs_pixels(paths)  # Refuses a wrong name before the scene is rendered.

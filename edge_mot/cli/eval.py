@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 def evaluate(

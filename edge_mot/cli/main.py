@@ -21,7 +21,7 @@ from edge_mot.cli.service import service
 from edge_mot.cli.terminal import say
 from edge_mot.cli.track import track
 from edge_mot.cli.tune import tune
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
@@ -86,7 +86,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    from edge_mot.video.url import hide_passwords
+    from edge_mot.core.url import hide_passwords
 
     # A URL may have been typed in any argument's place, and messages quote their arguments.
     say(f"error: {hide_passwords(message)}")

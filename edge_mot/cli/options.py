@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 def parse_size(text: str | None, option: str = "--size") -> tuple[int, int] | None:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from edge_mot.cli.options import Fps
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 def refine(

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import typer
 
+from edge_mot.analytics import Counter
 from edge_mot.cli.terminal import Interrupts, progress_bar, say
-from edge_mot.counting import Counter
-from edge_mot.loop import Job, Result
 from edge_mot.outputs import Outputs
+from edge_mot.pipeline import Job, Result
 
 _BACKLOG = 60
 """Live results that may wait for a slow disk."""

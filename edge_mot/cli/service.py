@@ -7,7 +7,7 @@ from typer import Option
 
 from edge_mot.cli.serve import DEFAULT_CONFIG, ConfigFile
 from edge_mot.cli.terminal import say
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 def service(
@@ -24,9 +24,9 @@ def service(
     ] = Path("/"),
 ) -> None:
     """Print or install a systemd unit that serves a config with this installation."""
+    from edge_mot.config.site import Config, load_config
     from edge_mot.daemon import unit
-    from edge_mot.daemon.config import Config, load_config
-    from edge_mot.inference.backends import choose_backend
+    from edge_mot.inference.engines.backends import choose_backend
 
     # The unit may be looked at before the config is written.
     config = Config() if path == DEFAULT_CONFIG and not install and not path.exists() else load_config(path)

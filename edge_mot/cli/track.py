@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from edge_mot.cli import options
 from edge_mot.cli.terminal import say
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 def track(
@@ -69,11 +69,11 @@ def track(
     ] = None,
 ) -> None:
     """Track the objects in a video, and write the tracks or an annotated video."""
+    from edge_mot.analytics import Counter
     from edge_mot.cli.running import run_to_files
-    from edge_mot.counting import Counter
-    from edge_mot.daemon.config import Config, load_config
-    from edge_mot.loop import Job
+    from edge_mot.config.site import Config, load_config
     from edge_mot.outputs import needs_pixels
+    from edge_mot.pipeline import Job
     from edge_mot.video.opening import is_device
     from edge_mot.video.tls import uses_tls
 

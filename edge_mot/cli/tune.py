@@ -25,7 +25,7 @@ def tune(
     whole_bodies: Annotated[bool, Option("--whole-bodies", help="Tune with whole_bodies on.")] = False,
 ) -> None:
     """Search the tracker's settings on labelled sequences, and score them on footage left out."""
-    from edge_mot.errors import EdgeMotError
+    from edge_mot.core.errors import EdgeMotError
     from edge_mot.formats.guard import check_outputs
     from edge_mot.formats.sequence import sequence_files
     from edge_mot.offline.sequences import find_sequences, load_sequence

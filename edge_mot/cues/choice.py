@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 @dataclass(frozen=True)

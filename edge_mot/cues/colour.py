@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot.cues.jit import kernel, part
+from edge_mot.core.jit import kernel, part
 from edge_mot.cues.occlusion import behind_others, lattice, points_in
 from edge_mot.cues.view import Image, View
 

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot._core import Core
+from edge_mot.core.detections import FeatureReadout
 from edge_mot.cues.choice import CueChoice
 from edge_mot.cues.colour import describe_colours
 from edge_mot.cues.motion import FramePair
 from edge_mot.cues.view import Image, View
-from edge_mot.detections import FeatureReadout
 from edge_mot.tracking.inputs import Looks
 from edge_mot.tracking.scores import confident
 from edge_mot.tracking.tuning import Tuning

@@ -7,7 +7,7 @@ cost follows the number of points, and each point can use the levels that suit i
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot.cues.jit import kernel, part
+from edge_mot.core.jit import kernel, part
 from edge_mot.cues.view import LEVELS, Image, Pyramid
 
 Array = NDArray[np.float64]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot.cues.jit import kernel
+from edge_mot.core.jit import kernel
 
 Array = NDArray[np.float64]
 

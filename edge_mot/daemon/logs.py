@@ -8,7 +8,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 
-from edge_mot.daemon.secrets import conceal
+from edge_mot.config.secrets import conceal
 
 _BURST = 5
 _QUIET_SECONDS = 600.0

@@ -9,19 +9,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from edge_mot.daemon.config import Config, ConfigError, camera_key, load_config
-from edge_mot.daemon.mqtt import Broker
-from edge_mot.daemon.schema import MAX_CAMERAS
-from edge_mot.daemon.secrets import reveal
-from edge_mot.errors import EdgeMotError
+from edge_mot.config.schema import MAX_CAMERAS
+from edge_mot.config.secrets import reveal
+from edge_mot.config.site import Config, ConfigError, camera_key, load_config
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.url import is_url
 from edge_mot.inference import class_indices
-from edge_mot.loop import Models
-from edge_mot.loop.job import find_person_class
-from edge_mot.loop.models import DEFAULT_MODEL
+from edge_mot.outputs.mqtt import Broker
+from edge_mot.pipeline import Models
+from edge_mot.pipeline.job import find_person_class
+from edge_mot.pipeline.models import DEFAULT_MODEL
 from edge_mot.video.gstreamer import is_pipeline
 from edge_mot.video.opening import check_options
 from edge_mot.video.tls import read_certificates
-from edge_mot.video.url import is_url
 
 if TYPE_CHECKING:
     import onnx
@@ -135,9 +135,9 @@ def _token(config: Config) -> str | None:
 
 def _read_detector(model: str) -> tuple[Sequence[str], str]:
     """What the model finds, and a text that stands for its recipe and weights, with no download."""
-    from edge_mot.inference.model import load_model
-    from edge_mot.inference.motion import MotionDetector
-    from edge_mot.inference.recipe import built_in_recipe, read_recipe
+    from edge_mot.inference.detectors.motion import MotionDetector
+    from edge_mot.inference.models.loading import load_model
+    from edge_mot.inference.models.recipe import built_in_recipe, read_recipe
 
     if model.lower() == "motion":
         return MotionDetector.class_names, ""
@@ -149,7 +149,7 @@ def _read_detector(model: str) -> tuple[Sequence[str], str]:
 
 
 def _read_reid(path: Path) -> str:
-    from edge_mot.inference.model import read_onnx
+    from edge_mot.inference.models.loading import read_onnx
 
     if not path.is_file():
         raise EdgeMotError(f"there is no file {path}")

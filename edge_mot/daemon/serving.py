@@ -8,25 +8,25 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from edge_mot.counting import Event
+from edge_mot.analytics import Event
+from edge_mot.config.schema import CameraTable
+from edge_mot.config.secrets import conceal
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Size
 from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.metrics import Metrics
-from edge_mot.daemon.mqtt import Publisher
 from edge_mot.daemon.notify import notify, watchdog_period
 from edge_mot.daemon.plan import Plan, make_plan
-from edge_mot.daemon.recorder import Recorder
-from edge_mot.daemon.schema import CameraTable
-from edge_mot.daemon.secrets import conceal
+from edge_mot.daemon.service import STUCK_SECONDS, Site
 from edge_mot.daemon.signals import Signals
-from edge_mot.daemon.site import STUCK_SECONDS, Site
-from edge_mot.daemon.state import State
 from edge_mot.daemon.station import Station
 from edge_mot.daemon.web import WebServer
-from edge_mot.errors import EdgeMotError
 from edge_mot.inference import class_indices
-from edge_mot.loop import Camera, LiveLoop, Result
+from edge_mot.outputs.mqtt import Publisher
+from edge_mot.outputs.store.recorder import Recorder
+from edge_mot.outputs.store.state import State
+from edge_mot.pipeline import Camera, LiveLoop, Result
 from edge_mot.tracking import Tracker
-from edge_mot.video.frame import Size
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
-from edge_mot.counting import Counter, Event, Visit
-from edge_mot.counting.shapes import Shape
-from edge_mot.loop import CameraStatus, Result
+from edge_mot.analytics import Counter, Event, Visit
+from edge_mot.analytics.shapes import Shape
+from edge_mot.pipeline import CameraStatus, Result
 
 _STALE_SECONDS = 5.0
 

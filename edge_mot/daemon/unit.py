@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import edge_mot
-from edge_mot.daemon.config import Config
-from edge_mot.daemon.secrets import CREDENTIALS_DIR, secret_names
-from edge_mot.errors import EdgeMotError
+from edge_mot.config.secrets import CREDENTIALS_DIR, secret_names
+from edge_mot.config.site import Config
+from edge_mot.core.errors import EdgeMotError
 
 USER = "edge-mot"
 _CACHE = "/var/cache/edge-mot"

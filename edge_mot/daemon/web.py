@@ -21,12 +21,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from edge_mot.counting.shapes import ANCHORS
+from edge_mot.analytics.shapes import ANCHORS
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.plan import is_loopback
-from edge_mot.daemon.site import Site
-from edge_mot.daemon.state import LARGEST_ID
-from edge_mot.errors import EdgeMotError
+from edge_mot.daemon.service import Site
+from edge_mot.outputs.store.state import LARGEST_ID
 from edge_mot.outputs.text import frame_record
 
 _MOST_EVENTS = 1000

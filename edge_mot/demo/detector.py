@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from edge_mot.core.detections import Detections
+from edge_mot.core.frame import Frame, Image
 from edge_mot.demo.scene import COAT_AREA, COAT_CENTRE, COATS, stature_at
-from edge_mot.detections import Detections
-from edge_mot.video.frame import Frame, Image
 
 _SHRINK = 2
 _TOLERANCE = 28

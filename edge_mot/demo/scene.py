@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mot.core.frame import Image
 from edge_mot.outputs.encoder import VideoEncoder
 from edge_mot.outputs.file import OutputFile
-from edge_mot.video.frame import Image
 
 _SIZE = (960, 540)
 _FPS = 25

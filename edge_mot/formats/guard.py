@@ -5,7 +5,7 @@ from os import PathLike
 from os.path import realpath
 from pathlib import Path
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 def check_outputs(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.camera_motion import MOTION_FILE
 
 INFO_FILE = "seqinfo.ini"

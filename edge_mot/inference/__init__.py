@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge_mot.inference.classes import class_indices
-from edge_mot.inference.detector import Detector
-from edge_mot.inference.letterbox import Prepared, Size
+from edge_mot.core.classes import class_indices
+from edge_mot.core.detector import Detector
+from edge_mot.inference.models.letterbox import Prepared, Size
 
 if TYPE_CHECKING:
-    from edge_mot.inference.reid import Reid
+    from edge_mot.inference.detectors.reid import Reid
 
 __all__ = ["Detector", "Prepared", "class_indices", "open_detector", "open_reid"]
 
@@ -43,19 +43,19 @@ def open_detector(
         in_flight: How many frames the caller can submit before it collects the first. On a CPU, two raise
             the frame rate, and delay each frame. `Detector.in_flight` says how many will be taken.
     """
-    from edge_mot.inference.backends import check_choices, choose_backend
+    from edge_mot.inference.engines.backends import check_choices, choose_backend
 
     check_choices(backend, precision)
     if min(cameras, in_flight) < 1:
         raise ValueError(f"cameras and in_flight must be 1 or more, not {cameras} and {in_flight}")
     if str(model).lower() == "motion":
-        from edge_mot.inference.motion import MotionDetector
+        from edge_mot.inference.detectors.motion import MotionDetector
 
         return MotionDetector(frame_size, size, cameras)
 
-    from edge_mot.inference.model import load_model
-    from edge_mot.inference.network import NetworkDetector
-    from edge_mot.inference.surgery import Extras, detector_graph
+    from edge_mot.inference.detectors.network import NetworkDetector
+    from edge_mot.inference.models.loading import load_model
+    from edge_mot.inference.surgery.detector_graph import Extras, detector_graph
 
     backend = choose_backend(backend)  # Before the download, so that an unusable GPU is reported at once.
     graph = detector_graph(
@@ -68,8 +68,8 @@ def open_reid(
     path: str | Path, *, backend: str | None = None, precision: str = "fp16", threads: int | None = None
 ) -> "Reid":
     """Load a re-identification network from an ONNX file. The options are those of `open_detector`."""
-    from edge_mot.inference.backends import check_choices, choose_backend
-    from edge_mot.inference.reid import Reid
+    from edge_mot.inference.detectors.reid import Reid
+    from edge_mot.inference.engines.backends import check_choices, choose_backend
 
     check_choices(backend, precision)
     return Reid(Path(path).expanduser(), choose_backend(backend), precision, threads)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.sequence import INFO_FILE, read_sequence_info
 from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, by_frame, read_tracks
 

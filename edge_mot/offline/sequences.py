@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.camera_motion import MOTION_FILE, read_camera_motion
 from edge_mot.formats.sequence import read_sequence_info
-from edge_mot.loop.recorded import RecordedDetector
+from edge_mot.inference.detectors.recorded import RecordedDetector
 from edge_mot.offline.scoring import read_truth
 from edge_mot.offline.table import FRAME, Table
 from edge_mot.tracking import Tracker, Tracks

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.offline.scoring import combined_hota, count
 from edge_mot.offline.sequences import LabelledSequence, replay
 from edge_mot.tracking import Settings, Tracker

@@ -6,8 +6,8 @@ from collections import deque
 import cv2
 import numpy as np
 
-from edge_mot.loop.result import Result
-from edge_mot.video.frame import Image, Size
+from edge_mot.core.frame import Image, Size
+from edge_mot.pipeline.result import Result
 
 Colour = tuple[int, int, int]
 Point = tuple[int, int]

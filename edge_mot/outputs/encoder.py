@@ -5,9 +5,9 @@ from fractions import Fraction
 import av
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Image, Size
 from edge_mot.outputs.file import OutputFile
-from edge_mot.video.frame import Image, Size
 
 _TICK = Fraction(1, 90000)
 _LONGEST_GAP = round(6 * 3600 / _TICK)

@@ -5,7 +5,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 class OutputFile:

@@ -6,13 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
-from edge_mot.counting import Counter
-from edge_mot.errors import EdgeMotError
+from edge_mot.analytics import Counter
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Size
 from edge_mot.formats.guard import check_outputs
-from edge_mot.loop.result import Result
 from edge_mot.outputs.file import OutputFile
 from edge_mot.outputs.text import JsonLinesWriter, MotWriter
-from edge_mot.video.frame import Size
+from edge_mot.pipeline.result import Result
 
 
 class Writer(Protocol):

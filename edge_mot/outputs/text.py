@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from edge_mot.formats.mot import format_row
-from edge_mot.loop.result import Result
 from edge_mot.outputs.file import OutputFile
+from edge_mot.pipeline.result import Result
 
 
 def frame_record(result: Result) -> dict[str, Any]:

@@ -4,14 +4,14 @@ import copy
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from edge_mot.counting import Counter
-from edge_mot.counting.overlay import draw_counts
-from edge_mot.loop.priority import give_way
-from edge_mot.loop.result import Result
+from edge_mot.analytics import Counter
+from edge_mot.core.frame import Size
 from edge_mot.outputs.drawing import Annotator
 from edge_mot.outputs.encoder import VideoEncoder
 from edge_mot.outputs.file import OutputFile
-from edge_mot.video.frame import Size
+from edge_mot.outputs.overlay import draw_counts
+from edge_mot.pipeline.priority import give_way
+from edge_mot.pipeline.result import Result
 
 _MOST_WAITING = 4
 

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from edge_mot._core import Core, checked_motion
+from edge_mot.core.tracks import Tracks
 from edge_mot.cues.choice import CueChoice
 from edge_mot.tracking.inputs import Array, Looks, as_looks, as_rows, as_size, seconds_between
 from edge_mot.tracking.settings import Settings
 from edge_mot.tracking.timeline import Step, Timeline
-from edge_mot.tracking.tracks import Tracks
 from edge_mot.tracking.tuning import Tuning
 
 if TYPE_CHECKING:
+    from edge_mot.core.detections import FeatureReadout
     from edge_mot.cues.evidence import Evidence, Picture
-    from edge_mot.detections import FeatureReadout
 
 
 class Tracker:

@@ -1,7 +1,7 @@
 """Every constant of the tracker's core. They are the same for all scenes; `Settings` has what users change.
 
 Lengths are in sizes of the box, and times in seconds. Costs are on the scale of an IoU.
-scripts/fit_tracker.py searches those in its `RANGES`, and the others are chosen for their meaning.
+scripts/bench/fit_tracker.py searches those in its `RANGES`, and the others are chosen for their meaning.
 """
 
 from dataclasses import dataclass

@@ -10,26 +10,26 @@ from pathlib import Path
 import filelock
 import torch
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.guard import check_outputs
-from edge_mot.inference.backends import choose_backend
-from edge_mot.inference.cache import write_atomically
-from edge_mot.inference.letterbox import check_size
+from edge_mot.inference.engines.backends import choose_backend
+from edge_mot.inference.engines.cache import write_atomically
+from edge_mot.inference.models.letterbox import check_size
 from edge_mot.training import report, summary
-from edge_mot.training.calibration import calibrate
 from edge_mot.training.choices import Runtime, Teaching, Training
 from edge_mot.training.comparison import Trial, run_trial, verdict
-from edge_mot.training.dataset import Dataset, load_dataset
-from edge_mot.training.export import export
-from edge_mot.training.footage import measure
-from edge_mot.training.labelling import Labeller
-from edge_mot.training.labels import read_labels, shows
-from edge_mot.training.network import load_backbone
+from edge_mot.training.labels.clips import read_labels, shows
+from edge_mot.training.labels.footage import measure
+from edge_mot.training.labels.labelling import Labeller
+from edge_mot.training.labels.teachers import single_pass
+from edge_mot.training.network.calibration import calibrate
+from edge_mot.training.network.dataset import Dataset, load_dataset
+from edge_mot.training.network.export import export
+from edge_mot.training.network.joint import load_backbone
+from edge_mot.training.network.randomise import Randomiser, Style, read_styles
+from edge_mot.training.network.schedule import Schedule
+from edge_mot.training.network.trainer import Trainer, choose_device
 from edge_mot.training.progress import Progress
-from edge_mot.training.randomise import Randomiser, Style, read_styles
-from edge_mot.training.schedule import Schedule
-from edge_mot.training.teachers import single_pass
-from edge_mot.training.trainer import Trainer, choose_device
 
 
 @dataclass(frozen=True)

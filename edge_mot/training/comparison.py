@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from statistics import median
 from time import perf_counter
 
-from edge_mot.loop.result import Result
-from edge_mot.loop.step import FrameStep
 from edge_mot.offline.table import FRAME
+from edge_mot.pipeline.camera import FrameStep
+from edge_mot.pipeline.result import Result
 from edge_mot.tracking import Tracker
-from edge_mot.training.hindsight import as_labels
-from edge_mot.training.labels import Clip
-from edge_mot.training.matching import Agreement, agreement
-from edge_mot.training.teachers import View
+from edge_mot.training.labels.clips import Clip
+from edge_mot.training.labels.hindsight import as_labels
+from edge_mot.training.labels.matching import Agreement, agreement
+from edge_mot.training.labels.teachers import View
 from edge_mot.video import open_source
 
 _SAMPLES = 3

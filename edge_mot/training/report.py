@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge_mot.loop.result import Result
 from edge_mot.outputs.drawing import Annotator
+from edge_mot.pipeline.result import Result
 from edge_mot.training.comparison import Trial
 
 _WIDTH = 640

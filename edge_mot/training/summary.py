@@ -3,10 +3,10 @@
 import torch
 
 from edge_mot.training.choices import Teaching, Training
-from edge_mot.training.dataset import Dataset
-from edge_mot.training.labels import Labels
-from edge_mot.training.schedule import Schedule
-from edge_mot.training.trainer import Trainer
+from edge_mot.training.labels.clips import Labels
+from edge_mot.training.network.dataset import Dataset
+from edge_mot.training.network.schedule import Schedule
+from edge_mot.training.network.trainer import Trainer
 
 _FEW_FRAMES = 20
 

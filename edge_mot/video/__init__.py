@@ -1,6 +1,6 @@
 """Sources that yield timestamped frames."""
 
-from edge_mot.video.frame import Frame
+from edge_mot.core.frame import Frame
 from edge_mot.video.opening import open_source
 from edge_mot.video.options import CameraOptions
 from edge_mot.video.source import Source

@@ -13,7 +13,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.video import libgst
 
 # GStreamer's name, FFmpeg's, and the bytes in a pixel of each plane. A converter prefers the first.

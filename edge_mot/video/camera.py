@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import count
 from typing import cast
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame, Image, Size
 from edge_mot.video import stream, v4l2
-from edge_mot.video.frame import Frame, Image, Size
 from edge_mot.video.options import CameraOptions
 from edge_mot.video.source import Source
 from edge_mot.video.timing import Timeline

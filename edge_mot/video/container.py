@@ -12,10 +12,10 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.url import escape_password
 from edge_mot.video import tls
 from edge_mot.video.program_stream import MappedVideo, hides_video
-from edge_mot.video.url import escape_password
 
 # FFmpeg renders text files as video.
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}

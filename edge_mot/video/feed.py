@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from edge_mot.errors import EdgeMotError
-from edge_mot.video.frame import Frame
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame
+from edge_mot.core.url import hide_passwords
 from edge_mot.video.opening import Location, open_source, public_location
 from edge_mot.video.options import NO_OPTIONS, CameraOptions
 from edge_mot.video.source import Source
-from edge_mot.video.url import hide_passwords
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 5.0
 _STEADY_SECONDS = 10.0

@@ -7,13 +7,13 @@ from itertools import count
 from pathlib import Path
 from time import monotonic
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame, Size, shown_size
+from edge_mot.core.url import hide_passwords
 from edge_mot.video import libgst, stream
 from edge_mot.video.appsink import Pipeline, PipelineError, Sample
-from edge_mot.video.frame import Frame, Size, shown_size
 from edge_mot.video.source import Source
 from edge_mot.video.timing import Timeline
-from edge_mot.video.url import hide_passwords
 
 _VALUE = r"""\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s!]+))"""
 _FILE = re.compile(r"\s*filesrc\s[^!]*?\blocation" + _VALUE)

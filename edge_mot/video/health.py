@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edge_mot.video.frame import Frame, Image
+from edge_mot.core.frame import Frame, Image
 
 FROZEN_SECONDS, BLACK_SECONDS = 30.0, 5.0
 _THUMBNAIL = (160, 90)

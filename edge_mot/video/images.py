@@ -7,8 +7,8 @@ from typing import cast
 
 import numpy as np
 
-from edge_mot.errors import EdgeMotError
-from edge_mot.video.frame import Frame, Image
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame, Image
 from edge_mot.video.source import Source
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from edge_mot.core.url import escape_password
 from edge_mot.video import gstreamer, stream
 from edge_mot.video.appsink import PipelineError
 from edge_mot.video.source import Source
-from edge_mot.video.url import escape_password
 
 RELEASE_FILE = Path("/etc/nv_tegra_release")
 DECODER = "nvv4l2decoder"

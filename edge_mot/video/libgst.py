@@ -9,7 +9,7 @@ from ctypes import POINTER, Structure, c_char_p, c_int, c_size_t, c_uint, c_uint
 from functools import cache
 from types import SimpleNamespace
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 STATE_NULL, STATE_PLAYING = 1, 4
 STATE_CHANGE_FAILURE = 0

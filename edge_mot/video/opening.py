@@ -7,7 +7,8 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.url import hide_passwords, is_url, public_name
 from edge_mot.formats.sequence import INFO_FILE, read_sequence_info, sequence_files
 from edge_mot.video import gstreamer, jetson, stream, tls
 from edge_mot.video.camera import CaptureSource
@@ -16,7 +17,6 @@ from edge_mot.video.options import NO_OPTIONS, CameraOptions
 from edge_mot.video.source import BlankSource, Source
 from edge_mot.video.stream import StreamSource
 from edge_mot.video.tunnel import Tunnel
-from edge_mot.video.url import hide_passwords, is_url, public_name
 
 Location = str | int | PathLike[str]
 _HTTPS_PLAYLIST = re.compile(r"https://.*\.(m3u8?|mpd)([?#]|$)", re.IGNORECASE)

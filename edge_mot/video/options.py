@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from os import PathLike
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from av.container import InputContainer
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 
 _VIDEO_IDS = range(0x1E0, 0x1F0)
 _START = b"\0\0\1"

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 
-from edge_mot.video.frame import Frame, Size
+from edge_mot.core.frame import Frame, Size
 from edge_mot.video.options import NO_OPTIONS
 
 ASSUMED_FPS = 30.0

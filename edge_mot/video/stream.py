@@ -15,13 +15,13 @@ import av
 from av.audio.stream import AudioStream
 from av.video.stream import VideoStream
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import UPRIGHT, Frame, Orientation, Size, shown_size
+from edge_mot.core.url import public_name
 from edge_mot.video.container import describe, open_file, open_url, video_stream
-from edge_mot.video.frame import UPRIGHT, Frame, Orientation, Size, shown_size
 from edge_mot.video.source import Source
 from edge_mot.video.timing import Timeline
 from edge_mot.video.tunnel import Tunnel
-from edge_mot.video.url import public_name
 
 TIMEOUT_SECONDS = 10.0
 

@@ -8,8 +8,8 @@ from os import PathLike
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from edge_mot.errors import EdgeMotError
-from edge_mot.video.url import escape_password, is_url, public_name
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.url import escape_password, is_url, public_name
 
 SCHEMES = {"rtsps": ("rtsp", 322), "https": ("http", 443), "rtmps": ("rtmp", 443)}
 """The protocol that runs inside the TLS, and the usual port."""

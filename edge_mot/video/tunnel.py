@@ -14,7 +14,7 @@ import threading
 from contextlib import suppress
 from os import PathLike
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.video.tls import SCHEMES, DistrustError, Peer
 
 _CHUNK = 1 << 16

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from edge_mot.errors import EdgeMotError
-from edge_mot.video.frame import Size
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Size
 
 # The requests of linux/videodev2.h: each one's number, and the 32-bit words in its structure.
 _ENUM_FMT, _ENUM_FRAMESIZES, _ENUM_FRAMEINTERVALS = (2, 16), (74, 11), (75, 13)

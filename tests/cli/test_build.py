@@ -8,11 +8,12 @@ import onnxruntime
 import pytest
 
 from edge_mot.cli.main import main
-from edge_mot.inference import backends, open_detector
-from edge_mot.inference.gpu import Gpu
-from edge_mot.inference.layers import SPATIAL, TEMPORAL
-from edge_mot.inference.pixels import IMAGE
-from edge_mot.inference.surgery import CLASSES, DETECTIONS
+from edge_mot.inference import open_detector
+from edge_mot.inference.engines import backends
+from edge_mot.inference.engines.gpu import Gpu
+from edge_mot.inference.models.pixels import IMAGE
+from edge_mot.inference.surgery.detector_graph import CLASSES, DETECTIONS
+from edge_mot.inference.surgery.layers import SPATIAL, TEMPORAL
 from tests.inference import real, toys
 from tests.inference.fixtures import cache, cores_offline, machine, needs, toy
 

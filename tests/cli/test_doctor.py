@@ -5,7 +5,7 @@ import pytest
 
 from edge_mot.checkup import inventory
 from edge_mot.cli.main import main
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from tests.inference.fixtures import cache, cores_offline, machine
 
 __all__ = ["cache", "cores_offline", "machine"]

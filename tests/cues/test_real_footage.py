@@ -1,4 +1,4 @@
-"""The cues on real video, through `track`. scripts/bench_cues.py measures them in full."""
+"""The cues on real video, through `track`. scripts/bench/cues.py measures them in full."""
 
 from itertools import islice
 

@@ -15,7 +15,7 @@ import requests
 from edge_mot.cli.main import main
 from edge_mot.daemon import serving
 from edge_mot.daemon.station import camera_problem
-from edge_mot.loop import CameraStatus, LiveLoop
+from edge_mot.pipeline import CameraStatus, LiveLoop
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
 from tests.inference import toys
 from tests.rtsp import RtspServer, free_port, wait_for
@@ -225,7 +225,7 @@ def test_a_stuck_engine_starves_the_watchdog_and_ends_the_daemon(tmp_path, syste
 
 
 def test_a_pinned_gpu_that_is_not_there_is_a_failure_and_not_the_cpu(tmp_path, shared):
-    from edge_mot.inference.gpu import find_gpu
+    from edge_mot.inference.engines.gpu import find_gpu
 
     if find_gpu() is not None:
         pytest.skip("needs a machine with no GPU")

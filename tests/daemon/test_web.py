@@ -8,7 +8,7 @@ from selenium.webdriver import ActionChains
 from starlette.datastructures import URL
 from starlette.requests import Request
 
-from edge_mot.daemon.config import load_config
+from edge_mot.config.site import load_config
 from edge_mot.daemon.web import WebServer
 from tests.daemon.browser import open_browser
 from tests.daemon.running import LINE, ZONE, Served, camera, write_parade

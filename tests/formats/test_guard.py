@@ -1,6 +1,6 @@
 import pytest
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.guard import check_outputs
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.mot import format_row, read_rows
 
 CLEAN = "1,-1,10.5,20,30,40,0.9\n2,-1,-3.25,21,30,40,0.8\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.sequence import SequenceInfo, read_sequence_info
 
 CLEAN = "[Sequence]\nname=100% gate\nframeRate=12.5\nseqLength=70\nimWidth=640\nimHeight=480\n"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from edge_mot.inference import ort_probe
+from edge_mot.inference.engines import ort_probe
 from tests.inference import standin, toys
 
 
@@ -42,7 +42,7 @@ def cores_offline(monkeypatch, tmp_path):
     monkeypatch.setattr(ort_probe, "_CORES", cores)
     monkeypatch.setattr(ort_probe, "_TRIAL", ort_probe._TRIAL + "import os; os.abort()")
     monkeypatch.setattr("platform.machine", lambda: "aarch64")
-    for module in ("onnxruntime", "edge_mot.inference.ort_engine"):
+    for module in ("onnxruntime", "edge_mot.inference.engines.ort_engine"):
         monkeypatch.setitem(sys.modules, module, None)
     ort_probe.why_onnxruntime_aborts.cache_clear()
     yield cores

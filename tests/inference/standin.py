@@ -15,9 +15,9 @@ import onnx
 from onnx import TensorProto
 from onnx.helper import make_graph, make_node
 
-from edge_mot.inference.gpu import Gpu
-from edge_mot.inference.ort_probe import why_onnxruntime_aborts
-from edge_mot.inference.precision import widen
+from edge_mot.inference.engines.gpu import Gpu
+from edge_mot.inference.engines.ort_probe import why_onnxruntime_aborts
+from edge_mot.inference.graph.precision import widen
 from tests.inference.elsewhere import RemoteSession, session
 
 

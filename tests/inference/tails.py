@@ -4,9 +4,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from edge_mot.inference.anatomy import grids
-from edge_mot.inference.graph import Graph, floats, ints
-from edge_mot.inference.model import read_onnx
+from edge_mot.inference.graph.editing import Graph, floats, ints
+from edge_mot.inference.models.anatomy import grids
+from edge_mot.inference.models.loading import read_onnx
 
 _TO_CORNERS = floats([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]])
 

@@ -7,8 +7,8 @@ from edge_mot import Tracker
 from edge_mot.offline.refining import refine
 from edge_mot.offline.scoring import combined_hota, count
 from edge_mot.offline.sequences import replay
-from scripts.accuracy_sets import FLOORS, load_set
-from scripts.fast_hota import Truth, combined
+from scripts.bench.accuracy_sets import FLOORS, load_set
+from scripts.bench.fast_hota import Truth, combined
 
 pytest.importorskip("trackeval")
 pytestmark = pytest.mark.usefixtures("shared")

@@ -5,7 +5,7 @@ import pytest
 
 from edge_mot import Tracker
 from edge_mot.kernels import iou_matrix
-from scripts.accuracy_sets import load_set
+from scripts.bench.accuracy_sets import load_set
 from tests.boxes import all_ids, id_of_row, person
 from tests.plain_scenes import detect, plain_scene
 

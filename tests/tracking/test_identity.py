@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_mot import Tracker
-from scripts.accuracy_sets import tracker_with
+from scripts.bench.accuracy_sets import tracker_with
 from tests.boxes import all_ids, id_of_row, person
 
 

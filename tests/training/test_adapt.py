@@ -7,7 +7,7 @@ from edge_mot import track
 from edge_mot.cli.main import main
 from edge_mot.demo import IdentityScore, Scene
 from edge_mot.training.comparison import Trial, verdict
-from edge_mot.training.matching import Agreement
+from edge_mot.training.labels.matching import Agreement
 from tests.daemon.running import Served, camera
 from tests.training.scenery import write_truth
 

@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.video import open_source, program_stream
 from tests.footage import find_square, picture, square_at, write_video
 

@@ -1,7 +1,7 @@
 import cv2
 import pytest
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.video import open_source
 from tests.footage import SIZE, find_square, picture, square_at, write_sequence_info, write_video
 

@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import pytest
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.url import escape_password, hide_passwords, public_name
 from edge_mot.video import open_source, stream
-from edge_mot.video.url import escape_password, hide_passwords, public_name
 from tests.footage import picture, write_video
 
 

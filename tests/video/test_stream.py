@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_mot.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.video import open_source
 from edge_mot.video.timing import Timeline
 from tests.footage import SIZE, find_square, picture, square_at, write_resizing_video, write_video

@@ -19,7 +19,7 @@ from tests.rtsp import program
 
 READER = """
 import itertools, json, sys
-from edge_mot.loop import Job
+from edge_mot.pipeline import Job
 job = Job(json.loads(sys.argv[1]), "motion", **json.loads(sys.argv[2]))
 frames = list(itertools.islice(job.source, 4))
 print(json.dumps([job.source.decoder, frames[0].size, job.source.fps, round(frames[3].time, 3)]))

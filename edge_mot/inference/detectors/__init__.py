@@ -1,0 +1,1 @@
+"""The kinds of `Detector`, and the re-identification network."""

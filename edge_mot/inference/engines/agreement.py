@@ -1,0 +1,143 @@
+"""Checking that a new engine finds what a reference in FP32 finds. FP16 can overflow, with no error."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_mot.core.detector import MIN_SCORE
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.inference.engines.engine import Engine
+from edge_mot.inference.graph.editing import Array
+from edge_mot.inference.surgery.detector_graph import DETECTIONS
+from edge_mot.kernels import nms
+
+log = logging.getLogger(__name__)
+
+_CONFIDENT = 0.5
+_MIN_IOU = 0.9
+_MAX_SCORE_GAP = 0.05
+_MAX_FEATURE_ERROR = 0.1
+_MIN_COSINE = 0.95
+QUERIES_SPARED = 1 / 3
+"""The share of boxes that may differ in a transformer that picks its own queries. Rounding decides which
+make the cut, and each sways the others. An overflow spoils nearly all."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What one frame showed."""
+
+    fault: str | None = None
+    conclusive: bool = True
+
+
+Compare = Callable[[Mapping[str, Array], Mapping[str, Array]], Verdict]
+"""Judges an engine's outputs against the reference's."""
+
+
+class CheckedEngine(Engine):
+    """An engine that is run beside a reference until one frame has settled whether they agree.
+
+    The reference sees every frame until then, since an engine that has gone blind has no boxes to check.
+    """
+
+    def __init__(
+        self, engine: Engine, reference: Engine, compare: Compare, on_agreement: Callable[[], None], fix: str
+    ) -> None:
+        self.description = engine.description
+        self._engine = engine
+        self._reference: Engine | None = reference
+        self._compare, self._on_agreement, self._fix = compare, on_agreement, fix
+
+    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
+        self._engine.submit(inputs, camera)
+        if self._reference is not None:
+            self._reference.submit(inputs, camera)
+
+    def collect(self) -> dict[str, Array]:
+        outputs = self._engine.collect()
+        if self._reference is not None:
+            peer = self._reference.description
+            verdict = self._compare(outputs, self._reference.collect())
+            if verdict.fault:
+                raise EdgeMotError(f"the new engine disagrees with {peer}: {verdict.fault}; {self._fix}")
+            if verdict.conclusive:
+                log.info("the new engine agrees with %s", peer)
+                self._reference.close()
+                self._reference = None
+                self._on_agreement()
+        return outputs
+
+    def close(self) -> None:
+        try:
+            if self._reference is not None:
+                self._reference.close()
+        finally:
+            self._engine.close()
+
+
+def after_nms(candidates: Array) -> NDArray[np.float64]:
+    """One row for each object among a detector graph's candidates, best first."""
+    rows = candidates[candidates[:, 4] >= MIN_SCORE].astype(np.float64)
+    rows = rows[np.isfinite(rows).all(axis=1) & (rows[:, 2:4] > rows[:, :2]).all(axis=1)]
+    return np.asarray(rows[nms(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64))])
+
+
+def compare_detections(
+    outputs: Mapping[str, Array], reference: Mapping[str, Array], spared: float = 0
+) -> Verdict:
+    """Whether each side's confident boxes, after NMS, are among the other's candidates.
+
+    Among candidates, because where two boxes on one object nearly tie, rounding decides which NMS keeps.
+    A share of them, `spared`, need not be.
+    """
+    ours, theirs = outputs[DETECTIONS], reference[DETECTIONS]
+    if not np.isfinite(ours).all() and np.isfinite(theirs).all():
+        return Verdict("its output is not finite")
+    checked = relabelled = 0
+    strays = []
+    for found, others, fault in ((theirs, ours, "it misses"), (ours, theirs, "it invents")):
+        for row in after_nms(found):
+            if row[4] < _CONFIDENT:
+                break
+            matches = (_iou(row, others) >= _MIN_IOU) & (abs(others[:, 4] - row[4]) <= _MAX_SCORE_GAP)
+            if not matches.any():
+                strays.append(
+                    f"{fault} a box of score {row[4]:.2f} at {row[:4].round().astype(int).tolist()}"
+                )
+                continue
+            if len(row) > 6 and not _cosines(row[6:], others[matches, 6:]).max() >= _MIN_COSINE:
+                return Verdict("its embeddings differ")
+            checked += 1
+            relabelled += row[5] not in others[matches, 5]
+    if len(strays) > spared * (checked + len(strays)):
+        return Verdict(strays[0])
+    if 2 * relabelled > checked:  # Two classes can nearly tie as well, but not on most objects.
+        return Verdict("it gives other classes")
+    if checked == 0:  # The picture may be blank, and a blank picture's features are only rounding.
+        return Verdict(conclusive=False)
+    return compare_values({name: outputs[name] for name in outputs if name != DETECTIONS}, reference)
+
+
+def compare_values(outputs: Mapping[str, Array], reference: Mapping[str, Array]) -> Verdict:
+    """Whether each output is the reference's, but for errors that are small beside the values."""
+    for name, values in outputs.items():
+        error = np.linalg.norm(values - reference[name])
+        # At least one in size: a volume against a blank frame is all but zero.
+        if not error <= _MAX_FEATURE_ERROR * max(1.0, float(np.linalg.norm(reference[name]))):
+            return Verdict(f"its {name.rpartition('/')[2]} values differ")
+    return Verdict()
+
+
+def _cosines(vector: Array, others: Array) -> Array:
+    return np.asarray(others @ vector / (np.linalg.norm(others, axis=1) * np.linalg.norm(vector)).clip(1e-12))
+
+
+def _iou(box: Array, others: Array) -> Array:
+    sides = np.minimum(box[2:4], others[:, 2:4]) - np.maximum(box[:2], others[:, :2])
+    shared = sides.clip(0).prod(axis=1)
+    areas = (box[2:4] - box[:2]).prod() + (others[:, 2:4] - others[:, :2]).clip(0).prod(axis=1)
+    return np.asarray(shared / (areas - shared))

@@ -1,0 +1,95 @@
+"""The portable back end: ONNX Runtime on the CPU."""
+
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.machine import engine_threads
+from edge_mot.inference.engines.engine import NO_MEMORY, Engine, Memory
+from edge_mot.inference.graph.editing import Array, declared_dtype, declared_shape
+
+
+def quiet_options(threads: int) -> Any:
+    """Session options for a process that has other work to do, and its own way of reporting errors."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = threads
+    # A spinning thread would take the core that the decoder needs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options
+
+
+def open_session(model: onnx.ModelProto, options: Any) -> Any:
+    """An ONNX Runtime session on the CPU."""
+    try:
+        return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    except Exception as error:  # Its exceptions have no narrower base in common.
+        raise EdgeMotError(f"ONNX Runtime cannot load the model: {' '.join(str(error).split())}") from error
+
+
+class OnnxRuntimeEngine(Engine):
+    """Runs a graph in FP32, on threads of its own.
+
+    Cores that share one run wait for each other after every layer, and for long if a decoder has taken one.
+    With several runs in flight they never wait, so more frames get through, though each takes longer.
+    """
+
+    def __init__(
+        self,
+        model: onnx.ModelProto,
+        threads: int | None = None,
+        memory: Memory = NO_MEMORY,
+        in_flight: int = 1,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be 1 or more, not {threads}")
+        threads = threads or engine_threads()
+        self.in_flight = 1 if memory.carried else min(in_flight, threads)
+        options = quiet_options(threads - self.in_flight + 1)  # Each run brings a thread of its own.
+        options.enable_mem_pattern = False  # Planning ahead takes more memory than reusing what is free.
+        self._session = open_session(model, options)
+        self._output_names = [value.name for value in model.graph.output]
+        self._worker = ThreadPoolExecutor(self.in_flight, "edge-mot-onnxruntime")
+        self._running: deque[Future[list[Array]]] = deque()
+        self._carried = memory.carried
+        kept = [value for value in model.graph.input if value.name in memory.carried]
+        self._kept = [
+            {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in kept}
+            for _ in range(memory.cameras)
+        ]
+        self._camera = 0
+        plural = "s" if threads > 1 else ""
+        self.description = (
+            f"ONNX Runtime {onnxruntime.__version__}, FP32, on the CPU ({threads} thread{plural})"
+        )
+
+    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
+        if len(self._running) == self.in_flight:
+            raise RuntimeError("collect the last run before submitting another")
+        feed = {**inputs, **self._kept[camera]}
+        self._running.append(self._worker.submit(self._session.run, self._output_names, feed))
+        self._camera = camera
+
+    def collect(self) -> dict[str, Array]:
+        if not self._running:
+            raise RuntimeError("nothing has been submitted")
+        running = self._running.popleft()
+        try:
+            outputs = dict(zip(self._output_names, running.result(), strict=True))
+        except Exception as error:
+            raise EdgeMotError(
+                f"ONNX Runtime cannot run the model: {' '.join(str(error).split())}"
+            ) from error
+        self._kept[self._camera] = {name: outputs.pop(output) for name, output in self._carried.items()}
+        return outputs
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        self._session = None
+        self._running.clear()

@@ -1,0 +1,84 @@
+"""Building a TensorRT engine. TensorRT 10.3, 11 and RTX all take these same calls."""
+
+import hashlib
+import logging
+import platform
+import time
+
+import onnx
+
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.inference.engines.cache import CacheEntry
+from edge_mot.inference.engines.gpu import Gpu
+from edge_mot.inference.engines.nvidia import TURING, TensorRT
+from edge_mot.inference.graph.precision import to_half
+
+log = logging.getLogger(__name__)
+
+_BUILDER_SETTINGS = "strongly typed"  # Part of the cache's key: change it whenever `_build` changes.
+
+
+class Plan:
+    """One graph's serialised engine on this machine, which is built only if the cache lacks it.
+
+    A `hurried` one is only to check another against, so it is built quickly and may run slowly.
+    """
+
+    def __init__(
+        self,
+        tensorrt: TensorRT,
+        gpu: Gpu | None,
+        model: onnx.ModelProto,
+        precision: str,
+        hurried: bool = False,
+    ) -> None:
+        self._tensorrt = tensorrt
+        self._precision, self._hurried = precision, hurried
+        self._graph = (to_half(model) if precision == "fp16" else model).SerializeToString()
+        # TensorRT-RTX builds one engine for all cards from Ampere on, and specialises it when it is loaded.
+        self._for_turing = tensorrt.is_rtx and gpu is not None and gpu.capability == TURING
+        device = None if tensorrt.is_rtx or gpu is None else (gpu.name, gpu.capability, gpu.cuda_version)
+        # The graph stands for the weights, size, recipe, precision and surgery.
+        key = hashlib.sha256(self._graph)
+        settings = _BUILDER_SETTINGS, self._for_turing, hurried
+        key.update(repr((tensorrt.name, device, platform.system(), platform.machine(), settings)).encode())
+        self.entry = CacheEntry(key.hexdigest()[:32])
+
+    def get(self, rejected: bytes | None = None) -> bytes:
+        """The engine's bytes. Give those that TensorRT would not load, to have them replaced."""
+        return self.entry.get(self._build, rejected)
+
+    def _build(self) -> bytes:
+        tensorrt, api = self._tensorrt, self._tensorrt.api
+        wait = "" if tensorrt.is_rtx else "; this can take minutes, once"
+        purpose = ", to check the FP16 one against" if self._hurried else ""
+        log.info("building an %s engine with %s%s%s", self._precision.upper(), tensorrt.name, purpose, wait)
+        start = time.monotonic()
+        tensorrt.take_error()
+        try:
+            builder = api.Builder(tensorrt.logger)
+        except (TypeError, RuntimeError) as error:  # The bindings report a null builder as a TypeError.
+            raise EdgeMotError(f"{tensorrt.name} cannot start: {tensorrt.take_error()}") from error
+        # Strong typing takes each layer's precision from the graph. It is the only way in 11 and RTX.
+        network = builder.create_network(1 << int(api.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+        parser = api.OnnxParser(network, tensorrt.logger)
+        if not parser.parse(self._graph):
+            reason = (
+                " ".join(str(parser.get_error(0)).split()) if parser.num_errors else tensorrt.take_error()
+            )
+            raise EdgeMotError(f"{tensorrt.name} cannot read the model: {reason}")
+        config = builder.create_builder_config()
+        if self._hurried:
+            config.builder_optimization_level = 0
+        if self._for_turing:
+            config.num_compute_capabilities = 1
+            config.set_compute_capability(api.ComputeCapability.SM75, 0)
+        plan = builder.build_serialized_network(network, config)
+        if plan is None:
+            reason = tensorrt.take_error()
+            if self._for_turing and self._precision == "fp32":
+                reason += "; on this card it has no FP32 matrix products: "
+                reason += "use FP16, or pip install 'tensorrt<12'"
+            raise EdgeMotError(f"{tensorrt.name} cannot build the model: {reason}")
+        log.info("built the engine in %.1f s", time.monotonic() - start)
+        return bytes(plan)

@@ -1,0 +1,1 @@
+"""Reading, folding and editing any ONNX graph."""

@@ -1,0 +1,1 @@
+"""A model's file and its recipe: downloading, recognising and loading."""

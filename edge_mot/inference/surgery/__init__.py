@@ -1,0 +1,1 @@
+"""Turning an exported detector into the graph that the engines run."""

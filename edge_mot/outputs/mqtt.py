@@ -1,0 +1,306 @@
+"""Publishing to a broker: events by a cursor into the state, retained totals, availability, and tracks."""
+
+import json
+import logging
+import re
+import sqlite3
+import ssl
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from edge_mot.config.schema import MqttTable
+from edge_mot.config.secrets import reveal
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.url import escape_password
+from edge_mot.outputs.store.recorder import Recorder
+from edge_mot.outputs.text import frame_record
+from edge_mot.pipeline import Result
+
+log = logging.getLogger(__name__)
+
+_WINDOW = 20
+_PROBE_SECONDS = 10
+_REFUSED_SECONDS = 10.0
+
+
+def topic_level(name: str) -> str:
+    """A name as one level of a topic: what MQTT would read as structure is percent-encoded."""
+    return re.sub(r"[/+#%$]", lambda match: quote(match[0], safe=""), name)
+
+
+@dataclass(frozen=True)
+class Broker:
+    """Where and how to connect, with the secrets filled in."""
+
+    table: MqttTable = field(repr=False)
+    device: str
+    host: str
+    port: int
+    username: str | None
+    password: str | None = field(repr=False)
+    tls: ssl.SSLContext | None = field(compare=False)
+    certificates: tuple[bytes, ...] = field(repr=False)
+    """What the TLS files hold, so that a reload notices one that has been renewed."""
+
+    @classmethod
+    def from_table(cls, table: MqttTable, device: str) -> "Broker":
+        """Raises EdgeMotError, whose message starts with the key at fault."""
+        try:
+            url = urlsplit(escape_password(reveal(table.url, url=True).strip()))
+            if url.scheme not in ("mqtt", "mqtts") or not url.hostname or url.path.strip("/"):
+                raise ValueError
+            port = url.port or (8883 if url.scheme == "mqtts" else 1883)
+            url.hostname.encode("idna")
+        except ValueError:
+            raise EdgeMotError(
+                "mqtt.url: write it like mqtt://broker:1883, or mqtts://broker:8883 for TLS"
+            ) from None
+        if re.search(r"[+#]|^[$/]|/$", table.prefix):
+            raise EdgeMotError('mqtt.prefix: write a plain topic with no wildcard, such as "site/edge-mot"')
+        username = reveal(table.username) if table.username else url.username and unquote(url.username)
+        password = reveal(table.password) if table.password else url.password and unquote(url.password)
+        if password and not username:
+            raise EdgeMotError("mqtt.username: a password needs a user name; add one")
+        if url.scheme == "mqtt" and (table.ca_file or table.cert_file or table.key_file):
+            raise EdgeMotError("mqtt.url: certificates are given, but it is not TLS; write mqtts://")
+        tls = _tls(table) if url.scheme == "mqtts" else None
+        files = tuple(file.read_bytes() for file in (table.ca_file, table.cert_file) if file)
+        return cls(table, device, url.hostname, port, username, password, tls, files)
+
+    def client(self, name: str) -> paho.Client:
+        protocol = paho.MQTTv5 if self.table.protocol == "5" else paho.MQTTv311
+        client = paho.Client(CallbackAPIVersion.VERSION2, name, protocol=protocol)
+        if self.username:
+            client.username_pw_set(self.username, self.password)
+        if self.tls:
+            client.tls_set_context(self.tls)
+        return client
+
+    def probe(self) -> tuple[bool, str]:
+        """Whether it lets us in, and what happened. It publishes nothing, and displaces no daemon."""
+        client, where = self.client(f"edgemot{uuid.uuid4().hex[:16]}"), f"{self.host}, port {self.port}"
+        answers: list[ReasonCode] = []
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
+        try:
+            client.connect(self.host, self.port, keepalive=_PROBE_SECONDS)
+            until = time.monotonic() + _PROBE_SECONDS
+            while not answers and time.monotonic() < until and client.loop(0.2) == paho.MQTT_ERR_SUCCESS:
+                pass
+            client.disconnect()
+        except OSError as error:
+            return False, f"cannot connect to {where} ({error})"
+        if not answers:
+            return False, f"no MQTT answer from {where}; check the port and TLS"
+        if answers[0].is_failure:
+            return False, f"the broker refuses the connection ({answers[0]})"
+        return True, f"connected to {where}"
+
+
+def _tls(table: MqttTable) -> ssl.SSLContext:
+    if table.key_file and not table.cert_file:
+        raise EdgeMotError("mqtt.cert_file: key_file needs its certificate; add it")
+    key = "ca_file"
+    try:
+        context = ssl.create_default_context(cafile=table.ca_file)
+        key = "cert_file"
+        if table.cert_file:
+            context.load_cert_chain(table.cert_file, table.key_file, password="")
+    except OSError as error:
+        raise EdgeMotError(
+            f"mqtt.{key}: cannot load it ({error.strerror}); give a readable PEM file"
+        ) from None
+    return context
+
+
+class Publisher:
+    """Keeps a connection for ever. An event counts as sent only when the broker has acknowledged it.
+
+    `retained` gives the present payload of each retained topic, by its levels under the device's own.
+    """
+
+    def __init__(
+        self, broker: Broker, recorder: Recorder, retained: Callable[[], dict[tuple[str, ...], str]]
+    ) -> None:
+        self.broker = broker
+        self.connected = self._turned_away = False
+        self._fault: str | None = "not connected yet"
+        self._refusal: str | None = None
+        self._recorder, self._retained = recorder, retained
+        self._answers: dict[int, ReasonCode] = {}
+        self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
+        self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
+        self._published: dict[str, str | None] = dict.fromkeys(recorder.retained)
+        self._frames: dict[str, Result] = {}
+        self._frames_in_flight: dict[str, paho.MQTTMessageInfo] = {}
+        self._refused_until = 0.0
+        self._window = _WINDOW
+        self._wake, self._closing, self._fresh = threading.Event(), threading.Event(), threading.Event()
+
+        self._client = client = broker.client(
+            f"edgemot{recorder.state.meta('identity')[:16]}{quote(broker.device, safe='')}"
+        )
+        client.will_set(self._topic("availability"), "offline", qos=1, retain=True)
+        client.reconnect_delay_set(1, 15)
+        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
+        client.on_connect_fail, client.on_publish = self._on_connect_fail, self._on_publish
+        client.connect_async(broker.host, broker.port, keepalive=20)
+        client.loop_start()
+        self.thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+        self.thread.start()
+
+    @property
+    def error(self) -> str | None:
+        return self._refusal or self._fault
+
+    def wake(self) -> None:
+        """There is something new in the state."""
+        self._wake.set()
+
+    def offer(self, result: Result) -> None:
+        """Publish a frame's tracks, unless a newer frame comes before the connection has room."""
+        if self.broker.table.tracks and self.connected:
+            self._frames[result.camera] = result
+            self._wake.set()
+
+    def close(self, timeout: float) -> None:
+        """Say goodbye if that can be done in time. Otherwise the broker sends the last will."""
+        self._closing.set()
+        self._wake.set()
+        self.thread.join(timeout)
+
+    def _topic(self, *levels: str) -> str:
+        return "/".join([self.broker.table.prefix, *map(topic_level, (self.broker.device, *levels))])
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            self._wake.wait(0.5)
+            self._wake.clear()
+            self._take_answers()
+            if self.connected:
+                self._send_retained()
+                self._send_events()
+                self._send_frames()
+        if self.connected:
+            with suppress(RuntimeError):  # The connection has just gone.
+                self._client.publish(self._topic("availability"), "offline", 1, retain=True).wait_for_publish(
+                    1
+                )
+        self._client.disconnect()
+
+    def _take_answers(self) -> None:
+        while self._events and self._events[0][0] in self._answers:
+            message, event_id = self._events.pop(0)
+            if (answer := self._answers.pop(message)).is_failure:
+                self._refused_until = time.monotonic() + _REFUSED_SECONDS
+                self._refusal = f"the broker refuses events ({answer}); allow writing to {self._topic()}/#"
+                log.warning("mqtt: %s", self._refusal)
+            elif event_id == self._recorder.sent + 1:  # The cursor never passes one that was refused.
+                self._recorder.mark_sent(event_id)
+                self._refusal = None
+        for message in self._states.keys() & self._answers.keys():
+            topic = self._states.pop(message)
+            if (answer := self._answers.pop(message)).is_failure:
+                log.warning("mqtt: the broker refuses %s (%s)", topic, answer)
+        for message in self._answers.keys() - {message for message, _ in self._events} - self._states.keys():
+            del self._answers[message]  # A frame's tracks.
+
+    def _send_events(self) -> None:
+        sent = self._recorder.sent
+        room = 0 if self._events else self._window - len(self._states)
+        if room < 1 or sent >= self._recorder.last_event or time.monotonic() < self._refused_until:
+            return
+        try:
+            events = self._recorder.state.events(sent, room)
+        except sqlite3.Error as error:
+            log.error("mqtt: cannot read the events: %s", error)
+            return
+        oldest = events[0]["id"] if events else self._recorder.last_event + 1
+        if oldest > sent + 1:
+            log.warning("mqtt: %d events passed retention_days before they could be sent", oldest - sent - 1)
+            self._recorder.mark_sent(oldest - 1)
+        for event in events:  # paho sends these again after a reconnection, until they are answered.
+            message = self._client.publish(self._topic("events"), json.dumps(event), qos=1)
+            self._events.append((message.mid, event["id"]))
+
+    def _send_retained(self) -> None:
+        if self._states:
+            return
+        payloads = {("availability",): "online"} | self._retained()
+        wanted = {self._topic(*levels): text for levels, text in payloads.items()}
+        # Stored, so that a later run can clear those of a camera or a device name that has gone.
+        self._recorder.mark_retained(self._published.keys() | wanted.keys())
+        # An empty payload clears a topic.
+        changes = dict.fromkeys(self._published.keys() - wanted.keys(), "")
+        if self._fresh.is_set():
+            self._fresh.clear()
+            self._published = dict.fromkeys(self._published)
+        changes |= {topic: text for topic, text in wanted.items() if self._published.get(topic) != text}
+        for topic, text in list(changes.items())[: max(0, self._window - len(self._events))]:
+            self._states[self._client.publish(topic, text, qos=1, retain=True).mid] = topic
+            self._published.pop(topic, None)
+            if text:
+                self._published[topic] = text
+
+    def _send_frames(self) -> None:
+        for camera in list(self._frames):
+            last = self._frames_in_flight.get(camera)
+            with suppress(RuntimeError):  # The last one was lost with its connection.
+                if last is not None and not last.is_published():
+                    continue
+            result = self._frames.pop(camera)
+            if result.tracks.ids.max(initial=0) < self._recorder.safe_ids.get(camera, 0):
+                record = json.dumps({"device": self.broker.device} | frame_record(result))
+                self._frames_in_flight[camera] = self._client.publish(self._topic(camera, "tracks"), record)
+
+    def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, properties: Any) -> None:
+        if self._closing.is_set():  # Or it would fight its successor for the client ID, for ever.
+            self._client.disconnect()
+            return
+        self._turned_away = reason.is_failure
+        if reason.is_failure:
+            self._fail(f"the broker refuses the connection ({reason})")
+            return
+        log.info("mqtt: connected to %s, port %d", self.broker.host, self.broker.port)
+        # A broker may hang up on a client that has more unanswered than it allows, and paho does not look.
+        self._window = min(_WINDOW, getattr(properties, "ReceiveMaximum", _WINDOW))
+        self._frames_in_flight = {}
+        self._fresh.set()
+        self.connected, self._fault = True, None
+        self._wake.set()
+
+    def _on_connect_fail(self, _client: Any, _data: Any) -> None:
+        # paho passes no cause, but calls this while it handles the exception.
+        self._fail(f"cannot connect to {self.broker.host}, port {self.broker.port} ({sys.exc_info()[1]})")
+
+    def _on_disconnect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
+        was_connected, self.connected = self.connected, False
+        if self._closing.is_set() or self._turned_away:
+            return
+        if was_connected:
+            self._fail(f"the connection was lost ({reason}); events wait in the state")
+        else:
+            self._fail(
+                f"no MQTT answer from {self.broker.host}, port {self.broker.port}; check the port and TLS"
+            )
+
+    def _on_publish(
+        self, _client: Any, _data: Any, message: int, reason: ReasonCode, _properties: Any
+    ) -> None:
+        self._answers[message] = reason
+        self._wake.set()
+
+    def _fail(self, error: str) -> None:
+        if error != self._fault:
+            log.warning("mqtt: %s", error)
+        self._fault = error

@@ -1,0 +1,1 @@
+"""The SQLite file of events and totals: writing it, and reading its history."""

@@ -1,0 +1,57 @@
+"""What has happened since the last write to the state."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from edge_mot.analytics.totals import Event, Sum
+
+BUCKET_SECONDS = 300
+"""Totals are kept for each five minutes, which every time zone's offset is a multiple of."""
+
+MOST_SUMS = 100_000
+"""A batch that a full disk holds up keeps no more sums by time than this."""
+
+EventRow = tuple[float, str, str, str, str, str, str, int, float | None]
+VisitKey = tuple[str, str, str, int]
+
+
+def bucket_of(time: float) -> int:
+    return int(time // BUCKET_SECONDS) * BUCKET_SECONDS
+
+
+@dataclass
+class Batch:
+    """It is written whole or not at all."""
+
+    events: list[EventRow] = field(default_factory=list)
+    sums: defaultdict[tuple[int | None, str, str, str, str, str], Sum] = field(
+        default_factory=lambda: defaultdict(Sum)
+    )
+    """By bucket, camera, kind, name, direction and class. With no bucket, they add to the totals alone."""
+    opened: list[VisitKey] = field(default_factory=list)
+    closed: list[VisitKey] = field(default_factory=list)
+    tracked: defaultdict[tuple[int, str, str, str], float] = field(default_factory=lambda: defaultdict(float))
+    """Seconds, by bucket, camera, kind and name. Zero says that it was served, and its camera was down."""
+    next_ids: dict[str, int] = field(default_factory=dict)
+    sent: int | None = None
+    """The last event that the broker has taken."""
+    retained: list[str] | None = None
+    """The topics that the broker may be keeping."""
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.sums) + len(self.tracked) >= MOST_SUMS
+
+    def add(self, device: str, camera: str, event: Event, time: float, *, sums_only: bool = False) -> None:
+        what = event.kind, event.name, event.direction, event.class_name
+        if not sums_only:
+            self.events.append((time, device, camera, *what, event.track_id, event.dwell))
+        self.sums[(None if self.is_full else bucket_of(time), camera, *what)] += Sum.of(event)
+        if event.kind == "zone":
+            key = camera, event.name, event.class_name, event.track_id
+            if event.direction == "in":
+                self.opened.append(key)
+            elif key in self.opened:
+                self.opened.remove(key)
+            else:
+                self.closed.append(key)

@@ -1,0 +1,151 @@
+"""Writing to the state off the frame loop, so that no disk ever delays a frame."""
+
+import logging
+import sqlite3
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+
+from edge_mot.analytics import Event
+from edge_mot.analytics.shapes import Shape
+from edge_mot.outputs.store.batch import Batch, bucket_of
+from edge_mot.outputs.store.state import State
+
+log = logging.getLogger(__name__)
+
+MOST_WAITING = 50_000
+_BATCH_SECONDS = 0.5
+_IDLE_SECONDS = 30.0
+_IDS_AHEAD = 1000
+_PRUNED_AT_ONCE = 2000
+
+
+class Recorder:
+    """Takes events from any thread. `totals`, `last_event` and `safe_ids` tell only of what is on the disk.
+
+    While the disk refuses, up to `most_waiting` events wait in memory. Later ones add to the totals only.
+    """
+
+    def __init__(self, state: State, retention_days: float, most_waiting: int = MOST_WAITING) -> None:
+        self.state = state
+        self.retention_days = retention_days
+        self.on_written: Callable[[], None] = lambda: None
+        self.totals = state.totals()
+        self.last_event = state.last_event()
+        self.safe_ids = state.next_ids()
+        """For each camera: no ID below this will be given again, whatever happens now."""
+        self.sent: int = state.meta("sent")
+        self.retained = state.retained()
+        self.error: str | None = None
+        self.waiting = self.dropped = 0
+        self._most_waiting = most_waiting
+        self._next_ids, self._reserved = dict(self.safe_ids), dict(self.safe_ids)
+        # Retention goes by time spent running, since the wall clock may jump by decades.
+        self._running_offset: float = state.meta("running") - time.monotonic()
+        self._pending = Batch()
+        self._unsaved: tuple[Batch, str] | None = None
+        self._lock, self._flushing, self._closing = threading.Lock(), threading.Lock(), threading.Event()
+        self.thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self.thread.start()
+
+    def record(self, device: str, camera: str, events: Sequence[Event], last_id: int) -> None:
+        """Note one frame's events, and the highest track ID on it."""
+        with self._lock:
+            self._note_id(camera, last_id)
+            for event in events:
+                full = self.waiting >= self._most_waiting
+                self._pending.add(device, camera, event, time.time(), sums_only=full)
+                self.dropped += full
+                self.waiting += not full
+
+    def first_id(self, camera: str) -> int:
+        """Where a new tracker's IDs start."""
+        with self._lock:
+            self._note_id(camera, 0)
+            return self._next_ids[camera]
+
+    def tracked(self, camera: str, shapes: Iterable[Shape], seconds: float) -> None:
+        """Note that these are being served, and have counted for so many more seconds."""
+        bucket = bucket_of(time.time())
+        with self._lock:
+            if not self._pending.is_full:
+                for shape in shapes:
+                    self._pending.tracked[bucket, camera, shape.kind, shape.name] += seconds
+
+    def mark_retained(self, topics: Iterable[str]) -> None:
+        with self._lock:
+            if (listed := sorted(topics)) != self.retained:
+                self.retained = self._pending.retained = listed
+
+    def mark_sent(self, event_id: int) -> None:
+        with self._lock:
+            self.sent = self._pending.sent = event_id
+
+    def flush(self) -> bool:
+        """Write all that waits, and say whether it worked."""
+        with self._flushing:
+            if self._unsaved is not None and not self._save(*self._unsaved):
+                return False
+            with self._lock:
+                batch, self._pending = self._pending, Batch()
+            self._unsaved = batch, uuid.uuid4().hex
+            return self._save(*self._unsaved)
+
+    def close(self, timeout: float) -> bool:
+        """Write what is left, and say whether all was saved in time. The state stays open."""
+        self._closing.set()
+        self.thread.join(timeout)
+        return not self.thread.is_alive() and self.error is None
+
+    def _note_id(self, camera: str, last_id: int) -> None:
+        next_id = self._next_ids[camera] = max(self._next_ids.get(camera, 1), last_id + 1)
+        if self._reserved.get(camera, 0) < next_id + _IDS_AHEAD // 2:
+            self._reserved[camera] = self._pending.next_ids[camera] = next_id + _IDS_AHEAD
+
+    def _running(self) -> float:
+        return self._running_offset + time.monotonic()
+
+    def _run(self) -> None:
+        flushed = time.monotonic()
+        prune = True
+        while not self._closing.wait(_BATCH_SECONDS):
+            pending, idle = self._pending, time.monotonic() - flushed
+            if (
+                pending.sums
+                or pending.next_ids
+                or pending.retained
+                or self.error
+                or idle > (2 if pending.sent else _IDLE_SECONDS)
+            ):
+                self.flush()
+                flushed, prune = time.monotonic(), True
+            if prune:
+                prune = self._prune()
+        self.flush()
+
+    def _prune(self) -> bool:
+        try:
+            deleted = self.state.prune(self._running() - self.retention_days * 86_400, _PRUNED_AT_ONCE)
+        except sqlite3.Error:  # The next write meets the same fault, and reports it.
+            return False
+        return deleted == _PRUNED_AT_ONCE
+
+    def _save(self, batch: Batch, name: str) -> bool:
+        try:
+            self.state.write(batch, name, self._running(), time.time())
+            if batch.sums:
+                self.totals, self.last_event = self.state.totals(), self.state.last_event()
+        except sqlite3.Error as error:
+            if str(error) != self.error:
+                log.error("storage: cannot write %s: %s; events wait in memory", self.state.path, error)
+            self.error = str(error)
+            return False
+        if self.error:
+            log.warning("storage: writing again; %d events have been counted but not kept", self.dropped)
+        self._unsaved = self.error = None
+        self.safe_ids = self.safe_ids | batch.next_ids
+        with self._lock:
+            self.waiting -= len(batch.events)
+        self.on_written()
+        return True

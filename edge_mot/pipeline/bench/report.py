@@ -1,0 +1,96 @@
+"""The runs as a verdict, a table, JSON and a plot."""
+
+import dataclasses
+import io
+import json
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from edge_mot.pipeline.bench.measure import Run, Spread
+
+FORMAT_VERSION = 1
+LEAST_WITHIN_BUDGET, LEAST_PACE = 0.99, 0.97
+
+
+@dataclass
+class Report:
+    """Runs of 1, 2, 3… cameras."""
+
+    source: str
+    detector: str
+    cores: int
+    max_age_ms: float
+    runs: list[Run] = field(default_factory=list)
+
+    def faults(self, run: Run) -> list[str]:
+        """Why the machine does not hold this many cameras."""
+        checks = {
+            f"under {LEAST_WITHIN_BUDGET:.0%} within budget": run.within_budget < LEAST_WITHIN_BUDGET,
+            f"p99 detection age over {self.max_age_ms:g} ms": run.detection_age_ms.p99 > self.max_age_ms,
+            "decoding falls behind": run.pace < LEAST_PACE,
+        }
+        return [fault for fault, found in checks.items() if found]
+
+    @property
+    def cameras_held(self) -> int:
+        return len(list(takewhile(lambda run: not self.faults(run), self.runs)))
+
+    def verdict(self) -> str:
+        held = self.cameras_held
+        cameras = f"{held} such camera{'s' * (held != 1)}"
+        if held == len(self.runs):
+            return f"This machine holds at least {cameras}; raise --cameras to find its limit."
+        return f"This machine holds {cameras}. With {held + 1}: {', '.join(self.faults(self.runs[held]))}."
+
+    def table(self) -> str:
+        """A column for each number of cameras."""
+        counts = {
+            "cameras": "{0.cameras}",
+            "budget, ms": "{0.budget_ms:.1f}",
+            "frames": "{0.frames}",
+            "within budget": "{0.within_budget:.2%}",
+            "late": "{0.late}",
+            "dropped": "{0.dropped}",
+            "without flow": "{0.shed}",
+            "pace": "{0.pace:.2f}",
+            "detections a second": "{0.detections_per_second:.1f}",
+            "CPU, % of a core": "{0.cpu_percent:.0f}",
+            "memory, MB": "{0.memory_mb:.0f}",
+        }
+        rows = {name: [form.format(run) for run in self.runs] for name, form in counts.items()}
+        rows["ms"] = ["p50    p99    max"] * len(self.runs)
+        rows["frame to result"] = [_cell(run.latency_ms) for run in self.runs]
+        rows["detection age"] = [_cell(run.detection_age_ms) for run in self.runs]
+        for stage in dict.fromkeys(stage for run in self.runs for stage in run.stages_ms):
+            rows[f"  {stage}"] = [_cell(run.stages_ms.get(stage)) for run in self.runs]
+        return "\n".join(f"{name:20}" + "".join(f"{cell:>23}" for cell in row) for name, row in rows.items())
+
+    def to_json(self) -> bytes:
+        document = {"format": FORMAT_VERSION, "cameras_held": self.cameras_held, **dataclasses.asdict(self)}
+        return json.dumps(document, indent=2).encode() + b"\n"
+
+    def plot(self, kind: str) -> bytes:
+        """Latency and detection age against the number of cameras, as a "png" or "svg"."""
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(10, 4), layout="constrained")
+        counts = [run.cameras for run in self.runs]
+        panels = (
+            ("Frame to result", [run.latency_ms for run in self.runs], "budget", self.runs[0].budget_ms),
+            ("Detection age", [run.detection_age_ms for run in self.runs], "limit", self.max_age_ms),
+        )
+        for axes, (title, spreads, limit_name, limit) in zip(figure.subplots(1, 2), panels, strict=True):
+            for name in ("max", "p99", "p50"):
+                axes.plot(counts, [getattr(spread, name) for spread in spreads], "o-", label=name)
+            axes.axhline(limit, color="black", linestyle="--", label=limit_name)
+            axes.set(title=title, xlabel="cameras", ylabel="ms", xticks=counts, ylim=(0, None))
+            axes.grid(alpha=0.3)
+            axes.legend()
+        figure.suptitle(f"{self.source}\n{self.verdict()}", fontsize=10, parse_math=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format=kind, dpi=120)
+        return picture.getvalue()
+
+
+def _cell(spread: Spread | None) -> str:
+    return "" if spread is None else f"{spread.p50:7.1f}{spread.p99:7.1f}{spread.max:7.1f}"

@@ -1,0 +1,1 @@
+"""From unlabelled footage to model-labelled sequences."""

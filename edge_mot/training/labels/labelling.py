@@ -1,0 +1,186 @@
+"""Labels without labelling: a folder of model-labelled sequences, made in steps that a kill does not undo."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.formats.mot import read_rows
+from edge_mot.inference.engines.cache import write_atomically
+from edge_mot.offline.sequences import TRUTH_FILE
+from edge_mot.offline.table import CLASS, SCORE, by_frame
+from edge_mot.training.choices import Runtime, Teaching
+from edge_mot.training.labels.clips import NAMES_FILE, Labels, corners, write_labels
+from edge_mot.training.labels.footage import Cut, Video, plan_cuts, save_cuts
+from edge_mot.training.labels.guide import Guide, find_guide
+from edge_mot.training.labels.hindsight import label_tracks, with_doubts
+from edge_mot.training.labels.origin import read_origin, write_origin
+from edge_mot.training.labels.teachers import Rows, fuse, load_teachers, open_views, student_classes
+from edge_mot.training.labels.thresholds import search_threshold, split_scores
+from edge_mot.training.progress import Progress
+from edge_mot.video import open_source
+
+DETECTIONS_FILE = Path("det", "det.txt")
+_PARTIAL_FILE = Path("det", "partial.txt")
+
+
+class Labeller:
+    """Labels videos into `folder`. Finished labels there are never replaced: they may have been corrected."""
+
+    def __init__(
+        self,
+        videos: Sequence[Video],
+        teaching: Teaching,
+        classes: Sequence[str] | None,
+        folder: Path,
+        runtime: Runtime,
+        progress: Progress,
+    ) -> None:
+        teachers = load_teachers(teaching.teachers)
+        self.classes = student_classes(teachers, classes)
+        self.model_files = [file for teacher in teachers for file in teacher.files]
+        self._teaching, self._folder, self._runtime, self._progress = teaching, folder, runtime, progress
+        self._cuts = plan_cuts(videos, teaching.frames, folder)
+
+    def run(self, known: Labels | None) -> None:
+        """`known` are labels of some of the frames, by which their videos' thresholds are searched."""
+        groups = [list(cuts) for _, cuts in groupby(self._cuts, lambda cut: cut.video.name)]
+        guides = [find_guide(cuts, known, self.classes) if known else None for cuts in groups]
+        if known and not any(guides):
+            raise EdgeMotError(
+                "none of the frames in --labels is among those to be labelled; name each sequence's folder "
+                "as its video is named, and give a long video more --frames"
+            )
+        requests = [self._request(cuts[0].video, guide) for cuts, guide in zip(groups, guides, strict=True)]
+        self._make_room({c.folder: r for cuts, r in zip(groups, requests, strict=True) for c in cuts})
+        for cuts, guide, request in zip(groups, guides, requests, strict=True):
+            name = cuts[0].video.name
+            if all((cut.folder / TRUTH_FILE).exists() for cut in cuts):
+                self._progress.say(f"{name}: keeping the labels in {self._folder}")
+                continue
+            frames, video = sum(len(cut.frames) for cut in cuts), cuts[0].video
+            self._progress.say(f"{name}: labelling {frames} of the {video.length} frames of {video.path}")
+            if missing := [cut for cut in cuts if not cut.is_saved]:
+                with self._progress.counting(f"{name}: reading", missing[-1].frames.stop) as advance:
+                    save_cuts(video, missing, request, advance)
+            self._detect([cut for cut in cuts if not (cut.folder / DETECTIONS_FILE).exists()])
+            self._label(cuts, guide)
+
+    def _request(self, video: Video, guide: Guide | None) -> str:
+        """In words, all that a video's labels depend on."""
+        names = ", ".join(Path(teacher).name for teacher in self._teaching.teachers)
+        size = "x".join(map(str, self._teaching.size or ["the usual size"]))
+        guided = ", guided by --labels" if guide else ""
+        return (
+            f"{', '.join(self.classes)} in {video.name} ({video.length} frames at {video.fps:g} fps, "
+            f"--frames {self._teaching.frames}), by {names} at {size}{guided}; "
+            f"fingerprint {_fingerprint(self.model_files, video, guide)}"
+        )
+
+    def _make_room(self, requests: dict[Path, str]) -> None:
+        """Another run's sequences are removed if they hold no labels, and are otherwise a reason to stop."""
+        folders = [path for path in sorted(self._folder.glob("*")) if path.is_dir() and any(path.iterdir())]
+        stale = [folder for folder in folders if _is_stale(folder, requests)]
+        for folder in stale:
+            self._progress.say(f"removing {folder}, which another run left with no labels")
+            shutil.rmtree(folder)
+
+    def _detect(self, cuts: list[Cut]) -> None:
+        if not cuts:
+            return
+        video = cuts[0].video
+        with ExitStack() as stack:
+            views = open_views(stack, self._teaching, video.size, self.classes, self._runtime)
+            self._progress.say(f"{video.name}: {len(views)} views a frame; {views[0].detector.description}")
+            starts = [_resume(cut.folder / _PARTIAL_FILE) for cut in cuts]
+            if any(starts):
+                self._progress.say(f"{video.name}: resuming")
+            total = sum(len(cut.frames) for cut in cuts) - sum(starts)
+            with self._progress.counting(f"{video.name}: detecting", total) as advance:
+                for cut, start in zip(cuts, starts, strict=True):
+                    with open_source(cut.folder) as source, (cut.folder / _PARTIAL_FILE).open("a") as file:
+                        for frame in islice(source, start, None):
+                            rows = fuse([view.detect(frame).rows for view in views], video.size)
+                            file.write(_detection_lines(frame.index, rows))
+                            file.flush()
+                            advance()
+                    (cut.folder / _PARTIAL_FILE).replace(cut.folder / DETECTIONS_FILE)
+
+    def _label(self, cuts: list[Cut], guide: Guide | None) -> None:
+        video, found = cuts[0].video, [_read_detections(cut) for cut in cuts]
+        if guide is None:
+            threshold = split_scores(np.concatenate([rows[:, 4] for frames in found for rows in frames]))
+            reason = "from its scores"
+        else:
+            threshold = search_threshold(lambda value: guide.f1(cuts, found, value))
+            reason = f"searched: F1 {100 * guide.f1(cuts, found, threshold):.1f} on the labelled frames"
+        self._progress.say(f"{video.name}: score threshold {threshold:.2f}, {reason}")
+        for cut, detections in zip(cuts, found, strict=True):
+            if not (cut.folder / TRUTH_FILE).exists():
+                with open_source(cut.folder) as source:
+                    images = (frame.bgr() for frame in source)
+                    table = label_tracks(detections, threshold, video.fps, video.size, images)
+                table = with_doubts(table, detections, threshold)
+                if not len(table) and (origin := read_origin(cut.folder)):
+                    write_origin(cut.folder, origin._replace(found_nothing=True))
+                write_labels(cut.folder, table, self.classes)
+
+
+def _is_stale(folder: Path, requests: dict[Path, str]) -> bool:
+    """Whether a sequence is another run's, and holds nothing of the user's. Raises if it is in the way."""
+    origin, truth = read_origin(folder), folder / TRUTH_FILE
+    files = [file for file in truth.parent.glob("[!.]*") if file != folder / NAMES_FILE]
+    if origin and origin.request == requests.get(folder):
+        if files and not truth.exists():
+            raise EdgeMotError(
+                f"{truth} is missing, but {files[0].name} is there: rename it, or move it away"
+            )
+        return False
+    if origin and (not files or (origin.found_nothing and not any(file.stat().st_size for file in files))):
+        return True
+    if origin and origin.request in requests.values():
+        raise EdgeMotError(f"{folder} is not one of this run's sequences; if it is a copy, move it away")
+    raise EdgeMotError(
+        f"{folder} holds other labels than this run would make, perhaps corrected ones. "
+        "Choose another --output, move them away, or train from them alone with --labels.\n"
+        f"  There: {origin.request if origin else 'not from edge-mot adapt'}\n"
+        f"  Asked: {requests.get(folder) or '; and '.join(dict.fromkeys(requests.values()))}"
+    )
+
+
+def _fingerprint(model_files: Sequence[Path], video: Video, guide: Guide | None) -> str:
+    """Of the teachers and the guide, and of samples of the footage, which may be too large to read twice."""
+    digest = hashlib.sha256(b"" if guide is None else guide.table.tobytes())
+    for file in model_files:
+        digest.update(file.read_bytes())
+    files = [file for file in video.files if file.suffix != ".txt" and file.is_file()]
+    for file in files[:: len(files) // 20 + 1]:
+        with file.open("rb") as stream:
+            digest.update(stream.read(1 << 22) + str(file.stat().st_size).encode())
+    return digest.hexdigest()[:12]
+
+
+def _detection_lines(index: int, rows: Rows) -> str:
+    return "".join(
+        f"{index + 1},-1,{x1:.2f},{y1:.2f},{x2 - x1:.2f},{y2 - y1:.2f},{score:.3f},{kind:.0f},-1,-1\n"
+        for x1, y1, x2, y2, score, kind in rows.tolist()
+    )
+
+
+def _read_detections(cut: Cut) -> list[Rows]:
+    frames = by_frame(read_rows(cut.folder / DETECTIONS_FILE), np.arange(1, len(cut.frames) + 1))
+    return [np.column_stack([corners(rows), rows[:, [SCORE, CLASS]]]) for rows in frames]
+
+
+def _resume(partial: Path) -> int:
+    """How many frames a killed run finished. The last one in its file may be cut short, and is dropped."""
+    partial.parent.mkdir(exist_ok=True)
+    lines = partial.read_text().split("\n")[:-1] if partial.exists() else []
+    last = lines[-1].partition(",")[0] if lines else "1"
+    write_atomically(partial, "".join(f"{x}\n" for x in lines if not x.startswith(f"{last},")).encode())
+    return int(last) - 1

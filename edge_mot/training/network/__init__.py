@@ -1,0 +1,1 @@
+"""The joint network, its training and its export."""

@@ -1,0 +1,136 @@
+"""Batches of random crops. A step's batch depends on the seed and the step's number alone."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils import data
+
+from edge_mot.training.network.dataset import Dataset, Shot
+from edge_mot.training.network.randomise import Randomiser
+from edge_mot.training.network.targets import make_targets
+
+_ON_OBJECTS = 0.7
+"""The share of crops that are placed on an object. The others fall anywhere, and teach the background."""
+_LEAST_INSIDE = 0.7
+"""An object of which a crop shows less is neither taught nor held against the network."""
+_ZOOMS = np.log([0.75, 1.7])
+"""Wide, as somebody will come nearer to the camera than anybody did in the footage."""
+_DEGREES = 8.0
+_UNPAIRED = 0.15
+"""The share of crops that come as a camera's first frame does, with nothing before."""
+_STALE = 0.1
+"""The share of pairs whose other frame is from any time at all, as after a camera has dropped out."""
+_PADDING = (114, 114, 114)
+
+
+class Batch(NamedTuple):
+    """Crops and their `Targets`. When randomising, each crop is followed by its changed copy."""
+
+    images: Tensor
+    """RGB bytes."""
+    previous: Tensor
+    """The same crops of an earlier frame."""
+    paired: Tensor
+    """Whether there is one."""
+    heatmap: Tensor
+    counted: Tensor
+    boxes: Tensor
+    weights: Tensor
+    identities: Tensor
+
+
+class Batches(data.Dataset[Batch]):
+    def __init__(
+        self,
+        dataset: Dataset,
+        crops: int,
+        seed: int,
+        pairs: bool,
+        randomiser: Randomiser | None,
+        keep_colours: bool = False,
+    ) -> None:
+        self._dataset, self._seed, self._pairs, self._randomiser = dataset, seed, pairs, randomiser
+        self._crops = crops // 2 if randomiser else crops
+        self._vary_hues = not keep_colours and len(dataset.class_names) == 1  # They may tell classes apart.
+        counts = np.array([len(shot.boxes) for shot in dataset.shots])
+        self._chances = counts / counts.sum()
+
+    def __getitem__(self, step: int) -> Batch:
+        random = np.random.default_rng([self._seed, step])
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(random.integers(2**63)))
+            samples = [sample for _ in range(self._crops) for sample in self._samples(random)]
+        return Batch(*map(torch.stack, zip(*samples, strict=True)))
+
+    def _samples(self, random: np.random.Generator) -> list[Batch]:
+        shots, side = self._dataset.shots, self._dataset.crop
+        if random.random() < _ON_OBJECTS:
+            shot = shots[number := random.choice(len(shots), p=self._chances)]
+            box = random.choice(shot.boxes)
+            centre = (box[:2] + box[2:]) / 2 + random.uniform(-0.3, 0.3, 2) * side
+        else:
+            shot = shots[number := int(random.integers(len(shots)))]
+            centre = random.uniform(0, shot.content)
+        warp = self._warp(centre, shot, random)
+        frames = [shot]
+        if paired := self._pairs and shot.earlier > 0 and random.random() > _UNPAIRED:
+            back = random.integers(len(shots) if random.random() < _STALE else shot.earlier) + 1
+            frames.append(shots[number - back])
+        # Side by side, so that both frames of a pair get the same light and weather.
+        strip = np.hstack(
+            [cv2.warpAffine(s.image(), warp, (side, side), borderValue=_PADDING) for s in frames]
+        )
+        lit = _recoloured(strip, self._vary_hues, random)
+        copies = [torch.from_numpy(cv2.cvtColor(lit, cv2.COLOR_BGR2RGB)).permute(2, 0, 1)]
+        if self._randomiser:
+            copies.append(self._randomiser(copies[0], self._vary_hues))
+        targets = self._targets(shot, warp)
+        return [Batch(copy[..., :side], copy[..., -side:], torch.tensor(paired), *targets) for copy in copies]
+
+    def _warp(
+        self, centre: NDArray[np.float64], shot: Shot, random: np.random.Generator
+    ) -> NDArray[np.float64]:
+        """From the shot to a crop around `centre`, which reaches only a little past the picture."""
+        side = self._dataset.crop
+        zoom = np.exp(random.triangular(_ZOOMS[0], 0, _ZOOMS[1]))
+        degrees = random.uniform(-_DEGREES, _DEGREES) if self._randomiser else 0
+        margin = np.minimum(0.45 * side / zoom, np.divide(shot.content, 2))
+        centre = centre.clip(margin, shot.content - margin)
+        linear = cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2] * [[random.choice([-1, 1])], [1]]
+        return np.column_stack([linear, side / 2 - linear @ centre])
+
+    def _targets(self, shot: Shot, warp: NDArray[np.float64]) -> list[Tensor]:
+        side = self._dataset.crop
+        boxes = warp_boxes(shot.boxes, warp)
+        in_view = warp_boxes(shot.boxes.clip(0, shot.content * 2), warp)
+        inside = _areas(in_view.clip(0, side)) / _areas(in_view).clip(1e-6)
+        taught = inside >= _LEAST_INSIDE
+        cut = in_view[(inside > 0) & ~taught].clip(0, side)
+        ignored = np.vstack([warp_boxes(shot.ignored, warp), boxes[(inside > 0) & ~taught], cut])
+        class_count = len(self._dataset.class_names)
+        *maps, owners = make_targets((side, side), boxes[taught], shot.classes[taught], class_count, ignored)
+        return list(map(torch.from_numpy, [*maps, np.append(shot.identities[taught], -1)[owners]]))
+
+
+def _recoloured(image: cv2.typing.MatLike, swap: bool, random: np.random.Generator) -> NDArray[np.uint8]:
+    """In other light and colours. Footage shows few people, whose clothes are soon learnt by heart."""
+    channels = np.eye(3)[random.permutation(3)] if swap and random.random() < 0.5 else np.eye(3)
+    saturation, gain = random.uniform(0.3, 1.5), np.exp(random.uniform(-0.45, 0.35))
+    mixing = gain * (saturation * channels + (1 - saturation) / 3)
+    return np.asarray(cv2.transform(image, np.column_stack([mixing, np.full(3, random.uniform(-20, 20))])))
+
+
+def warp_boxes(boxes: NDArray[np.float64], warp: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Corners after OpenCV's `warp`. Each is the box of the ellipse within it: objects have no corners."""
+    # OpenCV puts whole numbers at the middles of pixels, and boxes put them at the edges.
+    centres = ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5) @ warp[:, :2].T + warp[:, 2] + 0.5
+    halves = np.sqrt(((boxes[:, 2:] - boxes[:, :2]) / 2) ** 2 @ (warp[:, :2] ** 2).T)
+    return np.hstack([centres - halves, centres + halves])
+
+
+def _areas(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))

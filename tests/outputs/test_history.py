@@ -1,0 +1,129 @@
+import csv
+import tracemalloc
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+from rich.cells import cell_len
+
+from edge_mot.analytics import Event
+from edge_mot.cli.main import main
+from edge_mot.config.site import Config
+from edge_mot.outputs.store.batch import Batch
+from edge_mot.outputs.store.history import read_history
+from edge_mot.outputs.store.state import State
+from tests.daemon.running import LINE, camera
+
+
+@pytest.fixture
+def counts(tmp_path, capsys):
+    """Three crossings, and 90 minutes of tracking, on the day on which Europe's clocks went back."""
+    start, batch = int(datetime.fromisoformat("2024-10-27T00:00+00:00").timestamp()), Batch()
+    for seconds, class_name in ((10, "person"), (3610, "person"), (3620, "car")):
+        batch.add("pole7", "=gate", Event("line", "door", "in", class_name, 1), start + seconds)
+    batch.tracked.update({(start + 300 * n, "=gate", "line", "door"): 300 for n in range(18)})
+    with closing(State(tmp_path)) as state:
+        state.write(batch, "only", 0.0, 0.0)
+
+    def counts(*options, zone="Europe/Paris", since="2024-10-27", until="2024-10-28", tables=None):
+        (tmp_path / "c.toml").write_text(
+            f'state_dir = "."\ntimezone = "{zone}"\n' + (tables or camera("=gate", "0"))
+        )
+        status = main(["counts", str(tmp_path / "c.toml"), "--since", since, "--until", until, *options])
+        out, err = capsys.readouterr()
+        return err if status else list(csv.DictReader(out.splitlines())) if "--csv" in options else out
+
+    return counts
+
+
+def test_hours_follow_the_sites_clock_and_a_zero_shows_whether_the_camera_was_tracked(counts):
+    rows = counts("--csv")
+    assert len(rows) == 25
+    assert [(row["start"][11:], row["in"], row["tracked"]) for row in rows[2:5]] == [
+        ("02:00:00+02:00", "1", "1.000"),
+        ("02:00:00+01:00", "2", "0.500"),
+        ("03:00:00+01:00", "0", "0.000"),
+    ]
+    assert rows[0]["camera"] == "'=gate"
+
+
+def test_days_weeks_months_and_classes(counts):
+    assert [
+        (row["class"], row["in"], row["tracked"]) for row in counts("--csv", "--every", "day", "--by-class")
+    ] == [
+        ("car", "1", "0.060"),
+        ("person", "2", "0.060"),
+    ]
+    assert counts("--every", "week").splitlines()[1].split() == (
+        ["2024-10-27", "00:00+02:00", "2024-10-28", "00:00+01:00", "=gate", "line", "door", "3", "0", "6.0%"]
+    )
+    assert [row["start"][:10] for row in counts("--csv", "--every", "Month", until="2024-11-02")] == [
+        "2024-10-27",
+        "2024-11-01",
+    ]
+
+
+def test_a_zone_that_is_off_by_part_of_an_hour(counts):
+    rows = [row for row in counts("--csv", zone="Asia/Kathmandu") if row["in"] != "0"]
+    assert [(row["start"][11:], row["in"]) for row in rows] == [
+        ("05:00:00+05:45", "1"),
+        ("06:00:00+05:45", "2"),
+    ]
+
+
+def test_bad_options(counts):
+    assert "--every takes" in counts("--every", "7m")
+    assert "--since takes a date" in counts(since="01/02/2024")
+    assert "before --until" in counts(since="2024-10-29")
+    assert "in the future" in counts(since="2999-01-01", until="2999-01-02")
+    assert "over 120,000 intervals" in counts(since="1971-01-01")
+
+
+def test_a_long_history_is_summed_without_being_held_in_memory(tmp_path):
+    start, batch = 1_800_000_000, Batch()
+    for bucket in range(20_000):
+        batch.add(
+            "pole7", "gate", Event("line", "door", "in", "car", 1), start + 300 * bucket, sums_only=True
+        )
+    with closing(State(tmp_path)) as state:
+        state.write(batch, "only", 0.0, 0.0)
+    config = Config(state_dir=str(tmp_path), timezone="UTC")
+    tracemalloc.start()
+    try:
+        total = sum(row.came.count for row in read_history(config, "day", now=start + 300 * 20_000))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert total == 20_000 and peak < 2e6
+
+
+def test_the_share_is_each_lines_own_and_outlives_a_rename(counts, tmp_path):
+    batch = Batch()
+    batch.tracked[1_729_987_200, "dead", "line", "door"] = 0.0
+    with closing(State(tmp_path)) as state:
+        state.write(batch, "more", 0.0, 0.0)
+    rows = counts("--csv", "--every", "day", tables=camera("=gate", "0", LINE.replace("door", "new")))
+    assert {(row["camera"], row["name"]): (row["in"], row["tracked"]) for row in rows} == {
+        ("'=gate", "new"): ("0", "0.000"),
+        ("'=gate", "door"): ("3", "0.060"),
+        ("dead", "door"): ("0", "0.000"),
+    }
+
+
+def test_since_and_until_cut_an_interval(counts):
+    (row,) = counts("--csv", "--every", "day", zone="UTC", since="2024-10-27T01:01", until="2024-10-27T01:02")
+    assert (row["start"][11:16], row["end"][11:16], row["in"], row["tracked"]) == (
+        "01:00",
+        "01:05",
+        "2",
+        "1.000",
+    )
+
+
+def test_wide_names_keep_the_columns(counts):
+    assert len(set(map(cell_len, counts(tables=camera("正門の北側", "0")).splitlines()))) == 1
+
+
+def test_an_unknown_key_blocks_only_if_it_may_be_one_that_matters(counts):
+    assert len(counts("--csv", tables=camera("=gate", "0", "budget = 1\n" + LINE))) == 25
+    assert "unknown key" in counts(tables='time_zone = "UTC"\n')

@@ -1,0 +1,59 @@
+import dataclasses
+import json
+
+import cv2
+import pytest
+
+from edge_mot.cli.main import main
+from edge_mot.pipeline import Result
+from edge_mot.pipeline.bench import Report, Run
+from edge_mot.pipeline.bench.measure import Spread, _Log, _summarise
+from edge_mot.video import Frame
+from tests.footage import SIZE, write_video
+
+
+def test_the_command_gives_a_table_json_and_a_plot(tmp_path, capsys):
+    video, report, plot = write_video(tmp_path / "a.mp4"), tmp_path / "a.json", tmp_path / "a.png"
+    options = ["--model", "motion", "--cameras", "2", "--seconds", "1.5", "-o", str(report), "-o", str(plot)]
+    assert main(["bench", str(video), *options]) == 0
+    runs = json.loads(report.read_text())["runs"]
+    assert [run["cameras"] for run in runs] == [1, 2]
+    assert {"decode", "detector", "tracker"} <= set(runs[1]["stages_ms"])
+    assert 0 < runs[1]["latency_ms"]["p50"] <= runs[1]["latency_ms"]["p99"] <= runs[1]["latency_ms"]["max"]
+    assert cv2.imread(str(plot)).std() > 10
+    out = capsys.readouterr().out
+    assert "frame to result" in out and "This machine holds" in out
+
+
+@pytest.mark.parametrize(
+    "bad", ["-o a.txt", "--seconds 0", "--seconds nan", "--cameras 0", "--budget 0", "--classes cat"]
+)
+def test_a_bad_option_gets_one_line(tmp_path, capsys, bad):
+    assert main(["bench", str(write_video(tmp_path / "a.mp4", 3)), "--model", "motion", *bad.split()])
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+def run(latencies, dropped=0) -> Run:
+    log = _Log()
+    log.recording = True
+    for index, latency in enumerate(latencies):
+        frame = Frame(index, index / 10, SIZE)
+        log.add(
+            Result(
+                "a", frame, None, None, (), 0.2, latency=latency, budget=0.1, dropped=dropped * (index == 1)
+            )
+        )
+    return _summarise([log], len(latencies) / 10, 0.1, 1, 1)
+
+
+def test_a_dropped_frame_is_a_miss():
+    measured = run([0.01] * 95 + [0.2], dropped=4)
+    assert (measured.frames, measured.late, measured.dropped, measured.within_budget) == (100, 1, 4, 0.95)
+
+
+@pytest.mark.parametrize(
+    "fault", [{"within_budget": 0.98}, {"pace": 0.9}, {"detection_age_ms": Spread(1, 700, 700)}]
+)
+def test_the_machine_holds_the_cameras_before_the_first_fault(fault):
+    good = run([0.01] * 100)
+    assert Report("", "", 2, 600, [good, good, dataclasses.replace(good, **fault), good]).cameras_held == 2

@@ -1,0 +1,127 @@
+"""The live schedule's decisions, on the simulated clock."""
+
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from edge_mot import Tracker
+from edge_mot.core.detections import Detections
+from edge_mot.pipeline import FrameStep
+from edge_mot.pipeline.camera_detector import CameraDetector
+from edge_mot.pipeline.schedules.deadline import Lane
+from edge_mot.pipeline.schedules.sharing import Seat
+from edge_mot.pipeline.schedules.simulated import SimulatedClock, simulate
+from edge_mot.video import Frame
+
+PERIOD = 1 / 30
+
+
+class Walker:
+    """A box that moves a pixel a frame, so its left side is its frame's index."""
+
+    def prepare(self, frame):
+        return frame.index
+
+    def submit(self, prepared, classes=None):
+        self.index = prepared
+
+    def collect(self):
+        return Detections(np.array([[self.index, 100, self.index + 40, 200, 0.9, 0]], float))
+
+
+def frames(count):
+    return (Frame(index, index * PERIOD, (4000, 400)) for index in range(count))
+
+
+def replay(delay, count=90, budget=PERIOD, stride=1):
+    step = FrameStep("test", Tracker(30), ["object"])
+    delays = delay if callable(delay) else lambda frame: delay
+    return list(
+        simulate(
+            frames(count),
+            step,
+            CameraDetector(Walker()),
+            delay=delays,
+            budget=budget,
+            period=PERIOD,
+            stride=stride,
+        )
+    )
+
+
+def detected(results):
+    return [int(result.detections.rows[0, 0]) for result in results if result.detections]
+
+
+def test_a_quick_detector_is_waited_for():
+    results = replay(0.010)[1:]
+    assert detected(results) == list(range(1, 90))
+    assert [result.latency for result in results] == pytest.approx([0.010] * 89)
+    assert {result.detection_age for result in results} == {0}
+
+
+def test_a_detector_that_cannot_make_the_budget_is_not_waited_for():
+    results = replay(0.010, budget=0.008)
+    assert {result.latency for result in results} == {0}
+    assert [result.detection_age for result in results[1:]] == pytest.approx([PERIOD] * 89)
+
+
+@pytest.mark.parametrize("delay", [0.03, 0.05, 0.1, 0.137, 0.2, 1.0])
+@pytest.mark.parametrize("budget", [PERIOD, 0.5])
+def test_a_slow_detector_takes_the_newest_frame_and_results_never_fall_behind(delay, budget):
+    results = replay(delay, 1800, budget)
+    assert max(result.latency for result in results) < PERIOD
+    assert max(result.detection_age or 0 for result in results) <= 2 * delay + PERIOD
+    assert detected(results)[:20] == [int(turn * max(delay, PERIOD) / PERIOD + 1e-6) for turn in range(20)]
+    assert results[-1].tracks.ids.tolist() == [1] or delay > 0.5
+
+
+def test_results_keep_coming_through_a_hang_of_five_seconds():
+    results = replay(lambda frame: 5.0 if frame.index == 30 else 0.010, 240)
+    assert len(results) == 240 and not any(result.missed for result in results)
+    hung = results[31:180]
+    assert {result.latency for result in hung} == {0}
+    assert [result.detection_age for result in hung] == pytest.approx(
+        [(i - 29) * PERIOD for i in range(31, 180)]
+    )
+    assert results[-1].detection_age == 0
+    assert len(results[-1].tracks) == 1
+
+
+def test_a_stride_is_kept():
+    assert detected(replay(0.010, stride=6)) == list(range(0, 90, 6))
+
+
+def test_cameras_take_turns_whatever_their_rates():
+    schedule = SimulatedClock(lambda frame: 0).schedule
+    seats = [Seat(CameraDetector(Walker()), lambda frame, found: found) for _ in range(3)]
+    served = []
+    for frame in frames(60):
+        for number, seat in enumerate(seats):
+            if frame.index % (number + 1) == 0:
+                schedule.offer(seat, frame)
+        served.append(seats.index(schedule.take()[0]))
+    assert Counter(served) == {0: 20, 1: 20, 2: 20}
+    assert all(one != other for one, other in pairwise(served))
+
+
+def test_flow_is_shed_when_it_would_miss_the_deadline_and_comes_back():
+    clock = SimulatedClock(lambda frame: 0.1)
+
+    class Laboured:
+        step = FrameStep("test", Tracker(30), ["object"])
+        prepare, describe, __call__ = step.prepare, step.describe, step.__call__
+
+        def observe(self, frame, *, shed):
+            clock.advance(clock.now() + (0 if shed else 0.030 if frame.index < 100 else 0.002))
+
+    lane = Lane(clock.schedule, Laboured(), CameraDetector(Walker()))
+    results = []
+    for frame in frames(150):
+        clock.advance(frame.time)
+        results.append(lane.answer(frame, frame.time, 0.020, PERIOD))
+    assert all(result.shed != result.missed for result in results[:100])
+    assert sum(result.shed for result in results[:100]) > 90
+    assert not any(result.shed or result.missed for result in results[120:])
