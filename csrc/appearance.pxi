@@ -76,11 +76,13 @@ cdef class Looks:
             self.kinds[k].trust = other.kinds[k].trust
 
     cdef check(self, vectors, int rows):
-        for k, array in enumerate(vectors[:KINDS]):
+        if len(vectors) > KINDS:
+            raise ValueError(f"at most {KINDS - 2} cues can describe objects at once; choose fewer")
+        for k, array in enumerate(vectors):
             if array is None or not rows:
                 continue
             if array.ndim != 2 or len(array) != rows or not array.shape[1]:
-                raise ValueError(f"embeddings has shape {array.shape}; it must have a row for each of {rows} boxes")
+                raise ValueError(f"the embeddings, or a cue's descriptors, have shape {array.shape}; they need a row for each of {rows} boxes")
             if self.kinds[k].size not in (0, array.shape[1]):
                 raise ValueError(f"embeddings has {array.shape[1]} columns, but had {self.kinds[k].size} before")
 
@@ -90,7 +92,7 @@ cdef class Looks:
         cdef Py_ssize_t row
         cdef double length
         self.check(vectors, rows)
-        given = [k for k, array in enumerate(vectors[:KINDS]) if array is not None and rows]
+        given = [k for k, array in enumerate(vectors) if array is not None and rows]
         for k in given:
             if not self.kinds[k].size:
                 self.kinds[k].size = vectors[k].shape[1]
@@ -115,7 +117,7 @@ cdef class Looks:
         cdef const Kind* kind
         for k in range(KINDS):
             kind = &self.kinds[k]
-            if self.comparable(k, track, item) and kind.trust and (k != SURROUNDINGS or item.strength < item.bar):
+            if self.comparable(k, track, item) and kind.trust and (k != FOR_WEAK or item.strength < item.bar):
                 place = (cosine(kind, i, item.row) - kind.stranger) / (kind.same.mean - kind.stranger)
                 total += kind.trust * clamp(2 * place - 1, -1, 1)
                 weights += kind.trust

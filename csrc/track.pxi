@@ -2,9 +2,9 @@
 
 cdef enum:
     VOTES = 4  # classes that one track's vote keeps apart
-    KINDS = 4  # kinds of appearance that are compared side by side
+    KINDS = 6  # kinds of appearance that are compared side by side
     REFUSED = -2  # in place of a track, for a detection that may not start one
-    SURROUNDINGS = 3  # the kind that describes what is around an object
+    FOR_WEAK = 1  # the kind that is compared only for detections that are not confident
 
 
 # The first two lines are the user's `Settings`, with -1 for a `high_score` that is not set. The rest are

@@ -284,6 +284,23 @@ cdef class Core:
                 n += 1
         return ids, boxes, scores, classes, rows, hidden
 
+    def velocities(self):
+        """Those of the shown tracks' centres, in pixels a second."""
+        self.check_free()
+        result = new_array(self.count, 2, cnp.NPY_FLOAT64)
+        cdef double[:, ::1] out = result
+        cdef int i, n = 0
+        for i in range(self.count):
+            if self.is_shown(&self.tracks[i]):
+                out[n, 0], out[n, 1] = self.tracks[i].filter.v[X], self.tracks[i].filter.v[Y]
+                n += 1
+        return result[:n]
+
+    def living_ids(self):
+        self.check_free()
+        cdef int i
+        return {self.tracks[i].id for i in range(self.count) if self.tracks[i].id}
+
     def followed(self):
         """The tracks that pixels can help, in rows of serial, x1, y1, x2, y2, velocity x and y, and lost."""
         self.check_free()

@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING
 from edge_mot.core.errors import EdgeMotError
 
 if TYPE_CHECKING:
-    from edge_mot.pipeline import Result, track
+    from edge_mot.core.event import Event
+    from edge_mot.core.observation import Observation
+    from edge_mot.pipeline import Pipeline, Result, track
     from edge_mot.tracking import Tracker, Tracks
 
-__all__ = ["EdgeMotError", "Result", "Tracker", "Tracks", "track"]
+__all__ = ["EdgeMotError", "Event", "Observation", "Pipeline", "Result", "Tracker", "Tracks", "track"]
 
 # Loaded on first use, so that a program with a detector of its own never loads a decoder.
-_HOMES = {"Result": "loop", "track": "loop", "Tracker": "tracking", "Tracks": "tracking"}
+_HOMES = {
+    "Event": "core.event",
+    "Observation": "core.observation",
+    "Tracker": "tracking",
+    "Tracks": "tracking",
+}
+_HOMES |= dict.fromkeys(["Pipeline", "Result", "track"], "pipeline")
 
 if not TYPE_CHECKING:  # A type checker would take it to mean that any name exists.
 

@@ -1,7 +1,7 @@
-"""Directed lines and polygon zones: from tracks to events and totals."""
+"""Analysers, which turn observations into events."""
 
+from edge_mot.analytics.analyser import Analyser
 from edge_mot.analytics.counter import Counter
-from edge_mot.analytics.shapes import Line, Zone
-from edge_mot.analytics.totals import Event, Totals, Visit
 
-__all__ = ["Counter", "Event", "Line", "Totals", "Visit", "Zone"]
+ANALYSERS: tuple[type[Analyser], ...] = (Counter,)
+"""Every camera gets one of each, in this order."""

@@ -6,17 +6,17 @@ _RETURN_SECONDS = 0.4
 
 
 class Side:
-    """The side changes only when an object has clearly changed it.
+    """The side that one object is on. It changes only when the object has clearly changed it.
 
     It must be seen there twice running, the last time beyond the dead band, and its box must have moved
     rather than lost or gained one edge, as a parked car's does when somebody stands in front of it.
     """
 
-    __slots__ = ("_along", "_box", "_changed", "_distance", "_through", "inside", "since")
+    __slots__ = ("_along", "_box", "_changed", "_through", "distance", "inside", "since")
 
     def __init__(self, distance: float, along: float, box: Sequence[float]) -> None:
         self.inside = distance > 0
-        self._distance, self._along, self._box = distance, along, box
+        self.distance, self._along, self._box = distance, along, box
         self.since = 0.0
         """When it last stepped over the line, which is before the change is certain."""
         self._through = self._changed = False
@@ -28,8 +28,8 @@ class Side:
 
         `cut` says that the box touches the frame's edge, where one that moves does lose an edge.
         """
-        before, along_before = self._distance, self._along
-        self._distance, self._along = distance, along
+        before, along_before = self.distance, self._along
+        self.distance, self._along = distance, along
         if (distance > 0) == self.inside:
             if abs(distance) >= band:
                 self._box = box

@@ -1,35 +1,11 @@
-"""What a counter reports, and its sums."""
+"""The sums of a camera's events."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from edge_mot.analytics.shapes import Kind, Shape
-
-
-@dataclass(frozen=True, slots=True)
-class Event:
-    """A line crossed, or a zone entered (`in`) or left (`out`)."""
-
-    kind: Kind
-    name: str
-    direction: Literal["in", "out"]
-    class_name: str
-    track_id: int
-    """An exit has the ID and class of its entry, even if the object was given another ID in between."""
-    dwell: float | None = None
-    """For an exit, seconds in the zone. None if an outage fell in the visit."""
-
-
-@dataclass(frozen=True, slots=True)
-class Visit:
-    """An entry that has had no exit yet."""
-
-    zone: str
-    class_name: str
-    track_id: int
-    seconds: float | None
-    """How long ago it began. None after an outage, in which another object may have taken its place."""
+from edge_mot.config.shapes import Shape
+from edge_mot.core.event import Event
 
 
 @dataclass(slots=True)

@@ -14,10 +14,10 @@ from typing import Any
 
 from edge_mot.checkup.finding import Finding
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.folders import engines_folder, models_folder
-from edge_mot.core.machine import usable_cores
+from edge_mot.core.folders import cache_folder
+from edge_mot.core.machine import JETSON_RELEASE, is_jetson, usable_cores
 from edge_mot.inference.engines.backends import with_way_round
-from edge_mot.inference.engines.gpu import find_gpu, is_jetson
+from edge_mot.inference.engines.gpu import find_gpu
 from edge_mot.inference.engines.nvidia import is_installed, is_supported, load_pycuda, load_tensorrt
 from edge_mot.inference.engines.ort_probe import why_onnxruntime_aborts
 
@@ -30,7 +30,7 @@ _OPENCV_PACKAGES = (
 _CLONE = Path(__file__).parents[2]
 _DESCRIBE = ("describe", "--always", "--dirty", "--exclude=*")
 _CODECS = ("h264", "hevc", "vp9", "av1", "mjpeg")
-_JETSON_FILES = ("/proc/device-tree/model", "/etc/nv_tegra_release", "/var/lib/nvpmodel/status")
+_JETSON_FILES = ("/proc/device-tree/model", JETSON_RELEASE, "/var/lib/nvpmodel/status")
 """The board, its release of Linux for Tegra, and its power mode."""
 
 
@@ -38,10 +38,8 @@ def system() -> Iterator[Finding]:
     """The versions of everything that a bug may depend on."""
     import psutil
 
-    yield Finding(
-        "edge-mot",
-        f"{_version('edge-mot')}{_commit()}, on Python {platform.python_version()} in {sys.prefix}",
-    )
+    python = f"Python {platform.python_version()} in {sys.prefix}"
+    yield Finding("edge-mot", f"{_version('edge-mot')}{_commit()}, on {python}")
     name = platform.system()
     with suppress(OSError):
         name = platform.freedesktop_os_release()["PRETTY_NAME"]
@@ -81,8 +79,8 @@ def video_libraries() -> Iterator[Finding]:
 
 def caches() -> Iterator[Finding]:
     """The folders of models and engines."""
-    yield _cache("Model cache", models_folder(), "*.onnx")
-    yield _cache("Engine cache", engines_folder(), "*.engine")
+    yield _cache("Model cache", cache_folder("models"), "*.onnx")
+    yield _cache("Engine cache", cache_folder("engines"), "*.engine")
 
 
 def _commit() -> str:

@@ -3,10 +3,10 @@
 import os
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,20 +74,19 @@ def _decode_as_camera(clip: Path) -> str:
 
 
 def _detect(clip: Path, backend: str | None) -> str:
+    from edge_mot.core.detector import Request
     from edge_mot.inference import open_detector
     from edge_mot.video import open_source
 
     sample.write_network(network := clip.with_name("network.onnx"))
     with (
-        _scratch_cache(clip.parent),
+        # A cached engine would not prove that one can be built, and the real cache may be read-only.
+        patch.dict(os.environ, EDGE_MOT_CACHE=str(clip.parent)),
         open_source(clip) as source,
         open_detector(network, frame_size=sample.SIZE, backend=backend) as detector,
     ):
-        boxes = []
-        for frame in source:
-            detector.submit(detector.prepare(frame))
-            boxes.append(detector.collect().rows[:, :4])
-        _check_boxes("the network", boxes)
+        found = detector.detect([Request(detector.prepare(frame)) for frame in source])
+        _check_boxes("the network", [one.rows[:, :4] for one in found])
         return detector.description.rpartition("; ")[2]
 
 
@@ -95,17 +94,8 @@ def _track(clip: Path) -> str:
     """From the true boxes, so that it is judged even where the back end is broken."""
     from edge_mot.pipeline import track
 
-    boxes = clip.with_name("boxes.txt")
-    corners = np.array([sample.true_box(index) for index in range(sample.LENGTH)])
-    rows = [
-        np.arange(sample.LENGTH) + 1,
-        np.full(sample.LENGTH, -1),
-        corners[:, :2],
-        corners[:, 2:] - corners[:, :2],
-    ]
-    np.savetxt(boxes, np.column_stack(rows), "%d", ",")
-    with closing(track(clip, detections=boxes, report=lambda notice: None)) as results:
-        tracks = [result.tracks for result in results]
+    rows = ([[*sample.true_box(index), 1]] for index in range(sample.LENGTH))
+    tracks = [result.tracks for result in track(clip, lambda image: next(rows), report=lambda notice: None)]
     _check_boxes("the tracker", [found.boxes for found in tracks])
     if len({int(found.ids[0]) for found in tracks}) != 1:
         raise EdgeMotError(f"the tracker gives one object several IDs: {_REINSTALL}")
@@ -124,14 +114,3 @@ def _check_boxes(who: str, boxes: list[NDArray[np.float64]]) -> None:
     )
     if right != sample.LENGTH:
         raise EdgeMotError(f"{who} is right on only {right} of {sample.LENGTH} frames: {_REINSTALL}")
-
-
-@contextmanager
-def _scratch_cache(folder: Path) -> Iterator[None]:
-    """A cached engine would not prove that one can be built, and the real cache may be read-only."""
-    chosen = os.environ.get("EDGE_MOT_CACHE", "")
-    os.environ["EDGE_MOT_CACHE"] = str(folder)
-    try:
-        yield
-    finally:
-        os.environ["EDGE_MOT_CACHE"] = chosen

@@ -7,15 +7,16 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from edge_mot.cli.options import Backend, Fps, Precision, joined, parse_size
+from edge_mot.cli.options import Backend, Fps, Precision, output_option, parse_option
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.training.choices import BACKBONES, Parts, Runtime, Teaching, Training
+from edge_mot.core.parsing import parse_names, parse_size
+from edge_mot.training.choices import BACKBONES, Parts, Teaching, Training
 
 _NEEDED = ("torch", "torchvision", "timm", "kornia", "ensemble_boxes", "onnxscript")
 
 
 def adapt(
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .onnx model to write.")],
+    output: Annotated[Path, output_option(help="The .onnx model to write.")],
     footage: Annotated[
         list[Path] | None,
         Argument(metavar="FOOTAGE...", help="Recordings of one camera: videos, or folders of frames."),
@@ -79,8 +80,7 @@ def adapt(
     precision: Precision = None,
 ) -> None:
     """Train a small model for one camera from its own unlabelled footage. Run it again to resume."""
-    from edge_mot.pipeline.job import class_list
-    from edge_mot.pipeline.models import DEFAULT_MODEL
+    from edge_mot.config.schema import DEFAULT_MODEL, DetectorConfig
 
     if output.suffix.lower() != ".onnx" or output.is_dir() or not output.parent.is_dir():
         raise EdgeMotError(f"cannot write {output}: give an .onnx file in a folder that exists")
@@ -92,16 +92,15 @@ def adapt(
         raise EdgeMotError(f"there is no backbone {backbone!r}; give {', '.join(BACKBONES)}")
     teaching = None
     if teacher or labels is None:
-        teaching = Teaching(
-            tuple(teacher or [DEFAULT_MODEL]), parse_size(teacher_size, "--teacher-size"), frames
-        )
+        teacher_input = parse_option(parse_size, teacher_size, "--teacher-size")
+        teaching = Teaching(tuple(teacher or [DEFAULT_MODEL]), teacher_input, frames)
     elif label_only:
         raise EdgeMotError("--label-only needs a --teacher, since --labels alone labels nothing")
     parts = Parts(backbone, embeddings, correlation, deformable)
-    training = Training(
-        parts, parse_size(size), minutes or Training.minutes, steps, randomise, styles, seed, keep_colours
-    )
-    chosen = class_list(joined(classes))
+    student_input, minutes = parse_option(parse_size, size, "--size"), minutes or Training.minutes
+    training = Training(parts, student_input, minutes, steps, randomise, styles, seed, keep_colours)
+    if not (chosen := parse_names(",".join(classes or ())) or None) and classes:
+        raise EdgeMotError("--classes names no class; write it like person,car")
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
         raise EdgeMotError(
             f"adapt needs {', '.join(missing)}: run pip install '.[train]' in edge-mot's folder"
@@ -118,7 +117,7 @@ def adapt(
         classes=chosen,
         fps=fps,
         device_name=device,
-        runtime=Runtime(backend, precision or Runtime.precision),
+        runtime=DetectorConfig(backend=backend, precision=precision or "fp16"),
     )
     if outcome is None:
         print(f"The model-labelled sequences are in {adapting.work_folder(output) / 'labels'}")

@@ -2,17 +2,12 @@
 
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from edge_mot.cli import options
-from edge_mot.cli.terminal import say
-from edge_mot.core.errors import EdgeMotError
-
-if TYPE_CHECKING:
-    from edge_mot.pipeline import Camera, LiveLoop
-    from edge_mot.pipeline.bench import Report
+from edge_mot.core.errors import EdgeMotError, say
 
 _KINDS = (".json", ".png", ".svg")
 
@@ -22,47 +17,41 @@ def bench(
         str, Argument(metavar="SOURCE", help="What each camera shows. A file is looped at its own pace.")
     ],
     outputs: Annotated[
-        list[Path] | None,
-        Option("--output", "-o", metavar="FILE", help="Also write .json, or a .png or .svg plot."),
+        list[Path] | None, options.output_option(help="Also write .json, or a .png or .svg plot.")
     ] = None,
     cameras: Annotated[int, Option(metavar="N", min=1, max=64, help="Try from 1 to N cameras.")] = 4,
     seconds: Annotated[float, Option(metavar="S", help="How long each number of cameras runs.")] = 10,
     max_age: Annotated[
         float, Option(metavar="MS", help="The p99 detection age up to which a camera counts as held.")
     ] = 600,
-    model: options.Model = None,
+    model: options.ModelOption = None,
     classes: options.Classes = None,
     size: options.NetworkSize = None,
     backend: options.Backend = None,
     precision: options.Precision = None,
     cues: options.Cues = None,
-    reid: options.Reid = None,
+    reid: options.ReidOption = None,
     detect_every: options.DetectEvery = None,
-    budget: options.Budget = None,
+    budget_ms: options.Budget = None,
     capture_size: options.CaptureSize = None,
     capture_fps: options.CaptureFps = None,
     ca_file: options.CaFile = None,
 ) -> None:
     """Measure the live loop's latency, and how many cameras this machine can hold."""
+    from edge_mot.config import CameraConfig, Site, with_options
     from edge_mot.core.machine import usable_cores
-    from edge_mot.cues.choice import CueChoice
     from edge_mot.formats.guard import check_outputs
-    from edge_mot.inference import class_indices
     from edge_mot.outputs.file import OutputFile
-    from edge_mot.pipeline import Camera, LiveLoop, Models
-    from edge_mot.pipeline.bench import Report
-    from edge_mot.pipeline.job import class_list
-    from edge_mot.pipeline.models import DEFAULT_MODEL
-    from edge_mot.pipeline.pace import Pace
+    from edge_mot.pipeline.bench.measure import measure
+    from edge_mot.pipeline.bench.report import Report
+    from edge_mot.pipeline.schedules.live import LiveLoop
     from edge_mot.video import CameraOptions, open_source
 
     paths = outputs or []
     _check(paths, seconds, max_age)
-    pace = Pace(budget_ms=budget, detect_every=1 if detect_every is None else detect_every)
-    names, chosen = class_list(options.joined(classes)), CueChoice.parse(options.joined(cues))
-    model = DEFAULT_MODEL if model is None else model
-    asked = CameraOptions(options.parse_size(capture_size, "--capture-size"), capture_fps, ca_file)
-    with open_source(source, options=asked) as probe:
+    keys = options.keys_of(locals()) | {"model": model}
+    site = with_options(Site(), CameraConfig(name="camera"), keys, options.spell)
+    with open_source(source, options=CameraOptions.of(site.camera[0])) as probe:
         check_outputs(paths, [*probe.files, model, reid, ca_file])
     if probe.fallback_notice:
         say(probe.fallback_notice)
@@ -72,28 +61,20 @@ def bench(
         if not (probe.fallback_notice and line.endswith(probe.fallback_notice)):
             say(line)
 
-    models = Models(
-        model, probe.size, options.parse_size(size), backend, precision or "fp16", chosen, reid, cameras
-    )
     with ExitStack() as stack:
         files = [stack.enter_context(closing(OutputFile(path))) for path in paths]
-        loop = stack.enter_context(LiveLoop(models, report=say_news))
-        loop.wait_ready()
-        indices = None if names is None else class_indices(names, loop.class_names)
-        camera = Camera(
-            "",
-            source,
-            lambda _: None,
-            budget=pace.budget,
-            classes=indices,
-            detect_every=pace.detect_every,
-            options=asked,
+        loop = stack.enter_context(
+            LiveLoop(site.detector, None, probe.size, cameras=cameras, report=say_news)
         )
+        loop.wait_ready()
+        site.check_classes(loop.class_names)
         shown = f"{probe.name}, {probe.size[0]}x{probe.size[1]} at {probe.fps:.4g} fps, {probe.decoder}"
         report = Report(shown, loop.description, usable_cores(), max_age)
         say(report.detector)
         try:
-            _run(report, loop, camera, cameras, seconds)
+            for count in range(1, cameras + 1):
+                say(f"running {count} camera{'s' * (count > 1)} for {seconds:g} s")
+                report.runs.append(measure(loop, site, source, count, seconds))
         finally:
             if report.runs:
                 print(f"{report.source}; {report.cores} cores\n\n{report.table()}\n\n{report.verdict()}")
@@ -110,11 +91,3 @@ def _check(paths: list[Path], seconds: float, max_age: float) -> None:
         raise EdgeMotError(f"--seconds must be from 0.5 to 86400, not {seconds:g}")
     if not 0 < max_age <= 60_000:
         raise EdgeMotError(f"--max-age must be over 0 and up to 60000 milliseconds, not {max_age:g}")
-
-
-def _run(report: "Report", loop: "LiveLoop", camera: "Camera", cameras: int, seconds: float) -> None:
-    from edge_mot.pipeline.bench import measure
-
-    for count in range(1, cameras + 1):
-        say(f"running {count} camera{'s' * (count > 1)} for {seconds:g} s")
-        report.runs.append(measure(loop, camera, count, seconds))

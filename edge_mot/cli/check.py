@@ -2,16 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Exit, Option
 
 from edge_mot.cli.serve import DEFAULT_CONFIG, ConfigFile
-from edge_mot.cli.terminal import say
-from edge_mot.core.errors import EdgeMotError
-
-if TYPE_CHECKING:
-    from edge_mot.video import CameraOptions
+from edge_mot.core.errors import EdgeMotError, say
 
 
 def check(
@@ -23,33 +19,31 @@ def check(
     """Name every mistake in a config, with its fix."""
     from concurrent.futures import ThreadPoolExecutor
 
+    from edge_mot.config import ConfigError
     from edge_mot.config.secrets import conceal
-    from edge_mot.config.site import ConfigError
-    from edge_mot.daemon.plan import make_plan
+    from edge_mot.daemon.deployment import prepare_deployment
 
     try:
-        plan = make_plan(path)
+        deployment = prepare_deployment(path)
     except ConfigError as error:
         for mistake in error.mistakes:
             say(conceal(f"error: {path}: {mistake}"))
         raise Exit(1) from None
-    for camera in plan.config.camera:
-        shapes = ", ".join(f"{shape.kind} {shape.name}" for shape in plan.config.shapes(camera))
-        classes = ", ".join(plan.config.classes(camera) or ["every class"])
+    for camera in deployment.site.camera:
+        shapes = ", ".join(f"{shape.kind} {shape.name}" for shape in deployment.site.shapes(camera))
+        classes = ", ".join(deployment.site.classes(camera) or ["every class"])
         print(f"camera {camera.name}: tracks {classes}; counts {shapes or 'nothing'}")
-    for key, text in plan.config.secret_texts().items():
+    for key, text in deployment.site.secret_texts().items():
         if re.search(r"\$[A-Za-z_]", text):  # Not quoted, since it may be part of a real password.
             say(f"warning: {path}: {key}: $NAME is taken as it stands; for a secret, write ${{NAME}}")
     if probe:
         with ThreadPoolExecutor(16) as pool:
-            probes = {
-                (f"camera {camera.name}", f"camera[{camera.name}].source"): pool.submit(
-                    _probe, plan.sources[camera.name], plan.config.camera_options(camera)
-                )
-                for camera in plan.config.camera
-            }
-            if plan.broker:
-                probes["broker", "mqtt"] = pool.submit(plan.broker.probe)
+            probes = {}
+            for camera in deployment.site.camera:
+                names = f"camera {camera.name}", f"{camera.key}.source"
+                probes[names] = pool.submit(_probe, deployment.sources[camera.name], camera)
+            if deployment.broker:
+                probes["broker", "mqtt"] = pool.submit(deployment.broker.probe)
         findings = {names: future.result() for names, future in probes.items()}
         for (name, key), (works, finding) in findings.items():
             if works:
@@ -61,11 +55,11 @@ def check(
     print(f"{path} is fine")
 
 
-def _probe(location: str | Path, options: "CameraOptions") -> tuple[bool, str]:
-    from edge_mot.video import open_source
+def _probe(location: str | Path, config: object) -> tuple[bool, str]:
+    from edge_mot.video import CameraOptions, open_source
 
     try:
-        with open_source(location, live=True, options=options) as source:
+        with open_source(location, live=True, options=CameraOptions.of(config)) as source:
             frame = next(iter(source), None)
             if frame is None:
                 return False, "it gives no frames"

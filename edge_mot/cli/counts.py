@@ -24,28 +24,16 @@ def counts(
     """Print the totals by interval, with the share of each interval in which they were being counted."""
     from rich.cells import cell_len
 
-    from edge_mot.config.site import load_config
+    from edge_mot.config import load_site
     from edge_mot.outputs.store.history import read_history
 
-    history = read_history(load_config(path, for_history=True), every, since, until, by_class=by_class)
-    header = [
-        "start",
-        "end",
-        "camera",
-        "kind",
-        "name",
-        *["class"] * by_class,
-        "in",
-        "out",
-        "mean_dwell",
-        "tracked",
-    ]
+    history = read_history(load_site(path, for_history=True), every, since, until, by_class=by_class)
+    header = ["start", "end", "camera", "kind", "name", *["class"] * by_class]
+    header += ["in", "out", "mean_dwell", "tracked"]
+    time_form = ("T", "seconds") if as_csv else (" ", "minutes")
     rows = (
         [
-            *(
-                time.isoformat("T", "seconds") if as_csv else time.isoformat(" ", "minutes")
-                for time in (row.start, row.end)
-            ),
+            *(time.isoformat(*time_form) for time in (row.start, row.end)),
             *(row.camera, row.kind, row.name, *[row.class_name or ""] * by_class),
             *(str(row.came.count), str(row.went.count)),
             "" if row.went.mean_dwell is None else f"{row.went.mean_dwell:.1f}",

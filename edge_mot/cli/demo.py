@@ -4,20 +4,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from typer import Option
-
-from edge_mot.cli.terminal import say
+from edge_mot.cli.options import output_option
+from edge_mot.core.errors import say
 
 
 def demo(
     outputs: Annotated[
-        list[Path] | None,
-        Option("--output", "-o", metavar="FILE", help="Where to write, as for track. Default: demo.mp4."),
+        list[Path] | None, output_option(help="Where to write, as for track. Default: demo.mp4.")
     ] = None,
 ) -> None:
     """Track a rendered scene, with no download, and score the tracks."""
     from edge_mot.cli.running import run_to_files
-    from edge_mot.demo import CoatDetector, IdentityScore, Scene
+    from edge_mot.demo import IdentityScore, Scene, find_coats
     from edge_mot.outputs import needs_pixels
     from edge_mot.pipeline import Job
 
@@ -29,7 +27,7 @@ def demo(
         video = Path(folder) / "plaza.mp4"
         scene.write_video(video)
         summary = run_to_files(
-            Job(video, CoatDetector(), report=say),
+            Job(video, find_coats, class_names=["person"]),
             paths,
             watch=lambda result: score.add(scene.truth(result.index), result.tracks),
         )

@@ -18,33 +18,15 @@ from edge_mot.cli.eval import evaluate
 from edge_mot.cli.refine import refine
 from edge_mot.cli.serve import serve
 from edge_mot.cli.service import service
-from edge_mot.cli.terminal import say
 from edge_mot.cli.track import track
 from edge_mot.cli.tune import tune
-from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError, say
+
+_COMMANDS = demo, track, build, doctor, bench, evaluate, refine, tune, adapt, serve, check, counts, service
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(demo)
-app.command()(track)
-app.command()(build)
-app.command()(doctor)
-app.command()(bench)
-app.command("eval")(evaluate)
-app.command()(refine)
-app.command()(tune)
-app.command()(adapt)
-app.command()(serve)
-app.command()(check)
-app.command()(counts)
-app.command()(service)
-
-
-class _Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
-
-
-_NOTICES = _Notices()
+for command in _COMMANDS:
+    app.command("eval" if command is evaluate else None)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -64,8 +46,8 @@ def _root(
         # A download or an engine's build can take minutes, and must not look like a hang.
         engines = logging.getLogger("edge_mot.inference")
         engines.setLevel(logging.INFO)
-        engines.addHandler(_NOTICES)
-        context.call_on_close(lambda: engines.removeHandler(_NOTICES))
+        engines.addHandler(notices := logging.StreamHandler())
+        context.call_on_close(lambda: engines.removeHandler(notices))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,57 +1,58 @@
 """Options that several commands take."""
 
-import re
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from typer import Option
+from typer import BadParameter, Option
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.cues.choice import CUES
+
+T = TypeVar("T")
+
+_DETECTOR_KEYS = ("classes", "size", "backend", "precision", "cues", "reid")
+_CAMERA_KEYS = ("fps", "budget_ms", "detect_every", "capture_size", "capture_fps", "ca_file")
 
 
-def parse_size(text: str | None, option: str = "--size") -> tuple[int, int] | None:
-    """`--size` as width and height. One number means a square."""
-    if text is None:
-        return None
-    match = re.fullmatch(r"\s*([1-9][0-9]{0,5})\s*(?:[x×*,]\s*([1-9][0-9]{0,5})\s*)?", text.lower())
-    if match is None:
-        raise EdgeMotError(f"{option} must be WIDTHxHEIGHT, such as 1088x608, not {text!r}")
-    return int(match[1]), int(match[2] or match[1])
+def parse_option(parse: Callable[[Any], T], value: object, option: str) -> T | None:
+    """An option's value, for a command that has no config. None stays None."""
+    try:
+        return None if value is None else parse(value)
+    except ValueError as error:
+        raise EdgeMotError(f"{option}: {error}") from None
 
 
-def _parse_rate(text: str, option: str = "--fps") -> float:
+def spell(key: str) -> str:
+    """The option that stands for a key of the config, or for a keyword of `track`."""
+    return "--" + key.removesuffix("_ms").replace("_", "-")
+
+
+def _parse_rate(text: str) -> float:
     with suppress(ValueError, ZeroDivisionError):
         if len(text) < 30 and "e" not in text.lower() and 0.001 <= (rate := float(Fraction(text))) <= 10_000:
             return rate
-    raise EdgeMotError(f"{option} must be from 0.001 to 10000, such as 25 or 30000/1001, not {text!r}")
+    raise BadParameter("it must be from 0.001 to 10000, such as 25 or 30000/1001")
 
 
-Fps = Annotated[
-    float | None,
-    Option(
-        metavar="RATE",
-        parser=_parse_rate,
-        help="The frame rate, where the source states none or a wrong one.",
-    ),
-]
+output_option = partial(Option, "--output", "-o", metavar="FILE")
+_rate = partial(Option, metavar="RATE", parser=_parse_rate)
+
+Fps = Annotated[float | None, _rate(help="The frame rate, where the source states none or a wrong one.")]
 CaptureSize = Annotated[
     str | None, Option(metavar="WxH", help="The size to ask of a USB camera. Default: up to 1280x720.")
 ]
 CaptureFps = Annotated[
-    float | None,
-    Option(
-        metavar="RATE",
-        parser=lambda text: _parse_rate(text, "--capture-fps"),
-        help="The rate to ask of a USB camera. Default: its full rate, up to 60.",
-    ),
+    float | None, _rate(help="The rate to ask of a USB camera. Default: its full rate, up to 60.")
 ]
 CaFile = Annotated[
     Path | None,
     Option(metavar="FILE", help="Trust a TLS camera by this certificate: its own, or its issuer's."),
 ]
-Model = Annotated[
+ModelOption = Annotated[
     str | None,
     Option(
         metavar="NAME|FILE",
@@ -74,7 +75,11 @@ Precision = Annotated[
 ]
 Budget = Annotated[
     float | None,
-    Option(metavar="MS", help="The time from decoding a frame to its answer. Default: one frame period."),
+    Option(
+        "--budget",
+        metavar="MS",
+        help="The time from decoding a frame to its answer. Default: one frame period.",
+    ),
 ]
 DetectEvery = Annotated[
     int | None, Option(metavar="N", help="Detect one frame in N, and carry the boxes through the others.")
@@ -83,15 +88,15 @@ Cues = Annotated[
     list[str] | None,
     Option(
         metavar="NAMES",
-        help="What to read from the pixels: default, none, or some of flow, camera, colour, embeddings, "
-        "features and correlation.",
+        help=f"What to read from the pixels: default, none, or some of {', '.join(CUES)}.",
     ),
 ]
-Reid = Annotated[
+ReidOption = Annotated[
     Path | None, Option(metavar="FILE", help="A re-identification network (.onnx), for doubtful matches.")
 ]
 
 
-def joined(values: list[str] | None) -> str | None:
-    """A list option, which may be repeated or hold commas."""
-    return ",".join(values) if values else None
+def keys_of(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that are keys of a config. A repeated option becomes one text."""
+    keys = {key: arguments[key] for key in (*_DETECTOR_KEYS, *_CAMERA_KEYS) if key in arguments}
+    return {key: ",".join(value) if isinstance(value, list) else value for key, value in keys.items()}

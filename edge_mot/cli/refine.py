@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from edge_mot.cli.options import Fps
-from edge_mot.core.errors import EdgeMotError
+from edge_mot.cli.options import Fps, output_option
+from edge_mot.core.errors import EdgeMotError, say
 
 
 def refine(
     tracks: Annotated[
         Path, Argument(metavar="TRACKS", help="A MOTChallenge results file, from any tracker.")
     ],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .txt file to write.")],
+    output: Annotated[Path, output_option(help="The .txt file to write.")],
     sequence: Annotated[
         Path | None,
         Option(
@@ -44,7 +44,6 @@ def refine(
     """Improve finished tracks: merge broken ones, drop flickers, fill gaps and smooth."""
     import numpy as np
 
-    from edge_mot.cli.terminal import say
     from edge_mot.formats.camera_motion import MOTION_FILE, read_camera_motion
     from edge_mot.formats.guard import check_outputs
     from edge_mot.formats.mot import format_row

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import typer
 
-from edge_mot.analytics import Counter
-from edge_mot.cli.terminal import Interrupts, progress_bar, say
+from edge_mot.cli.terminal import Interrupts
+from edge_mot.config.shapes import Shape
+from edge_mot.core.errors import say
+from edge_mot.core.progress import Progress
 from edge_mot.outputs import Outputs
 from edge_mot.pipeline import Job, Result
 
@@ -49,14 +51,9 @@ class Summary:
         return f"{self.frames} frames in {self.seconds:.1f} s ({(self.frames - 1) / self.seconds:.1f} fps)"
 
 
-def run_to_files(
-    job: Job,
-    paths: Sequence[Path],
-    watch: Callable[[Result], None] | None = None,
-    counter: Counter | None = None,
-) -> Summary:
+def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None] | None = None) -> Summary:
     """Track to the end, and close the job. After an interrupt, every output ends on the same frame."""
-    summary, interrupts = Summary(), Interrupts()
+    summary, interrupts, shapes = Summary(), Interrupts(), job.site.shapes(job.camera)
     try:
         with closing(job), interrupts.caught():
             outputs = Outputs(
@@ -65,14 +62,13 @@ def run_to_files(
                 size=job.source.size,
                 fps=job.source.fps,
                 live=job.live,
-                counter=counter,
+                shapes=shapes,
             )
             try:
-                with progress_bar(job.source.length) as advance, closing(job.results(_BACKLOG)) as results:
+                bar = Progress(logs=False).counting("frames", job.source.length)
+                with bar as advance, closing(job.results(_BACKLOG)) as results:
                     for result in results:
                         with interrupts.held():
-                            if counter is not None:
-                                counter.update(result)
                             outputs.write(result)
                             summary.add(result)
                         if watch is not None:
@@ -82,7 +78,7 @@ def run_to_files(
                 with interrupts.held():
                     outputs.close()
                 with suppress(OSError):
-                    _report(summary, outputs, counter)
+                    _report(summary, outputs, shapes)
     except KeyboardInterrupt:
         with suppress(OSError):  # The terminal may be what has gone.
             say(f"stopped after {summary}" + (f"; wrote {', '.join(map(str, paths))}" * (summary.frames > 0)))
@@ -90,7 +86,7 @@ def run_to_files(
     return summary
 
 
-def _report(summary: Summary, outputs: Outputs, counter: Counter | None) -> None:
+def _report(summary: Summary, outputs: Outputs, shapes: Sequence[Shape]) -> None:
     if summary.timed:
         say(
             f"of {summary.frames + summary.dropped} frames, {summary.detected} were detected, "
@@ -98,6 +94,5 @@ def _report(summary: Summary, outputs: Outputs, counter: Counter | None) -> None
         )
     if outputs.left_out:
         say(f"the video lacks {outputs.left_out} frames, which there was no time to encode")
-    if counter is not None and summary.frames:
-        for line in counter.summary():
-            print(line)
+    for shape in shapes if summary.frames else ():
+        print(f"{shape.kind} {outputs.totals.describe(shape, by_class=True)}")

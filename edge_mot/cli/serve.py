@@ -3,24 +3,19 @@
 import logging
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
+from edge_mot.cli.options import Backend
 from edge_mot.core.errors import EdgeMotError
 
 DEFAULT_CONFIG = Path("/etc/edge-mot/config.toml")
 ConfigFile = Annotated[Path, Argument(metavar="CONFIG", help="The TOML file.")]
 
 
-def serve(
-    path: ConfigFile = DEFAULT_CONFIG,
-    backend: Annotated[
-        Literal["tensorrt", "onnxruntime"] | None,
-        Option(case_sensitive=False, help="The back end, where the config names none."),
-    ] = None,
-) -> None:
-    """Track and count on every camera in a config, until stopped. SIGHUP reloads the file."""
+def serve(path: ConfigFile = DEFAULT_CONFIG, backend: Backend = None) -> None:
+    """Track and count on a config's cameras until stopped. Its back end wins, and SIGHUP reloads it."""
     from edge_mot.daemon.signals import Signals
 
     signals = Signals()

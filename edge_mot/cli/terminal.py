@@ -1,56 +1,13 @@
-"""Messages, the progress bar and Ctrl-C."""
+"""Ctrl-C, and the other ways that a user stops a command."""
 
 import signal
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-def say(message: str) -> None:
-    """Tell the user something, on stderr."""
-    print(message, file=sys.stderr)
-
-
-@contextmanager
-def progress_bar(total: int | None, unit: str = "frames") -> Iterator[Callable[[], None]]:
-    """Yield a function to call after each unit of work. The bar shows on a terminal, from the first call."""
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    bar = progress.Progress(
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TextColumn(unit + "{task.fields[rate]}"),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        refresh_per_second=4,
-    )
-    task = bar.add_task("", total=total, rate="")
-    done = 0
-
-    def advance() -> None:
-        nonlocal done
-        done += 1
-        if done == 1:  # Not before: a model's download has a bar of its own.
-            bar.start()
-        if done % 10 == 0:
-            bar.update(task, rate=f", {bar.tasks[0].speed or 0:.1f} a second")
-        bar.advance(task)
-
-    try:
-        yield advance
-    finally:
-        if done:
-            bar.stop()
-
-
 class Interrupts:
-    """Turns Ctrl-C, SIGTERM and a closed terminal into `KeyboardInterrupt`, but never in mid-write."""
+    """A handler that makes Ctrl-C, SIGTERM and a hang-up a `KeyboardInterrupt`, but never in mid-write."""
 
     def __init__(self) -> None:
         self.exit_status = 128 + signal.SIGINT

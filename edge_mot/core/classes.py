@@ -18,6 +18,7 @@ COCO = (
     "teddy bear", "hair drier", "toothbrush",
 )  # fmt: skip
 
+MOTION_CLASSES = ("object",)
 PERSON_NAMES = {"person", "pedestrian", "people", "human"}
 
 _UNUSED_COCO_IDS = (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
@@ -27,13 +28,16 @@ COCO_91 = tuple(_BY_COCO_ID.get(i, str(i)) for i in range(91))
 
 
 def class_indices(names: Sequence[str], class_names: Sequence[str]) -> list[int]:
-    """The numbers of the chosen classes, each given by name (in any letter case) or by number."""
+    """The numbers of the chosen classes, each given by name (in any letter case) or by number.
+
+    With no `class_names`, as for a program's own boxes, any number will do.
+    """
     known = [plain(name) for name in class_names]
     chosen: list[int] = []
     for name in filter(None, map(plain, names)):
         if name in known:
             chosen += [index for index, other in enumerate(known) if other == name]
-        elif re.fullmatch("[0-9]{1,9}", name) and int(name) < len(known):
+        elif re.fullmatch("[0-9]{1,9}", name) and (int(name) < len(known) or not known):
             chosen.append(int(name))
         else:
             raise EdgeMotError(f"unknown class {name!r}: {_suggest(name, known, class_names)}")

@@ -1,10 +1,18 @@
 """What a detector finds in one frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from edge_mot._core import checked_rows
+from edge_mot.core.types import Array, Vectors
+
+MAX_DETECTIONS = 10_000
+DROPPED_ROWS = "boxes dropped as empty, inverted (rows are x1, y1, x2, y2) or not finite"
+_NO_ROWS = np.empty((0, 6))
 
 
 class FeatureReadout(Protocol):
@@ -41,7 +49,7 @@ class Detections:
     """One frame's detections, in the upright frame's own pixels."""
 
     rows: NDArray[np.float64]
-    """N×6: x1, y1, x2, y2, score, class."""
+    """N×6: x1, y1, x2, y2, score, class. A program's own may come with no class."""
 
     saturated: bool = False
     """The detector's top-k was full, so objects may be missing."""
@@ -51,3 +59,24 @@ class Detections:
 
     embeddings: NDArray[np.float32] | None = None
     """N×D, to be compared by cosine. Given by a model that was adapted with them."""
+
+    looks: Sequence[Vectors | None] = ()
+    """What the cues have said of each one, in the tracker's own order."""
+
+
+def as_rows(detections: Any) -> Array:
+    """N×5 or N×6, from any array or list, None, or supervision's `Detections`."""
+    if type(detections) is not np.ndarray:
+        if detections is None:
+            return _NO_ROWS
+        if hasattr(detections, "xyxy"):
+            detections = _from_supervision(detections)
+    return checked_rows(detections, MAX_DETECTIONS)
+
+
+def _from_supervision(found: Any) -> Array:
+    rows = np.zeros((len(found.xyxy), 6))
+    rows[:, :4] = found.xyxy
+    rows[:, 4] = 1 if found.confidence is None else found.confidence
+    rows[:, 5] = 0 if found.class_id is None else found.class_id
+    return rows

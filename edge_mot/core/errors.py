@@ -1,8 +1,15 @@
-"""The error that a user can put right."""
+"""The error that a user can put right, and notices that are no error."""
+
+import sys
 
 
 class EdgeMotError(Exception):
-    """Something is wrong with the input or the machine; the message names the cause and the fix.
+    """A fault in the input or the machine. Its message names the cause and the fix.
 
     The command line prints it with no traceback. Any other exception is a bug in edge-mot.
     """
+
+
+def say(message: str) -> None:
+    """Tell the user something, on stderr."""
+    print(message, file=sys.stderr)

@@ -2,18 +2,17 @@
 
 import threading
 from dataclasses import dataclass
+from functools import lru_cache
+from time import monotonic
 from typing import Literal, cast
 
 import numpy as np
 from av import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
-from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
-Size = tuple[int, int]
+from edge_mot.core.scaling import image_size, scale_image
+from edge_mot.core.types import Image, Size, Window
 
-UNKNOWN_SIZE: Size = (0, 0)
-"""The size of a frame that is known only from a file of detections."""
 _MOST_STRETCH = 8
 
 
@@ -57,18 +56,12 @@ UPRIGHT = Orientation()
 class _Scalers(threading.local):
     """A thread's scalers. One is costly to set up, and cannot be shared between threads."""
 
-    _LIMIT = 32
-
     def __init__(self) -> None:
-        self._by_job: dict[tuple[object, ...], VideoReformatter] = {}
+        self._for_job = lru_cache(maxsize=32)(lambda *job: VideoReformatter())
 
     def scale(self, picture: VideoFrame, size: Size, pixel_format: str) -> VideoFrame:
-        job = (picture.width, picture.height, picture.format.name, size, pixel_format)
-        if job not in self._by_job:
-            if len(self._by_job) >= self._LIMIT:
-                del self._by_job[next(iter(self._by_job))]
-            self._by_job[job] = VideoReformatter()
-        return self._by_job[job].reformat(
+        scaler = self._for_job(picture.width, picture.height, picture.format.name, size, pixel_format)
+        return scaler.reformat(
             picture, *size, pixel_format, interpolation=Interpolation.AREA, dst_color_range="JPEG", threads=1
         )
 
@@ -82,7 +75,7 @@ class Frame:
     Every image that it returns is new, upright and contiguous. Any thread may ask for one.
     """
 
-    __slots__ = ("_lock", "_orientation", "_picture", "index", "size", "time")
+    __slots__ = ("_lock", "_orientation", "_picture", "captured", "decode_seconds", "index", "size", "time")
 
     def __init__(
         self,
@@ -98,6 +91,9 @@ class Frame:
         """Seconds since the source's first frame."""
         self.size = size
         """Width and height, upright and in square pixels. It may change in mid-stream."""
+        self.captured = monotonic()
+        """When it was decoded, on the clock that all cameras share."""
+        self.decode_seconds = 0.0
         self._picture = picture
         self._orientation = orientation
         self._lock = threading.Lock()
@@ -105,25 +101,19 @@ class Frame:
     @classmethod
     def from_image(cls, image: Image, index: int = 0, time: float = 0.0) -> "Frame":
         """Wrap an H×W×3 BGR image. It is not copied: leave it unchanged while the frame is in use."""
-        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
-            raise ValueError(f"image must be H×W×3 uint8 (BGR), not {image.dtype} of shape {image.shape}")
-        return cls(index, time, (image.shape[1], image.shape[0]), image)
-
-    @classmethod
-    def from_decoded(
-        cls, picture: VideoFrame, index: int, time: float, orientation: Orientation = UPRIGHT
-    ) -> "Frame":
-        """Wrap a decoder's picture."""
-        return cls(index, time, orientation.turn_size((picture.width, picture.height)), picture, orientation)
+        return cls(index, time, image_size(image), image)
 
     @property
     def has_pixels(self) -> bool:
         """False when the source has no pictures, or was told that nothing needs them."""
         return self._picture is not None
 
-    def bgr(self, size: Size | None = None) -> Image:
-        """The picture as H×W×3, scaled to `size` (width, height) in the same pass as its colour."""
-        return self._image(size or self.size, "bgr24")
+    def bgr(self, size: Size | None = None, window: Window | None = None) -> Image:
+        """The picture, or a window of it, as H×W×3, scaled to `size` (width, height)."""
+        if window is None:
+            return self._image(size or self.size, "bgr24")
+        part = self.bgr()[window[1] : window[3], window[0] : window[2]]
+        return scale_image(part, size or (part.shape[1], part.shape[0]))
 
     def gray(self, size: Size | None = None) -> Image:
         """The picture's luma as H×W, from 0 to 255, scaled to `size` (width, height)."""
@@ -137,8 +127,6 @@ class Frame:
             raise ValueError(f"size must be at least 1×1, not {size}")
         if isinstance(picture, np.ndarray):
             import cv2
-
-            from edge_mot.cues.view import scale_image
 
             if pixel_format == "gray":
                 picture = cast(Image, cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from edge_mot.core.folders import kernels_folder
+from edge_mot.core.folders import cache_folder
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def kernel(signature: Any) -> Callable[[Function], Function]:
     def compiled(function: Function) -> Function:
         config: Any = numba.config
         chosen = config.CACHE_DIR
-        config.CACHE_DIR = chosen or str(kernels_folder())
+        config.CACHE_DIR = chosen or str(cache_folder("kernels"))
         try:
             return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
         except Exception as error:  # No folder is writable, the disk is full, or a power cut tore a file.

@@ -1,14 +1,12 @@
 """The camera's motion, from points of the background."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edge_mot.core.types import Array
 from edge_mot.cues.lucas_kanade import move_to_corners, track_points
 from edge_mot.cues.occlusion import lattice
 from edge_mot.cues.similarity import SHIFT, SUPPORT, TURN, ZOOM, fit_similarities
 from edge_mot.cues.view import LEVELS, Pyramid
-
-Array = NDArray[np.float64]
 
 _ACROSS, _DOWN = 13, 8
 _LATTICE = lattice(_ACROSS, _DOWN, 0.02, 0.02, 0.98)

@@ -1,46 +1,75 @@
-"""Which cues run."""
+"""The cues that there are, and a choice among them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.parsing import parse_names
+from edge_mot.cues.cue import Cue
+
+if TYPE_CHECKING:
+    from edge_mot.cues.reid import Embedder
+
+
+class Listing(NamedTuple):
+    """What is known of a cue before it is imported, which may compile its kernels."""
+
+    home: str
+    """Its file in this package, and its class."""
+    needs: Literal["pixels", "features", "correlation", "nothing"]
+    """The small picture, or layers that are added to the detector."""
+    is_default: bool = False
+
+
+CUES = {
+    "flow": Listing("motion:Flow", "pixels", is_default=True),
+    "camera": Listing("motion:CameraMotion", "pixels", is_default=True),
+    "colour": Listing("colour:Colour", "pixels", is_default=True),
+    "embeddings": Listing("learnt:Embeddings", "nothing", is_default=True),
+    "features": Listing("learnt:Features", "features"),
+    "correlation": Listing("learnt:Correlation", "correlation"),
+}
 
 
 @dataclass(frozen=True)
 class CueChoice:
-    """The defaults are the cues that pay for their time."""
+    """Some of `CUES`, and perhaps a re-identification network, which takes the place of `embeddings`."""
 
-    flow: bool = True
-    """Move and scale boxes by optical flow."""
-    camera: bool = True
-    """Estimate the camera's motion from the background."""
-    colour: bool = True
-    """Describe objects by their colours."""
-    features: bool = False
-    """Describe objects by the detector's own features."""
-    correlation: bool = False
-    """Read displacement, presence and surroundings from the detector's correlation layers."""
-    embeddings: bool = True
-    """Describe objects by the detector's identity embeddings, if it was adapted with them."""
+    names: tuple[str, ...]
+    reid: "Embedder | None" = None
 
     @classmethod
     def parse(cls, names: str | Iterable[str] | None) -> "CueChoice":
-        """From "flow,colour" or a list. "default" stands for the defaults, and "none" for boxes alone."""
-        if names is None:
-            return cls()
-        parts = names.replace(";", ",").split(",") if isinstance(names, str) else names
-        chosen = {part.strip().lower().replace("color", "colour") for part in parts} - {"", "none"}
-        known = {field.name: field.default for field in fields(cls)}
-        for name in sorted(chosen - {*known, "default"}):
-            raise EdgeMotError(f"there is no cue {name!r}; give default, none, or some of {', '.join(known)}")
+        """From "flow,colour" or a list. None or "default" is the defaults, and "none" is boxes alone."""
+        parts = parse_names("default" if names is None else names)
+        chosen = {part.lower().replace("color", "colour") for part in parts} - {"none"}
+        for name in sorted(chosen - {*CUES, "default"}):
+            raise EdgeMotError(f"there is no cue {name!r}; give default, none, or some of {', '.join(CUES)}")
         return cls(
-            **{name: name in chosen or ("default" in chosen and on is True) for name, on in known.items()}
+            tuple(n for n, cue in CUES.items() if n in chosen or ("default" in chosen and cue.is_default))
         )
 
     @property
     def needs_pixels(self) -> bool:
-        return self.flow or self.camera or self.colour
+        return self._needs("pixels")
 
     @property
-    def needs_features(self) -> bool:
-        return self.features or self.correlation
+    def remembers_frames(self) -> bool:
+        """Whether the detector must hold memory for each camera."""
+        return self._needs("correlation")
+
+    @property
+    def layers(self) -> dict[str, bool]:
+        """The layers to add to the detector, as keywords of `open_detector`."""
+        return {"features": self._needs("features"), "correlation": self._needs("correlation")}
+
+    def make(self) -> list[Cue]:
+        """One camera's cues, compiled."""
+        names = (name for name in self.names if not (self.reid and name == "embeddings"))
+        cues: list[Cue] = [resolve_name(f"edge_mot.cues.{CUES[name].home}")() for name in names]
+        return [*cues, resolve_name("edge_mot.cues.reid:Reidentification")(self.reid)] if self.reid else cues
+
+    def _needs(self, what: str) -> bool:
+        return any(CUES[name].needs == what for name in self.names)

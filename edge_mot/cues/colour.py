@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.core.jit import kernel, part
+from edge_mot.core.types import Array, Image
+from edge_mot.cues.cue import Cue, DetectedFrame
 from edge_mot.cues.occlusion import behind_others, lattice, points_in
-from edge_mot.cues.view import Image, View
-
-Array = NDArray[np.float64]
+from edge_mot.cues.view import View
 
 _STRIPES = 3
 _LUMAS, _CHROMAS = 6, 4
@@ -15,6 +15,14 @@ _CHROMA_KNEE = 12.0
 """Most clothes and cars are nearly grey, so the bins are finest there."""
 _LATTICE = lattice(6, 18, 0.2, 0.08, 0.92)
 _BEHIND_WEIGHT = 0.1
+
+
+class Colour(Cue):
+    """Each object's colours."""
+
+    def describe(self, seen: DetectedFrame) -> NDArray[np.float32] | None:
+        boxes = seen.detections.rows[:, :4]
+        return describe_colours(seen.view, boxes, boxes[seen.confident]) if seen.view else None
 
 
 def describe_colours(view: View, boxes: Array, others: Array) -> NDArray[np.float32]:

@@ -1,14 +1,12 @@
 """How each box moved and grew between two frames, with a variance, as a measurement for its filter."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edge_mot.core.types import Array
 from edge_mot.cues.lucas_kanade import move_to_corners, track_points
 from edge_mot.cues.occlusion import behind_others, lattice, points_in
 from edge_mot.cues.similarity import SCATTER, SHIFT, SPREAD, SUPPORT, ZOOM, fit_similarities
 from edge_mot.cues.view import LEVELS, Pyramid
-
-Array = NDArray[np.float64]
 
 _LATTICE = lattice(3, 5, 0.25, 0.05, 0.75)  # Legs and wheels do not move as their owner does.
 _REACH = (_LATTICE[4] - _LATTICE[0]) / 4

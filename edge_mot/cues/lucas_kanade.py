@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.core.jit import kernel, part
-from edge_mot.cues.view import LEVELS, Image, Pyramid
+from edge_mot.core.types import Array, Image
+from edge_mot.cues.view import LEVELS, Pyramid
 
-Array = NDArray[np.float64]
 Patch = NDArray[np.float32]
 
 _PYRAMID = f"UniTuple(u1[:, ::1], {LEVELS})"

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.core.jit import kernel
-
-Array = NDArray[np.float64]
+from edge_mot.core.types import Array
 
 _MARGIN = 0.1
 """The sides of a box are mostly background, and hide nothing."""

@@ -1,11 +1,9 @@
 """A similarity (shift, scale and rotation) fitted to points' shifts, whatever a minority of them does."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_mot.core.jit import kernel
-
-Array = NDArray[np.float64]
+from edge_mot.core.types import Array
 
 SHIFT, ZOOM, TURN, SUPPORT, SCATTER, SPREAD = slice(0, 2), 2, 3, 4, 5, 6
 

@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
+from edge_mot.core.scaling import image_size, scale_image
+from edge_mot.core.types import Image, Size
+
 Pyramid = tuple[Image, ...]
-Size = tuple[int, int]
 
 PIXELS = 640 * 360
 LEVELS = 5
@@ -25,6 +26,8 @@ def view_size(size: Size) -> Size:
 
 @dataclass(frozen=True)
 class View:
+    """A frame, scaled down for the cues."""
+
     size: Size
     """The whole frame's width and height."""
     colour: Image
@@ -41,19 +44,7 @@ class View:
     @classmethod
     def of_image(cls, image: Image) -> "View":
         """From a whole BGR frame, which the caller is then free to overwrite."""
-        if (
-            not isinstance(image, np.ndarray)
-            or image.dtype != np.uint8
-            or image.shape[2:] != (3,)
-            or not image.size
-        ):
-            kind = (
-                f"{image.dtype} of shape {image.shape}"
-                if isinstance(image, np.ndarray)
-                else type(image).__name__
-            )
-            raise ValueError(f"frame is {kind}; it must be an H×W×3 uint8 array (BGR)")
-        size = image.shape[1], image.shape[0]
+        size = image_size(image)
         return cls.of_small(scale_image(image, view_size(size)), size)
 
     @property
@@ -63,9 +54,11 @@ class View:
         return np.array([across, down, across, down])
 
 
-def scale_image(image: Image, size: Size) -> Image:
-    """A new image of another size."""
-    # Linear scaling skips pixels below half size, and area scaling is slow except at whole ratios.
-    while image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:
-        image = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
-    return cast(Image, cv2.resize(image, size))
+class FramePair(NamedTuple):
+    """Two frames that a cue can compare."""
+
+    before: View
+    after: View
+    seconds: float
+    skipped: float
+    """How many of those seconds the tracks have covered by prediction, over frames with no picture."""

@@ -11,7 +11,7 @@ _SHOWN_SECONDS = 3600.0
 
 
 class ClockWatch:
-    """Compares the wall clock with a steady one, and with the last time that the state was written."""
+    """A check of the wall clock against a steady one, and against the state's last write."""
 
     def __init__(
         self, written: float, wall: Callable[[], float] = time, steady: Callable[[], float] = monotonic
@@ -24,11 +24,8 @@ class ClockWatch:
     def look(self) -> None:
         offset = self._wall() - self._steady()
         if abs(offset - self._offset) > _JUMP_SECONDS:
-            self.last_jump, self._jumped_at, self._written = (
-                round(offset - self._offset, 1),
-                self._steady(),
-                0.0,
-            )
+            self.last_jump = round(offset - self._offset, 1)
+            self._jumped_at, self._written = self._steady(), 0.0
             log.warning(
                 "clock: it jumped by %+.0f s; earlier events keep the times they were given", self.last_jump
             )

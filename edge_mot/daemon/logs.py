@@ -17,7 +17,7 @@ _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ER
 
 
 class RepeatFilter(logging.Filter):
-    """Lets five of a kind through, then one every ten minutes, which says how many were left out.
+    """A filter that passes five of a kind, then one every ten minutes, with how many were left out.
 
     Two lines are of a kind if, after their subject (up to the first colon), only their numbers differ.
     """

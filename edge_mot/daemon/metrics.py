@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from edge_mot.daemon.service import Site
+from edge_mot.daemon.service import Service
 from edge_mot.pipeline import Result
 
 _LATENCIES = (0.002, 0.005, 0.01, 0.015, 0.02, 0.025, 0.033, 0.04, 0.05, 0.067, 0.1, 0.2, 0.5, 1)
@@ -24,11 +24,11 @@ _CAMERA_COUNTERS = {
 
 
 class Metrics(Collector):
-    """Histograms are kept here. The rest is read from the site at each scrape."""
+    """The daemon's metrics. Histograms are kept here, and the rest is read at each scrape."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._registry = registry = CollectorRegistry()
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self.registry = registry = CollectorRegistry()
         self._latency, self._age = (
             Histogram(f"edge_mot_{name}_seconds", text, ["camera"], buckets=buckets, registry=registry)
             for name, text, buckets in (
@@ -49,11 +49,8 @@ class Metrics(Collector):
             with suppress(KeyError):
                 histogram.remove(camera)
 
-    def text(self) -> bytes:
-        return generate_latest(self._registry)
-
     def collect(self) -> Iterator[Metric]:
-        health = self._site.health()
+        health = self._service.health()
         storage = health["storage"]
         yield GaugeMetricFamily("edge_mot_healthy", "1 if health lists no problem.", health["status"] == "ok")
         yield GaugeMetricFamily(
@@ -93,7 +90,7 @@ class Metrics(Collector):
         entries = CounterMetricFamily("edge_mot_entries", "Entries to a zone.", labels=labels)
         exits = CounterMetricFamily("edge_mot_exits", "Exits from a zone.", labels=labels)
         occupancy = GaugeMetricFamily("edge_mot_occupancy", "Objects in a zone.", labels=labels)
-        for camera, report in self._site.counts().items():
+        for camera, report in self._service.counts().items():
             for name, line in report["lines"].items():
                 for class_name, figures in line["by_class"].items():
                     for way in ("in", "out"):

@@ -11,10 +11,9 @@ def notify(*lines: str) -> None:
     if not address:
         return
     text = "\n".join(" ".join(line.splitlines()) for line in lines)
+    address = "\0" + address[1:] if address[0] == "@" else address
     with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-        channel.sendto(
-            text.encode(), socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address
-        )
+        channel.sendto(text.encode(), socket.MSG_DONTWAIT, address)
 
 
 def watchdog_period() -> float:

@@ -6,29 +6,29 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from edge_mot.analytics import Totals
+from edge_mot.analytics.totals import Totals
 from edge_mot.config.secrets import conceal
 from edge_mot.daemon.clock import ClockWatch
-from edge_mot.daemon.plan import Plan
-from edge_mot.daemon.station import Station, camera_problem
+from edge_mot.daemon.deployment import Deployment
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
-from edge_mot.pipeline import CameraStatus, LiveLoop
+from edge_mot.pipeline.schedules.live import LiveLoop
+from edge_mot.pipeline.schedules.live_camera import CameraStatus, LiveCamera
 
+_STALE_SECONDS = 5.0
 STUCK_SECONDS = 15.0
 """A detection that has taken this long will not end."""
 
 
 @dataclass
-class Site:
-    """The main thread replaces the fields; any thread may read them."""
+class Service:
+    """The daemon's running parts. The main thread replaces the fields; any thread may read them."""
 
-    plan: Plan
+    deployment: Deployment
     recorder: Recorder
     clock: ClockWatch
     loop: LiveLoop | None = None
     publisher: Publisher | None = None
-    stations: dict[str, Station] = field(default_factory=dict)
     reload_error: str | None = None
     started: float = field(default_factory=time.monotonic)
 
@@ -41,15 +41,18 @@ class Site:
         running = self.loop.status() if self.loop else {}
         return {
             camera.name: (status, camera_problem(status, camera.detect_every))
-            for camera in self.plan.config.camera
+            for camera in self.deployment.site.camera
             if (status := running.get(camera.name))
         }
+
+    def live_camera(self, name: str) -> LiveCamera | None:
+        return self.loop.cameras.get(name) if self.loop else None
 
     def tracked(self) -> list[str]:
         return [name for name, (_, problem) in self.cameras().items() if problem is None]
 
     def counts(self) -> dict[str, Any]:
-        config, totals = self.plan.config, self.recorder.totals
+        config, totals = self.deployment.site, self.recorder.totals
         return {
             camera.name: totals.get(camera.name, Totals()).report(config.shapes(camera))
             for camera in config.camera
@@ -86,16 +89,11 @@ class Site:
             "error": publisher.error,
             "unsent_events": recorder.last_event - recorder.sent,
         }
+        running = "stuck" if self.is_stuck else "degraded" if problems else "ok"
         return {
-            "status": "starting"
-            if loop is None
-            else "stuck"
-            if self.is_stuck
-            else "degraded"
-            if problems
-            else "ok",
+            "status": "starting" if loop is None else running,
             "problems": problems,
-            "device": self.plan.config.device,
+            "device": self.deployment.site.device,
             "uptime": round(time.monotonic() - self.started, 1),
             "detector": loop and loop.description,
             "cameras": cameras,
@@ -108,3 +106,19 @@ class Site:
             "clock": {"problem": self.clock.problem, "last_jump": self.clock.last_jump},
             "mqtt": mqtt,
         }
+
+
+def camera_problem(status: CameraStatus, detect_every: int) -> str | None:
+    """Why a camera is not being tracked, or None if it is."""
+    if status.finished:
+        return status.error or "the file has ended"
+    if not status.connected or status.idle_seconds is None:
+        return status.error or "connecting"
+    period = 1 / (status.fps or 1)
+    if status.idle_seconds > max(1.0, 3 * period):
+        return "no frames are coming"
+    if status.black or status.frozen:
+        return f"the picture is {'black' if status.black else 'frozen'}"
+    if status.detection_age is None or status.detection_age > max(_STALE_SECONDS, 3 * period * detect_every):
+        return "waiting for the detector"
+    return None

@@ -2,31 +2,28 @@
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from edge_mot.analytics import Event
-from edge_mot.config.schema import CameraTable
 from edge_mot.config.secrets import conceal
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Size
 from edge_mot.daemon.clock import ClockWatch
+from edge_mot.daemon.deployment import Deployment, prepare_deployment
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.notify import notify, watchdog_period
-from edge_mot.daemon.plan import Plan, make_plan
-from edge_mot.daemon.service import STUCK_SECONDS, Site
+from edge_mot.daemon.service import STUCK_SECONDS, Service
 from edge_mot.daemon.signals import Signals
-from edge_mot.daemon.station import Station
 from edge_mot.daemon.web import WebServer
-from edge_mot.inference import class_indices
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
-from edge_mot.pipeline import Camera, LiveLoop, Result
-from edge_mot.tracking import Tracker
+from edge_mot.pipeline import Result
+from edge_mot.pipeline.assembly import Analysis
+from edge_mot.pipeline.schedules.live import LiveLoop
 
 log = logging.getLogger(__name__)
 
@@ -36,32 +33,33 @@ _GIVE_UP_SECONDS = 4 * STUCK_SECONDS
 
 
 class _Stopped(BaseException):
-    """SIGTERM or Ctrl-C has come."""
+    """The way out, once SIGTERM or Ctrl-C has come."""
 
 
 class Daemon:
-    """Making one checks the config, and takes the state and the port."""
+    """The main thread's work. Making one checks the config, and takes the state and the port."""
 
     def __init__(self, path: Path, backend: str | None, signals: Signals) -> None:
         self._path, self._backend, self._signals = path, backend, signals
-        plan = make_plan(path, backend)
-        state = State(plan.config.state_dir)
+        deployment = prepare_deployment(path, backend)
+        state = State(deployment.site.state_dir)
         self._visits = state.visits()
-        self._site = Site(
-            plan, Recorder(state, plan.config.retention_days), ClockWatch(state.meta("written"))
+        self._service = Service(
+            deployment, Recorder(state, deployment.site.retention_days), ClockWatch(state.meta("written"))
         )
-        self._metrics = Metrics(self._site)
-        self._web = WebServer(plan.config.http.listen, self._site, self._metrics)
+        self._metrics = Metrics(self._service)
+        self._web = WebServer(deployment.site.http.listen, self._service, self._metrics)
         self._running: dict[str, object] = {}  # For each camera, all that it cannot change without a restart.
+        self._analyses: defaultdict[str, Analysis] = defaultdict(Analysis)
         self._ticked, self._fed, self._status = time.monotonic(), 0.0, ""
 
     def run(self) -> None:
         """Serve until a signal says to stop. Whatever ends it, what has been counted is written first."""
-        site = self._site
+        service = self._service
         try:
-            self._connect_broker(site.plan)
-            self._apply(site.plan, self._load(site.plan))
-            host, port = site.plan.config.http.listen
+            self._connect_broker(service.deployment)
+            self._apply(service.deployment, self._load(service.deployment))
+            host, port = service.deployment.site.http.listen
             host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
             log.info("serving %s; the page is at http://%s:%d", self._cameras, host, port)
             notify("READY=1")
@@ -90,13 +88,17 @@ class Daemon:
         for future in futures:
             future.result()
 
-    def _load(self, plan: Plan) -> LiveLoop:
-        """A loop with the plan's models loaded. One that is already running goes on meanwhile."""
-        running, before = self._site.loop, self._site.plan
-        if running and (plan.models, plan.model_contents) == (before.models, before.model_contents):
+    def _load(self, deployment: Deployment) -> LiveLoop:
+        """A loop with the deployment's models loaded. One that is already running goes on meanwhile."""
+        running, before = self._service.loop, self._service.deployment
+        if running and deployment.models == before.models:
             return running
         with ExitStack() as on_failure:
-            loop = LiveLoop(plan.models, report=partial(log.warning, "camera %s"))
+            loop = LiveLoop(
+                deployment.site.detector,
+                cameras=deployment.capacity,
+                report=partial(log.warning, "camera %s"),
+            )
             on_failure.callback(lambda: None if self._signals.stop else loop.close())
             started = extended = time.monotonic()
             notify("STATUS=loading the model", "EXTEND_TIMEOUT_USEC=120000000")
@@ -112,17 +114,17 @@ class Daemon:
         self._status = ""
         return loop
 
-    def _apply(self, plan: Plan, loop: LiveLoop) -> None:
-        """Make the cameras what the plan says. New lines and zones alone do not interrupt one."""
-        site, config = self._site, plan.config
-        if site.loop is not loop and site.loop is not None:
-            self._together([site.loop.close])
+    def _apply(self, deployment: Deployment, loop: LiveLoop) -> None:
+        """Make the cameras what the deployment says. New lines and zones alone do not interrupt one."""
+        service, config = self._service, deployment.site
+        if service.loop is not loop and service.loop is not None:
+            self._together([service.loop.close])
             self._running = {}
         wanted = {
             camera.name: (
-                plan.sources[camera.name],
+                deployment.sources[camera.name],
                 config.classes(camera),
-                plan.tracker,
+                config.tracker,
                 camera.model_dump(exclude={"line", "zone", "anchor"}),
             )
             for camera in config.camera
@@ -131,83 +133,59 @@ class Daemon:
         self._together([partial(loop.remove, name) for name in changed])
         for name in changed:
             del self._running[name]
-        for name in site.plan.sources.keys() - wanted.keys():
+        for name in service.deployment.sources.keys() - wanted.keys():
             self._metrics.forget(name)
-            site.stations[name].latest = None
-        site.plan, site.recorder.retention_days = plan, config.retention_days
+        service.deployment, service.recorder.retention_days = deployment, config.retention_days
         for camera in config.camera:
-            if camera.name not in site.stations:
-                site.stations[camera.name] = Station(self._visits.pop(camera.name, []), self._pass_on)
-            starting = camera.name not in self._running
-            site.stations[camera.name].count(config.shapes(camera), restart=starting)
-            if starting:
-                loop.add(self._camera(camera, loop))
-                self._running[camera.name] = wanted[camera.name]
-        site.loop = loop
+            name, analysis = camera.name, self._analyses[camera.name]
+            analysis.configure(config, camera)
+            if name not in self._running:
+                analysis.restart(self._visits.pop(name, []))
+                source, first_id = deployment.sources[name], service.recorder.first_id(name)
+                loop.add(config, camera, source, self._pass_on, analysis=analysis, first_id=first_id)
+                self._running[name] = wanted[name]
+        service.loop = loop
 
-    def _camera(self, table: CameraTable, loop: LiveLoop) -> Camera:
-        site = self._site
-        config = site.plan.config
-        classes, settings = config.classes(table), site.plan.tracker
-
-        def tracker(fps: float, size: Size) -> Tracker:
-            return Tracker(fps, size, first_id=site.recorder.first_id(table.name), **settings)
-
-        return Camera(
-            table.name,
-            site.plan.sources[table.name],
-            site.stations[table.name].on_result,
-            tracker,
-            budget=table.budget_ms and table.budget_ms / 1000,
-            classes=None if classes is None else class_indices(classes, loop.class_names),
-            region=config.region(table),
-            detect_every=table.detect_every,
-            fps=table.fps,
-            options=config.camera_options(table),
-        )
-
-    def _pass_on(self, result: Result, events: list[Event]) -> None:
-        site = self._site
-        site.recorder.record(
-            site.plan.config.device, result.camera, events, int(result.tracks.ids.max(initial=0))
-        )
+    def _pass_on(self, result: Result) -> None:
+        service, last_id = self._service, int(result.tracks.ids.max(initial=0))
+        service.recorder.record(service.deployment.site.device, result.camera, result.events, last_id)
         self._metrics.observe(result)
-        if publisher := site.publisher:
+        if publisher := service.publisher:
             publisher.offer(result)
 
-    def _connect_broker(self, plan: Plan) -> None:
-        site = self._site
-        if plan.broker == (site.publisher and site.publisher.broker):
+    def _connect_broker(self, deployment: Deployment) -> None:
+        service = self._service
+        if deployment.broker == (service.publisher and service.publisher.broker):
             return
-        if site.publisher:
-            site.publisher.close(2.0)
-        site.publisher = publisher = (
-            Publisher(plan.broker, site.recorder, site.retained) if plan.broker else None
+        if service.publisher:
+            service.publisher.close(2.0)
+        service.publisher = publisher = (
+            Publisher(deployment.broker, service.recorder, service.retained) if deployment.broker else None
         )
-        site.recorder.on_written = publisher.wake if publisher else lambda: None
+        service.recorder.on_written = publisher.wake if publisher else lambda: None
 
     def _reload(self) -> None:
-        site = self._site
-        before = site.plan.config
+        service = self._service
+        before = service.deployment.site
         notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
             with ExitStack() as on_failure:
-                plan = make_plan(self._path, self._backend)
-                if plan.config.state_dir != before.state_dir:
+                deployment = prepare_deployment(self._path, self._backend)
+                if deployment.site.state_dir != before.state_dir:
                     raise EdgeMotError("state_dir: it cannot change while running; restart the service")
-                loop = self._load(plan)
-                if loop is not site.loop:
+                loop = self._load(deployment)
+                if loop is not service.loop:
                     on_failure.callback(loop.close)
-                if plan.config.http.listen != before.http.listen:
-                    self._move_web(before.http.listen, plan.config.http.listen)
+                if deployment.site.http.listen != before.http.listen:
+                    self._move_web(before.http.listen, deployment.site.http.listen)
                 on_failure.pop_all()
         except Exception as error:  # A fault in what is already running comes again at the next tick.
-            site.reload_error = f"the old config is still running: {conceal(str(error))}"
-            log.error("reload: %s", site.reload_error)
+            service.reload_error = f"the old config is still running: {conceal(str(error))}"
+            log.error("reload: %s", service.reload_error)
         else:
-            self._apply(plan, loop)
-            self._connect_broker(plan)
-            site.reload_error = None
+            self._apply(deployment, loop)
+            self._connect_broker(deployment)
+            service.reload_error = None
             log.info("reloaded %s: %s", self._path, self._cameras)
         notify("READY=1")
 
@@ -216,31 +194,31 @@ class Daemon:
         self._web.close()
         self._web.thread.join(2.0)
         try:
-            self._web = WebServer(new, self._site, self._metrics)
+            self._web = WebServer(new, self._service, self._metrics)
         except Exception:
-            self._web = WebServer(old, self._site, self._metrics)
+            self._web = WebServer(old, self._service, self._metrics)
             raise
 
     def _tick(self) -> None:
         time.sleep(_TICK_SECONDS)
         if self._signals.stop:
             raise _Stopped
-        site, now = self._site, time.monotonic()
+        service, now = self._service, time.monotonic()
         elapsed, self._ticked = now - self._ticked, now
-        for part in (site.recorder, site.publisher, self._web):
+        for part in (service.recorder, service.publisher, self._web):
             if part is not None and not part.thread.is_alive():
                 raise RuntimeError(f"the {part.thread.name} thread has died")
-        site.clock.look()
-        if site.loop is None:
+        service.clock.look()
+        if service.loop is None:
             return
-        site.loop.check()
-        if site.loop.busy_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
+        service.loop.check()
+        if service.loop.busy_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
             raise EdgeMotError(f"the detector has been stuck for {_GIVE_UP_SECONDS:.0f} s")
-        tracked = site.tracked()
-        for name in self._running:
-            site.recorder.tracked(name, site.stations[name].shapes, elapsed if name in tracked else 0.0)
+        tracked, site = service.tracked(), service.deployment.site
+        for camera in site.camera:
+            service.recorder.tracked(camera.name, site.shapes(camera), elapsed * (camera.name in tracked))
         # A dead camera is no reason to restart, and a stuck engine is.
-        if now - self._fed > watchdog_period() and not site.is_stuck:
+        if now - self._fed > watchdog_period() and not service.is_stuck:
             self._fed = now
             notify("WATCHDOG=1")
         if (status := f"tracking {len(tracked)} of {self._cameras}") != self._status:
@@ -248,12 +226,12 @@ class Daemon:
             notify(f"STATUS={status}")
 
     def _stop(self) -> None:
-        site, until = self._site, time.monotonic() + 1.6
+        service, until = self._service, time.monotonic() + 1.6
         notify("STOPPING=1")
         self._web.close()
-        if site.loop:
-            site.loop.close()
-        if not site.recorder.close(until - time.monotonic()):
-            log.error("storage: %d events could not be written", site.recorder.waiting)
-        if site.publisher:
-            site.publisher.close(min(0.5, until - time.monotonic()))
+        if service.loop:
+            service.loop.close()
+        if not service.recorder.close(until - time.monotonic()):
+            log.error("storage: %d events could not be written", service.recorder.waiting)
+        if service.publisher:
+            service.publisher.close(min(0.5, until - time.monotonic()))

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import edge_mot
+from edge_mot.config import Site
 from edge_mot.config.secrets import CREDENTIALS_DIR, secret_names
-from edge_mot.config.site import Config
 from edge_mot.core.errors import EdgeMotError
 
 USER = "edge-mot"
@@ -77,7 +77,7 @@ WantedBy=multi-user.target
 """
 
 
-def make_unit(config: Config, path: Path, backend: str) -> str:
+def make_unit(config: Site, path: Path, backend: str) -> str:
     command = [sys.executable, "-m", "edge_mot", "serve", str(path.absolute()), "--backend", backend]
     state = config.state_dir.resolve()
     if re.fullmatch(r"/var/lib/[\w./-]+", str(state), re.ASCII):
@@ -95,7 +95,7 @@ def make_unit(config: Config, path: Path, backend: str) -> str:
     )
 
 
-def obstacles(config: Config, path: Path, root: Path) -> Iterator[str]:
+def obstacles(config: Site, path: Path, root: Path) -> Iterator[str]:
     """What would stop the service's user, with the fix."""
     for name in _secrets(config):
         if not (root / CREDENTIALS_DIR.relative_to("/") / name).exists():
@@ -118,9 +118,8 @@ def obstacles(config: Config, path: Path, root: Path) -> Iterator[str]:
                 f"/etc/edge-mot, or give the group {USER} access (chgrp, chmod g+rX)"
             )
     state = config.state_dir.resolve()
-    if "ReadWritePaths" in make_unit(config, path, "") and not (
-        state.is_dir() and _allows(state, stat.S_IWOTH)
-    ):
+    is_outside_var_lib = "ReadWritePaths" in make_unit(config, path, "")
+    if is_outside_var_lib and not (state.is_dir() and _allows(state, stat.S_IWOTH)):
         yield f"the user {USER} cannot write in {state}: make it with install -d -o {USER} -g {USER}"
 
 
@@ -138,7 +137,7 @@ def install_unit(unit: str, root: Path) -> Path:
     return path
 
 
-def _secrets(config: Config) -> list[str]:
+def _secrets(config: Site) -> list[str]:
     return sorted({name for text in config.secret_texts().values() for name in secret_names(text)})
 
 

@@ -1,10 +1,8 @@
 """The HTTP API and the web page."""
 
-import asyncio
 import base64
 import hmac
 import re
-import socket
 import sqlite3
 import threading
 import time
@@ -15,22 +13,22 @@ from typing import Any
 import cv2
 import numpy as np
 import uvicorn
+from prometheus_client import generate_latest
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from edge_mot.analytics.shapes import ANCHORS
+from edge_mot.config.shapes import ANCHORS
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.daemon.deployment import is_loopback
+from edge_mot.daemon.listener import Listener
 from edge_mot.daemon.metrics import Metrics
-from edge_mot.daemon.plan import is_loopback
-from edge_mot.daemon.service import Site
+from edge_mot.daemon.service import Service
 from edge_mot.outputs.store.state import LARGEST_ID
 from edge_mot.outputs.text import frame_record
 
 _MOST_EVENTS = 1000
-_REQUEST_SECONDS = 10.0
 _PICTURE_SIDE = 960
 _PICTURE_SECONDS = 0.09
 _PAGE = {
@@ -47,40 +45,11 @@ _HEADERS = {
 }
 
 
-class _Impatient(H11Protocol):
-    """Hangs up on a connection whose request does not come. uvicorn times only the pause after an answer."""
-
-    _timer: asyncio.TimerHandle | None = None
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._await_request()
-
-    def data_received(self, data: bytes) -> None:
-        before = self.cycle
-        self._await_request()
-        super().data_received(data)
-        if self.cycle is not before:
-            self._stop_waiting()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._stop_waiting()
-        super().connection_lost(exc)
-
-    def _await_request(self) -> None:
-        self._timer = self._timer or self.loop.call_later(_REQUEST_SECONDS, self.transport.close)
-
-    def _stop_waiting(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer = None
-
-
 class WebServer:
-    """Serves on threads of its own. It only reads what the loop has left behind, and cannot hold it up."""
+    """The HTTP server, on threads of its own. It only reads what the loop has left, and cannot hold it up."""
 
-    def __init__(self, address: tuple[str, int], site: Site, metrics: Metrics) -> None:
-        self._site, self._metrics = site, metrics
+    def __init__(self, address: tuple[str, int], service: Service, metrics: Metrics) -> None:
+        self._service, self._metrics = service, metrics
         self._exposed = not is_loopback(address[0])
         self._pictures: dict[str, tuple[float, bytes]] = {}
         self._encoding = threading.Lock()
@@ -94,9 +63,7 @@ class WebServer:
         }
         app = Starlette(routes=[Route(path, self._guarded(handler)) for path, handler in handlers.items()])
         try:
-            listener = socket.create_server(
-                address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET
-            )
+            listener = Listener(address)
         except OSError as error:
             raise EdgeMotError(
                 f"http.listen: cannot listen on {address[0]}, port {address[1]} ({error.strerror}); "
@@ -105,13 +72,12 @@ class WebServer:
         config = uvicorn.Config(
             app,
             loop="asyncio",
-            http=_Impatient,
+            http="h11",
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,
             proxy_headers=False,
-            limit_concurrency=100,
             timeout_keep_alive=67,  # No round number, or a poller would meet the moment of hanging up.
             timeout_graceful_shutdown=1,
         )
@@ -132,7 +98,7 @@ class WebServer:
 
     def _refusal(self, request: Request) -> Response | None:
         # Not `request.url`, which some versions of Starlette let the Host header rewrite.
-        path, token = request.scope["path"], self._site.plan.token
+        path, token = request.scope["path"], self._service.deployment.token
         if path != "/" and request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             return _error(403, "other websites may not use this API")
         if token is None:
@@ -142,9 +108,8 @@ class WebServer:
                 return _error(403, "use 127.0.0.1 or localhost, or set a token under [http]")
             return None
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if (scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), token.encode())) or (
-            path != "/" and path in _PAGE
-        ):
+        has_token = scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), token.encode())
+        if has_token or (path != "/" and path in _PAGE):
             return None
         # The page holds no data, and asks for the token.
         response = (
@@ -160,35 +125,33 @@ class WebServer:
         )
 
     def _health(self, request: Request) -> Response:
-        health = self._site.health()
+        health = self._service.health()
         return JSONResponse(health, 200 if health["status"] in ("ok", "degraded") else 503)
 
     def _scrape(self, request: Request) -> Response:
-        return Response(self._metrics.text(), media_type="text/plain; version=0.0.4")
+        return Response(generate_latest(self._metrics.registry), media_type="text/plain; version=0.0.4")
 
     def _counts(self, request: Request) -> Response:
-        return JSONResponse(self._site.counts())
+        return JSONResponse(self._service.counts())
 
     def _events(self, request: Request) -> Response:
-        numbers = [
-            request.query_params.get("after", "0"),
-            request.query_params.get("limit", str(_MOST_EVENTS)),
-        ]
+        query = request.query_params
+        numbers = query.get("after", "0"), query.get("limit", str(_MOST_EVENTS))
         if not all(re.fullmatch("[0-9]{1,30}", number) for number in numbers):
             return _error(400, "after and limit must be whole numbers, 0 or more")
         after, limit = map(int, numbers)
         try:
             return JSONResponse(
-                self._site.recorder.state.events(min(after, LARGEST_ID), min(limit, _MOST_EVENTS))
+                self._service.recorder.state.events(min(after, LARGEST_ID), min(limit, _MOST_EVENTS))
             )
         except sqlite3.Error as error:
             return _error(503, f"cannot read the events: {error}")
 
     def _cameras(self, request: Request) -> Response:
-        config, cameras = self._site.plan.config, list[dict[str, Any]]()
+        config, cameras = self._service.deployment.site, list[dict[str, Any]]()
         for camera in config.camera:
-            station = self._site.stations.get(camera.name)
-            latencies = list(station.latencies) if station else []
+            live = self._service.live_camera(camera.name)
+            latencies = list(live.latencies) if live else []
             shapes = [{"kind": s.kind, "name": s.name, "points": s.points} for s in config.shapes(camera)]
             cameras.append(
                 {"name": camera.name, "shapes": shapes, "crop": camera.crop, "ignore": camera.ignore}
@@ -199,10 +162,10 @@ class WebServer:
     def _frame(self, request: Request) -> Response:
         """A picture and its tracks. It is encoded on demand, about ten times a second at most."""
         name = request.query_params.get("camera", "")
-        station = self._site.stations.get(name)
-        if name not in self._site.plan.sources:
+        live = self._service.live_camera(name)
+        if name not in self._service.deployment.sources:
             return _error(404, "there is no such camera")
-        if station is None or (result := station.latest) is None:
+        if live is None or (result := live.latest) is None:
             return Response(status_code=204)
         with self._encoding:
             made, body = self._pictures.get(name, (0.0, b""))
@@ -210,12 +173,9 @@ class WebServer:
                 width, height = result.frame.size
                 scale = min(1.0, _PICTURE_SIDE / max(width, height))
                 image = result.frame.bgr((max(1, round(width * scale)), max(1, round(height * scale))))
-                jpeg = base64.b64encode(
-                    cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
-                )
-                body = bytes(
-                    JSONResponse(frame_record(result) | {"size": (width, height), "jpeg": jpeg.decode()}).body
-                )
+                jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+                picture = {"size": (width, height), "jpeg": base64.b64encode(jpeg).decode()}
+                body = bytes(JSONResponse(frame_record(result) | picture).body)
                 self._pictures[name] = time.monotonic(), body
         return Response(body, media_type="application/json")
 

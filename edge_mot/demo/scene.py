@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot.core.frame import Image
+from edge_mot.core.types import Image
 from edge_mot.outputs.encoder import VideoEncoder
 from edge_mot.outputs.file import OutputFile
 

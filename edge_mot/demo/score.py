@@ -10,7 +10,7 @@ _MATCH_IOU = 0.5
 
 
 class IdentityScore:
-    """Counts an error each time a person in plain view has another ID than before, or somebody else's."""
+    """A count of the times that a person in plain view has another ID than before, or somebody else's."""
 
     def __init__(self) -> None:
         self.switches = 0

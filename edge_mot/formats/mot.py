@@ -16,6 +16,7 @@ _LAYOUT = "frame,id,x,y,w,h"
 _MIN_COLUMNS = 6
 _MAX_TITLE_LINES = 20
 _MAX_LINE = 65536
+_MAX_FRAMES = 10_000_000
 
 # What people call the first seven columns, in lower case and with letters and digits alone.
 _COLUMN_NAMES = (
@@ -45,6 +46,14 @@ def read_rows(path: str | PathLike[str]) -> NDArray[np.float64]:
             return _parse(iter(lambda: file.readline(_MAX_LINE), ""), str(path))
     except OSError as error:
         raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
+
+
+def check_frame_numbers(table: NDArray[np.float64], path: str | PathLike[str]) -> None:
+    """Refuse rows whose frames count from 0, or go on past belief."""
+    if (table[:, 0] < 1).any():
+        raise EdgeMotError(f"{path} has a frame 0, but frames count from 1; add 1 to its first column")
+    if (table[:, 0] > _MAX_FRAMES).any():
+        raise EdgeMotError(f"{path} has frame {table[:, 0].max():.0f}; the limit is {_MAX_FRAMES:,} frames")
 
 
 def format_row(frame: int, track_id: int, box: Iterable[float], score: float, hidden: bool = False) -> str:

@@ -1,16 +1,11 @@
 """Detectors: recipe → ONNX graph surgery → engine (TensorRT or ONNX Runtime)."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from edge_mot.core.classes import class_indices
 from edge_mot.core.detector import Detector
-from edge_mot.inference.models.letterbox import Prepared, Size
+from edge_mot.core.types import Size
 
-if TYPE_CHECKING:
-    from edge_mot.inference.detectors.reid import Reid
-
-__all__ = ["Detector", "Prepared", "class_indices", "open_detector", "open_reid"]
+__all__ = ["Detector", "open_detector"]
 
 
 def open_detector(
@@ -62,14 +57,3 @@ def open_detector(
         load_model(model), frame_size, size, Extras(features, correlation, backend == "tensorrt")
     )
     return NetworkDetector(graph, backend, precision, threads, cameras, in_flight)
-
-
-def open_reid(
-    path: str | Path, *, backend: str | None = None, precision: str = "fp16", threads: int | None = None
-) -> "Reid":
-    """Load a re-identification network from an ONNX file. The options are those of `open_detector`."""
-    from edge_mot.inference.detectors.reid import Reid
-    from edge_mot.inference.engines.backends import check_choices, choose_backend
-
-    check_choices(backend, precision)
-    return Reid(Path(path).expanduser(), choose_backend(backend), precision, threads)

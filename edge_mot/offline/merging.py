@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_mot.offline.paths import Array, TrackPath, joined, steadied
+from edge_mot.core.types import Array
+from edge_mot.offline.paths import TrackPath, joined, steadied
 
 _LONGEST_BREAK = 3.0
 _VELOCITY_SECONDS = 1.0
@@ -52,8 +53,8 @@ def merge(paths: list[TrackPath], fps: float, motion: Array | None) -> list[Trac
     return [joined([paths[i] for i in chain]) for chain in chains]
 
 
-def shared_jolt(paths: list[TrackPath], fps: float) -> float:
-    """The correlation between the accelerations of tracks that are in view together."""
+def camera_is_still(paths: list[TrackPath], fps: float) -> bool:
+    """Judged from the tracks: a moving camera jolts them all at once, and objects seldom do."""
     lag = max(round(0.2 * fps), 1)
     frames, jolts = [np.empty(0, np.int64)], [np.empty((0, 2))]
     for path in paths:
@@ -65,14 +66,10 @@ def shared_jolt(paths: list[TrackPath], fps: float) -> float:
         frames.append(path.frames[middle])
         jolts.append(jolt / (np.linalg.norm(jolt, axis=1, keepdims=True) + 0.02 * path.boxes[middle, 3:]))
     frame, jolt = np.concatenate(frames), np.concatenate(jolts)
-    together = sum(np.bincount(frame, lane) ** 2 for lane in jolt.T)
+    together = sum(np.bincount(frame, column) ** 2 for column in jolt.T)
     alone, others = np.bincount(frame, (jolt**2).sum(axis=1)), np.bincount(frame) - 1
-    return float((together - alone).sum() / ((alone * others).sum() + 1))
-
-
-def camera_is_still(paths: list[TrackPath], fps: float) -> bool:
-    """Judged from the tracks: a moving camera jolts them all at once, and objects seldom do."""
-    return shared_jolt(paths, fps) < _MAX_SHARED_JOLT
+    # The correlation between the accelerations of tracks that are in view together.
+    return float((together - alone).sum() / ((alone * others).sum() + 1)) < _MAX_SHARED_JOLT
 
 
 def _end(piece: TrackPath, side: int, motion: Array | None) -> _End:
@@ -88,10 +85,8 @@ def _end(piece: TrackPath, side: int, motion: Array | None) -> _End:
 
 def _misses(end: _End, starts: list[_End], fps: float, motion: Array | None) -> Array:
     gaps = np.array([start.frame - end.frame for start in starts])
-    boxes, velocities = (
-        np.array([start.box for start in starts]),
-        np.array([start.velocity for start in starts]),
-    )
+    boxes = np.array([start.box for start in starts])
+    velocities = np.array([start.velocity for start in starts])
     carried = np.tile(end.box, (gaps.max() + 1, 1))
     if motion is not None:
         for step, warp in enumerate(motion[end.frame : end.frame + gaps.max()]):
@@ -99,10 +94,8 @@ def _misses(end: _End, starts: list[_End], fps: float, motion: Array | None) -> 
             carried[step + 1, 2:] = carried[step, 2:] * np.linalg.norm(warp[:, :2], axis=0)
     origin = carried[gaps]
     size = (origin[:, 2:] + boxes[:, 2:]) / 2
-    scale = np.sqrt(size.prod(axis=1, keepdims=True)) * [
-        1,
-        0.5,
-    ]  # Objects keep to their height in the picture.
+    # Objects keep to their height in the picture.
+    scale = np.sqrt(size.prod(axis=1, keepdims=True)) * [1, 0.5]
     travel = boxes[:, :2] - origin[:, :2]
     forward, backward = (
         np.linalg.norm((travel - velocity * gaps[:, None]) / scale, axis=1)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from edge_mot.core.types import Array
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def steadied(run: TrackPath, motion: Array | None) -> tuple[NDArray[np.int64], A
     frames = np.arange(run.frames[0], run.frames[-1] + 1)
 
     def bridged(boxes: Array) -> Array:
-        return np.stack([np.interp(frames, run.frames, lane) for lane in boxes.T], axis=1)
+        return np.stack([np.interp(frames, run.frames, column) for column in boxes.T], axis=1)
 
     drift = camera_drift(frames, bridged(run.boxes), motion)
     return frames, bridged(run.boxes - drift[run.frames - frames[0]]), drift
@@ -70,7 +70,7 @@ def steadied(run: TrackPath, motion: Array | None) -> tuple[NDArray[np.int64], A
 def filled(run: TrackPath, motion: Array | None, sigmas: Array) -> TrackPath:
     """A run with a box on every frame, smoothed by a Gaussian of `sigmas` frames, one for each column."""
     frames, boxes, drift = steadied(run, motion)
-    boxes = np.stack([smoothed(lane, sigma) for lane, sigma in zip(boxes.T, sigmas, strict=True)], axis=1)
+    boxes = np.stack([smoothed(column, sigma) for column, sigma in zip(boxes.T, sigmas, strict=True)], axis=1)
     boxes += drift
     boxes[:, 2:] = np.maximum(boxes[:, 2:], run.boxes[:, 2:].min(axis=0) / 2)
     seen = np.zeros(len(frames), bool)

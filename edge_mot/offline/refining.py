@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from edge_mot.core.types import Array
 from edge_mot.offline.merging import camera_is_still, merge
-from edge_mot.offline.paths import Array, TrackPath, filled, runs
+from edge_mot.offline.paths import TrackPath, filled, runs
 from edge_mot.offline.table import BOX, FRAME, ID, SCORE, Table, by_track
 
 MAX_GAP_SECONDS = 2.0
@@ -61,14 +62,14 @@ def _smoothing(paths: list[TrackPath], fps: float) -> Array:
     Jitter takes back on each frame what it did on the one before, which motion does not. So it shows as
     negative correlation between successive steps.
     """
-    echo, power = np.zeros(4), np.full(4, 1e-9)
+    lagged, power = np.zeros(4), np.full(4, 1e-9)
     for path in paths:
         steps = np.diff(path.boxes, axis=0) / path.boxes[1:, 3:]
         usable = path.frames[2:] - path.frames[:-2] == 2
         steps = np.clip(steps, -0.1, 0.1)
-        echo += (steps[1:] * steps[:-1])[usable].sum(axis=0)
+        lagged += (steps[1:] * steps[:-1])[usable].sum(axis=0)
         power += (steps[1:] ** 2)[usable].sum(axis=0)
-    jitter = np.maximum(0.3 - echo / power, 0)
+    jitter = np.maximum(0.3 - lagged / power, 0)
     sigmas: Array = np.minimum(_SMOOTHING_SECONDS * fps + _JITTER_GAIN * jitter, _MAX_SMOOTHING_SECONDS * fps)
     return sigmas
 

@@ -26,7 +26,7 @@ Counts = dict[str, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Scores:
-    """In per cent, but for the number of switches."""
+    """A result's scores: in per cent, but for the number of switches."""
 
     hota: float
     mota: float

@@ -20,7 +20,7 @@ TRUTH_FILE = Path("gt", "gt.txt")
 
 @dataclass(frozen=True)
 class LabelledSequence:
-    """Frames count from 1, and the lists hold one entry for each."""
+    """A sequence with its ground truth. Frames count from 1, and the lists hold one entry for each."""
 
     name: str
     fps: float
@@ -61,10 +61,7 @@ def load_sequence(folder: Path, detections: str = "det.txt") -> LabelledSequence
     truth = read_truth(folder / TRUTH_FILE)
     if max(recorded.last_frame, truth[:, FRAME].max()) > info.length:
         raise EdgeMotError(f"{folder} has boxes past frame {info.length}, the seqLength in its seqinfo.ini")
-    rows = []
-    for number in range(1, info.length + 1):
-        recorded.submit(number)
-        rows.append(recorded.collect().rows)
+    rows = [recorded.rows(index) for index in range(info.length)]
     return LabelledSequence(folder.resolve().name, info.fps, info.size, rows, motion, truth)
 
 

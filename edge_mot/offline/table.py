@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.formats.mot import read_rows
+from edge_mot.formats.mot import check_frame_numbers, read_rows
 
 Table = NDArray[np.float64]
 
@@ -14,7 +14,6 @@ FRAME, ID, SCORE = 0, 1, 6
 CONSIDER, CLASS = 6, 7
 """Of ground truth."""
 BOX = slice(2, 6)
-MAX_FRAME = 10_000_000
 
 
 def read_tracks(path: Path) -> Table:
@@ -23,10 +22,7 @@ def read_tracks(path: Path) -> Table:
     if not np.isfinite(table[:, :6]).all():
         frame = table[~np.isfinite(table[:, :6]).all(axis=1), FRAME][0]
         raise EdgeMotError(f"{path}: a row of frame {frame:.0f} holds NaN or infinity")
-    if (table[:, FRAME] < 1).any():
-        raise EdgeMotError(f"{path} has a frame 0, but frames count from 1; add 1 to its first column")
-    if (table[:, FRAME] > MAX_FRAME).any():
-        raise EdgeMotError(f"{path} has frame {table[:, FRAME].max():.0f}; the limit is {MAX_FRAME:,} frames")
+    check_frame_numbers(table, path)
     if len(table) and (table[:, ID] == -1).all():
         raise EdgeMotError(f"{path} holds detections, not tracks: every ID is -1")
     if (table[:, ID] % 1).any():

@@ -13,7 +13,7 @@ _MIN_FRAMES = 30
 
 
 @dataclass(frozen=True)
-class Trial:
+class Candidate:
     """Settings, and their HOTA on the footage that was searched and on that left out."""
 
     settings: Settings
@@ -45,7 +45,7 @@ def search(
     trials: int,
     seed: int = 0,
     on_trial: Callable[[], None] = lambda: None,
-) -> tuple[Trial, Trial]:
+) -> tuple[Candidate, Candidate]:
     """The starting settings and the best found. The search never sees `left_out`."""
     try:
         import optuna
@@ -54,7 +54,7 @@ def search(
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
-    before = Trial(start, _hota(searched, start), _hota(left_out, start))
+    before = Candidate(start, _hota(searched, start), _hota(left_out, start))
     best, best_hota = start, before.searched
     for _ in range(trials):
         trial = study.ask()
@@ -72,7 +72,7 @@ def search(
         if hota > best_hota:
             best, best_hota = settings, hota
         on_trial()
-    return before, Trial(best, best_hota, _hota(left_out, best))
+    return before, Candidate(best, best_hota, _hota(left_out, best))
 
 
 def _hota(sequences: list[LabelledSequence], settings: Settings) -> float:

@@ -1,37 +1,44 @@
-"""Tracks drawn on a picture."""
+"""Tracks, lines, zones and totals drawn on a picture."""
 
 import colorsys
 from collections import deque
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from edge_mot.core.frame import Image, Size
+from edge_mot.analytics.totals import Totals
+from edge_mot.config.shapes import Shape
+from edge_mot.core.types import Image, Size
 from edge_mot.pipeline.result import Result
 
-Colour = tuple[int, int, int]
-Point = tuple[int, int]
+Bgr = tuple[int, int, int]
+Pixel = tuple[int, int]
 
 _TRAIL_SECONDS = 1.0
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+_SHAPE_COLOURS = {"line": (0, 215, 255), "zone": (255, 220, 60)}
 
 
-def track_colour(track_id: int) -> Colour:
+def track_colour(track_id: int) -> Bgr:
     """A light BGR colour. Steps of the golden ratio keep near IDs far apart in hue."""
     red, green, blue = colorsys.hsv_to_rgb(track_id * 0.618034 % 1, 0.65, 1.0)
     return round(blue * 255), round(green * 255), round(red * 255)
 
 
 class Annotator:
-    """Draws each track's box, label and trail. A hidden box is dashed."""
+    """A painter of each track's box, label and trail, and of the shapes, so that a count can be audited.
 
-    def __init__(self, size: Size) -> None:
-        self._size = size
+    A hidden box is dashed. A line's arrow points the way that counts as `in`.
+    """
+
+    def __init__(self, size: Size, shapes: Sequence[Shape] = ()) -> None:
+        self._size, self._shapes = size, shapes
         self._thickness = max(1, round(max(size) / 800))
         self._font_scale = max(0.4, max(size) / 3200)
-        self._trails: dict[int, deque[tuple[float, Point]]] = {}
+        self._trails: dict[int, deque[tuple[float, Pixel]]] = {}
 
-    def draw(self, result: Result) -> Image:
+    def draw(self, result: Result, totals: Totals | None = None) -> Image:
         """The result's frame, at the annotator's size, with the tracks on it."""
         image = result.frame.bgr(self._size)
         tracks = result.tracks
@@ -43,11 +50,7 @@ class Annotator:
         self._forget_before(result.time - _TRAIL_SECONDS)
         labels = []
         for row in np.argsort(~tracks.hidden, kind="stable"):  # Hidden boxes first, as they are behind.
-            track_id, class_index, hidden = (
-                int(tracks.ids[row]),
-                int(tracks.classes[row]),
-                bool(tracks.hidden[row]),
-            )
+            track_id, hidden = int(tracks.ids[row]), bool(tracks.hidden[row])
             x1, y1, x2, y2 = corners[row].tolist()
             colour = track_colour(track_id)
             trail = self._trails.setdefault(track_id, deque())
@@ -58,11 +61,31 @@ class Annotator:
                 self._dashed_box(image, (x1, y1), (x2, y2), colour)
             else:
                 cv2.rectangle(image, (x1, y1), (x2, y2), colour, self._thickness + 1)
-            text = f"{track_id} {result.class_name(class_index)}" if name_classes else str(track_id)
+            class_name = result.class_name(int(tracks.classes[row]))
+            text = f"{track_id} {class_name}" if name_classes else str(track_id)
             labels.append((text, (x1, y1), colour, hidden))
         for label in labels:  # Last, so that no box crosses them out.
             self._label(image, *label)
+        self._draw_shapes(image, totals or Totals())
         return image
+
+    def _draw_shapes(self, image: Image, totals: Totals) -> None:
+        thickness, top = self._thickness + 1, 0
+        for index, shape in enumerate(self._shapes):
+            colour, points = _SHAPE_COLOURS[shape.kind], np.multiply(shape.points, np.subtract(self._size, 1))
+            cv2.polylines(image, [points.round().astype(np.int32)], shape.kind == "zone", colour, thickness)
+            x, y = middle = points.mean(axis=0) if shape.kind == "line" else points[0]
+            if shape.kind == "line":
+                across, down = (points[1] - points[0]) / np.hypot(*(points[1] - points[0]))
+                arrow = 12 * thickness * np.array([[0, 0], [down, -across]])
+                tail, tip = (middle + arrow).astype(int).tolist()
+                cv2.arrowedLine(image, tail, tip, colour, thickness, cv2.LINE_AA, tipLength=0.4)
+            # The font has only ASCII, so any other name gives way to its place in the config, as in "line 1".
+            place = sum(other.kind == shape.kind for other in self._shapes[: index + 1])
+            name = shape.name if shape.name.isascii() else f"{shape.kind} {place}"
+            self._label(image, name, (int(x) + 4, int(y) + 4 * thickness), colour, dark=True, below=True)
+            text = name + totals.describe(shape).removeprefix(shape.name)
+            top += self._label(image, text, (0, top), colour, dark=True, below=True)
 
     def _forget_before(self, time: float) -> None:
         for track_id, trail in list(self._trails.items()):
@@ -71,7 +94,7 @@ class Annotator:
             if not trail:
                 del self._trails[track_id]
 
-    def _dashed_box(self, image: Image, first: Point, second: Point, colour: Colour) -> None:
+    def _dashed_box(self, image: Image, first: Pixel, second: Pixel, colour: Bgr) -> None:
         (x1, y1), (x2, y2) = first, second
         dash = 4 * self._thickness + 1
         dashes = [((x, y), (min(x + dash, x2), y)) for x in range(x1, x2, 2 * dash) for y in (y1, y2)]
@@ -79,11 +102,15 @@ class Annotator:
         for start, end in dashes:
             cv2.line(image, start, end, colour, self._thickness)
 
-    def _label(self, image: Image, text: str, corner: Point, colour: Colour, hidden: bool) -> None:
-        (width, height), below = cv2.getTextSize(text, _FONT, self._font_scale, 1)
-        width, height = width + 4, height + below + 2
+    def _label(
+        self, image: Image, text: str, corner: Pixel, colour: Bgr, dark: bool, below: bool = False
+    ) -> int:
+        """Write above a corner, or below it, and return the label's height."""
+        (width, height), descent = cv2.getTextSize(text, _FONT, self._font_scale, 1)
+        width, height = width + 4, height + descent + 2
         x = max(0, min(corner[0], self._size[0] - width))
-        y = max(0, corner[1] - height)
-        paper, ink = ((40, 40, 40), colour) if hidden else (colour, (0, 0, 0))
+        y = max(0, min(corner[1] - height * (not below), self._size[1] - height))
+        paper, ink = ((40, 40, 40), colour) if dark else (colour, (0, 0, 0))
         cv2.rectangle(image, (x, y), (x + width, y + height), paper, cv2.FILLED)
-        cv2.putText(image, text, (x + 2, y + height - below), _FONT, self._font_scale, ink, 1, cv2.LINE_AA)
+        cv2.putText(image, text, (x + 2, y + height - descent), _FONT, self._font_scale, ink, 1, cv2.LINE_AA)
+        return height

@@ -1,12 +1,14 @@
 """H.264 in a fragmented MP4, which browsers play and which needs no index at its end."""
 
 from fractions import Fraction
+from types import SimpleNamespace
+from typing import Any
 
 import av
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Image, Size
+from edge_mot.core.types import Image, Size
 from edge_mot.outputs.file import OutputFile
 
 _TICK = Fraction(1, 90000)
@@ -22,30 +24,20 @@ _FRAGMENTS = {
 _X264 = {"preset": "veryfast", "tune": "zerolatency", "crf": "23"}
 
 
-class _Pending:
-    """Catches the muxer's bytes, so that only whole fragments reach the file."""
-
-    def __init__(self) -> None:
-        self.data = bytearray()
-
-    def write(self, data: bytes) -> int:
-        self.data += data
-        return len(data)
-
-
 class VideoEncoder:
-    """Encodes BGR images, each at its own time."""
+    """An H.264 encoder of BGR images, each at its own time."""
 
     def __init__(self, file: OutputFile, size: Size, fps: float) -> None:
         self.size = (max(2, size[0] // 2 * 2), max(2, size[1] // 2 * 2))
         """The size that images must have: the one asked for, made even as H.264 needs."""
         self._file = file
-        self._pending = _Pending()
+        self._pending = bytearray()  # So that only whole fragments reach the file.
         self._scaler = VideoReformatter()
         self._period = max(1, round(1 / (fps * _TICK)))
         self._last_tick = -1
         self._cut_ticks = 0
-        self._container = av.open(self._pending, "w", format="mp4", container_options=_FRAGMENTS)
+        muxed: Any = SimpleNamespace(write=self._pending.extend)
+        self._container = av.open(muxed, "w", format="mp4", container_options=_FRAGMENTS)
         try:
             self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _X264)
             codec = self._stream.codec_context
@@ -90,5 +82,6 @@ class VideoEncoder:
             raise EdgeMotError(f"cannot encode {self._file.path}: {error.strerror}") from error
 
     def _save(self) -> None:
-        data, self._pending.data = bytes(self._pending.data), bytearray()
+        data = bytes(self._pending)
+        self._pending.clear()
         self._file.append(data)

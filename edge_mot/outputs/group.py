@@ -1,23 +1,22 @@
 """A run's output files, chosen by their suffixes."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
-from edge_mot.analytics import Counter
+from edge_mot.analytics.totals import Totals
+from edge_mot.config.shapes import Shape
+from edge_mot.core.closing import Closing
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Size
+from edge_mot.core.types import Size
 from edge_mot.formats.guard import check_outputs
 from edge_mot.outputs.file import OutputFile
-from edge_mot.outputs.text import JsonLinesWriter, MotWriter
+from edge_mot.outputs.text import json_line, mot_rows
 from edge_mot.pipeline.result import Result
 
-
-class Writer(Protocol):
-    def write(self, result: Result) -> None: ...
-    def close(self) -> None: ...
+_TEXTS = {".txt": mot_rows, ".jsonl": json_line}
 
 
 def needs_pixels(paths: Sequence[Path]) -> bool:
@@ -27,13 +26,13 @@ def needs_pixels(paths: Sequence[Path]) -> bool:
 
 def _suffix(path: Path) -> str:
     suffix = path.suffix.lower()
-    if suffix not in {".txt", ".jsonl", ".mp4"}:
+    if suffix not in (*_TEXTS, ".mp4"):
         raise EdgeMotError(f"cannot write {path}: an output's name must end in .txt, .jsonl or .mp4")
     return suffix
 
 
-class Outputs:
-    """Writes each result to every path. Existing files are untouched until the first result.
+class Outputs(Closing):
+    """The files that each result is written to. Existing files are untouched until the first result.
 
     When `live`, a video leaves out the frames that its encoder has no time for.
     """
@@ -46,39 +45,37 @@ class Outputs:
         size: Size,
         fps: float,
         live: bool = False,
-        counter: Counter | None = None,
+        shapes: Sequence[Shape] = (),
     ) -> None:
         check_outputs(paths, inputs)
-        self._writers: list[Writer] = []
+        self.totals = Totals()
+        self._texts: list[tuple[OutputFile, Callable[[Result], str]]] = []
+        self._videos: list[Any] = []
         with ExitStack() as stack:
             for path in paths:
-                suffix = _suffix(path)
-                file = OutputFile(path)
-                stack.callback(file.close)
-                if suffix == ".mp4":
+                suffix, file = _suffix(path), stack.enter_context(closing(OutputFile(path)))
+                if suffix in _TEXTS:
+                    self._texts.append((file, _TEXTS[suffix]))
+                else:
                     from edge_mot.outputs.video import LiveVideoWriter, VideoWriter
 
-                    self._writers.append((LiveVideoWriter if live else VideoWriter)(file, size, fps, counter))
-                else:
-                    self._writers.append(MotWriter(file) if suffix == ".txt" else JsonLinesWriter(file))
-                stack.callback(self._writers[-1].close)
+                    video = (LiveVideoWriter if live else VideoWriter)(file, size, fps, shapes)
+                    self._videos.append(stack.enter_context(closing(video)))
             self._stack = stack.pop_all()
 
     @property
     def left_out(self) -> int:
         """The most frames that any video lacks."""
-        return max((getattr(writer, "left_out", 0) for writer in self._writers), default=0)
+        return max((video.left_out for video in self._videos), default=0)
 
     def write(self, result: Result) -> None:
-        for writer in self._writers:
-            writer.write(result)
+        for event in result.events:
+            self.totals.add(event)
+        for file, as_text in self._texts:
+            file.append(as_text(result).encode())
+        for video in self._videos:
+            video.write(result, self.totals)
 
     def close(self) -> None:
         """Finish every output, even if one of them fails."""
         self._stack.close()
-
-    def __enter__(self) -> "Outputs":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()

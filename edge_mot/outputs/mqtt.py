@@ -19,7 +19,7 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edge_mot.config.schema import MqttTable
+from edge_mot.config.schema import MqttConfig
 from edge_mot.config.secrets import reveal
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.url import escape_password
@@ -43,7 +43,7 @@ def topic_level(name: str) -> str:
 class Broker:
     """Where and how to connect, with the secrets filled in."""
 
-    table: MqttTable = field(repr=False)
+    table: MqttConfig = field(repr=False)
     device: str
     host: str
     port: int
@@ -54,7 +54,7 @@ class Broker:
     """What the TLS files hold, so that a reload notices one that has been renewed."""
 
     @classmethod
-    def from_table(cls, table: MqttTable, device: str) -> "Broker":
+    def from_table(cls, table: MqttConfig, device: str) -> "Broker":
         """Raises EdgeMotError, whose message starts with the key at fault."""
         try:
             url = urlsplit(escape_password(reveal(table.url, url=True).strip()))
@@ -107,7 +107,7 @@ class Broker:
         return True, f"connected to {where}"
 
 
-def _tls(table: MqttTable) -> ssl.SSLContext:
+def _tls(table: MqttConfig) -> ssl.SSLContext:
     if table.key_file and not table.cert_file:
         raise EdgeMotError("mqtt.cert_file: key_file needs its certificate; add it")
     key = "ca_file"
@@ -124,7 +124,7 @@ def _tls(table: MqttTable) -> ssl.SSLContext:
 
 
 class Publisher:
-    """Keeps a connection for ever. An event counts as sent only when the broker has acknowledged it.
+    """A lasting connection to the broker. An event counts as sent only when that has acknowledged it.
 
     `retained` gives the present payload of each retained topic, by its levels under the device's own.
     """
@@ -193,9 +193,8 @@ class Publisher:
                 self._send_frames()
         if self.connected:
             with suppress(RuntimeError):  # The connection has just gone.
-                self._client.publish(self._topic("availability"), "offline", 1, retain=True).wait_for_publish(
-                    1
-                )
+                goodbye = self._client.publish(self._topic("availability"), "offline", 1, retain=True)
+                goodbye.wait_for_publish(1)
         self._client.disconnect()
 
     def _take_answers(self) -> None:

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from edge_mot.formats.mot import format_row
-from edge_mot.outputs.file import OutputFile
 from edge_mot.pipeline.result import Result
 
 
@@ -44,26 +43,13 @@ def _milliseconds(seconds: float | None) -> float | None:
     return None if seconds is None else round(seconds * 1000, 2)
 
 
-class _TextWriter:
-    def __init__(self, file: OutputFile) -> None:
-        self._file = file
-
-    def close(self) -> None:
-        """Nothing is held back."""
-
-
-class MotWriter(_TextWriter):
-    """A row per box."""
-
-    def write(self, result: Result) -> None:
-        tracks = result.tracks
-        columns = (tracks.ids, tracks.boxes, tracks.scores, tracks.hidden)
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        self._file.append("".join(format_row(result.index + 1, *row) for row in rows).encode())
+def mot_rows(result: Result) -> str:
+    """A row for each box."""
+    tracks = result.tracks
+    columns = (column.tolist() for column in (tracks.ids, tracks.boxes, tracks.scores, tracks.hidden))
+    return "".join(format_row(result.index + 1, *row) for row in zip(*columns, strict=True))
 
 
-class JsonLinesWriter(_TextWriter):
-    """A line per frame, also for a frame with no tracks."""
-
-    def write(self, result: Result) -> None:
-        self._file.append(json.dumps(frame_record(result), separators=(",", ":")).encode() + b"\n")
+def json_line(result: Result) -> str:
+    """A line for the frame, also if it has no tracks."""
+    return json.dumps(frame_record(result), separators=(",", ":")) + "\n"

@@ -1,11 +1,7 @@
-"""The frame step, and the schedules that drive it."""
+"""The way from a frame to its events: assembling a camera, the frame step, and its schedules."""
 
-from edge_mot.pipeline.camera import FrameStep
 from edge_mot.pipeline.job import Job, track
-from edge_mot.pipeline.models import Models
-from edge_mot.pipeline.region import Region
+from edge_mot.pipeline.pushing import Pipeline
 from edge_mot.pipeline.result import Result
-from edge_mot.pipeline.schedules.live import LiveLoop
-from edge_mot.pipeline.schedules.live_camera import Camera, CameraStatus
 
-__all__ = ["Camera", "CameraStatus", "FrameStep", "Job", "LiveLoop", "Models", "Region", "Result", "track"]
+__all__ = ["Job", "Pipeline", "Result", "track"]

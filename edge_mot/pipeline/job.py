@@ -1,102 +1,101 @@
 """One source tracked from start to end: what `edge-mot track` and `edge_mot.track` share."""
 
-import dataclasses
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-from edge_mot.core.classes import PERSON_NAMES, class_indices
-from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import UNKNOWN_SIZE, Size
-from edge_mot.cues.choice import CueChoice
+from edge_mot.config import Site, load_site, with_options
+from edge_mot.core.detections import DROPPED_ROWS
+from edge_mot.core.detector import Detector
+from edge_mot.core.errors import EdgeMotError, say
+from edge_mot.core.types import UNKNOWN_SIZE, Image
+from edge_mot.cues import CueChoice
+from edge_mot.inference.detectors.function import DetectorFunction, FunctionDetector
 from edge_mot.inference.detectors.recorded import RecordedDetector
-from edge_mot.pipeline.camera import FrameStep
-from edge_mot.pipeline.camera_detector import CameraDetector, Detector
-from edge_mot.pipeline.models import DEFAULT_MODEL, Models
-from edge_mot.pipeline.pace import Pace
-from edge_mot.pipeline.region import EVERYWHERE, Region
+from edge_mot.pipeline.assembly import build_camera
+from edge_mot.pipeline.models import open_models
+from edge_mot.pipeline.own_classes import own_class_names
 from edge_mot.pipeline.result import Result
-from edge_mot.pipeline.schedules.every_frame import track_every_frame
+from edge_mot.pipeline.schedules.every_frame import track_every_frame, track_in_step
 from edge_mot.pipeline.schedules.following import Follower
-from edge_mot.pipeline.schedules.live import LiveLoop, to_stderr
-from edge_mot.pipeline.schedules.live_camera import Camera
+from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.pipeline.schedules.simulated import simulate
-from edge_mot.tracking import Tracker, load_settings
 from edge_mot.video import CameraOptions, Source, open_source
-from edge_mot.video.opening import Location, NoPixelsError
+from edge_mot.video.arrays import ArraySource
+from edge_mot.video.opening import Location, NoPixelsError, unusable_options
 from edge_mot.video.source import BlankSource
 
-MIN_FPS, MAX_FPS = 0.001, 10_000
+AnyDetector = str | PathLike[str] | Detector | DetectorFunction
+
+_MOST_DELAY_MS = 60_000
 
 
 class Job:
-    """An open source, and all that is needed to track it.
+    """An open source, and the description of how to track it. The arguments are those of `track`.
 
     Making one is quick, and checks the source and the files. The model is loaded only by `results`, so a
-    caller can check its outputs before a download or an engine build. The arguments are those of `track`.
+    caller can check its outputs before a download or an engine build. `spell` names an option in a message.
     """
 
     def __init__(
         self,
-        source: Location | None = None,
-        model: str | PathLike[str] | Detector | None = None,
+        source: Location | Iterable[Image] | None = None,
+        model: AnyDetector | None = None,
         *,
-        detections: str | PathLike[str] | None = None,
-        classes: str | Sequence[str | int] | None = None,
-        size: Size | None = None,
-        backend: str | None = None,
-        precision: str = "fp16",
-        whole_bodies: bool = False,
         config: str | PathLike[str] | None = None,
-        fps: float | None = None,
+        camera: str | None = None,
+        detections: str | PathLike[str] | None = None,
+        class_names: Sequence[str] | None = None,
         pixels: bool = False,
         live: bool | None = None,
-        budget_ms: float | None = None,
-        detect_every: int = 1,
         simulate_delay_ms: float | None = None,
-        cues: str | Sequence[str] | CueChoice | None = None,
-        reid: str | PathLike[str] | None = None,
-        region: Region = EVERYWHERE,
-        capture_size: Size | None = None,
-        capture_fps: float | None = None,
-        ca_file: str | PathLike[str] | None = None,
-        report: Callable[[str], None] = to_stderr,
-        **settings: Any,
+        report: Callable[[str], None] = say,
+        spell: Callable[[str], str] = str,
+        **options: Any,
     ) -> None:
-        if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
-            raise EdgeMotError(f"--fps must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
-        self._pace = Pace(live, budget_ms, detect_every, simulate_delay_ms)
-        self._region, self._fps = region, fps
-        cues = cues if isinstance(cues, CueChoice) else CueChoice.parse(cues)
-        self._class_choice = class_list(classes)
-        self._report = report
-        from_file = {} if config is None else dataclasses.asdict(load_settings(Path(config)))
-        self._settings = from_file | settings | ({"whole_bodies": True} if whole_bodies else {})
-        self._names_person = "person_class" in settings or bool(from_file.get("person_class"))
-        self._recorded = None if detections is None else RecordedDetector(detections)
-        self._unused_model = self._recorded is not None and bool(model or size or backend)
+        if camera is not None and config is None:
+            raise EdgeMotError(f"{spell('camera')} names a camera in the file that {spell('config')} gives")
+        site = Site() if config is None else load_site(config)
+        location = source if isinstance(source, str | int | PathLike) else ""
+        # The source may be a recording from the config's camera, which is not opened as the camera is. A file
+        # of detections replaces the model, and numbers its own classes.
+        replaced = ("model", "size", "reid", "classes") if detections is not None else ()
+        without = [*unusable_options(location), *replaced]
+        model = options.pop("detector", model)  # As `Pipeline` calls it.
+        is_own = isinstance(model, Detector) or callable(model)
+        options = {**options, "model": None if is_own else model}
+        self.site = with_options(site, site.choose_camera(camera, location), options, spell, without)
+        self.camera, self._report, self._delay_ms = self.site.camera[0], report, simulate_delay_ms
 
-        options = CameraOptions(capture_size, capture_fps, ca_file)
-        self.source = self._open_source(source, fps, pixels or reid is not None, cues, options)
-        try:
-            self.live = self._pace.is_live(self.source.live)
-            """Whether frames are answered against the real clock."""
-            if self.source.size == UNKNOWN_SIZE and not region.is_everything:
-                raise EdgeMotError("a crop or a polygon needs the frame's size: give the video as SOURCE")
-        except EdgeMotError:
-            self.source.close()
-            raise
-        self._unused_cues = self._recorded is not None and cues.needs_features
-        if not self.source.has_pixels:
-            cues = CueChoice.parse("none")
-        chosen = self._recorded or (DEFAULT_MODEL if model is None else model)
-        self._models = Models(chosen, self.source.size, size, backend, precision, cues, reid)
-        self.name = self.source.name
-        """What results give as their camera."""
-        model_file = model if isinstance(model, str | PathLike) else None
-        self.inputs = [*self.source.files, model_file, detections, config, reid, ca_file]
+        self._cues, self._spell, self._dropped_rows = CueChoice(self.site.detector.cues), spell, 0
+        if not isinstance(detections, str | PathLike | None):
+            raise EdgeMotError("detections must be a file; rows of your own go to Pipeline.push")
+        self._recorded = None if detections is None else RecordedDetector(detections)
+        self._detector = self._recorded or (model if isinstance(model, Detector) else None)
+        if self._detector is None and callable(model):
+            self._detector = FunctionDetector(model, own_class_names(self.site, class_names))
+        if self._recorded is not None:
+            self._recorded.check_classes(self.site.classes(self.camera))
+            if model or options.get("size") or options.get("backend"):
+                report("--detections replaces the detector, so no model is loaded")
+        if self._detector is not None and not isinstance(model, Detector) and any(self._cues.layers.values()):
+            report("the cues that read a model's layers are left out, as there is no model")
+
+        self.source = self._open(source, pixels or bool(self.site.detector.reid), bool(live))
+        self.live = self.source.live if live is None else live
+        """Whether frames are answered against the real clock."""
+        if simulate_delay_ms is not None:
+            in_range = isinstance(simulate_delay_ms, int | float) and 0 <= simulate_delay_ms <= _MOST_DELAY_MS
+            if not in_range or self.live or self.source.live:
+                self.close()
+                fix = "it replays a file, so it goes with neither a camera nor --live"
+                fix = fix if in_range else f"it must be from 0 to {_MOST_DELAY_MS} milliseconds"
+                raise EdgeMotError(f"{spell('simulate_delay_ms')}: {fix}")
+        if not site.camera:
+            self.camera = self.camera.model_copy(update={"name": self.source.name})
+        models = self.site.detector.model, self.site.detector.reid
+        self.inputs = [*self.source.files, *models, self.camera.ca_file, detections, config]
         """Every file that the job reads."""
 
     def results(self, backlog: int = 4) -> Generator[Result, None, None]:
@@ -104,14 +103,11 @@ class Job:
 
         When live, up to `backlog` results wait for a slow caller, and older ones are dropped.
         """
-        if not self.source.states_fps:
-            self._report(f"{self.source.name} states no frame rate: assuming {self.source.fps:g} (see --fps)")
-        if self.source.fallback_notice and not self.live:  # The live loop says so itself.
-            self._report(self.source.fallback_notice)
-        if self._unused_model:
-            self._report("--detections replaces the detector, so no model is loaded")
-        if self._unused_cues:
-            self._report("the features and correlation cues need a model, so they are left out")
+        source, report = self.source, self._report
+        if not source.states_fps:
+            report(f"{source.name} states no frame rate: assuming {source.fps:g} (see {self._spell('fps')})")
+        if source.fallback_notice and not self.live:  # The live loop says so itself.
+            report(source.fallback_notice)
         count, saturated, tracked, best = 0, False, False, 0.0
         with closing(self._live_results(backlog) if self.live else self._file_results()) as results:
             for result in results:
@@ -121,19 +117,23 @@ class Job:
                     best = max(best, result.detections.rows[:, 4].max(initial=0))
                 if result.detections is not None and result.detections.saturated and not saturated:
                     saturated = True
-                    self._report(
+                    report(
                         f"frame {count} has more candidates than the detector keeps, so objects may be "
                         "missed; choose fewer with --classes"
                     )
                 yield result
-        if best and not tracked:
-            self._report(
+        if source.damaged_frames:
+            report(f"damaged frames in {source.name}: {source.damaged_frames}")
+        if self._dropped_rows:
+            report(f"{DROPPED_ROWS}: {self._dropped_rows}")
+        elif best and not tracked:
+            report(
                 f"nothing was tracked, and the best score was {best:.2f}; if those are real objects, "
-                "give --config a file with a lower high_score under [tracker]"
+                "set a lower high_score under [tracker] in the config"
             )
         if self._recorded is not None and self._recorded.last_frame > count:
-            self._report(
-                f"the detections go on to frame {self._recorded.last_frame}, but {self.source.name} ends at "
+            report(
+                f"the detections go on to frame {self._recorded.last_frame}, but {source.name} ends at "
                 f"frame {count}; do they belong together?"
             )
 
@@ -141,57 +141,35 @@ class Job:
         self.source.close()
 
     def _file_results(self) -> Generator[Result, None, None]:
+        source, is_users = self.source, isinstance(self.source, ArraySource)
         # Between sparse detections, decoding and flow keep the other cores busy.
-        with self._models.opened(in_flight=2 if self._pace.detect_every == 1 else 1) as (detector, reid):
-            names, pace, period = detector.class_names, self._pace, 1 / self.source.fps
-            camera_detector = CameraDetector(detector, self._class_indices(names), self._region)
-            step = FrameStep(self.name, self._tracker(names), names, self._models.cues, reid)
+        in_flight = 2 if self.camera.detect_every == 1 and not is_users else 1
+        with open_models(self.site.detector, self._detector, source.size, in_flight=in_flight) as models:
+            detector, cues = models
+            camera = build_camera(self.site, self.camera, detector.class_names, cues, source.fps)
             self._report(detector.description)
-            if (delay := pace.simulate_delay_ms) is None:
-                yield from track_every_frame(self.source, step, camera_detector, pace.detect_every)
+            if (delay := self._delay_ms) is not None:
+                results = simulate(source, camera, detector, lambda _: delay / 1000, 1 / source.fps)
             else:
-                yield from simulate(
-                    self.source,
-                    step,
-                    camera_detector,
-                    delay=lambda _: delay / 1000,
-                    budget=pace.budget or period,
-                    period=period,
-                    stride=pace.detect_every,
-                )
-        self._report_losses(step.tracker)
+                results = (track_in_step if is_users else track_every_frame)(source, camera, detector)
+            with closing(results):
+                yield from map(camera.analyse, results)
+        self._dropped_rows = camera.tracker.dropped_rows
 
     def _live_results(self, backlog: int) -> Generator[Result, None, None]:
-        with LiveLoop(self._models, report=self._report) as loop:
+        with LiveLoop(self.site.detector, self._detector, self.source.size, report=self._report) as loop:
             loop.wait_ready()
-            follower, tracker = Follower(backlog), self._tracker(loop.class_names)
-            camera = Camera(
-                self.name,
-                self.source,
-                follower.put,
-                tracker=lambda fps, size: tracker,
-                budget=self._pace.budget,
-                classes=self._class_indices(loop.class_names),
-                region=self._region,
-                detect_every=self._pace.detect_every,
-                fps=self._fps,
-            )
             self._report(loop.description)
-            loop.add(camera)
+            follower = Follower(backlog)
+            camera = loop.add(self.site, self.camera, self.source, follower.put)
             yield from follower.results(loop)
-            if error := loop.status()[self.name].error:
+            if error := camera.status().error:
                 raise EdgeMotError(error)
-        self._report_losses(tracker)
+        self._dropped_rows = camera.dropped_rows
 
-    def _open_source(
-        self,
-        location: Location | None,
-        fps: float | None,
-        pixels: bool,
-        cues: CueChoice,
-        options: CameraOptions,
-    ) -> Source:
-        if location is None:
+    def _open(self, source: Location | Iterable[Image] | None, pixels: bool, live: bool) -> Source:
+        fps, options = self.camera.fps, CameraOptions.of(self.camera)
+        if source is None:
             if self._recorded is None:
                 raise EdgeMotError(
                     "give a SOURCE to track (a video, a folder, a camera or a URL), or --detections"
@@ -199,142 +177,40 @@ class Job:
             if pixels:
                 raise EdgeMotError("a video output or --reid needs a SOURCE, as well as --detections")
             return BlankSource(self._recorded.name, UNKNOWN_SIZE, fps, self._recorded.last_frame)
-        live = bool(self._pace.live)
+        if not isinstance(source, str | int | PathLike):
+            return ArraySource(source, fps)
         if pixels or self._recorded is None:
-            return open_source(location, fps=fps, live=live, options=options)
-        if cues.needs_pixels:
+            return open_source(source, fps=fps, live=live, options=options)
+        if self._cues.needs_pixels:
             with suppress(NoPixelsError):
-                return open_source(location, fps=fps, live=live, options=options)
-        return open_source(location, fps=fps, pixels=False, options=options)
-
-    def _class_indices(self, class_names: Sequence[str]) -> list[int] | None:
-        if self._class_choice is None:
-            return None
-        if self._recorded is not None:
-            return self._recorded.class_indices(self._class_choice)
-        return class_indices(self._class_choice, class_names)
-
-    def _tracker(self, class_names: Sequence[str]) -> Tracker:
-        settings: dict[str, Any] = dict(self._settings)
-        if settings.get("whole_bodies") and not self._names_person and self._recorded is None:
-            settings["person_class"] = find_person_class(class_names)
-        size = None if self.source.size == UNKNOWN_SIZE else self.source.size
-        if settings.get("whole_bodies") and size is None:
-            raise EdgeMotError("--whole-bodies needs the frame's size: give the video or sequence as SOURCE")
-        return Tracker(fps=self.source.fps, frame_size=size, **settings)
-
-    def _report_losses(self, tracker: Tracker) -> None:
-        if tracker.dropped_rows:
-            self._report(f"boxes dropped as empty, inverted or not finite: {tracker.dropped_rows}")
-        if self.source.damaged_frames:
-            self._report(f"damaged frames in {self.source.name}: {self.source.damaged_frames}")
-
-
-def class_list(classes: str | Sequence[str | int] | None) -> list[str] | None:
-    """`--classes` as a list of names or numbers."""
-    if classes is None:
-        return None
-    parts = classes.replace(";", ",").split(",") if isinstance(classes, str) else map(str, classes)
-    names = [name.strip() for name in parts if name.strip()]
-    if not names:
-        raise EdgeMotError("--classes names no class; write it like person,car")
-    return names
-
-
-def find_person_class(class_names: Sequence[str]) -> int:
-    for index, name in enumerate(class_names):
-        if name.lower() in PERSON_NAMES:
-            return index
-    if len(class_names) == 1:
-        return 0
-    raise EdgeMotError(
-        "--whole-bodies needs a class named person, or person_class under [tracker] in --config"
-    )
+                return open_source(source, fps=fps, live=live, options=options)
+        return open_source(source, fps=fps, pixels=False, options=options)
 
 
 def track(
-    source: Location | None = None,
-    model: str | PathLike[str] | Detector | None = None,
-    *,
-    detections: str | PathLike[str] | None = None,
-    classes: str | Sequence[str | int] | None = None,
-    size: Size | None = None,
-    backend: str | None = None,
-    precision: str = "fp16",
-    whole_bodies: bool = False,
-    config: str | PathLike[str] | None = None,
-    fps: float | None = None,
-    pixels: bool = False,
-    live: bool | None = None,
-    budget_ms: float | None = None,
-    detect_every: int = 1,
-    simulate_delay_ms: float | None = None,
-    cues: str | Sequence[str] | CueChoice | None = None,
-    reid: str | PathLike[str] | None = None,
-    region: Region = EVERYWHERE,
-    capture_size: Size | None = None,
-    capture_fps: float | None = None,
-    ca_file: str | PathLike[str] | None = None,
-    report: Callable[[str], None] = to_stderr,
-    **settings: Any,
+    source: Location | Iterable[Image] | None = None, model: AnyDetector | None = None, **keywords: Any
 ) -> Generator[Result, None, None]:
     """Track a source, and yield a `Result` for every frame. Nothing is opened until the first is asked for.
 
     Args:
-        source: A video file, an image folder, a MOTChallenge folder, a camera number, a URL or a
-            GStreamer pipeline. It may be left out when `detections` is given.
-        model: A model's name, an ONNX file, a recipe, "motion", or a detector that is already open, and
-            stays so. The default is "yolox-s".
+        source: A video file, an image folder, a MOTChallenge folder, a camera number, a URL, a GStreamer
+            pipeline, or any iterable of BGR arrays. It may be left out when `detections` is given.
+        model: A model's name, an ONNX file, a recipe, "motion", a function from a BGR image to its boxes,
+            or a detector that is already open, and stays so. The default is "yolox-s".
+        config: A site's TOML file. Its lines and zones give `Result.events`.
+        camera: Which of the config's cameras the source shows.
         detections: A MOTChallenge file of boxes, which replaces the model.
-        classes: The classes to track, as a list or as "person,car". The default is all of them.
-        size: The network's input (width, height). The default suits the frame's shape.
-        backend: "tensorrt" or "onnxruntime". The default is TensorRT where there is an NVIDIA GPU.
-        precision: "fp16" or "fp32", for TensorRT.
-        whole_bodies: Extend people's boxes past the frame's edge, as MOTChallenge labels them.
-        config: A TOML file whose [tracker] table holds the tracker's settings.
-        fps: The frame rate, in place of the source's own timing.
+        class_names: The names of a function's classes, by their numbers.
         pixels: Decode pictures for `Result.frame` even when no detector or cue needs them.
         live: Answer each frame within a budget, however slow the detector; a file plays at its own pace.
             It is the default for a camera. Frames may then be dropped, and `Result.dropped` counts them.
-        budget_ms: That budget, from decoding to the answer. The default is one frame period.
-        detect_every: Detect one frame in this many, and carry the boxes through the others.
         simulate_delay_ms: Replay a file as if live, on a simulated clock, with a detector this slow.
-        cues: What is read from the pixels, as a list or as "flow,colour"; "none" is boxes alone.
-        reid: A re-identification network's ONNX file.
-        region: A crop to detect in, and polygons to ignore.
-        capture_size: The (width, height) to ask of a USB camera. The default is up to 1280×720.
-        capture_fps: The rate to ask of a USB camera. The default is its full rate, up to 60.
-        ca_file: The certificate by which a TLS camera is trusted: its own, or its issuer's.
         report: Takes each line meant for the user, such as which back end runs. The default prints to stderr.
-        **settings: The tracker's settings, which win over `config`.
+        **keywords: Any key of the config's [[camera]], [detector] or [tracker], such as `classes`, `size`,
+            `fps`, `budget_ms`, `cues` or `lost_seconds`. They win over `config`.
 
     Raises:
         EdgeMotError: For bad input. A video that is cut short raises after its last good frame.
     """
-    job = Job(
-        source,
-        model,
-        detections=detections,
-        classes=classes,
-        size=size,
-        backend=backend,
-        precision=precision,
-        whole_bodies=whole_bodies,
-        config=config,
-        fps=fps,
-        pixels=pixels,
-        live=live,
-        budget_ms=budget_ms,
-        detect_every=detect_every,
-        simulate_delay_ms=simulate_delay_ms,
-        cues=cues,
-        reid=reid,
-        region=region,
-        capture_size=capture_size,
-        capture_fps=capture_fps,
-        ca_file=ca_file,
-        report=report,
-        **settings,
-    )
-    with closing(job):
+    with closing(Job(source, model, **keywords)) as job:
         yield from job.results()

@@ -1,16 +1,10 @@
-"""The tracker's settings, and the TOML file that holds them."""
+"""The tracker's settings."""
 
 import dataclasses
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-
-from edge_mot.core.errors import EdgeMotError
-
-CONFIG_FORMAT = 1
-"""The version of the config file, of which the settings are one table."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +27,7 @@ class Settings:
     """Extend a person's box that is cut off by the frame's edge. It needs the frame's size."""
 
     person_class: int = 0
-    """The class that `whole_bodies` applies to."""
+    """The class that `whole_bodies` applies to. With a model, 0 stands for its class that is named person."""
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Settings":
@@ -64,34 +58,3 @@ class Settings:
             raise ValueError(f"whole_bodies is {self.whole_bodies!r}; it must be true or false")
         if not isinstance(self.person_class, numbers.Integral) or not 0 <= self.person_class < 10**9:
             raise ValueError(f"person_class is {self.person_class!r}; it must be a class number, 0 or more")
-
-
-def load_settings(path: str | Path) -> Settings:
-    """Read the `[tracker]` table of a TOML file. What it leaves out keeps its default."""
-    import tomli
-
-    try:
-        document = tomli.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
-    except ValueError as error:
-        raise EdgeMotError(f"{path} is not a UTF-8 TOML file: {error}") from error
-    if (version := document.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
-        raise EdgeMotError(
-            f"{path} has format {version!r}, but this edge-mot reads {CONFIG_FORMAT}: upgrade it"
-        )
-    table = document.pop("tracker", {})
-    if document or not isinstance(table, dict):
-        stray = next(iter(document), "tracker")
-        raise EdgeMotError(f"{path}: unexpected {stray!r}; the settings go under one [tracker] line")
-    try:
-        return Settings.of(table)
-    except ValueError as error:
-        raise EdgeMotError(f"{path}: [tracker] {error}") from error
-
-
-def format_settings(settings: Settings) -> str:
-    """The text that `load_settings` reads back."""
-    return f"format = {CONFIG_FORMAT}\n\n[tracker]\n" + "".join(
-        f"{k} = {str(v).lower()}\n" for k, v in dataclasses.asdict(settings).items() if v is not None
-    )

@@ -1,18 +1,13 @@
 """The frames since the last detection, kept so that a late detection can be matched on its own frame."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_mot._core import Core
-
-if TYPE_CHECKING:
-    from edge_mot.cues.motion import FramePair
-
-Array = NDArray[np.float64]
+from edge_mot.core.types import Array
 
 MOST_STEPS = 600
 _MOST_PAIRS = 16
@@ -26,18 +21,19 @@ class Step:
     time: float
     seconds: float
     camera: Array | None = None
-    pair: "FramePair | None" = None
+    box_motion: Callable[[Array, Array], Array] | None = None
+    """It measures some of the tracks, given all. It holds both frames' pictures."""
     flow: Array = field(default_factory=lambda: np.empty((0, 9)))
 
     def measure(self, core: Core) -> None:
         """Add the flow of the tracks that have none on this step yet."""
-        if self.pair is None:
+        if self.box_motion is None:
             return
         tracks = core.followed()
         known = set(self.flow[:, 0].tolist())
         wanted = tracks[[serial not in known for serial in tracks[:, 0].tolist()]] if known else tracks
         if len(wanted):
-            rows = np.concatenate([self.flow, self.pair.flow(wanted, tracks, self.camera)])
+            rows = np.concatenate([self.flow, self.box_motion(wanted, tracks)])
             self.flow = rows[np.argsort(rows[:, 0])]
 
     def take(self, core: Core) -> None:
@@ -49,18 +45,18 @@ class Timeline:
 
     def __init__(self, spare: Core) -> None:
         self.steps: list[Step] = []
-        self._saved = spare
+        self.saved = spare
 
     def take(self, core: Core, step: Step) -> None:
         """Carry the core over a new step, and remember it."""
         if len(self.steps) >= MOST_STEPS:
-            self.steps.pop(0).take(self._saved)
+            self.steps.pop(0).take(self.saved)
         elif not self.steps:
-            self._saved.copy_from(core)
+            self.saved.copy_from(core)
         step.take(core)
         self.steps.append(step)
         if len(self.steps) > _MOST_PAIRS:
-            self.steps[-1 - _MOST_PAIRS].pair = None
+            self.steps[-1 - _MOST_PAIRS].box_motion = None
 
     def reaches(self, time: float) -> bool:
         """Whether the core can be put back to this time."""
@@ -75,7 +71,7 @@ class Timeline:
             steps[0].flow = steps[0].flow[:0]
         elif time >= steps[-1].time:
             return []
-        core.copy_from(self._saved)
+        core.copy_from(self.saved)
         done = 0
         while done < len(steps) and steps[done].time <= time:
             steps[done].take(core)

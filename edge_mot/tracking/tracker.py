@@ -3,25 +3,29 @@
 import dataclasses
 import numbers
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from edge_mot._core import Core, checked_motion
+from edge_mot.core.detections import Detections, as_rows
 from edge_mot.core.tracks import Tracks
-from edge_mot.cues.choice import CueChoice
-from edge_mot.tracking.inputs import Array, Looks, as_looks, as_rows, as_size, seconds_between
+from edge_mot.core.types import Array, Image, Vectors
+from edge_mot.cues import CueChoice
+from edge_mot.tracking.evidence import Evidence
+from edge_mot.tracking.inputs import as_size, seconds_between
 from edge_mot.tracking.settings import Settings
 from edge_mot.tracking.timeline import Step, Timeline
 from edge_mot.tracking.tuning import Tuning
 
 if TYPE_CHECKING:
-    from edge_mot.core.detections import FeatureReadout
-    from edge_mot.cues.evidence import Evidence, Picture
+    from edge_mot.cues.view import View
 
 
 class Tracker:
-    """Gives lasting IDs to one camera's detections. Call it once for every frame, from one thread at a time.
+    """A giver of lasting IDs to one camera's detections. Call it for every frame, from one thread at a time.
 
     A call that raises `ValueError` has changed nothing.
 
@@ -79,8 +83,8 @@ class Tracker:
         *,
         time: float | None = None,
         camera_motion: ArrayLike | None = None,
-        embeddings: ArrayLike | Looks | None = None,
-        frame: "Picture | None" = None,
+        embeddings: ArrayLike | None = None,
+        frame: "Image | View | None" = None,
     ) -> Tracks:
         """Advance to a frame on which the detector ran.
 
@@ -99,14 +103,12 @@ class Tracker:
             core.advance(seconds, camera_motion)
             core.detect(rows)
         else:
-            looks = as_looks(embeddings)
-            core.check_looks(looks, len(rows))
-            step = self._step(time, seconds, camera_motion, frame)
+            view = _view_of(frame)
+            looks = self._looks(Detections(rows), embeddings, view)
+            step = self._step(time, seconds, camera_motion, view)
             if self._timeline.steps:  # Over one frame, the detector knows better than flow.
                 step.measure(core)
             step.take(core)
-            if frame is not None:
-                looks = self.evidence.with_colours(looks, rows)
             core.detect(rows, looks)
         self._time = time
         self._timeline.steps.clear()
@@ -117,11 +119,11 @@ class Tracker:
         *,
         time: float | None = None,
         camera_motion: ArrayLike | None = None,
-        frame: "Picture | None" = None,
+        frame: "Image | View | None" = None,
     ) -> Tracks:
         """Advance to a frame on which the detector did not run, or has not finished. See `update`."""
         time, seconds = self._next(time, frame)
-        step = self._step(time, seconds, camera_motion, frame)
+        step = self._step(time, seconds, camera_motion, _view_of(frame))
         step.measure(self._core)
         self._timeline.take(self._core, step)
         self._time = time
@@ -132,33 +134,45 @@ class Tracker:
         detections: Any,
         *,
         time: float,
-        embeddings: ArrayLike | Looks | None = None,
-        frame: "Picture | None" = None,
-        correlation: "FeatureReadout | None" = None,
+        embeddings: ArrayLike | None = None,
+        frame: "Image | View | None" = None,
     ) -> Tracks:
         """Take the detections of a frame that `predict` has passed, and return the newest frame's tracks.
 
         They are matched at their own `time`, and carried to the present along the motion measured since.
         Those that `accepts_late` refuses are an error. `frame` is their own, for its colours.
         """
-        rows, looks, core = as_rows(detections), as_looks(embeddings), self._core
+        found = detections if isinstance(detections, Detections) else Detections(detections)
+        found, core, evidence = (
+            dataclasses.replace(found, rows=as_rows(found.rows)),
+            self._core,
+            self._evidence,
+        )
         if not self.accepts_late(time):
             raise ValueError(
                 f"time is {time}; it must be that of a frame predicted since the last detections"
             )
-        core.check_looks(looks, len(rows))
-        if frame is not None:
-            looks = self.evidence.with_colours(looks, rows, frame)
+        looks = self._looks(found, embeddings, _view_of(frame))
         later = self._timeline.rewind(core, time)
-        if correlation is not None:
-            self.evidence.locate(core, correlation)
-        core.detect(rows, looks)
-        if correlation is not None:
-            self.evidence.mark(core, time)
+        if evidence:
+            evidence.locate(core, found)
+        core.detect(found.rows, looks)
+        if evidence:
+            evidence.mark(core, time)
         for step in later:
             step.measure(core)
             self._timeline.take(core, step)
         return Tracks(*core.shown())
+
+    def velocities(self) -> Array:
+        """N×2, in pixels a second, for the tracks that the last call returned."""
+        return self._core.velocities()
+
+    def living_ids(self) -> set[int]:
+        """The IDs that may be shown again, also after late detections."""
+        return self._core.living_ids() | (
+            self._timeline.saved.living_ids() if self._timeline.steps else set()
+        )
 
     def accepts_late(self, time: float) -> bool:
         """Whether `time` is after the last detections and `resize`, and within the last 600 frames."""
@@ -175,12 +189,9 @@ class Tracker:
         self._core.set_frame_size(*size)
         self._timeline.steps.clear()
 
-    @property
-    def evidence(self) -> "Evidence":
-        """What reads the frames. The first use loads OpenCV and the Numba kernels."""
+    def load_cues(self) -> Evidence:
+        """The cues. The first call loads them, with OpenCV and the Numba kernels if they need those."""
         if self._evidence is None:
-            from edge_mot.cues.evidence import Evidence
-
             self._evidence = Evidence(self.cues, self.settings.high_score, self.tuning)
         return self._evidence
 
@@ -191,17 +202,34 @@ class Tracker:
             return float(time), seconds_between(self._time, float(time))
         return (0.0, 0.0) if self._time is None else (self._time + self._period, self._period)
 
+    def _looks(
+        self, found: Detections, embeddings: ArrayLike | None, view: "View | None"
+    ) -> list[Vectors | None]:
+        """The caller's descriptors, and then the cues'."""
+        given = None if embeddings is None else np.asarray(embeddings, np.float32)
+        looks = [given, *(found if view is None else self.load_cues().describe(found, view)).looks]
+        self._core.check_looks(looks, len(found.rows))
+        return looks
+
     def _step(
-        self, time: float, seconds: float, camera_motion: ArrayLike | None, frame: "Picture | None"
+        self, time: float, seconds: float, camera_motion: ArrayLike | None, view: "View | None"
     ) -> Step:
         camera: Array | None = None if camera_motion is None else checked_motion(camera_motion).copy()
-        if frame is None:
+        if view is None:
             if camera is not None and self._evidence is not None:
                 self._evidence.forget()
             return Step(time, seconds, camera)
-        view = self.evidence.view_of(frame)
         self.resize(view.size)
-        pair = self.evidence.advance(view, time, seconds)
-        if pair is not None and camera is None and self.cues.camera:
-            camera = pair.camera(self._core.followed())
-        return Step(time, seconds, camera, pair if self.cues.flow else None)
+        if (pair := self.load_cues().advance(view, time, seconds)) is None:
+            return Step(time, seconds, camera)
+        if camera is None:
+            camera = self.load_cues().camera_motion(pair, self._core.followed())
+        return Step(time, seconds, camera, partial(self.load_cues().box_motion, pair, camera))
+
+
+def _view_of(frame: "Image | View | None") -> "View | None":
+    if frame is None:
+        return None
+    from edge_mot.cues.view import View
+
+    return frame if isinstance(frame, View) else View.of_image(frame)

@@ -10,13 +10,15 @@ from pathlib import Path
 import filelock
 import torch
 
+from edge_mot.config import DetectorConfig
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import write_atomically
+from edge_mot.core.progress import Progress
 from edge_mot.formats.guard import check_outputs
 from edge_mot.inference.engines.backends import choose_backend
-from edge_mot.inference.engines.cache import write_atomically
 from edge_mot.inference.models.letterbox import check_size
 from edge_mot.training import report, summary
-from edge_mot.training.choices import Runtime, Teaching, Training
+from edge_mot.training.choices import Teaching, Training
 from edge_mot.training.comparison import Trial, run_trial, verdict
 from edge_mot.training.labels.clips import read_labels, shows
 from edge_mot.training.labels.footage import measure
@@ -29,11 +31,12 @@ from edge_mot.training.network.joint import load_backbone
 from edge_mot.training.network.randomise import Randomiser, Style, read_styles
 from edge_mot.training.network.schedule import Schedule
 from edge_mot.training.network.trainer import Trainer, choose_device
-from edge_mot.training.progress import Progress
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """A run's result: how the student and its teacher did, and the report's file."""
+
     trials: dict[str, Trial]
     method: str
     verdict: str
@@ -55,7 +58,7 @@ def adapt(
     classes: Sequence[str] | None = None,
     fps: float | None = None,
     device_name: str | None = None,
-    runtime: Runtime | None = None,
+    runtime: DetectorConfig | None = None,
 ) -> Outcome | None:
     """Train a student, and write it to `output`.
 
@@ -64,7 +67,7 @@ def adapt(
     """
     # All that can be refused comes first, since labelling may take an hour.
     progress, work, device = Progress(), work_folder(output), choose_device(device_name)
-    runtime = runtime or Runtime()
+    runtime = runtime or DetectorConfig()
     choose_backend(runtime.backend)
     videos = measure(footage, fps)
     labeller = Labeller(videos, teaching, classes, work / "labels", runtime, progress) if teaching else None
@@ -101,7 +104,7 @@ def adapt(
             trials["Teacher"] = _trial(teaching.teachers[0], teaching.size, dataset, runtime)
         judged = verdict(trials["Student"], trials.get("Teacher"))
         outcome = Outcome(trials, summary.method(given, dataset, teaching), judged, work / "report.html")
-        facts = summary.facts(dataset, training, trainer, device)
+        facts = summary.facts(dataset, training, trainer)
         page = report.page(output.name, judged, outcome.method, trials, facts, trainer.history)
         write_atomically(outcome.report, page.encode(errors="replace"))
     return outcome
@@ -143,7 +146,7 @@ def _train(
         progress.say(f"resuming at step {trainer.schedule.step}")
     elif checkpoint.exists():
         progress.say("the labels or the options have changed since the last run, so training starts afresh")
-    progress.say(f"training {summary.network(dataset, training)}, {summary.hardware(trainer, device)}")
+    progress.say(f"training {summary.network(dataset, training)}, {summary.hardware(trainer)}")
     with progress.stage("training") as show:
 
         def advance(schedule: Schedule) -> None:
@@ -163,7 +166,7 @@ def _write_model(model: bytes, output: Path, progress: Progress) -> None:
     write_atomically(output, model)
 
 
-def _trial(model: str, size: tuple[int, int] | None, dataset: Dataset, runtime: Runtime) -> Trial:
+def _trial(model: str, size: tuple[int, int] | None, dataset: Dataset, runtime: DetectorConfig) -> Trial:
     with ExitStack() as stack:
         view = single_pass(stack, model, size, dataset.held_out[0].size, dataset.class_names, runtime)
         return run_trial(view, dataset.held_out, dataset.class_names)

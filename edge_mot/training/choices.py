@@ -45,14 +45,6 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Runtime:
-    """What runs the teachers and the finished student, as for `open_detector`."""
-
-    backend: str | None = None
-    precision: str = "fp16"
-
-
-@dataclass(frozen=True)
 class Teaching:
     """How footage is labelled."""
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from statistics import median
 from time import perf_counter
 
+from edge_mot.config import CameraConfig, Site
+from edge_mot.cues import CueChoice
 from edge_mot.offline.table import FRAME
-from edge_mot.pipeline.camera import FrameStep
+from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.result import Result
-from edge_mot.tracking import Tracker
 from edge_mot.training.labels.clips import Clip
 from edge_mot.training.labels.hindsight import as_labels
 from edge_mot.training.labels.matching import Agreement, agreement
-from edge_mot.training.labels.teachers import View
+from edge_mot.training.labels.teachers import TeacherView
 from edge_mot.video import open_source
 
 _SAMPLES = 3
@@ -31,13 +32,16 @@ class Trial:
     samples: list[Result]
 
 
-def run_trial(view: View, clips: list[Clip], class_names: Sequence[str]) -> Trial:
+def run_trial(view: TeacherView, clips: list[Clip], class_names: Sequence[str]) -> Trial:
     """Track each clip, from its first labelled frame to its last, with the tracker's defaults."""
     total, seconds, samples = Agreement(), [], []
     every = [(number, frame) for number, clip in enumerate(clips) for frame in clip.frames.tolist()]
     shown = {every[int((place + 0.5) * len(every) / _SAMPLES)] for place in range(_SAMPLES)}
     for number, clip in enumerate(clips):
-        step, frames = FrameStep(clip.video, Tracker(clip.fps, clip.size), class_names), []
+        camera = build_camera(
+            Site(), CameraConfig(name="held out"), class_names, CueChoice.parse(None), clip.fps
+        )
+        frames = []
         with open_source(clip.pictures, fps=clip.fps) as source:
             for frame in source:
                 if frame.index + 1 < clip.frames[0]:
@@ -45,7 +49,7 @@ def run_trial(view: View, clips: list[Clip], class_names: Sequence[str]) -> Tria
                 started = perf_counter()
                 found = view.detect(frame)
                 seconds.append(perf_counter() - started)
-                result = step(frame, step.describe(frame, found))
+                result = camera.track(frame, camera.describe(frame, found))
                 frames.append(result.tracks)
                 if (number, frame.index + 1) in shown:
                     samples.append(result)

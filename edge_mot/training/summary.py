@@ -35,8 +35,8 @@ def network(dataset: Dataset, training: Training) -> str:
     return f"{training.parts.backbone}{extras} at {dataset.size[0]}x{dataset.size[1]}"
 
 
-def hardware(trainer: Trainer, device: torch.device) -> str:
-    where = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
+def hardware(trainer: Trainer) -> str:
+    where = torch.cuda.get_device_name(trainer.device) if trainer.device.type == "cuda" else "CPU"
     return f"on the {where}, in {str(trainer.half or torch.float32).removeprefix('torch.')}"
 
 
@@ -46,11 +46,11 @@ def length(schedule: Schedule, training: Training) -> str:
     return f"{schedule.step} steps in {schedule.spent / 60:.1f} minutes; {note}"
 
 
-def facts(dataset: Dataset, training: Training, trainer: Trainer, device: torch.device) -> dict[str, str]:
+def facts(dataset: Dataset, training: Training, trainer: Trainer) -> dict[str, str]:
     boxes = sum(len(shot.boxes) for shot in dataset.shots)
     return {
         "Classes": ", ".join(dataset.class_names),
         "Trained on": f"{len(dataset.shots)} frames, {boxes} boxes, {dataset.identities} identities",
         "Network": network(dataset, training),
-        "Training": f"{length(trainer.schedule, training)}; {hardware(trainer, device)}",
+        "Training": f"{length(trainer.schedule, training)}; {hardware(trainer)}",
     }

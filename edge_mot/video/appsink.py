@@ -52,6 +52,8 @@ class PipelineError(EdgeMotError):
 
 @dataclass(frozen=True)
 class Sample:
+    """One picture from an `appsink`, with its time, its pixels' shape and the stream's rate."""
+
     picture: av.VideoFrame
     """A copy, in the pipeline's own pixel format."""
     seconds: float | None
@@ -59,8 +61,8 @@ class Sample:
     fps: float | None
 
 
-class Pipeline:
-    """Starts a pipeline. `properties` are by element name; one that its element lacks is passed over."""
+class GstPipeline:
+    """A running pipeline. `properties` are by element name; one that its element lacks is passed over."""
 
     def __init__(self, description: str, properties: Mapping[str, Mapping[str, str]], *, paced: bool) -> None:
         self._gst = gst = libgst.load()

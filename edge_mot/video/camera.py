@@ -8,11 +8,12 @@ from itertools import count
 from typing import cast
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Frame, Image, Size
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Image, Size
 from edge_mot.video import stream, v4l2
 from edge_mot.video.options import CameraOptions
 from edge_mot.video.source import Source
-from edge_mot.video.timing import Timeline
+from edge_mot.video.timing import StreamClock
 
 _ADVICE = "check that it is plugged in and not in use, and that you are in the video group"
 
@@ -53,6 +54,7 @@ class CaptureSource(Source):
             self._capture.release()
             raise
         super().__init__(name, given, fps or given_rate)
+        self.held.callback(self._capture.release)
 
     def _ask(self, pixel_format: str | None, size: Size | None, fps: float | None) -> None:
         """In this order: the format decides which sizes there are, and both decide the rates."""
@@ -69,7 +71,7 @@ class CaptureSource(Source):
     def _frames(self) -> Iterator[Frame]:
         import cv2
 
-        timeline = Timeline(self.fps)
+        timeline = StreamClock(self.fps)
         for index in count():
             if (image := self._read()) is None:
                 raise EdgeMotError(f"{self.name} stopped after {index} frames; is it still connected?")
@@ -92,9 +94,6 @@ class CaptureSource(Source):
                     return cast(Image, image)
             self._broken += 1
         return None
-
-    def _release(self) -> None:
-        self._capture.release()
 
 
 def _choose_mode(device: str, name: str, size: Size | None, fps: float | None) -> v4l2.Mode | None:

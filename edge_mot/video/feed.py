@@ -5,7 +5,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
@@ -22,49 +21,39 @@ _JUMP_SECONDS = 5.0
 """A timestamp that runs this much further than the clock has is a reset of the camera's clock."""
 
 
-@dataclass(frozen=True)
-class Arrival:
-    frame: Frame
-    decoded_at: float
-    decode_seconds: float
-    """The reading thread's processor time."""
-    fps: float
-
-
 class Feed:
-    """Reads on a thread of its own. A camera is reopened for ever; a file plays once, at its own pace.
+    """A source that is read on its own thread. A camera is reopened for ever; a file plays at its own pace.
 
     Frames are numbered and timed as one series: after an outage, time has gone on by the outage's length.
-    `on_open` runs on the feed's thread, before a connection's first frame.
     """
 
     def __init__(
         self,
         source: Location | Source,
-        *,
         fps: float | None = None,
-        repeat: bool = False,
         options: CameraOptions = NO_OPTIONS,
-        now: Callable[[], float] = time.monotonic,
-        on_open: Callable[[Source], None] = lambda source: None,
+        repeat: bool = False,
         report: Callable[[str], None] = lambda line: None,
+        now: Callable[[], float] = time.monotonic,
     ) -> None:
         self._first = source if isinstance(source, Source) else None
         self._location = source.location if isinstance(source, Source) else source
-        self._options = source.options if isinstance(source, Source) else options
+        self._options = options
         self.name = self._first.name if self._first else public_location(str(self._location))
         self.connected = False
         self.decoder: str | None = None
         self.fallback: str | None = None
         self.error: str | None = None
         self.reconnects = self.damaged = 0
-        self._fps, self._repeat, self._now, self._on_open, self._report = fps, repeat, now, on_open, report
+        self.fps = 0.0
+        """That of the latest connection."""
+        self._fps, self._repeat, self._now, self._report = fps, repeat, now, report
         self._count = 0
         self._is_camera = False  # Once it has been: one that is restarting may serve a still picture.
         self._last: tuple[float, float] | None = None  # The last frame's time, and the clock's.
         self._told: deque[str] = deque(maxlen=16)
         self._change = threading.Condition()
-        self._newest: Arrival | None = None
+        self._newest: Frame | None = None
         self._ended = False
         self._failure: BaseException | None = None
         self._stopping = threading.Event()
@@ -74,17 +63,19 @@ class Feed:
     def stopped(self) -> bool:
         return self._stopping.is_set()
 
-    def start(self) -> None:
+    def start(self, on_open: Callable[[float], None] = lambda fps: None) -> None:
+        """`on_open` is called on the feed's thread, with a connection's rate, before its first frame."""
+        self._on_open = on_open
         self._thread.start()
 
-    def take(self) -> Arrival | None:
+    def take(self) -> Frame | None:
         """Wait for a frame. None means that there will be no more."""
         with self._change:
             self._change.wait_for(lambda: self._newest or self._ended or self.stopped)
             if self._failure is not None:
                 raise self._failure
-            arrival, self._newest = self._newest, None
-            return None if self.stopped else arrival
+            frame, self._newest = self._newest, None
+            return None if self.stopped else frame
 
     def stop(self) -> None:
         with self._change:
@@ -133,11 +124,13 @@ class Feed:
             self._report(source.fallback_notice)
         self.fallback = source.fallback
         with source:
-            self._on_open(source)
+            self._on_open(source.fps)
             try:
                 self._play(source)
                 self.error = f"{source.name} ended" if self._is_camera else None
             except Exception as error:  # Whatever one camera sends, the others must go on.
+                if self._location is None:  # It is a program's own iterable, and the fault is the program's.
+                    raise
                 self.error = _describe(error)
             self.connected = False
         return self._location is not None and (self._is_camera or self._repeat)
@@ -147,7 +140,7 @@ class Feed:
         frames = iter(source) if source.needs_pacing else self._after_backlog(iter(source), period)
         used, shift, lag, began = time.thread_time(), 0.0, 0.0, math.inf
         for frame in frames:
-            now, decode_seconds = self._now(), time.thread_time() - used
+            now, frame.decode_seconds = self._now(), time.thread_time() - used
             last_time, last_now = self._last or (-period, now)
             jumped = source.live and frame.time + shift - last_time > now - last_now + _JUMP_SECONDS
             if not self.connected or jumped:
@@ -168,11 +161,11 @@ class Feed:
                 if self._told[-1] != "connected":
                     self._report("connected")
                 self._told.clear()
-            frame.index, frame.time = self._count, frame.time + shift
+            frame.index, frame.time, frame.captured = self._count, frame.time + shift, now
             self._count, self._last = self._count + 1, (frame.time, now)
             self.damaged = damaged + source.damaged_frames
             with self._change:
-                self._newest = Arrival(frame, now, decode_seconds, source.fps)
+                self._newest, self.fps = frame, source.fps
                 self._change.notify()
             if source.needs_pacing:
                 # As with a camera, the next frame is not decoded just when this one needs the processor.

@@ -8,12 +8,13 @@ from pathlib import Path
 from time import monotonic
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Frame, Size, shown_size
+from edge_mot.core.frame import Frame, shown_size
+from edge_mot.core.types import Size
 from edge_mot.core.url import hide_passwords
 from edge_mot.video import libgst, stream
-from edge_mot.video.appsink import Pipeline, PipelineError, Sample
+from edge_mot.video.appsink import GstPipeline, PipelineError, Sample
 from edge_mot.video.source import Source
-from edge_mot.video.timing import Timeline
+from edge_mot.video.timing import StreamClock
 
 _VALUE = r"""\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s!]+))"""
 _FILE = re.compile(r"\s*filesrc\s[^!]*?\blocation" + _VALUE)
@@ -81,7 +82,7 @@ class PipelineSource(Source):
     ) -> None:
         self._secrets = [value for values in _SECRET.findall(description) for value in values if value]
         try:
-            self._pipeline = Pipeline(description, properties or {}, paced=live)
+            self._pipeline = GstPipeline(description, properties or {}, paced=live)
             try:
                 if (first := self._pipeline.read(stream.TIMEOUT_SECONDS)) is None:
                     raise PipelineError("it ends before its first picture")
@@ -91,13 +92,14 @@ class PipelineSource(Source):
         except PipelineError as error:
             raise PipelineError(self._public(error)) from None
         super().__init__(name, _size(first), fps or first.fps)
+        self.held.callback(self._pipeline.close)
         self.live = live
         self._even_times = not live and fps is not None
         # A camera's first frame is not used: building an engine may take minutes.
         self._first = None if live else first
 
     def _frames(self) -> Iterator[Frame]:
-        timeline = Timeline(self.fps)
+        timeline = StreamClock(self.fps)
         for index in count():
             try:
                 sample, self._first = self._first or self._pipeline.read(stream.TIMEOUT_SECONDS), None
@@ -111,9 +113,6 @@ class PipelineSource(Source):
             stamp = monotonic() if sample.seconds is None and self.live else sample.seconds
             time = index / self.fps if self._even_times else timeline.place(stamp)
             yield Frame(index, time, _size(sample), sample.picture)
-
-    def _release(self) -> None:
-        self._pipeline.close()
 
     def _public(self, error: PipelineError) -> str:
         message = hide_passwords(str(error))

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from edge_mot.core.frame import Frame, Image
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Image
 
 FROZEN_SECONDS, BLACK_SECONDS = 30.0, 5.0
 _THUMBNAIL = (160, 90)
@@ -13,7 +14,7 @@ _DARK_SHARE = 0.98  # The rest may be the camera's clock and name.
 
 
 class PictureHealth:
-    """Looks at one frame a second. A working sensor's noise changes some pixel even of a still scene."""
+    """A watch on one frame a second. A working sensor's noise changes some pixel even of a still scene."""
 
     def __init__(self) -> None:
         self.frozen = self.black = False

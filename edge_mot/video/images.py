@@ -8,7 +8,8 @@ from typing import cast
 import numpy as np
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Frame, Image
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Image
 from edge_mot.video.source import Source
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})
@@ -36,11 +37,11 @@ class ImageSource(Source):
         height, width = _read_image(images[0]).shape[:2]
         super().__init__(name, (width, height), fps, len(images))
         self.files = self._images = images
-        self.has_pixels = pixels
+        self._has_pixels = pixels
 
     def _frames(self) -> Iterator[Frame]:
         for index, path in enumerate(self._images):
-            if self.has_pixels:
+            if self._has_pixels:
                 yield Frame.from_image(_read_image(path), index, index / self.fps)
             else:
                 yield Frame(index, index / self.fps, self.size)

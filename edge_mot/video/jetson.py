@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from edge_mot.core.machine import is_jetson
 from edge_mot.core.url import escape_password
 from edge_mot.video import gstreamer, stream
 from edge_mot.video.appsink import PipelineError
 from edge_mot.video.source import Source
 
-RELEASE_FILE = Path("/etc/nv_tegra_release")
 DECODER = "nvv4l2decoder"
 CONVERTER = "nvvidconv"
 """It brings the picture out of the decoder's memory."""
@@ -33,7 +33,7 @@ def open_recording(path: Path, in_software: Callable[[], Source]) -> Source:
 
 
 def _open(head: str, name: str, fps: float | None, in_software: Callable[[], Source], live: bool) -> Source:
-    if not RELEASE_FILE.exists():
+    if not is_jetson():
         return in_software()
     reason = _missing_part()
     for last_try in () if reason else (False, True):

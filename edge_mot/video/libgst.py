@@ -21,10 +21,14 @@ SECOND = 10**9
 
 
 class Error(Structure):
+    """A GError: what went wrong, in GStreamer's words."""
+
     _fields_ = (("domain", c_uint), ("code", c_int), ("message", c_char_p))
 
 
 class Value(Structure):
+    """A GValue, in which an iterator returns an element."""
+
     _fields_ = (("type", c_size_t), ("data", c_uint64 * 2))
 
 
@@ -39,7 +43,7 @@ class _MiniObject(Structure):
 
 
 class Buffer(Structure):
-    """Only as far as its time."""
+    """A GstBuffer, as far as its time."""
 
     _fields_ = (("object", _MiniObject), ("pool", c_void_p), ("pts", c_uint64))
 
@@ -49,6 +53,8 @@ class _FormatInfo(Structure):
 
 
 class VideoInfo(Structure):
+    """A GstVideoInfo: a picture's format, size, colours, rate and layout in memory."""
+
     _fields_ = (
         ("format", POINTER(_FormatInfo)),
         *((name, c_int) for name in ("interlace_mode", "flags", "width", "height")),
@@ -62,6 +68,8 @@ class VideoInfo(Structure):
 
 
 class VideoFrame(Structure):
+    """A GstVideoFrame: a buffer whose planes are mapped for reading."""
+
     _fields_ = (
         ("info", VideoInfo),
         ("flags", c_int),

@@ -42,7 +42,7 @@ def open_source(
     """
     check_options(location, options)
     source = _open(location, fps, pixels, live, options)
-    source.location, source.options = location, options
+    source.location = location
     return source
 
 
@@ -60,15 +60,19 @@ def is_device(location: Location) -> bool:
     return os.path.realpath(text).startswith(("/dev/video", "/dev/v4l/")) and not os.path.isdir(text)  # noqa: PTH112
 
 
+def unusable_options(location: Location) -> dict[str, str]:
+    """The options that would have no effect on this source, each with the reason."""
+    usb = "it can be asked only of a USB camera, such as 0; a network camera's is set on the camera"
+    unusable = {} if is_device(location) else {"capture_size": usb, "capture_fps": usb}
+    if not tls.uses_tls(str(location)):
+        unusable["ca_file"] = "it applies only to a URL that starts with rtsps://, https:// or rtmps://"
+    return unusable
+
+
 def check_options(location: Location, options: CameraOptions) -> None:
-    """Refuse an option that would have no effect on this source."""
-    if (options.capture_size or options.capture_fps) and not is_device(location):
-        raise EdgeMotError(
-            "a capture size or rate can be asked only of a USB camera, such as 0 or /dev/video0; a network "
-            "camera's are set on the camera"
-        )
-    if options.ca_file is not None and not tls.uses_tls(str(location)):
-        raise EdgeMotError("a CA file applies only to a URL that starts with rtsps://, https:// or rtmps://")
+    for key, reason in unusable_options(location).items():
+        if getattr(options, key) is not None:
+            raise EdgeMotError(f"{key}: {reason}")
 
 
 def public_location(text: str) -> str:

@@ -1,28 +1,24 @@
 """What a user may say about how a camera is opened."""
 
-from dataclasses import dataclass
 from os import PathLike
+from typing import Any, NamedTuple
 
-from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.types import Size
 
 
-@dataclass(frozen=True)
-class CameraOptions:
-    """Each applies to one kind of source, and is refused for any other."""
+class CameraOptions(NamedTuple):
+    """The keys of a camera's config that each apply to one kind of source, and are refused for any other."""
 
-    capture_size: tuple[int, int] | None = None
+    capture_size: Size | None = None
     """The width and height to ask of a USB camera."""
     capture_fps: float | None = None
     """The rate to ask of a USB camera."""
     ca_file: str | PathLike[str] | None = None
     """A TLS camera's own certificate, or that of whoever signed it, in place of the system's authorities."""
 
-    def __post_init__(self) -> None:
-        size, fps = self.capture_size, self.capture_fps
-        if size is not None and not (len(size) == 2 and all(isinstance(n, int) and n > 0 for n in size)):
-            raise EdgeMotError(f"capture_size must be (width, height), such as (1280, 720), not {size!r}")
-        if fps is not None and not 0 < fps <= 1000:
-            raise EdgeMotError(f"--capture-fps must be over 0 and up to 1000, not {fps:g}")
+    @classmethod
+    def of(cls, config: Any) -> "CameraOptions":
+        return cls(*(getattr(config, key) for key in cls._fields))
 
 
 NO_OPTIONS = CameraOptions()

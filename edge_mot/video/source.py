@@ -1,19 +1,20 @@
 """What every source has in common."""
 
 import threading
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 
-from edge_mot.core.frame import Frame, Size
-from edge_mot.video.options import NO_OPTIONS
+from edge_mot.core.closing import Closing
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Size
 
 ASSUMED_FPS = 30.0
 
 
-class Source(ABC):
+class Source(Closing):
     """An open source. Iterate over it once, on any one thread, then close it.
 
     Opening has already proved that there is a first frame. A fault found later is raised as `EdgeMotError`,
@@ -22,11 +23,9 @@ class Source(ABC):
 
     live = False
     """It has no end of its own, and cannot be asked to wait."""
-    has_pixels = True
     decoder = "none"
     fallback: str | None = None
     """Why the hardware decoder that this machine should have is not in use."""
-    options = NO_OPTIONS
     location: str | int | PathLike[str] | None = None
     """What opens it again. It may hold a password."""
 
@@ -62,9 +61,6 @@ class Source(ABC):
     @abstractmethod
     def _frames(self) -> Iterator[Frame]: ...
 
-    def _release(self) -> None:  # noqa: B027 - most sources hold nothing
-        """Free what the source holds. It may be called twice."""
-
     def __iter__(self) -> Iterator[Frame]:
         frames = self._frames()
         while not self._closed:
@@ -83,22 +79,13 @@ class Source(ABC):
         self._closed = True
         if self._reading.acquire(blocking=False):
             try:
-                with self.held:
-                    self._release()
+                self.held.close()
             finally:
                 self._reading.release()
-
-    def __enter__(self) -> "Source":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 class BlankSource(Source):
     """Evenly spaced frames with no pixels, for detections that come from a file."""
-
-    has_pixels = False
 
     def _frames(self) -> Iterator[Frame]:
         for index in range(self.length or 0):

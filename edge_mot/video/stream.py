@@ -16,11 +16,12 @@ from av.audio.stream import AudioStream
 from av.video.stream import VideoStream
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import UPRIGHT, Frame, Orientation, Size, shown_size
+from edge_mot.core.frame import UPRIGHT, Frame, Orientation, shown_size
+from edge_mot.core.types import Size
 from edge_mot.core.url import public_name
 from edge_mot.video.container import describe, open_file, open_url, video_stream
 from edge_mot.video.source import Source
-from edge_mot.video.timing import Timeline
+from edge_mot.video.timing import StreamClock
 from edge_mot.video.tunnel import Tunnel
 
 TIMEOUT_SECONDS = 10.0
@@ -92,7 +93,7 @@ class StreamSource(Source):
         self._broken_off = False  # The last thing read was incomplete.
         self._read_error = ""
         self._lost = self._patched = 0
-        self.has_pixels = pixels
+        self._has_pixels = pixels
 
         skim = not pixels and self._format in _INDEXED_FORMATS
         self._orientation = UPRIGHT
@@ -126,14 +127,14 @@ class StreamSource(Source):
         return next((float(rate) for rate in rates if rate and 0 < rate <= 1000), None)
 
     def _frames(self) -> Iterator[Frame]:
-        timeline = Timeline(self.fps)
+        timeline = StreamClock(self.fps)
         count = 0
         for count, (stamp, size, picture) in enumerate(self._moments, 1):
             index = count - 1
             stamp = monotonic() if self._clock_times else stamp
             time = index / self.fps if self._even_times else timeline.place(stamp)
             self.damaged_frames = self._patched + self._lost
-            kept = picture if self.has_pixels else None
+            kept = picture if self._has_pixels else None
             yield Frame(index, time, self._orientation.turn_size(size), kept, self._orientation)
         # FFmpeg skips the segments that it cannot get, with no error.
         if self._tunnel and self._tunnel.refusal and (self.live or count < (self.length or 0)):
@@ -187,11 +188,8 @@ class StreamSource(Source):
     def _lead_in(self, packet: "av.Packet[Any]") -> float:
         """Matroska's length counts a sound encoder's lead-in, which FFmpeg takes off the packets' times."""
         stream = packet.stream
-        if (
-            self._format == "matroska"
-            and isinstance(stream, AudioStream)
-            and stream.index not in self._lead_ins
-        ):
+        is_new = stream.index not in self._lead_ins
+        if is_new and self._format == "matroska" and isinstance(stream, AudioStream):
             skip = bytes(packet.get_sidedata("skip_samples")) if packet.has_sidedata("skip_samples") else b""
             rate = stream.codec_context and stream.codec_context.sample_rate
             self._lead_ins[stream.index] = int.from_bytes(skip[:4], "little") / rate if rate else 0.0

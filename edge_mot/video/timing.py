@@ -3,7 +3,7 @@
 _SMALLEST_STEP = 1e-4
 
 
-class Timeline:
+class StreamClock:
     """Times that start at 0 and always rise, with the spacing of the stream's own timestamps.
 
     A frame whose timestamp is missing, repeats or goes back (a camera's restart, joined recordings) is

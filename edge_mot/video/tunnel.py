@@ -29,7 +29,7 @@ _LEADS_AWAY = (
 
 
 class Tunnel:
-    """Listens on loopback until it is closed. Making one proves that the camera is there, and is trusted."""
+    """A relay on loopback to a TLS camera. Making one proves that the camera is there, and is trusted."""
 
     def __init__(self, peer: Peer, ca_file: str | PathLike[str] | None) -> None:
         self._peer, self._ca_file = peer, ca_file

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Size
+from edge_mot.core.types import Size
 
 # The requests of linux/videodev2.h: each one's number, and the 32-bit words in its structure.
 _ENUM_FMT, _ENUM_FRAMESIZES, _ENUM_FRAMEINTERVALS = (2, 16), (74, 11), (75, 13)
@@ -25,6 +25,8 @@ _RATE_TOLERANCE = 0.02
 
 @dataclass(frozen=True)
 class Mode:
+    """A pixel format, size and frame rate that a camera offers together."""
+
     format: str
     size: Size
     fps: float

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import time
 from contextlib import ExitStack
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import cv2
@@ -12,13 +12,15 @@ import numpy as np
 from accuracy_sets import DATA, MOVING, VIDEOS, load_set, print_header, print_row, run_parts, tracker_with
 
 from edge_mot import track
+from edge_mot.config import Site
+from edge_mot.cues import CueChoice
 from edge_mot.cues.camera import camera_motion
-from edge_mot.cues.choice import CueChoice
 from edge_mot.cues.view import View, view_size
-from edge_mot.inference import open_detector, open_reid
+from edge_mot.inference import open_detector
+from edge_mot.inference.detectors.reid import Reid
 from edge_mot.offline.scoring import combined_hota, count
 from edge_mot.offline.sequences import load_sequence, replay, to_table
-from edge_mot.pipeline import FrameStep
+from edge_mot.pipeline.assembly import build_camera
 from edge_mot.video import open_source
 
 MODELS = DATA.parent / "models"
@@ -55,32 +57,26 @@ def every_row(folder, reid):
         detector = stack.enter_context(
             open_detector(**NANO, frame_size=source.size, correlation=True, cameras=2)
         )
-        steps = {
-            (label, stride): FrameStep(
-                label,
-                tracker_with(source.fps, source.size),
-                [],
-                CueChoice.parse(cues),
-                reid if label == REID else None,
-            )
-            for label, cues in ROWS.items()
-            for stride in STRIDES
-        }
-        tracks = {key: [] for key in steps}
+        site = Site(camera=[{"name": folder.name}])
+        cameras = {}
+        for label, stride in product(ROWS, STRIDES):
+            cues = CueChoice(CueChoice.parse(ROWS[label]).names, reid if label == REID else None)
+            cameras[label, stride] = build_camera(site, *site.camera, detector.class_names, cues, source.fps)
+        tracks = {key: [] for key in cameras}
         for frame in source:
             found = {}
             for camera, stride in enumerate(STRIDES):
                 if frame.index % stride == 0:
                     detector.submit(detector.prepare(frame), [0], camera)
                     found[stride] = detector.collect()
-            for (label, stride), step in steps.items():
-                described = step.describe(frame, found[stride]) if stride in found else None
-                tracks[label, stride].append(step(frame, described).tracks)
+            for (label, stride), camera in cameras.items():
+                described = camera.describe(frame, found[stride]) if stride in found else None
+                tracks[label, stride].append(camera.track(frame, described).tracks)
     return {key: to_table(frames) for key, frames in tracks.items()}
 
 
 def ablation():
-    with open_reid(MODELS / "osnet_x0_25_msmt17.onnx") as reid:
+    with Reid(MODELS / "osnet_x0_25_msmt17.onnx") as reid:
         videos = [every_row(folder, reid) for folder in VIDEOS]
     print_header("HOTA, YOLOX-Nano", *(f"Stride {stride}" for stride in STRIDES))
     for label in ROWS:

@@ -1,4 +1,4 @@
-"""The newest-frame loop that one would write without edge-mot, as the baseline of bench_live.py.
+"""The newest-frame loop that one would write without edge-mot, as the baseline of live.py.
 
 A thread plays the video at its own pace, and plain_pipeline.py's tracker takes the newest frame whenever it
 is free. Arguments: VIDEO MODEL OUTPUT. The output is JSON Lines like edge-mot's, of the answered frames.

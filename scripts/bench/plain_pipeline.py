@@ -1,4 +1,4 @@
-"""The script that one would write without edge-mot, as the baseline of bench_pipeline.py.
+"""The script that one would write without edge-mot, as the baseline of pipeline.py.
 
 OpenCV capture, ONNX Runtime with its defaults, NumPy decoding, and trackforge's ByteTrack, the quickest peer.
 Arguments: VIDEO MODEL OUTPUT, where MODEL is a raw YOLOX graph of the wanted size. It tracks people.

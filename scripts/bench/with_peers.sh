@@ -9,4 +9,4 @@ scripts/setup.sh --tests
     trackforge==0.4.0 trackers==2.6.1 ioutrack-rs==0.4.0 lap==0.5.13
 script=$1
 shift
-PYTHONPATH=build/peers exec .venv/bin/python "scripts/$script" "$@"
+PYTHONPATH=build/peers exec .venv/bin/python "scripts/bench/$script" "$@"

@@ -39,7 +39,7 @@ for target in native aarch64; do
 done
 
 arm() { (cd "$work/tree" && PYTHONPATH=$work/site:. qemu-aarch64 -L "$root" "$root/usr/bin/python3" "$@"); }
-arm -m pytest -q -p no:cacheprovider tests/core tests/tracking/test_late.py tests/tracking/test_whole_bodies.py
+arm -m pytest -q -p no:cacheprovider tests/kernels tests/tracking/test_late.py tests/tracking/test_whole_bodies.py
 
 digest='import hashlib, numpy as np, edge_mot
 random, tracker, digest = np.random.default_rng(0), edge_mot.Tracker(), hashlib.sha256()

@@ -21,13 +21,14 @@ import numpy as np
 import pytest
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame
 from edge_mot.inference import open_detector
 from edge_mot.inference.engines.gpu import Gpu
 from edge_mot.inference.engines.nvidia import TURING, load_tensorrt
-from edge_mot.inference.engines.trt_build import Plan
+from edge_mot.inference.engines.trt_build import EnginePlan
 from edge_mot.inference.models.loading import load_model
 from edge_mot.inference.surgery.detector_graph import detector_graph
-from edge_mot.video import Frame, open_source
+from edge_mot.video import open_source
 
 ROOT = Path(__file__).resolve().parents[2]
 MAKERS, EXPORTED = ROOT / "build" / "makers", ROOT / "build" / "exports"
@@ -102,7 +103,7 @@ def check(path, answer, frame):
         yield compare(detect(detector, frame), answer(image), size)
     graph = detector_graph(load_model(model), size, size).onnx
     for gpu in (None, Gpu("Turing", TURING, (13, 0))):
-        Plan(load_tensorrt(None), gpu, graph, "fp16").get()
+        EnginePlan(load_tensorrt(None), gpu, graph, "fp16").get()
     yield "built in FP16, also for Turing"
     with pytest.MonkeyPatch.context() as patch:
         standin.install(patch)

@@ -1,4 +1,4 @@
-"""Real architectures, exported by their makers' packages. check_exports.py runs these.
+"""Real architectures, exported by their makers' packages. exports.py runs these.
 
 Each function writes one ONNX file, and returns how its makers would answer for a picture: a function from an
 H×W×3 BGR image of the network's size to rows of corners, score and class, in that image's pixels.

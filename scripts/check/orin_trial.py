@@ -1,4 +1,4 @@
-"""What check_orin.sh runs under qemu. The argument says whether some cores are `offline`, or all `online`."""
+"""What orin.sh runs under qemu. The argument says whether some cores are `offline`, or all `online`."""
 
 import os
 import platform
@@ -13,7 +13,7 @@ import pytest
 from edge_mot import track
 from edge_mot.cli.main import main
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.folders import engines_folder
+from edge_mot.core.folders import cache_folder
 from edge_mot.inference import open_detector
 from tests.inference import standin, toys
 
@@ -42,7 +42,7 @@ def with_cores_offline() -> None:
     with pytest.MonkeyPatch.context() as patch:
         machine = standin.install(patch)
         assert people() >= 2
-        assert len(machine.built) == 2 and list(engines_folder().glob("*.checked"))
+        assert len(machine.built) == 2 and list(cache_folder("engines").glob("*.checked"))
         print("YOLOX-Nano reached the builder, passed the first-frame check, and tracked")
 
         hot = toys.recipe(toys.yolox(Path("hot.onnx"), gain=1000))

@@ -1,17 +1,19 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_mot.analytics import Counter, Line, Visit, Zone
-from edge_mot.analytics.shapes import PlacedZone
-from edge_mot.core.detections import Detections
-from edge_mot.core.errors import EdgeMotError
-from edge_mot.outputs.overlay import draw_counts
-from edge_mot.pipeline import Result
-from edge_mot.tracking import Tracks
-from edge_mot.video import Frame
+from edge_mot import Event, Observation, Result, Tracks
+from edge_mot.analytics import Counter
+from edge_mot.analytics.geometry import PlacedZone
+from edge_mot.analytics.totals import Totals
+from edge_mot.config.shapes import Shape
+from edge_mot.core.frame import Frame
+from edge_mot.outputs.drawing import Annotator
 
+Line, Zone = partial(Shape, "line"), partial(Shape, "zone")
 DOOR = Line("door", ((0.5, 0.0), (0.5, 1.0)))
 QUEUE = Zone("queue", ((0.3, 0.2), (0.7, 0.2), (0.7, 0.9), (0.3, 0.9)))
 
@@ -24,7 +26,15 @@ class Film:
     """Ten frames a second, at 1000×600."""
 
     def __init__(self, *shapes, visits=()):
-        self.counter, self.time, self.size, self.events = Counter(shapes, visits), 0.0, (1000, 600), []
+        self.counter, self.totals, self.time, self.size, self.events = (
+            Counter(),
+            Totals(),
+            0.0,
+            (1000, 600),
+            [],
+        )
+        self.counter.count(shapes)
+        self.counter.restart([Event("gate", 0, "zone", "queue", "in", "person", id) for id in visits])
 
     def show(self, *rows, frames=1, detected=True, frozen=False):
         ids, boxes, classes, hidden = zip(*rows, strict=True) if rows else ((),) * 4
@@ -34,10 +44,13 @@ class Film:
         )
         for _ in range(frames):
             self.time += 0.1
-            detections = Detections(np.empty((0, 6))) if detected else None
-            frame = Frame(0, self.time, self.size)
-            result = Result("gate", frame, tracks, detections, ("person", "car", "bus"), frozen=frozen)
-            self.events += self.counter.update(result)
+            names, still = ("person", "car", "bus"), np.zeros((len(rows), 2))
+            self.last = Observation(
+                "gate", 0, self.time, self.size, tracks, still, (), names, detected, frozen
+            )
+            for event in self.counter.update(self.last):
+                self.events.append(event)
+                self.totals.add(event)
         return self
 
     def walk(self, xs, **options):
@@ -125,10 +138,10 @@ def test_a_parked_car_enters_once_under_any_number_of_ids():
 
 def test_a_zone_gives_occupancy_entries_exits_and_dwell():
     film = Film(QUEUE).walk(range(205, 500, 10))
-    assert film.counter.totals.figures(QUEUE)["occupancy"] == 1
+    assert film.totals.figures(QUEUE)["occupancy"] == 1
     film.show(frames=30).walk(range(505, 800, 10))
     figures = {"occupancy": 0, "entries": 1, "exits": 1, "mean_dwell": 7.0}
-    assert film.counter.totals.report([QUEUE]) == {
+    assert film.totals.report([QUEUE]) == {
         "lines": {},
         "zones": {"queue": figures | {"by_class": {"person": figures}}},
     }
@@ -174,12 +187,30 @@ def test_a_zone_empties_when_the_detector_runs_only_every_few_seconds():
 
 
 def test_visits_go_on_after_a_restart():
-    visits = [Visit("queue", "person", 7, 100.0), Visit("queue", "person", 8, 50.0)]
-    film = Film(QUEUE, visits=visits).show(person(500, id=2000), frames=70).walk(range(505, 800, 10), id=2000)
-    assert [(e.direction, e.track_id, e.dwell) for e in film.events] == [
-        ("out", 8, None),
-        ("out", 7, pytest.approx(109.0)),
-    ]
+    film = Film(QUEUE, visits=[7, 8]).show(person(500, id=2000), frames=70).walk(range(505, 800, 10), id=2000)
+    assert [(e.direction, e.track_id, e.dwell) for e in film.events] == [("out", 8, None), ("out", 7, None)]
+
+
+def test_an_event_says_where_and_when_it_happened():
+    (event,) = Film(DOOR).walk(range(400, 600, 10), y=300).events
+    assert event == Event("gate", pytest.approx(1.3), "line", "door", "in", "person", 1, (0.52, 0.5))
+
+
+def test_new_shapes_disturb_none_that_stay():
+    film = Film(DOOR, QUEUE)
+    for x in range(205, 800, 10):
+        film.counter.count([DOOR, QUEUE, Line("other", ((x / 1000, 0), (x / 1000, 0.1)))])
+        film.show(person(x))
+    assert film.events == Film(DOOR, QUEUE).walk(range(205, 800, 10)).events
+    assert film.ways == ["in", "in", "out"]
+
+
+def test_a_visit_goes_on_in_a_moved_zone_and_ends_in_a_removed_one():
+    film = Film(QUEUE).show(person(500), frames=20)
+    film.counter.count([Zone("queue", ((0.2, 0.2), (0.7, 0.2), (0.7, 0.9), (0.2, 0.9)))])
+    assert film.show(person(500), frames=100).ways == ["in"]
+    film.counter.count([])
+    assert film.show(person(500), frames=60).ways == ["in", "out"]
 
 
 def test_a_new_frame_size_moves_nobody_across_a_line():
@@ -191,26 +222,21 @@ def test_a_new_frame_size_moves_nobody_across_a_line():
 
 def test_classes_groups_and_anchors():
     vehicles = Line("road", DOOR.points, {"car": "vehicle", "bus": "vehicle"}, others=False)
-    film = Film(vehicles, Line("heads", ((0.5, 0.0), (0.5, 0.55)), anchor="top"))
+    film = Film(vehicles, heads := Line("heads", ((0.5, 0.0), (0.5, 0.55)), anchor="top"))
     for x in range(400, 600, 10):
         film.show(person(x), person(x, 420, id=2, kind=1), person(1000 - x, 500, id=3, kind=2))
-    assert film.counter.summary() == [
-        "line road: in 1, out 1",
-        "line heads: in 2, out 0 (car: in 1, out 0; person: in 1, out 0)",
+    assert [film.totals.describe(shape, by_class=True) for shape in (vehicles, heads)] == [
+        "road: in 1, out 1",
+        "heads: in 2, out 0 (car: in 1, out 0; person: in 1, out 0)",
     ]
-    assert film.counter.totals.figures(vehicles)["by_class"] == {"vehicle": {"in": 1, "out": 1}}
-
-
-def test_a_class_that_the_detector_lacks_is_refused():
-    with pytest.raises(EdgeMotError, match="'door' counts the class 'dog'"):
-        Film(Line("door", DOOR.points, {"dog": "dog"}, others=False)).show()
+    assert film.totals.figures(vehicles)["by_class"] == {"vehicle": {"in": 1, "out": 1}}
 
 
 def test_old_tracks_are_forgotten():
     film = Film(DOOR, QUEUE)
     for id in range(1, 1500):
         film.show(person(320 + id % 300, id=id), frames=2)
-    assert len(film.counter._objects) <= 305
+    assert len(film.counter._identities.known) <= 305
 
 
 def test_distances_to_a_concave_zone_agree_with_opencv():
@@ -223,10 +249,16 @@ def test_distances_to_a_concave_zone_agree_with_opencv():
     assert PlacedZone(zone, (1000, 1000)).locate(points)[:, 0] == pytest.approx(expected, abs=1e-3)
 
 
+def drawn(film, shape):
+    result = Result(
+        **vars(film.last), frame=Frame.from_image(np.zeros((300, 500, 3), np.uint8)), detections=None
+    )
+    return Annotator((500, 300), [shape]).draw(result, film.totals)
+
+
 def test_the_overlay_shows_the_line_its_way_in_and_a_total_that_changes():
-    film, before, after = Film(DOOR), *np.zeros((2, 300, 500, 3), np.uint8)
-    draw_counts(before, film.counter)
-    draw_counts(after, film.walk(range(400, 600, 10)).counter)
+    film = Film(DOOR).show()
+    before, after = drawn(film, DOOR), drawn(film.walk(range(400, 600, 10)).show(), DOOR)
     assert before[280, 250].any() and before[149, 262].any() and not before[149, 238].any()
     assert (before[:25] != after[:25]).any() and (before[25:] == after[25:]).all()
 
@@ -236,7 +268,9 @@ def test_the_overlay_shows_the_line_its_way_in_and_a_total_that_changes():
 def test_an_outage_is_in_no_dwell_time(gap, change):
     film = Film(QUEUE).show(person(500), frames=20)
     if change:
-        film.counter = film.counter.successor([QUEUE, DOOR], same_stream=change == "shapes")
+        film.counter.count([QUEUE, DOOR])
+    if change == "stream":
+        film.counter.restart()
     film.time += gap
     film.walk(range(605, 800, 10), id=2)
     assert film.ways == ["in", "out"]
@@ -253,15 +287,13 @@ def test_a_frozen_picture_is_in_no_dwell_time_and_spoils_no_later_visit(before):
 
 
 def test_stale_visits_are_not_counted_beside_new_entries():
-    film = Film(QUEUE, visits=[Visit("queue", "person", id, None) for id in (7, 8)])
+    film = Film(QUEUE, visits=[7, 8])
     for x in range(250, 400, 10):
         film.show(person(600, id=20), person(x, id=21))
     assert film.ways == ["out", "in"]
-    assert [visit.seconds is None for visit in film.counter.visits()] == [True, False]
+    assert [event.dwell is None for event in film.show(frames=100).events[2:]] == [True, False]
 
 
 def test_a_name_that_the_font_lacks_is_drawn_as_a_number():
-    images = np.zeros((2, 300, 500, 3), np.uint8)
-    for image, name in zip(images, ("入口", "line 1"), strict=True):
-        draw_counts(image, Counter([Line(name, DOOR.points)]))
-    assert (images[0] == images[1]).all()
+    first, second = (drawn(Film().show(), Line(name, DOOR.points)) for name in ("入口", "line 1"))
+    assert first.any() and (first == second).all()

@@ -121,7 +121,7 @@ def test_onnx_runtime_s_graph_runs_by_itself(toy, tmp_path):
 
 def test_with_neither_a_gpu_nor_tensorrt_rtx(toy, monkeypatch, capsys):
     for user in ("backends", "nvidia"):
-        monkeypatch.setattr(f"edge_mot.inference.{user}.is_installed", lambda module: False)
+        monkeypatch.setattr(f"edge_mot.inference.engines.{user}.is_installed", lambda module: False)
     assert build(toy) == 0
     assert "ONNX Runtime" in capsys.readouterr().out
     assert build(toy, "--backend", "tensorrt") == 1

@@ -61,10 +61,10 @@ def test_writes_every_output(capfd):
         ("in.mp4 --detections in.mp4 -o old.txt", "not MOTChallenge text"),
         ("in.mp4 --model none.onnx -o old.txt -o new.mp4", "none.onnx"),
         ("in.mp4 --model motion --classes unicorn -o old.txt", "unicorn"),
-        ("in.mp4 --model motion --classes , -o old.txt", "names no class"),
-        ("in.mp4 --model motion --size big -o old.txt", "--size must be"),
+        ("in.mp4 --model motion --classes , -o old.txt", "--classes: the list is empty"),
+        ("in.mp4 --model motion --size big -o old.txt", "--size: write WIDTH"),
         ("in.mp4 --model motion --backend cuda -o old.txt", "--backend"),
-        ("in.mp4 --model motion --fps nan -o old.txt", "--fps must be"),
+        ("in.mp4 --model motion --fps nan -o old.txt", "'--fps': it must be"),
         ("in.mp4 --model motion --config none.toml -o old.txt", "none.toml"),
         ("in.mp4 --model motion --colour -o old.txt", "--colour"),
         ("in.mp4 --model motion", "--output"),
@@ -187,4 +187,4 @@ def test_a_timid_detector_and_a_cue_that_cannot_run_are_explained(tmp_path, caps
     assert main(["track", *arguments]) == 0
     notices = capsys.readouterr().err
     assert "best score was 0.45" in notices
-    assert "cues need a model" in notices
+    assert "there is no model" in notices

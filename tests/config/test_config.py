@@ -2,10 +2,9 @@ import onnx
 import pytest
 
 from edge_mot.cli.main import main
-from edge_mot.config.site import load_config
+from edge_mot.config import load_site
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.daemon.plan import make_plan
-from edge_mot.tracking.settings import Settings, format_settings
+from edge_mot.daemon.deployment import prepare_deployment
 from tests.daemon.running import Mosquitto, camera, write_parade
 from tests.inference import toys
 from tests.rtsp import free_port
@@ -44,7 +43,7 @@ def write(tmp_path):
 
 
 def test_a_good_file(write, tmp_path, capsys):
-    config = load_config(write(GOOD))
+    config = load_site(write(GOOD))
     assert config.state_dir == tmp_path / "state"
     assert config.classes(config.camera[0]) == ["car", "truck", "person"]
     door = config.shapes(config.camera[0])[0]
@@ -57,25 +56,19 @@ def test_a_file_as_people_save_and_type_it(write):
     typed = (
         GOOD.replace('["person", "vehicle"]', '"person, vehicle"').replace("0.0]", "0]").replace("\n", "\r\n")
     )
-    assert load_config(write("\ufeff" + typed)) == load_config(write(GOOD))
+    assert load_site(write("\ufeff" + typed)) == load_site(write(GOOD))
 
 
 def test_a_name_may_be_in_any_script(write):
     name = "دروازه\u200cها\xa01"
-    assert load_config(write(GOOD.replace("gate", name))).camera[0].name == name
-
-
-def test_what_tune_writes_is_a_config(write):
-    config = load_config(write(format_settings(Settings(high_score=0.4))))
-    assert config.tracker["high_score"] == 0.4
-    assert config.shapes(config.choose_camera(None)) == []
+    assert load_site(write(GOOD.replace("gate", name))).camera[0].name == name
 
 
 def test_a_camera_is_chosen_by_name_or_source(write):
-    config = load_config(write(camera("a", "a.mp4") + camera("b", "b.mp4")))
+    config = load_site(write(camera("a", "a.mp4") + camera("b", "b.mp4")))
     assert config.choose_camera("a", "b.mp4").name == "a"
     assert config.choose_camera(None, "b.mp4").name == "b"
-    with pytest.raises(EdgeMotError, match=r"--camera .*: a, b"):
+    with pytest.raises(EdgeMotError, match=r"--camera, .*: a, b"):
         config.choose_camera(None, "c.mp4")
 
 
@@ -155,7 +148,9 @@ def test_secrets_come_from_the_environment_or_a_credential(write, tmp_path, monk
     (tmp_path / "BROKER").write_text("s3/cret\n")
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     monkeypatch.setenv("GATE", "p@ss#%41/")
-    plan = make_plan(write(GOOD.replace("hunter2", "${GATE}").replace("mqtt://", "mqtt://me:${BROKER}@")))
+    plan = prepare_deployment(
+        write(GOOD.replace("hunter2", "${GATE}").replace("mqtt://", "mqtt://me:${BROKER}@"))
+    )
     assert plan.sources == {"gate": "rtsp://admin:p%40ss%23%2541%2F@127.0.0.1/stream"}
     assert (plan.broker.username, plan.broker.password) == ("me", "s3/cret")
 
@@ -166,15 +161,15 @@ def test_new_weights_beside_an_unchanged_reid_file_are_a_new_model(write, tmp_pa
         model = onnx.load(toys.yolox(tmp_path / "a.onnx", gain=gain))
         apart = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
         onnx.save(model, tmp_path / "a.onnx", **apart)
-        return make_plan(write(GOOD.replace("[groups]", 'reid = "a.onnx"\n[groups]')))
+        return prepare_deployment(write(GOOD.replace("[groups]", 'reid = "a.onnx"\n[groups]')))
 
-    assert plan(1.0).model_contents == plan(1.0).model_contents != plan(2.0).model_contents
+    assert plan(1.0).models == plan(1.0).models != plan(2.0).models
 
 
 def test_a_shape_that_is_partly_seen_or_above_open_ground_is_fine(write):
-    assert load_config(write(GOOD.replace("budget_ms = 33", "crop = [0.3, 0.6, 0.6, 1]")))
+    assert load_site(write(GOOD.replace("budget_ms = 33", "crop = [0.3, 0.6, 0.6, 1]")))
     ignoring = 'anchor = "top"\nignore = [[[0, 0], [0.45, 0], [0.45, 0.92], [0, 0.92]]]'
-    assert load_config(write(GOOD.replace("budget_ms = 33", ignoring)))
+    assert load_site(write(GOOD.replace("budget_ms = 33", ignoring)))
 
 
 def test_a_secret_without_braces_gets_a_hint(write, capsys):

@@ -4,16 +4,16 @@ import av
 import numpy as np
 import pytest
 
-from edge_mot.video import Frame
+from edge_mot.core.frame import Frame
 from tests.footage import SIZE, find_square, picture
 
 
 def decoded(image):
-    return Frame.from_decoded(av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p"), 0, 0.0)
+    return decoded_frame(av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p"))
 
 
 def undecoded(image):
-    return Frame.from_decoded(av.VideoFrame.from_ndarray(image, "bgr24"), 0, 0.0)
+    return decoded_frame(av.VideoFrame.from_ndarray(image, "bgr24"))
 
 
 KINDS = pytest.mark.parametrize("make", [Frame.from_image, decoded, undecoded])
@@ -63,3 +63,7 @@ def test_misuse_is_named():
         Frame.from_image(np.zeros((4, 4, 3)))
     with pytest.raises(ValueError, match="no pixels"):
         Frame(0, 0.0, SIZE).bgr()
+
+
+def decoded_frame(picture):
+    return Frame(0, 0.0, (picture.width, picture.height), picture)

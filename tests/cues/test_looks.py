@@ -2,7 +2,7 @@ import numpy as np
 
 from edge_mot import Tracker
 from edge_mot.cues.colour import describe_colours
-from edge_mot.cues.reid import MOST_CROPS, ReidChoice
+from edge_mot.cues.reid import MOST_CROPS, Reidentification
 from edge_mot.cues.view import View
 from tests.boxes import person
 from tests.cues.scenery import painted, texture
@@ -25,7 +25,11 @@ def test_colours_tell_clothes_apart_at_any_size():
 
 def test_reid_runs_on_returns_and_ambiguous_matches_and_seldom_otherwise():
     rows = np.array([person(0), person(200), person(204), person(500)], float)
-    tracks, choose = Tracker().update(rows), ReidChoice(0.5)
+    tracks, cue = Tracker().update(rows), Reidentification(None)
+
+    def choose(rows, tracks, time):
+        return cue.choose(rows, np.flatnonzero(rows[:, 4] >= 0.5), tracks, time)
+
     assert choose(rows, tracks, 0).tolist() == [1, 2, 0, 3]
     more = np.vstack([rows, person(800), person(900, score=0.2)])
     assert choose(more, tracks, 0.1).tolist() == [4, 1, 2]

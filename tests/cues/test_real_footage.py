@@ -39,6 +39,6 @@ def test_the_optional_cues_change_the_tracks(shared, extra):
 
     options = {"reid": shared / "models/osnet_x0_25_msmt17.onnx"} if extra == "reid" else {"cues": extra}
     (looks, table), (_, plain) = run(**options), run()
-    assert getattr(looks, {"reid": "network", "correlation": "surroundings"}.get(extra, extra)).any()
+    assert [vectors.any() for vectors in looks if vectors is not None] == [True]
     assert not np.array_equal(table, plain)
     assert len(table) == pytest.approx(len(plain), rel=0.1)

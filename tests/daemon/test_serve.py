@@ -14,8 +14,9 @@ import requests
 
 from edge_mot.cli.main import main
 from edge_mot.daemon import serving
-from edge_mot.daemon.station import camera_problem
-from edge_mot.pipeline import CameraStatus, LiveLoop
+from edge_mot.daemon.service import camera_problem
+from edge_mot.pipeline.schedules.live import LiveLoop
+from edge_mot.pipeline.schedules.live_camera import CameraStatus
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
 from tests.inference import toys
 from tests.rtsp import RtspServer, free_port, wait_for
@@ -169,7 +170,7 @@ def test_a_reload_moves_the_address_on_one_port_and_outlives_any_failure(tmp_pat
         try:
             assert "reload" not in reload(f"localhost:{port}")
             assert "still running: http.listen: cannot listen" in reload(taken.getsockname()[1])
-            monkeypatch.setattr(serving, "make_plan", lambda *_: 1 / 0)
+            monkeypatch.setattr(serving, "prepare_deployment", lambda *_: 1 / 0)
             assert "still running: division by zero" in reload(port)
         finally:
             daemon._stop()
@@ -184,9 +185,9 @@ def test_a_reload_takes_up_a_model_that_was_replaced_under_its_name(tmp_path):
     daemon = serving.Daemon(path, "onnxruntime", SimpleNamespace(stop=False, reload=False))
 
     def loads_anew():
-        before = daemon._site.loop
+        before = daemon._service.loop
         daemon._reload()
-        return daemon._site.loop is not before
+        return daemon._service.loop is not before
 
     try:
         assert loads_anew()
@@ -195,9 +196,9 @@ def test_a_reload_takes_up_a_model_that_was_replaced_under_its_name(tmp_path):
         toys.yolox(model, gain=2.0)
         assert loads_anew()
         toys.recipe(model, classes='["fox", "hen"]')
-        assert loads_anew() and daemon._site.loop.class_names == ("fox", "hen")
+        assert loads_anew() and daemon._service.loop.class_names == ("fox", "hen")
         model.write_bytes(model.read_bytes()[:100])
-        assert not loads_anew() and "cut short" in daemon._site.reload_error
+        assert not loads_anew() and "cut short" in daemon._service.reload_error
     finally:
         daemon._stop()
 

@@ -1,5 +1,6 @@
 import signal
 import socket
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +9,8 @@ from selenium.webdriver import ActionChains
 from starlette.datastructures import URL
 from starlette.requests import Request
 
-from edge_mot.config.site import load_config
+from edge_mot.config import load_site
+from edge_mot.daemon.listener import MOST_CONNECTIONS
 from edge_mot.daemon.web import WebServer
 from tests.daemon.browser import open_browser
 from tests.daemon.running import LINE, ZONE, Served, camera, write_parade
@@ -69,7 +71,7 @@ def test_metrics(daemon):
 def test_the_host_header_does_not_choose_which_path_needs_the_token(monkeypatch):
     # Older versions of Starlette build a request's URL from that header as it stands.
     monkeypatch.setattr(Request, "url", URL("http://localhost/page.js?/api/counts"))
-    server = SimpleNamespace(_site=SimpleNamespace(plan=SimpleNamespace(token=TOKEN)))
+    server = SimpleNamespace(_service=SimpleNamespace(deployment=SimpleNamespace(token=TOKEN)))
     request = Request({"type": "http", "path": "/api/counts", "headers": []})
     assert WebServer._refusal(server, request).status_code == 401
 
@@ -118,7 +120,7 @@ def test_the_page_shows_the_camera_and_turns_clicks_into_toml(daemon, browser, t
         browser.set_permissions("clipboard-read", "granted")
         tables += browser.execute_script("return navigator.clipboard.readText()")
     (tmp_path / "drawn.toml").write_text(camera("gate", "0", tables))
-    drawn = load_config(tmp_path / "drawn.toml").camera[0]
+    drawn = load_site(tmp_path / "drawn.toml").camera[0]
     assert (drawn.line[0].name, drawn.line[0].points[0][1]) == ('line2 "new"', 0)
     for table, points in zip((*drawn.line, *drawn.zone), clicks.values(), strict=True):
         assert sum(table.points, ()) == pytest.approx(sum(points, ()), abs=0.01)
@@ -135,20 +137,16 @@ def test_a_token_guards_everything_and_the_page_asks_for_it(daemon, browser, tok
     wait_for(lambda: text_of(browser, "h2") == NAME)
 
 
-@pytest.mark.parametrize("sent", [b"", b"GET / HT", b"GET /none HTTP/1.1\r\nHost: localhost\r\n\r\n"])
-def test_a_connection_whose_request_never_comes_is_closed(monkeypatch, sent):
-    monkeypatch.setattr("edge_mot.daemon.web._REQUEST_SECONDS", 1.0)
+@pytest.mark.parametrize("sent", [b"", b"GET / HT"])
+def test_connections_whose_request_never_comes_give_way_to_new_ones(sent):
     address = "127.0.0.1", free_port()
-    server = WebServer(address, None, None)
-    try:
-        with socket.create_connection(address, timeout=30) as connection:
+    with closing(WebServer(address, None, None)), ExitStack() as stack:
+        idle = [
+            stack.enter_context(socket.create_connection(address, 30)) for _ in range(MOST_CONNECTIONS + 1)
+        ]
+        for connection in idle[1:]:
             connection.sendall(sent)
-            if sent.endswith(b"\n"):
-                answer = b""
-                while not answer.endswith(b"\r\n\r\nNot Found"):
-                    answer += (part := connection.recv(4096))
-                    assert part
-                connection.sendall(b"GET / HT")
-            assert connection.recv(4096) == b""
-    finally:
-        server.close()
+        assert idle[0].recv(4096) == b""
+        with socket.create_connection(address, 30) as connection:
+            connection.sendall(b"GET /none HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            assert connection.recv(4096).startswith(b"HTTP/1.1 404")

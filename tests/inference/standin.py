@@ -346,6 +346,6 @@ def install(monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorrt", machine.tensorrt)
     monkeypatch.setitem(sys.modules, "pycuda", types.ModuleType("pycuda"))
     monkeypatch.setitem(sys.modules, "pycuda.driver", machine.cuda)
-    for user in ("inference.backends", "checkup.inventory"):
+    for user in ("inference.engines.backends", "checkup.inventory"):
         monkeypatch.setattr(f"edge_mot.{user}.find_gpu", lambda: machine.gpu)
     return machine

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_mot.video import Frame
+from edge_mot.core.frame import Frame
 
 
 class Builder:

@@ -1,7 +1,8 @@
 import pytest
 
 from edge_mot.cli.main import main
-from edge_mot.tracking import Settings, load_settings
+from edge_mot.config import load_site
+from edge_mot.tracking import Settings
 
 pytest.importorskip("trackeval")
 pytest.importorskip("optuna")
@@ -12,7 +13,7 @@ def test_it_finds_the_threshold_for_scores_too_low_to_learn(sequence, tmp_path, 
     sequence("b", score=0.2)
     assert main(["tune", str(folder.parent), "-o", str(config), "--trials", "30"]) == 0
     assert "Left out: b" in capsys.readouterr().out
-    assert load_settings(config).high_score <= 0.2
+    assert load_site(config).tracker["high_score"] <= 0.2
     detections = str(folder / "det/det.txt")
     assert (
         main(["track", str(folder), "--detections", detections, "--config", str(config), "-o", str(out)]) == 0
@@ -25,7 +26,7 @@ def test_a_gain_that_does_not_carry_over_is_not_kept(sequence, tmp_path, capsys)
     folder = sequence("b", score=0.01).parent
     assert main(["tune", str(folder), "-o", str(tmp_path / "a.toml"), "--trials", "8"]) == 0
     assert "no better" in capsys.readouterr().out
-    assert load_settings(tmp_path / "a.toml") == Settings()
+    assert Settings(**load_site(tmp_path / "a.toml").tracker) == Settings()
 
 
 def test_one_sequence_is_split_in_time(sequence, tmp_path, capsys):
@@ -35,7 +36,8 @@ def test_one_sequence_is_split_in_time(sequence, tmp_path, capsys):
     assert "too little" in capsys.readouterr().err
 
 
-def test_a_daemons_config_is_not_overwritten(sequence, tmp_path):
-    (tmp_path / "site.toml").write_text('state_dir = "x"')
-    assert main(["tune", str(sequence("a")), "-o", str(tmp_path / "site.toml")]) == 1
-    assert (tmp_path / "site.toml").read_text() == 'state_dir = "x"'
+def test_a_sites_config_gets_the_settings_and_keeps_the_rest(sequence, tmp_path):
+    (path := tmp_path / "site.toml").write_text('state_dir = "x"  # kept\n[tracker]\nwhole_bodies = true\n')
+    assert main(["tune", str(sequence("a", frames=60)), "-o", str(path), "--trials", "1"]) == 0
+    assert path.read_text().startswith('state_dir = "x"  # kept\n')
+    assert load_site(path).tracker["whole_bodies"] and "person_class" not in load_site(path).tracker

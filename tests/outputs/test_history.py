@@ -6,9 +6,9 @@ from datetime import datetime
 import pytest
 from rich.cells import cell_len
 
-from edge_mot.analytics import Event
+from edge_mot import Event
 from edge_mot.cli.main import main
-from edge_mot.config.site import Config
+from edge_mot.config import Site
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.store.state import State
@@ -20,7 +20,7 @@ def counts(tmp_path, capsys):
     """Three crossings, and 90 minutes of tracking, on the day on which Europe's clocks went back."""
     start, batch = int(datetime.fromisoformat("2024-10-27T00:00+00:00").timestamp()), Batch()
     for seconds, class_name in ((10, "person"), (3610, "person"), (3620, "car")):
-        batch.add("pole7", "=gate", Event("line", "door", "in", class_name, 1), start + seconds)
+        batch.add("pole7", Event("=gate", 0, "line", "door", "in", class_name, 1), start + seconds)
     batch.tracked.update({(start + 300 * n, "=gate", "line", "door"): 300 for n in range(18)})
     with closing(State(tmp_path)) as state:
         state.write(batch, "only", 0.0, 0.0)
@@ -83,11 +83,11 @@ def test_a_long_history_is_summed_without_being_held_in_memory(tmp_path):
     start, batch = 1_800_000_000, Batch()
     for bucket in range(20_000):
         batch.add(
-            "pole7", "gate", Event("line", "door", "in", "car", 1), start + 300 * bucket, sums_only=True
+            "pole7", Event("gate", 0, "line", "door", "in", "car", 1), start + 300 * bucket, sums_only=True
         )
     with closing(State(tmp_path)) as state:
         state.write(batch, "only", 0.0, 0.0)
-    config = Config(state_dir=str(tmp_path), timezone="UTC")
+    config = Site(state_dir=str(tmp_path), timezone="UTC")
     tracemalloc.start()
     try:
         total = sum(row.came.count for row in read_history(config, "day", now=start + 300 * 20_000))

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 import pytest
 from paho.mqtt import client as paho
 
-from edge_mot.analytics import Event
-from edge_mot.config.schema import MqttTable
+from edge_mot import Event
+from edge_mot.config.schema import MqttConfig
 from edge_mot.outputs.mqtt import Broker, Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
@@ -26,7 +26,7 @@ def recorder(tmp_path):
 
 @contextmanager
 def publishing(recorder, retained=dict, device="pole7", **table):
-    publisher = Publisher(Broker.from_table(MqttTable(**table), device), recorder, retained)
+    publisher = Publisher(Broker.from_table(MqttConfig(**table), device), recorder, retained)
     try:
         yield publisher
     finally:
@@ -34,7 +34,7 @@ def publishing(recorder, retained=dict, device="pole7", **table):
 
 
 def cross(recorder, times):
-    recorder.record("pole7", "gate", [Event("line", "door", "in", "person", 1)] * times, 1)
+    recorder.record("pole7", "gate", [Event("gate", 0, "line", "door", "in", "person", 1)] * times, 1)
     recorder.flush()
 
 
@@ -116,7 +116,7 @@ def test_tls_passwords_and_a_broker_that_refuses(tmp_path, recorder, monkeypatch
             )
 
     # A reload connects again only if the broker differs, which it does with a renewed certificate.
-    table = MqttTable(url=f"mqtts://{address}", **trusted)
+    table = MqttConfig(url=f"mqtts://{address}", **trusted)
     before = Broker.from_table(table, "pole7")
     assert Broker.from_table(table, "pole7") == before
     certificate.write_text(certificate.read_text() * 2)

@@ -4,11 +4,12 @@ import av
 import numpy as np
 import pytest
 
-from edge_mot import EdgeMotError, Result, Tracks
+from edge_mot import EdgeMotError, Tracks
+from edge_mot.core.frame import Frame
 from edge_mot.outputs import Outputs
 from edge_mot.outputs.drawing import Annotator, track_colour
-from edge_mot.video import Frame
 from tests.footage import SIZE, find_square, picture, read_video, square_at
+from tests.pipeline.doubles import result_of
 
 
 def result(frame, boxes=(), hidden=False):
@@ -21,7 +22,7 @@ def result(frame, boxes=(), hidden=False):
         detection_index=np.full(count, -1),
         hidden=np.full(count, hidden),
     )
-    return Result('gate "A"', frame, tracks, None, ["person", "car"])
+    return result_of(frame, tracks, 'gate "A"')
 
 
 def test_text_outputs(tmp_path):

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from edge_mot.analytics import Event, Line, Visit, Zone
-from edge_mot.config.site import Config
+from edge_mot import Event
+from edge_mot.config import Site
+from edge_mot.config.shapes import Shape
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.daemon.clock import ClockWatch
 from edge_mot.outputs.store.batch import Batch
@@ -14,11 +15,11 @@ from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
 from tests.rtsp import wait_for
 
-DOOR, QUEUE = Line("door", ()), Zone("queue", ())
+DOOR, QUEUE = Shape("line", "door", ()), Shape("zone", "queue", ())
 
 
 def crossing(track_id=1):
-    return Event("line", "door", "in", "person", track_id)
+    return Event("gate", 0, "line", "door", "in", "person", track_id)
 
 
 @pytest.fixture
@@ -39,14 +40,14 @@ def test_format_1_opens_with_all_that_it_holds(tmp_path):
         assert state.totals()["gate"].describe(QUEUE, by_class=True) == (
             "queue: inside 1, entries 2, exits 1, mean dwell 4.5 s"
         )
-        assert state.visits() == {"gate": [Visit("queue", "car", 3, None)]}
+        assert state.visits() == {"gate": [Event("gate", 0, "zone", "queue", "in", "car", 3)]}
         assert state.retained() == ["edge-mot/pole7/availability"]
         assert (state.next_ids(), state.meta("sent"), state.last_event()) == ({"gate": 1004}, 2, 4)
         batch = Batch()
-        batch.add("pole7", "gate", crossing(1004), 1_800_000_020)
+        batch.add("pole7", crossing(1004), 1_800_000_020)
         state.write(batch, "next", 200.0, 1_800_000_020)
         assert [event["id"] for event in state.events(3, 10)] == [4, 5]
-    config = Config(state_dir=str(tmp_path), timezone="UTC")
+    config = Site(state_dir=str(tmp_path), timezone="UTC")
     door, _ = read_history(config, "5m", now=1_800_000_300)
     assert (door.came.count, door.tracked) == (2, 0.5)
 
@@ -70,7 +71,7 @@ def test_a_second_hold_a_newer_format_and_damage_are_refused(state, tmp_path):
 
 def test_a_batch_that_is_tried_again_counts_once(state):
     batch = Batch()
-    batch.add("pole7", "gate", crossing(), 0.0)
+    batch.add("pole7", crossing(), 0.0)
     for _ in range(2):
         state.write(batch, "same", 0.0, 0.0)
     assert state.totals()["gate"].figures(DOOR)["in"] == state.last_event() == 1
@@ -98,10 +99,10 @@ def test_a_clock_that_leaps_ahead_expires_no_event(state, monkeypatch):
 
 def test_a_stored_visit_has_no_age_whatever_the_clock_says(state):
     batch = Batch()
-    batch.add("pole7", "gate", Event("zone", "queue", "in", "car", 1), 1000.0)
+    batch.add("pole7", Event("gate", 0, "zone", "queue", "in", "car", 1), 1000.0)
     state.write(batch, "before", 20.0, 1000.0)
     state.write(Batch(), "after", 50.0, 1.8e9)
-    assert state.visits() == {"gate": [Visit("queue", "car", 1, None)]}
+    assert state.visits() == {"gate": [Event("gate", 0, "zone", "queue", "in", "car", 1)]}
 
 
 def test_ids_are_reserved_ahead_of_those_seen(state):
@@ -158,5 +159,5 @@ def test_sums_that_wait_are_bounded_and_the_totals_stay_whole(state, monkeypatch
             recorder.tracked("gate", [DOOR], 300)
     assert len(recorder._pending.sums) + len(recorder._pending.tracked) == 11
     assert recorder.flush() and recorder.totals["gate"].figures(DOOR)["in"] == 100
-    rows = read_history(Config(state_dir=str(state.path.parent)), "5m", now=1.8e9 + 30_000)
+    rows = read_history(Site(state_dir=str(state.path.parent)), "5m", now=1.8e9 + 30_000)
     assert [(row.came.count, row.tracked) for row in rows] == [(1, 1.0)] * 5 + [(0, 0.0)] * 95

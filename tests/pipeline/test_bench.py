@@ -5,11 +5,11 @@ import cv2
 import pytest
 
 from edge_mot.cli.main import main
-from edge_mot.pipeline import Result
-from edge_mot.pipeline.bench import Report, Run
-from edge_mot.pipeline.bench.measure import Spread, _Log, _summarise
-from edge_mot.video import Frame
+from edge_mot.core.frame import Frame
+from edge_mot.pipeline.bench.measure import Run, Spread, _Log, _summarise
+from edge_mot.pipeline.bench.report import Report
 from tests.footage import SIZE, write_video
+from tests.pipeline.doubles import result_of
 
 
 def test_the_command_gives_a_table_json_and_a_plot(tmp_path, capsys):
@@ -39,9 +39,7 @@ def run(latencies, dropped=0) -> Run:
     for index, latency in enumerate(latencies):
         frame = Frame(index, index / 10, SIZE)
         log.add(
-            Result(
-                "a", frame, None, None, (), 0.2, latency=latency, budget=0.1, dropped=dropped * (index == 1)
-            )
+            result_of(frame, detection_age=0.2, latency=latency, budget=0.1, dropped=dropped * (index == 1))
         )
     return _summarise([log], len(latencies) / 10, 0.1, 1, 1)
 

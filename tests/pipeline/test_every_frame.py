@@ -3,30 +3,31 @@ import threading
 import numpy as np
 import pytest
 
-from edge_mot import EdgeMotError, Tracker
+from edge_mot import EdgeMotError
 from edge_mot.core.detections import Detections
-from edge_mot.pipeline import FrameStep
-from edge_mot.pipeline.camera_detector import CameraDetector
+from edge_mot.core.detector import Detector
+from edge_mot.core.frame import Frame
 from edge_mot.pipeline.schedules.every_frame import track_every_frame
-from edge_mot.video import Frame
+from tests.pipeline.doubles import plain_camera
 
 
-class Echo:
+class Echo(Detector):
     """Detects a frame's own index, and insists on the real call order."""
 
     def __init__(self):
+        super().__init__(["object"], "an echo")
         self.running = None
         self.preparers = set()
 
-    def prepare(self, frame):
+    def prepare(self, frame, window=None):
         self.preparers.add(threading.current_thread())
         return frame.index
 
-    def submit(self, prepared, classes=None):
+    def _start(self, request):
         assert self.running is None
-        self.running = prepared
+        self.running = request.prepared
 
-    def collect(self):
+    def _finish(self, request):
         index, self.running = self.running, None
         return Detections(np.array([[index, 0, index + 9, 9, 0.9, 0]], float))
 
@@ -36,9 +37,7 @@ def frame(index):
 
 
 def run(frames, detector, stride=1):
-    return track_every_frame(
-        frames, FrameStep("test", Tracker(), ["object"]), CameraDetector(detector), stride
-    )
+    return track_every_frame(frames, plain_camera(detect_every=stride), detector)
 
 
 @pytest.mark.parametrize("stride", [2, 6, 50])

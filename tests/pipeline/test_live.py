@@ -13,7 +13,8 @@ import psutil
 import pytest
 
 from edge_mot import EdgeMotError, Tracker, track
-from edge_mot.pipeline import Camera, LiveLoop, Models
+from edge_mot.config import CameraConfig, DetectorConfig, Site
+from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.video import feed, health, stream
 from tests.footage import SIZE, picture, write_resizing_video, write_video
 from tests.pipeline.doubles import SquareDetector
@@ -34,7 +35,7 @@ def said():
 
 @pytest.fixture
 def loop(detector, said):
-    with LiveLoop(Models(detector, cameras=3), report=said.append) as loop:
+    with LiveLoop(DetectorConfig(), detector, cameras=3, report=said.append) as loop:
         loop.wait_ready()
         yield loop
 
@@ -44,9 +45,9 @@ def video(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("live") / "a.mp4", 25)
 
 
-def add(loop, name, source, **options):
+def add(loop, name, source, on_result=None, repeat=False, **keys):
     results = []
-    loop.add(Camera(name, source, results.append, **options))
+    loop.add(Site(), CameraConfig(name=name, **keys), source, on_result or results.append, repeat=repeat)
     return results
 
 
@@ -89,7 +90,7 @@ def test_results_keep_coming_through_a_real_hang_of_five_seconds(loop, detector,
 
 def test_a_slow_callback_drops_frames_and_each_is_counted(loop, video):
     results = []
-    loop.add(Camera("a", video, lambda result: (results.append(result), time.sleep(0.2))))
+    add(loop, "a", video, lambda result: (results.append(result), time.sleep(0.2)))
     assert loop.wait(60)
     status = loop.status()["a"]
     assert status.dropped == sum(result.dropped for result in results) == 25 - len(results) > 0
@@ -112,12 +113,15 @@ def test_an_engine_failure_surfaces(loop, detector, video):
 
 
 def test_a_model_that_cannot_load_surfaces(tmp_path):
-    with LiveLoop(Models(tmp_path / "absent.onnx")) as loop, pytest.raises(EdgeMotError, match="absent"):
+    with (
+        LiveLoop(DetectorConfig(model=str(tmp_path / "absent.onnx"))) as loop,
+        pytest.raises(EdgeMotError, match="absent"),
+    ):
         loop.wait_ready(60)
 
 
 def test_a_callback_that_fails_surfaces(loop, video):
-    loop.add(Camera("a", video, lambda result: 1 / 0))
+    add(loop, "a", video, lambda result: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         loop.wait(60)
 
@@ -135,16 +139,17 @@ def test_a_camera_is_replaced_beside_another(loop, video):
     assert all(one.time < other.time for one, other in pairwise(kept))
 
 
-def test_a_removed_cameras_tracker_is_freed_at_once(loop, video):
+def test_a_removed_cameras_tracker_is_freed_at_once(loop, video, monkeypatch):
     trackers = weakref.WeakSet()
 
-    def make(fps, size):
-        trackers.add(tracker := Tracker(fps, size))
+    def make(*arguments, **keys):
+        trackers.add(tracker := Tracker(*arguments, **keys))
         return tracker
 
+    monkeypatch.setattr("edge_mot.pipeline.assembly.Tracker", make)
     gc.disable()
     try:
-        wait_for_more(add(loop, "a", video, repeat=True, tracker=make))
+        wait_for_more(add(loop, "a", video, repeat=True))
         assert len(trackers) == 1
         loop.remove("a")
         wait_for(lambda: not trackers, 20)
@@ -163,10 +168,19 @@ def test_closing_waits_neither_for_a_hung_detector_nor_for_a_stalled_camera(
         wait_for_more(results)
         server.stall("a")
         wait_for(lambda: loop.status()["a"].idle_seconds > 0.3)
-        closer = threading.Thread(target=loop.close)
-        closer.start()
-        closer.join(30)
-        assert not closer.is_alive()
+        # The waits that it asks for are added up, since the clock would also measure the machine.
+        now, join = [1000.0], threading.Thread.join
+
+        def waiting_in_vain(thread, timeout=None):
+            join(thread, 0.5)
+            now[0] += max(0, timeout) * thread.is_alive()
+
+        with monkeypatch.context() as patch:
+            patch.setattr(loop._clock, "now", lambda: now[0])
+            patch.setattr(threading.Thread, "join", waiting_in_vain)
+            loop.close()
+        assert loop._worker.is_alive()
+        assert now[0] - 1000 == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
@@ -219,7 +233,7 @@ def test_retrying_and_removing_leak_no_thread_or_descriptor(loop, video, tmp_pat
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="threads have their own priority only on Linux")
-def test_the_threads_that_opencv_starts_for_flow_do_not_give_way(detector):
+def test_the_engines_thread_gives_way_and_those_that_opencv_starts_for_flow_do_not(detector):
     def behind():
         own = os.getpriority(os.PRIO_PROCESS, 0)
         return {t.id for t in psutil.Process().threads() if os.getpriority(os.PRIO_PROCESS, t.id) > own}
@@ -229,8 +243,8 @@ def test_the_threads_that_opencv_starts_for_flow_do_not_give_way(detector):
         cv2.setNumThreads(1)  # Ends its pool, which the next parallel call starts again.
         cv2.setNumThreads(2)
         before = behind()
-        with LiveLoop(Models(detector)) as loop:
+        with LiveLoop(DetectorConfig(), detector) as loop:
             loop.wait_ready()
-            assert behind() - before <= {loop._worker.native_id}
+            assert behind() - before == {loop._worker.native_id}
     finally:
         cv2.setNumThreads(usual)

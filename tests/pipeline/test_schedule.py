@@ -6,29 +6,25 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from edge_mot import Tracker
 from edge_mot.core.detections import Detections
-from edge_mot.pipeline import FrameStep
-from edge_mot.pipeline.camera_detector import CameraDetector
-from edge_mot.pipeline.schedules.deadline import Lane
-from edge_mot.pipeline.schedules.sharing import Seat
+from edge_mot.core.detector import Detector
+from edge_mot.core.frame import Frame
+from edge_mot.pipeline.schedules.deadline import Deadline
 from edge_mot.pipeline.schedules.simulated import SimulatedClock, simulate
-from edge_mot.video import Frame
+from tests.pipeline.doubles import plain_camera
 
 PERIOD = 1 / 30
 
 
-class Walker:
+class Walker(Detector):
     """A box that moves a pixel a frame, so its left side is its frame's index."""
 
-    def prepare(self, frame):
-        return frame.index
+    def __init__(self):
+        super().__init__(["object"], "a walker")
 
-    def submit(self, prepared, classes=None):
-        self.index = prepared
-
-    def collect(self):
-        return Detections(np.array([[self.index, 100, self.index + 40, 200, 0.9, 0]], float))
+    def _finish(self, request):
+        index = request.prepared.index
+        return Detections(np.array([[index, 100, index + 40, 200, 0.9, 0]], float))
 
 
 def frames(count):
@@ -36,18 +32,9 @@ def frames(count):
 
 
 def replay(delay, count=90, budget=PERIOD, stride=1):
-    step = FrameStep("test", Tracker(30), ["object"])
-    delays = delay if callable(delay) else lambda frame: delay
+    camera = plain_camera(budget_ms=1000 * budget, detect_every=stride)
     return list(
-        simulate(
-            frames(count),
-            step,
-            CameraDetector(Walker()),
-            delay=delays,
-            budget=budget,
-            period=PERIOD,
-            stride=stride,
-        )
+        simulate(frames(count), camera, Walker(), delay if callable(delay) else lambda _: delay, PERIOD)
     )
 
 
@@ -95,33 +82,36 @@ def test_a_stride_is_kept():
 
 
 def test_cameras_take_turns_whatever_their_rates():
-    schedule = SimulatedClock(lambda frame: 0).schedule
-    seats = [Seat(CameraDetector(Walker()), lambda frame, found: found) for _ in range(3)]
+    schedule = SimulatedClock(Walker(), lambda frame: 0).queue
+    cameras = [plain_camera() for _ in range(3)]
     served = []
     for frame in frames(60):
-        for number, seat in enumerate(seats):
+        for number, camera in enumerate(cameras):
             if frame.index % (number + 1) == 0:
-                schedule.offer(seat, frame)
-        served.append(seats.index(schedule.take()[0]))
+                schedule.offer(camera, frame)
+        served.append(cameras.index(schedule.take()[0]))
     assert Counter(served) == {0: 20, 1: 20, 2: 20}
     assert all(one != other for one, other in pairwise(served))
 
 
 def test_flow_is_shed_when_it_would_miss_the_deadline_and_comes_back():
-    clock = SimulatedClock(lambda frame: 0.1)
+    clock = SimulatedClock(Walker(), lambda frame: 0.1)
 
-    class Laboured:
-        step = FrameStep("test", Tracker(30), ["object"])
-        prepare, describe, __call__ = step.prepare, step.describe, step.__call__
+    camera = plain_camera(budget_ms=20)
+    advance = camera.advance
 
-        def observe(self, frame, *, shed):
-            clock.advance(clock.now() + (0 if shed else 0.030 if frame.index < 100 else 0.002))
+    def laboured(frame, shed=None):
+        if shed is False:
+            clock.advance(clock.now() + (0.030 if frame.index < 100 else 0.002))
+        advance(frame)
 
-    lane = Lane(clock.schedule, Laboured(), CameraDetector(Walker()))
+    camera.advance = laboured
+    deadline = Deadline(clock.queue, camera)
     results = []
     for frame in frames(150):
         clock.advance(frame.time)
-        results.append(lane.answer(frame, frame.time, 0.020, PERIOD))
+        frame.captured = frame.time
+        results.append(deadline.answer(frame, PERIOD))
     assert all(result.shed != result.missed for result in results[:100])
     assert sum(result.shed for result in results[:100]) > 90
     assert not any(result.shed or result.missed for result in results[120:])

@@ -7,46 +7,21 @@ import pytest
 import edge_mot.inference
 from edge_mot import EdgeMotError, Tracker, track
 from edge_mot.core.detections import Detections
-from edge_mot.pipeline import FrameStep
-from edge_mot.video import Frame
+from edge_mot.core.frame import Frame
 from tests.footage import (
     SIZE,
-    find_square,
     square_at,
     write_detections,
     write_resizing_video,
     write_sequence_info,
     write_video,
 )
-
-
-class RedDetector:
-    """Finds the red square in real pixels."""
-
-    class_names = ("car", "person")
-    description = "the red detector"
-    saturated = closed = False
-
-    def prepare(self, frame):
-        return frame.bgr()
-
-    def submit(self, prepared, classes=None):
-        x, y, w, h = find_square(prepared)
-        self.rows = np.array([[x, y, x + w, y + h, 0.9, 1]], float)
-
-    def collect(self):
-        return Detections(self.rows, self.saturated)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *exception):
-        self.closed = True
+from tests.pipeline.doubles import SquareDetector, plain_camera
 
 
 @pytest.fixture
 def red(monkeypatch):
-    detector = RedDetector()
+    detector = SquareDetector(("car", "person"), 1)
     monkeypatch.setattr(edge_mot.inference, "open_detector", lambda *_, **__: detector)
     return detector
 
@@ -78,12 +53,12 @@ def test_the_back_end_and_a_full_top_k_are_each_reported_once(tmp_path, red):
     red.saturated, lines = True, []
     list(track(write_video(tmp_path / "a.mp4"), "red", report=lines.append))
     assert len(lines) == 2
-    assert lines[0] == "the red detector"
+    assert lines[0] == "the square detector"
     assert "frame 1 has more candidates" in lines[1]
 
 
 def test_a_callers_own_detector_is_used_and_left_open(tmp_path):
-    detector = RedDetector()
+    detector = SquareDetector(("car", "person"), 1)
     assert ids(track(write_video(tmp_path / "a.mp4"), detector)) == {1}
     assert not detector.closed
 
@@ -97,7 +72,7 @@ def test_leaving_early_closes_the_detector(tmp_path, red):
 def test_whole_bodies_gets_the_models_own_person_class(tmp_path, red, monkeypatch):
     given = {}
     monkeypatch.setattr(
-        "edge_mot.pipeline.job.Tracker", lambda **options: given.update(options) or Tracker(**options)
+        "edge_mot.pipeline.assembly.Tracker", lambda fps, **keys: given.update(keys) or Tracker(fps, **keys)
     )
     (tmp_path / "site.toml").write_text("[tracker]\nhigh_score = 0.4\nlost_seconds = 2\n")
     video = write_video(tmp_path / "a.mp4", 2)
@@ -170,7 +145,7 @@ def test_detections_that_would_mislead_are_refused(tmp_path, text, message):
 
 
 def test_a_frame_without_detection_carries_the_tracks_on():
-    step = FrameStep("gate", Tracker(fps=25), ["object"])
+    step = plain_camera(25).track
     for index in range(10):
         step(
             Frame(index, index / 25, SIZE),

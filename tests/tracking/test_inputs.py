@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_mot import EdgeMotError, Tracker
-from edge_mot.tracking import MAX_DETECTIONS, Settings, load_settings
-from edge_mot.tracking.settings import format_settings
+from edge_mot import Tracker
+from edge_mot.core.detections import MAX_DETECTIONS
 from tests.boxes import person
 
 
@@ -155,26 +154,6 @@ def test_supervision_goes_in_and_comes_back():
 def test_boxes_alone_load_no_heavy_library():
     code = "import sys, edge_mot; edge_mot.Tracker().update([]); print({'cv2', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_a_settings_file_reads_back(tmp_path):
-    settings = Settings(high_score=0.35, whole_bodies=True)
-    (tmp_path / "a.toml").write_text(format_settings(settings), encoding="utf-8-sig", newline="\r\n")
-    assert load_settings(tmp_path / "a.toml") == settings
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("high_score = 1", "under one"),
-        ("[tracker]\nscore = 1", "no setting 'score'"),
-        ("[tracker", "not a UTF-8 TOML"),
-    ],
-)
-def test_a_bad_settings_file_is_explained(tmp_path, text, words):
-    (tmp_path / "a.toml").write_text(text)
-    with pytest.raises(EdgeMotError, match=words):
-        load_settings(tmp_path / "a.toml")
 
 
 def test_a_second_thread_is_refused():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from edge_mot import Tracker
+from edge_mot.core.detections import Detections
 from edge_mot.tracking.timeline import MOST_STEPS
 from tests.boxes import person
 
@@ -78,9 +79,10 @@ class Peaks:
 
 @pytest.mark.parametrize(("strength", "shown"), [(1.0, True), (0.3, False)])
 def test_a_strong_correlation_peak_moves_an_undetected_box_and_keeps_it_shown(strength, shown):
-    tracker = Tracker(fps=10)
+    tracker = Tracker(fps=10, cues="correlation")
+    tracker.load_cues()
     for time, rows in [*((k / 10, [person(100)]) for k in range(10)), (1.1, [])]:
         tracker.predict(time=time)
-        tracks = tracker.update_late(rows, time=time, correlation=Peaks(strength))
+        tracks = tracker.update_late(Detections(rows, features=Peaks(strength)), time=time)
     assert len(tracks) == shown
     assert (tracks.boxes[:, 0] > 102).all()

@@ -1,7 +1,5 @@
 """A Jetson's decoding path, with software elements in place of NVIDIA's."""
 
-from pathlib import Path
-
 from edge_mot.video import gstreamer, jetson
 from tests.rtsp import missing
 
@@ -13,6 +11,6 @@ def require_gstreamer():
 
 def pretend_jetson(monkeypatch, decoder="avdec_h264"):
     require_gstreamer()
-    monkeypatch.setattr(jetson, "RELEASE_FILE", Path("/"))
+    monkeypatch.setattr(jetson, "is_jetson", lambda: True)
     monkeypatch.setattr(jetson, "DECODER", decoder)
     monkeypatch.setattr(jetson, "CONVERTER", "videoconvert")

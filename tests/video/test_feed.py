@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from edge_mot import EdgeMotError
-from edge_mot.video import Frame, Source, feed
+from edge_mot.core.frame import Frame
+from edge_mot.video import Source, feed
 from edge_mot.video.health import PictureHealth
 from edge_mot.video.source import BlankSource
 from tests.footage import SIZE, picture

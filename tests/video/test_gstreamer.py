@@ -184,7 +184,7 @@ def test_a_fall_back_has_its_reason(monkeypatch, tmp_path, decoder, reason):
 
 
 def test_software_is_no_fall_back_on_another_machine(monkeypatch, tmp_path):
-    monkeypatch.setattr(jetson, "RELEASE_FILE", tmp_path / "absent")
+    monkeypatch.setattr(jetson, "is_jetson", lambda: False)
     with open_as_camera(write_video(tmp_path / "a.mp4", 2)) as source:
         assert (source.decoder, source.fallback) == ("FFmpeg h264", None)
 
@@ -225,8 +225,8 @@ def test_bench_says_so_once(monkeypatch, url, capsys):
 
 def test_the_daemon_says_so_in_its_log_and_health(installed, url, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "import pathlib\nfrom edge_mot.video import jetson\n"
-        "jetson.RELEASE_FILE, jetson.DECODER = pathlib.Path('/'), 'nosuchdecoder'\n"
+        "from edge_mot.video import jetson\n"
+        "jetson.is_jetson, jetson.DECODER = lambda: True, 'nosuchdecoder'\n"
         "jetson.CONVERTER = 'videoconvert'\n"
     )
     with Served(tmp_path, camera("gate", url), environment={"PYTHONPATH": str(tmp_path)}) as daemon:
@@ -239,7 +239,7 @@ def test_without_gstreamer(no_gstreamer, monkeypatch, tmp_path):
     assert gstreamer.version() is None
     with pytest.raises(EdgeMotError, match="apt install gstreamer"):
         open_source("videotestsrc ! appsink")
-    monkeypatch.setattr(jetson, "RELEASE_FILE", tmp_path)
+    monkeypatch.setattr("edge_mot.core.machine.JETSON_RELEASE", tmp_path)
     with open_as_camera(write_video(tmp_path / "a.mp4", 2)) as source:
         assert source.fallback == "GStreamer is not installed"
 

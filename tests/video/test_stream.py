@@ -8,7 +8,7 @@ import pytest
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.video import open_source
-from edge_mot.video.timing import Timeline
+from edge_mot.video.timing import StreamClock
 from tests.footage import SIZE, find_square, picture, square_at, write_resizing_video, write_video
 
 BOTH_WAYS = pytest.mark.parametrize("pixels", [True, False])
@@ -86,7 +86,7 @@ def test_bare_jpegs_state_no_rate(tmp_path):
     ],
 )
 def test_time_never_goes_back(stamps, times):
-    timeline = Timeline(fps=10)
+    timeline = StreamClock(fps=10)
     assert [timeline.place(stamp) for stamp in stamps] == pytest.approx(times)
 
 

@@ -166,7 +166,7 @@ def test_rtsps(rtsps, pair, monkeypatch, on_jetson):
 
 
 def test_trust_lasts_over_a_reconnection(rtsps, pair, tmp_path):
-    reader = feed.Feed(open_source(rtsps.url("gate"), options=CameraOptions(ca_file=pair[0])))
+    reader = feed.Feed(rtsps.url("gate"), options=CameraOptions(ca_file=pair[0]))
     reader.start()
     reader.take()
     rtsps.unpublish("gate")

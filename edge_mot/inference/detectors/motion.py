@@ -1,19 +1,18 @@
 """A detector with no weights, for fixed cameras: whatever differs from the learnt background."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections import defaultdict
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mot.core.classes import MOTION_CLASSES
 from edge_mot.core.detections import Detections
-from edge_mot.core.detector import MIN_SCORE, Detector
-from edge_mot.inference.models.letterbox import Prepared, Size, check_size, letterbox, size_for
-
-if TYPE_CHECKING:
-    from edge_mot.video import Frame
+from edge_mot.core.detector import MIN_SCORE, Detector, Request
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Size, Window
+from edge_mot.inference.models.letterbox import Prepared, check_size, letterbox, size_for
 
 _PIXELS = 512 * 384
 """The default working size: enough for a person a twentieth of the frame's height."""
@@ -31,45 +30,28 @@ _FOREGROUND = 255  # MOG2 marks shadows with 127.
 
 
 class MotionDetector(Detector):
-    """Learns each camera's background from its frames.
+    """A detector that learns each camera's background from its frames.
 
     A score says how much a blob looks like one whole object: large enough, and solid.
     """
-
-    class_names = ("object",)
 
     def __init__(self, frame_size: Size, size: Size | None = None, cameras: int = 1) -> None:
         if size is not None:
             check_size(size)
         self.size = size or size_for(frame_size, min(_PIXELS, math.prod(frame_size)), stride=2)
-        self.description = (
-            f"motion (background subtraction, for a fixed camera) at {self.size[0]}x{self.size[1]}; "
-            f"OpenCV {cv2.__version__}, on the CPU"
-        )
-        self.cameras = cameras
-        self._backgrounds = [_Background(self.size) for _ in range(cameras)]
-        self._found: Detections | None = None
+        description = "motion (background subtraction, for a fixed camera) at {}x{}".format(*self.size)
+        super().__init__(MOTION_CLASSES, f"{description}; OpenCV {cv2.__version__}, on the CPU", cameras)
+        self._backgrounds = defaultdict(lambda: _Background(self.size), {0: _Background(self.size)})
 
-    def prepare(self, frame: "Frame") -> Prepared:
+    def prepare(self, frame: Frame, window: Window | None = None) -> Prepared:
         # Stretched, so that the background still fits when the camera changes its resolution.
-        return letterbox(frame, self.size, "stretch")
+        return letterbox(frame, self.size, "stretch", window)
 
-    def submit(self, prepared: Prepared, classes: Sequence[int] | None = None, camera: int = 0) -> None:
-        self._check_camera(camera)
-        if self._found is not None:
-            raise RuntimeError("collect the last run before submitting another")
+    def _finish(self, request: Request) -> Detections:
+        prepared, classes, camera = request
         rows = _blobs(self._backgrounds[camera].foreground(prepared))
-        rows[:, :4] = prepared.to_frame(rows[:, :4])
-        self._found = Detections(rows if classes is None or 0 in classes else rows[:0])
-
-    def collect(self) -> Detections:
-        if self._found is None:
-            raise RuntimeError("nothing has been submitted")
-        found, self._found = self._found, None
-        return found
-
-    def close(self) -> None:
-        self._found = None
+        rows[:, :4] = prepared.placement.to_frame(rows[:, :4])
+        return Detections(rows if classes is None or 0 in classes else rows[:0])
 
 
 class _Background:

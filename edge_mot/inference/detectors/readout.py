@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-RADIUS = 4
-"""How many cells a correlation layer looks in each direction."""
-CORRELATION_STRIDES = (8, 16)
-LOOKS_STRIDE = 8
+from edge_mot.core.types import Array
+from edge_mot.inference.models.joint import CORRELATION_STRIDES, LOOKS_STRIDE, RADIUS
+from edge_mot.inference.models.letterbox import Placement
 
 _SIDE = 2 * RADIUS + 1
 _STRIPES = 3
@@ -24,42 +23,20 @@ Volume = Callable[[Cells, Cells], NDArray[Any]]
 """From M cells' rows and columns to their M×(2R+1)² cosines: looked up, or computed on demand."""
 
 
-@dataclass(frozen=True)
-class _Grid:
-    """Points in a box, as fractions of its width and height."""
-
-    across: NDArray[np.float64]
-    down: NDArray[np.float64]
-
-    @classmethod
-    def over(cls, columns: int, rows: int, width: float, height: float) -> "_Grid":
-        """Evenly over this much of the box's middle. Its edges are mostly background."""
-        across, down = ((np.arange(count) + 0.5) / count - 0.5 for count in (columns, rows))
-        return cls(0.5 + width * across, 0.5 + height * down)
+def _grid(columns: int, rows: int, width: float, height: float) -> tuple[Array, Array]:
+    """Points across and down, as fractions, over this much of a box's middle. Its edges are background."""
+    across, down = ((np.arange(count) + 0.5) / count - 0.5 for count in (columns, rows))
+    return 0.5 + width * across, 0.5 + height * down
 
 
-_MOTION_GRID = _Grid.over(4, 8, 0.6, 0.8)
-_SURROUNDINGS_GRID = _Grid.over(3, 6, 0.6, 0.9)
-_LOOKS_GRID = _Grid.over(6, 6 * _STRIPES, 0.7, 0.9)
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Where a frame lies in the network's input."""
-
-    frame_size: tuple[int, int]
-    content_size: tuple[int, int]
-    offset: tuple[int, int]
-
-    @property
-    def scale(self) -> NDArray[np.float64]:
-        """Input pixels for each of the frame's, across and down."""
-        return np.asarray(np.divide(self.content_size, self.frame_size), np.float64)
+_MOTION_GRID = _grid(4, 8, 0.6, 0.8)
+_SURROUNDINGS_GRID = _grid(3, 6, 0.6, 0.9)
+_LOOKS_GRID = _grid(6, 6 * _STRIPES, 0.7, 0.9)
 
 
 @dataclass(frozen=True)
 class Readout:
-    """`edge_mot.core.detections.FeatureReadout`, which documents it. The volumes are by level, finest first."""
+    """A `FeatureReadout`, which documents it. The volumes are by level, finest first."""
 
     _placement: Placement
     _looks: NDArray[np.float32]
@@ -71,7 +48,7 @@ class Readout:
     def correlates(self) -> bool:
         return bool(self._spatial)
 
-    def displacement(self, boxes: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def displacement(self, boxes: ArrayLike) -> tuple[Array, Array]:
         self._check_correlates()
         corners, usable = self._in_input(boxes)
         shift, strength = np.full((len(usable), 2), np.nan), np.full(len(usable), np.nan)
@@ -85,7 +62,7 @@ class Readout:
             better = (peak > best) & (abs(cells * stride).max(axis=1, initial=0) >= reach)
             moved[better], best[better] = cells[better] * stride, peak[better]
             reach = (RADIUS - 0.5) * stride
-        shift[usable], strength[usable] = moved / self._placement.scale, best.clip(-1, 1)
+        shift[usable], strength[usable] = moved / self._scale, best.clip(-1, 1)
         return shift, strength
 
     def surroundings(self, boxes: ArrayLike) -> NDArray[np.float32]:
@@ -103,6 +80,11 @@ class Readout:
         mean, deviation = self._looks_statistics
         return _unit_rows((stripes - mean) / deviation, usable)
 
+    @property
+    def _scale(self) -> Array:
+        """Input pixels for each of the frame's, across and down."""
+        return np.asarray(np.divide(self._placement.content_size, self._placement.frame_size), np.float64)
+
     @cached_property
     def _looks_statistics(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Each channel's mean and deviation over the picture, without the padding."""
@@ -115,10 +97,10 @@ class Readout:
         if not self.correlates:
             raise RuntimeError("this needs a detector that was opened with correlation=True")
 
-    def _in_input(self, boxes: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def _in_input(self, boxes: ArrayLike) -> tuple[Array, NDArray[np.bool_]]:
         """The usable boxes' parts within the picture, in the network's input, and which those boxes are."""
         start, end = self._picture()
-        scale, offset = self._placement.scale, self._placement.offset
+        scale, offset = self._scale, self._placement.offset
         corners, usable = visible_parts(boxes, (start - offset) / scale, (end - offset) / scale)
         return corners * np.tile(scale, 2) + offset * 2, usable
 
@@ -129,21 +111,19 @@ class Readout:
         return offset.clip(0, size), (offset + self._placement.content_size).clip(0, size)
 
     def _read(
-        self, values: Volume, corners: NDArray[np.float64], grid: _Grid, stride: int
+        self, values: Volume, corners: Array, grid: tuple[Array, Array], stride: int
     ) -> NDArray[np.float32]:
         """N×rows×columns×D: the values of the cells that each box's points fall in."""
         x1, y1, x2, y2 = corners.T[..., None] / stride
         rows, columns = (side * LOOKS_STRIDE // stride for side in self._looks.shape[:2])
-        ys = (y1 + (y2 - y1) * grid.down).astype(np.int64).clip(0, rows - 1)
-        xs = (x1 + (x2 - x1) * grid.across).astype(np.int64).clip(0, columns - 1)
+        ys = (y1 + (y2 - y1) * grid[1]).astype(np.int64).clip(0, rows - 1)
+        xs = (x1 + (x2 - x1) * grid[0]).astype(np.int64).clip(0, columns - 1)
         ys, xs = np.broadcast_arrays(ys[:, :, None], xs[:, None, :])
         found = values(ys.flatten(), xs.flatten())
         return found.astype(np.float32, copy=False).reshape(*ys.shape, found.shape[1])
 
 
-def visible_parts(
-    boxes: ArrayLike, start: ArrayLike, end: ArrayLike
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+def visible_parts(boxes: ArrayLike, start: ArrayLike, end: ArrayLike) -> tuple[Array, NDArray[np.bool_]]:
     """The parts of N×4 boxes that lie between two corners, for those that have one, and which those are."""
     corners = np.asarray(boxes, np.float64)
     if corners.size == 0:
@@ -169,7 +149,7 @@ def _unit_rows(parts: NDArray[np.float32], usable: NDArray[np.bool_]) -> NDArray
     return rows
 
 
-def _peaks(volumes: NDArray[np.float32]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _peaks(volumes: NDArray[np.float32]) -> tuple[Array, Array]:
     """Each of N×(2R+1)² volumes' peak: its x and y in cells from the centre, and its height."""
     offsets = np.indices((_SIDE, _SIDE)).reshape(2, -1) - RADIUS
     # Where nothing tells one offset from another, as along a bare wall, the shortest wins.

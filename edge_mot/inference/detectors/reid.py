@@ -9,12 +9,13 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto
 
+from edge_mot.core.closing import Closing
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference.detectors.readout import visible_parts
 from edge_mot.inference.engines.agreement import compare_values
-from edge_mot.inference.engines.backends import open_engine
+from edge_mot.inference.engines.backends import choose_backend, open_engine
 from edge_mot.inference.engines.engine import NO_MEMORY
-from edge_mot.inference.graph.editing import Graph, Shape, declared_shape
+from edge_mot.inference.graph.editing import Dims, Graph, declared_shape
 from edge_mot.inference.graph.freeze import freeze
 from edge_mot.inference.models import anatomy
 from edge_mot.inference.models.loading import read_onnx
@@ -28,11 +29,13 @@ _GPU_BATCH = 8
 """A GPU takes about as long over a few crops as over one. A CPU takes them singly, and so pads nothing."""
 
 
-class Reid:
-    """Open, use and close it on one thread."""
+class Reid(Closing):
+    """A loaded re-identification network. Open, use and close it on one thread."""
 
-    def __init__(self, path: Path, backend: str, precision: str, threads: int | None) -> None:
-        model, description = reid_graph(path, backend)
+    def __init__(
+        self, path: Path, backend: str | None = None, precision: str = "fp16", threads: int | None = None
+    ) -> None:
+        model, description = reid_graph(path, backend := choose_backend(backend))
         self.dimensions = declared_shape(model.graph.output[0])[1]
         self._crops = np.zeros(declared_shape(model.graph.input[0]), np.uint8)
         self._engine = open_engine(model, backend, precision, threads, compare_values, NO_MEMORY)
@@ -59,14 +62,7 @@ class Reid:
         return embeddings
 
     def close(self) -> None:
-        """Free the network's memory. Closing twice does no harm."""
         self._engine.close()
-
-    def __enter__(self) -> "Reid":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 def reid_graph(path: Path, backend: str) -> tuple[onnx.ModelProto, str]:
@@ -81,9 +77,8 @@ def reid_graph(path: Path, backend: str) -> tuple[onnx.ModelProto, str]:
     pixels, fed = _expected_pixels(graph, name)
     graph.add("Identity", graph.reshape(graph.outputs[0], *shape), output=EMBEDDINGS)
     add_image_input(graph, name, pixels)
-    return graph.finish(
-        {EMBEDDINGS: shape}
-    ), f"{path.name} (re-identification; fed {fed}) at {width}x{height}"
+    description = f"{path.name} (re-identification; fed {fed}) at {width}x{height}"
+    return graph.finish({EMBEDDINGS: shape}), description
 
 
 def _at_batch(model: onnx.ModelProto, batch: int) -> tuple[Graph, str]:
@@ -101,16 +96,11 @@ def _at_batch(model: onnx.ModelProto, batch: int) -> tuple[Graph, str]:
         return _frozen(model, name, (shape[0] or 1, *shape[1:])), name
 
 
-def _frozen(model: onnx.ModelProto, name: str, shape: Shape) -> Graph:
+def _frozen(model: onnx.ModelProto, name: str, shape: Dims) -> Graph:
     graph = freeze(model, {name: shape})
     answer = graph.shape(graph.outputs[0])
-    if (
-        len(graph.outputs) != 1
-        or len(answer) < 2
-        or answer[0] != shape[0]
-        or answer[1] < 2
-        or set(answer[2:]) - {1}
-    ):
+    are_vectors = len(answer) >= 2 and answer[0] == shape[0] and answer[1] >= 2 and set(answer[2:]) <= {1}
+    if len(graph.outputs) != 1 or not are_vectors:
         raise EdgeMotError(
             f"it must give one vector for each crop, not {anatomy.describe(graph, graph.outputs)} "
             "(a detector goes after --model)"

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from edge_mot.core.detector import MIN_SCORE
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference.engines.engine import Engine
-from edge_mot.inference.graph.editing import Array
+from edge_mot.inference.graph.editing import Tensor
 from edge_mot.inference.surgery.detector_graph import DETECTIONS
-from edge_mot.kernels import nms
+from edge_mot.kernels import iou_matrix, nms
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Verdict:
     conclusive: bool = True
 
 
-Compare = Callable[[Mapping[str, Array], Mapping[str, Array]], Verdict]
+Compare = Callable[[Mapping[str, Tensor], Mapping[str, Tensor]], Verdict]
 """Judges an engine's outputs against the reference's."""
 
 
@@ -52,12 +52,12 @@ class CheckedEngine(Engine):
         self._reference: Engine | None = reference
         self._compare, self._on_agreement, self._fix = compare, on_agreement, fix
 
-    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
+    def submit(self, inputs: Mapping[str, Tensor], camera: int = 0) -> None:
         self._engine.submit(inputs, camera)
         if self._reference is not None:
             self._reference.submit(inputs, camera)
 
-    def collect(self) -> dict[str, Array]:
+    def collect(self) -> dict[str, Tensor]:
         outputs = self._engine.collect()
         if self._reference is not None:
             peer = self._reference.description
@@ -79,7 +79,7 @@ class CheckedEngine(Engine):
             self._engine.close()
 
 
-def after_nms(candidates: Array) -> NDArray[np.float64]:
+def after_nms(candidates: Tensor) -> NDArray[np.float64]:
     """One row for each object among a detector graph's candidates, best first."""
     rows = candidates[candidates[:, 4] >= MIN_SCORE].astype(np.float64)
     rows = rows[np.isfinite(rows).all(axis=1) & (rows[:, 2:4] > rows[:, :2]).all(axis=1)]
@@ -87,7 +87,7 @@ def after_nms(candidates: Array) -> NDArray[np.float64]:
 
 
 def compare_detections(
-    outputs: Mapping[str, Array], reference: Mapping[str, Array], spared: float = 0
+    outputs: Mapping[str, Tensor], reference: Mapping[str, Tensor], spared: float = 0
 ) -> Verdict:
     """Whether each side's confident boxes, after NMS, are among the other's candidates.
 
@@ -103,11 +103,11 @@ def compare_detections(
         for row in after_nms(found):
             if row[4] < _CONFIDENT:
                 break
-            matches = (_iou(row, others) >= _MIN_IOU) & (abs(others[:, 4] - row[4]) <= _MAX_SCORE_GAP)
+            overlaps = iou_matrix(row[None, :4], others[:, :4])[0]
+            matches = (overlaps >= _MIN_IOU) & (abs(others[:, 4] - row[4]) <= _MAX_SCORE_GAP)
             if not matches.any():
-                strays.append(
-                    f"{fault} a box of score {row[4]:.2f} at {row[:4].round().astype(int).tolist()}"
-                )
+                box = row[:4].round().astype(int).tolist()
+                strays.append(f"{fault} a box of score {row[4]:.2f} at {box}")
                 continue
             if len(row) > 6 and not _cosines(row[6:], others[matches, 6:]).max() >= _MIN_COSINE:
                 return Verdict("its embeddings differ")
@@ -122,7 +122,7 @@ def compare_detections(
     return compare_values({name: outputs[name] for name in outputs if name != DETECTIONS}, reference)
 
 
-def compare_values(outputs: Mapping[str, Array], reference: Mapping[str, Array]) -> Verdict:
+def compare_values(outputs: Mapping[str, Tensor], reference: Mapping[str, Tensor]) -> Verdict:
     """Whether each output is the reference's, but for errors that are small beside the values."""
     for name, values in outputs.items():
         error = np.linalg.norm(values - reference[name])
@@ -132,12 +132,5 @@ def compare_values(outputs: Mapping[str, Array], reference: Mapping[str, Array])
     return Verdict()
 
 
-def _cosines(vector: Array, others: Array) -> Array:
+def _cosines(vector: Tensor, others: Tensor) -> Tensor:
     return np.asarray(others @ vector / (np.linalg.norm(others, axis=1) * np.linalg.norm(vector)).clip(1e-12))
-
-
-def _iou(box: Array, others: Array) -> Array:
-    sides = np.minimum(box[2:4], others[:, 2:4]) - np.maximum(box[:2], others[:, :2])
-    shared = sides.clip(0).prod(axis=1)
-    areas = (box[2:4] - box[:2]).prod() + (others[:, 2:4] - others[:, :2]).clip(0).prod(axis=1)
-    return np.asarray(shared / (areas - shared))

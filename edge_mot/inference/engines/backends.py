@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,26 +68,29 @@ def open_engine(
         return _on_cpu(model, threads, memory, in_flight)
 
     from edge_mot.inference.engines.agreement import CheckedEngine
-    from edge_mot.inference.engines.trt_build import Plan
+    from edge_mot.inference.engines.trt_build import EnginePlan
     from edge_mot.inference.engines.trt_engine import TensorRTEngine
 
     with naming_the_way_round(), ExitStack() as on_failure:
         gpu, tensorrt = _usable_gpu()
-        plan = Plan(tensorrt, gpu, model, precision)
-        engine = TensorRTEngine(tensorrt, gpu, plan, precision, memory)
-        on_failure.enter_context(engine)
+        plan = EnginePlan(tensorrt, gpu, model, precision)
+        engine = on_failure.enter_context(TensorRTEngine(tensorrt, gpu, plan, precision, memory))
         _warm_up(engine, model, memory)
-        opened: Engine = engine
-        entry = plan.entry
-        if not entry.is_checked(engine.plan, str(gpu)) and (
-            reference := _reference(tensorrt, gpu, model, precision, threads, memory)
-        ):
-            fix = "use --precision fp32" if precision == "fp16" else "use --backend onnxruntime"
-            opened = CheckedEngine(
-                engine, reference, compare, lambda: entry.mark_checked(engine.plan, str(gpu)), fix
-            )
+        # A new engine is checked against ONNX Runtime or, where that would abort, TensorRT in FP32. Either
+        # shows an overflow. There, an engine that is itself in FP32 has nothing to be compared with.
+        reference: Engine | None = None
+        if not plan.entry.is_checked(engine.plan, str(gpu)):
+            if not why_onnxruntime_aborts():
+                reference = _on_cpu(model, threads, memory)
+            elif precision != "fp32":
+                in_fp32 = EnginePlan(tensorrt, gpu, model, "fp32", hurried=True)
+                reference = TensorRTEngine(tensorrt, gpu, in_fp32, "fp32", memory)
         on_failure.pop_all()
-    return opened
+    if reference is None:
+        return engine
+    fix = "use --precision fp32" if precision == "fp16" else "use --backend onnxruntime"
+    on_agreement = partial(plan.entry.mark_checked, engine.plan, str(gpu))
+    return CheckedEngine(engine, reference, compare, on_agreement, fix)
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ def backend_to_build_for(backend: str | None) -> str:
 def build_ahead(model: "onnx.ModelProto", backend: str, precision: str) -> Built:
     """Do what can be done before any frame is at hand. TensorRT-RTX needs no GPU for this."""
     from edge_mot.inference.engines.engine import NO_MEMORY
-    from edge_mot.inference.engines.trt_build import Plan
+    from edge_mot.inference.engines.trt_build import EnginePlan
     from edge_mot.inference.surgery.rewrites import for_cpu
 
     check_choices(backend, precision)
@@ -117,9 +121,9 @@ def build_ahead(model: "onnx.ModelProto", backend: str, precision: str) -> Built
         with naming_the_way_round():
             gpu = find_gpu()
             tensorrt = load_tensorrt(gpu)
-            plan = Plan(tensorrt, gpu, model, precision)
-            if precision == "fp16" and why_onnxruntime_aborts():  # See `_reference`.
-                Plan(tensorrt, gpu, model, "fp32", hurried=True).get()
+            plan = EnginePlan(tensorrt, gpu, model, precision)
+            if precision == "fp16" and why_onnxruntime_aborts():  # See `open_engine`.
+                EnginePlan(tensorrt, gpu, model, "fp32", hurried=True).get()
             device = f"the {gpu.name}" if gpu else "RTX 30 and later cards (there is no GPU here to run it)"
             return Built(plan.get(), f"{tensorrt.name}, {precision.upper()}, for {device}", plan.entry.path)
     with _on_cpu(model, None, NO_MEMORY) as engine:
@@ -133,28 +137,6 @@ def _usable_gpu() -> tuple[Gpu, TensorRT]:
     tensorrt = load_tensorrt(gpu)
     load_pycuda()
     return gpu, tensorrt
-
-
-def _reference(
-    tensorrt: TensorRT,
-    gpu: Gpu,
-    model: "onnx.ModelProto",
-    precision: str,
-    threads: int | None,
-    memory: "Memory",
-) -> "Engine | None":
-    """What a new engine is checked against: ONNX Runtime or, where that would abort, TensorRT in FP32.
-
-    Either shows an overflow. There, an engine that is itself in FP32 has nothing to be compared with.
-    """
-    from edge_mot.inference.engines.trt_build import Plan
-    from edge_mot.inference.engines.trt_engine import TensorRTEngine
-
-    if not why_onnxruntime_aborts():
-        return _on_cpu(model, threads, memory)
-    if precision == "fp32":
-        return None
-    return TensorRTEngine(tensorrt, gpu, Plan(tensorrt, gpu, model, "fp32", hurried=True), "fp32", memory)
 
 
 def _check_cpu() -> None:

@@ -13,7 +13,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.folders import engines_folder
+from edge_mot.core.files import write_atomically
+from edge_mot.core.folders import cache_folder
 
 log = logging.getLogger(__name__)
 
@@ -27,28 +28,11 @@ _opened: set[Path] = set()
 _next_pruning = time.monotonic() + 3600
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Write a file so that a reader finds the old one or the new one, never a part."""
-    if path.exists() and not path.is_file():  # Renaming would replace a pipe or a device.
-        path.write_bytes(data)
-        return
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 class CacheEntry:
     """One engine's file: its bytes, then their SHA-256. TensorRT can crash on a damaged engine."""
 
     def __init__(self, key: str) -> None:
-        self.path = engines_folder() / f"{key}.engine"
+        self.path = cache_folder("engines") / f"{key}.engine"
         self._checked = self.path.with_suffix(".checked")
         self._used_at = 0.0
         _opened.add(self.path)
@@ -63,14 +47,12 @@ class CacheEntry:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.path.with_suffix(".lock"))
             try:
-                lock.acquire(timeout=0)
+                held = lock.acquire(timeout=0)
             except Timeout:
                 log.info("waiting for another process that is building the same engine")
-                lock.acquire()
-            try:
+                held = lock.acquire()
+            with held:
                 return self._read_or_build(build, rejected)
-            finally:
-                lock.release()
         except OSError as error:
             raise EdgeMotError(
                 f"cannot keep engines in {self.path.parent}: {error.strerror}; "

@@ -1,10 +1,11 @@
 """What both back ends offer: a graph of fixed shapes that runs while the caller does something else."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from edge_mot.inference.graph.editing import Array
+from edge_mot.core.closing import Closing
+from edge_mot.inference.graph.editing import Tensor
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,8 @@ class Memory:
 NO_MEMORY = Memory()
 
 
-class Engine(ABC):
-    """Runs any ONNX graph whose shapes are fixed. Open it, use it and close it on one thread."""
+class Engine(Closing):
+    """A runner of any ONNX graph whose shapes are fixed. Open it, use it and close it on one thread."""
 
     description: str
     """The back end, its precision and its device."""
@@ -28,24 +29,14 @@ class Engine(ABC):
     """How many runs may be under way at once. They are collected in order."""
 
     @abstractmethod
-    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
+    def submit(self, inputs: Mapping[str, Tensor], camera: int = 0) -> None:
         """Start a run. Leave the arrays unchanged until it has been collected."""
 
     @abstractmethod
-    def collect(self) -> dict[str, Array]:
+    def collect(self) -> dict[str, Tensor]:
         """Wait for the run's outputs, which the caller then owns."""
 
-    @abstractmethod
-    def close(self) -> None:
-        """Free everything, after any run that is under way. Closing twice does no harm."""
-
-    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    def run(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Submit, then collect."""
         self.submit(inputs)
         return self.collect()
-
-    def __enter__(self) -> "Engine":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()

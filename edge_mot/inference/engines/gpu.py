@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.machine import is_jetson
 
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
-_TEGRA_RELEASE = Path("/etc/nv_tegra_release")
 _NVIDIA, _DISPLAY_CONTROLLER = "0x10de", "0x03"
 _NO_DEVICE, _STUB_LIBRARY = 100, 34
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
@@ -28,11 +28,6 @@ class Gpu:
     def __str__(self) -> str:
         capability, cuda = ("{}.{}".format(*pair) for pair in (self.capability, self.cuda_version))
         return f"{self.name} (compute capability {capability}, driver for CUDA {cuda})"
-
-
-def is_jetson() -> bool:
-    """Whether this is a Jetson, whose GPU is not on the PCI bus and whose TensorRT comes from apt."""
-    return _TEGRA_RELEASE.exists()
 
 
 def find_gpu() -> Gpu | None:

@@ -9,7 +9,8 @@ from collections import deque
 from typing import Any
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.engines.gpu import Gpu, is_jetson
+from edge_mot.core.machine import is_jetson
+from edge_mot.inference.engines.gpu import Gpu
 
 log = logging.getLogger(__name__)
 

@@ -12,21 +12,17 @@ import onnxruntime
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.machine import engine_threads
 from edge_mot.inference.engines.engine import NO_MEMORY, Engine, Memory
-from edge_mot.inference.graph.editing import Array, declared_dtype, declared_shape
+from edge_mot.inference.graph.editing import Tensor, declared_dtype, declared_shape
 
 
-def quiet_options(threads: int) -> Any:
-    """Session options for a process that has other work to do, and its own way of reporting errors."""
+def _open_session(model: onnx.ModelProto, threads: int) -> Any:
+    """A session on the CPU, for a process that has other work to do, and its own way of reporting errors."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # Planning ahead takes more memory than reusing what is free.
     # A spinning thread would take the core that the decoder needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return options
-
-
-def open_session(model: onnx.ModelProto, options: Any) -> Any:
-    """An ONNX Runtime session on the CPU."""
     try:
         return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
     except Exception as error:  # Its exceptions have no narrower base in common.
@@ -34,7 +30,7 @@ def open_session(model: onnx.ModelProto, options: Any) -> Any:
 
 
 class OnnxRuntimeEngine(Engine):
-    """Runs a graph in FP32, on threads of its own.
+    """An engine that runs a graph in FP32, on threads of its own.
 
     Cores that share one run wait for each other after every layer, and for long if a decoder has taken one.
     With several runs in flight they never wait, so more frames get through, though each takes longer.
@@ -51,12 +47,11 @@ class OnnxRuntimeEngine(Engine):
             raise ValueError(f"threads must be 1 or more, not {threads}")
         threads = threads or engine_threads()
         self.in_flight = 1 if memory.carried else min(in_flight, threads)
-        options = quiet_options(threads - self.in_flight + 1)  # Each run brings a thread of its own.
-        options.enable_mem_pattern = False  # Planning ahead takes more memory than reusing what is free.
-        self._session = open_session(model, options)
+        # Each run brings a thread of its own.
+        self._session = _open_session(model, threads - self.in_flight + 1)
         self._output_names = [value.name for value in model.graph.output]
         self._worker = ThreadPoolExecutor(self.in_flight, "edge-mot-onnxruntime")
-        self._running: deque[Future[list[Array]]] = deque()
+        self._running: deque[Future[list[Tensor]]] = deque()
         self._carried = memory.carried
         kept = [value for value in model.graph.input if value.name in memory.carried]
         self._kept = [
@@ -69,14 +64,14 @@ class OnnxRuntimeEngine(Engine):
             f"ONNX Runtime {onnxruntime.__version__}, FP32, on the CPU ({threads} thread{plural})"
         )
 
-    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
+    def submit(self, inputs: Mapping[str, Tensor], camera: int = 0) -> None:
         if len(self._running) == self.in_flight:
             raise RuntimeError("collect the last run before submitting another")
         feed = {**inputs, **self._kept[camera]}
         self._running.append(self._worker.submit(self._session.run, self._output_names, feed))
         self._camera = camera
 
-    def collect(self) -> dict[str, Array]:
+    def collect(self) -> dict[str, Tensor]:
         if not self._running:
             raise RuntimeError("nothing has been submitted")
         running = self._running.popleft()

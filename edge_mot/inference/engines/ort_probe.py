@@ -38,9 +38,8 @@ def why_onnxruntime_aborts() -> str | None:
 
 def _survives_trial() -> bool:
     try:
-        # A failure that is no signal is an exception, which this process can meet in safety.
-        return (
-            subprocess.run([sys.executable, "-c", _TRIAL], capture_output=True, check=False).returncode >= 0
-        )
+        trial = subprocess.run([sys.executable, "-c", _TRIAL], capture_output=True, check=False)
     except OSError:
         return False
+    # A failure that is no signal is an exception, which this process can meet in safety.
+    return trial.returncode >= 0

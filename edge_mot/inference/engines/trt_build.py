@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _BUILDER_SETTINGS = "strongly typed"  # Part of the cache's key: change it whenever `_build` changes.
 
 
-class Plan:
+class EnginePlan:
     """One graph's serialised engine on this machine, which is built only if the cache lacks it.
 
     A `hurried` one is only to check another against, so it is built quickly and may run slowly.

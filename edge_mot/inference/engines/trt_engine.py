@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,26 +14,14 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference.engines.engine import NO_MEMORY, Engine, Memory
 from edge_mot.inference.engines.gpu import Gpu
 from edge_mot.inference.engines.nvidia import TensorRT, load_pycuda
-from edge_mot.inference.engines.trt_build import Plan
-from edge_mot.inference.graph.editing import Array
+from edge_mot.inference.engines.trt_build import EnginePlan
+from edge_mot.inference.graph.editing import Tensor
 
-# TensorRT's own `nptype` breaks with some NumPy versions.
-_DTYPES = {
-    "FLOAT": "float32",
-    "HALF": "float16",
-    "UINT8": "uint8",
-    "INT32": "int32",
-    "INT64": "int64",
-    "BOOL": "bool",
-}
+# TensorRT's own `nptype` breaks with some NumPy versions. Its other types have NumPy's names.
+_FLOATS = {"FLOAT": "float32", "HALF": "float16"}
 
 
-class _ThreadState(threading.local):
-    engines = 0
-    context: Any = None
-
-
-_thread = _ThreadState()
+_thread = threading.local()
 
 
 @contextmanager
@@ -41,23 +30,25 @@ def _cuda_context(cuda: Any) -> Iterator[None]:
 
     A context left on PyCUDA's stack aborts the process at exit. Counting lets engines close in any order.
     """
-    if _thread.engines == 0:
+    # It is held here, since an engine may be closed while its thread's own variables are being dropped.
+    state = vars(_thread).setdefault("state", SimpleNamespace(engines=0, context=None))
+    if state.engines == 0:
         cuda.init()
-        _thread.context = cuda.Device(0).retain_primary_context()
-        _thread.context.push()
-    _thread.engines += 1
+        state.context = cuda.Device(0).retain_primary_context()
+        state.context.push()
+    state.engines += 1
     try:
         yield
     finally:
-        _thread.engines -= 1
-        if _thread.engines == 0:
-            _thread.context.pop()
-            _thread.context = None
+        state.engines -= 1
+        if state.engines == 0:
+            state.context.pop()
+            state.context = None
 
 
 @dataclass(frozen=True)
 class _Buffer:
-    host: Array
+    host: Tensor
     device: Any
 
 
@@ -65,7 +56,7 @@ class TensorRTEngine(Engine):
     """Everything is allocated once. `submit` queues the upload, the run and the download, and returns."""
 
     def __init__(
-        self, tensorrt: TensorRT, gpu: Gpu, plan: Plan, precision: str, memory: Memory = NO_MEMORY
+        self, tensorrt: TensorRT, gpu: Gpu, plan: EnginePlan, precision: str, memory: Memory = NO_MEMORY
     ) -> None:
         self.description = f"{tensorrt.name}, {precision.upper()}, on the {gpu.name}"
         self._tensorrt = tensorrt
@@ -91,7 +82,7 @@ class TensorRTEngine(Engine):
             self._allocate()
             self._resources = resources.pop_all()
 
-    def submit(self, inputs: Mapping[str, Array], camera: int = 0) -> None:
+    def submit(self, inputs: Mapping[str, Tensor], camera: int = 0) -> None:
         self._check_usable()
         if self._running:
             raise RuntimeError("collect the last run before submitting another")
@@ -114,7 +105,7 @@ class TensorRTEngine(Engine):
             self._done.record(self._stream)
         self._running = True
 
-    def collect(self) -> dict[str, Array]:
+    def collect(self) -> dict[str, Tensor]:
         self._check_usable()
         if not self._running:
             raise RuntimeError("nothing has been submitted")
@@ -130,7 +121,7 @@ class TensorRTEngine(Engine):
             with self._cuda_errors():
                 self._resources.close()
 
-    def _load(self, plan: Plan) -> bytes:
+    def _load(self, plan: EnginePlan) -> bytes:
         tensorrt = self._tensorrt
         data = plan.get()
         tensorrt.take_error()
@@ -157,7 +148,8 @@ class TensorRTEngine(Engine):
         self._done = self._cuda.Event(flags.BLOCKING_SYNC | flags.DISABLE_TIMING)
         for index in range(self._engine.num_io_tensors):
             name = self._engine.get_tensor_name(index)
-            dtype = np.dtype(_DTYPES[self._engine.get_tensor_dtype(name).name])
+            kind = self._engine.get_tensor_dtype(name).name
+            dtype = np.dtype(_FLOATS.get(kind, kind.lower()))
             shape = tuple(self._engine.get_tensor_shape(name))
             size = math.prod(shape) * dtype.itemsize
             if name in self._memory.carried:

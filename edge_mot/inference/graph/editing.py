@@ -10,16 +10,16 @@ import onnx
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-Array = NDArray[Any]
-Shape = tuple[int, ...]
+Tensor = NDArray[Any]
+Dims = tuple[int, ...]
 
 
-def ints(*values: int) -> Array:
+def ints(*values: int) -> Tensor:
     """An operand for a shape, axes or indices."""
     return np.array(values, np.int64)
 
 
-def floats(values: object) -> Array:
+def floats(values: object) -> Tensor:
     """An FP32 operand."""
     return np.asarray(values, np.float32)
 
@@ -29,7 +29,7 @@ def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
     return next((helper.get_attribute_value(a) for a in node.attribute if a.name == name), default)
 
 
-def declared_shape(value: onnx.ValueInfoProto) -> Shape:
+def declared_shape(value: onnx.ValueInfoProto) -> Dims:
     """An input's or output's shape, with 0 for each dimension that the file leaves open."""
     return tuple(max(0, dim.dim_value) for dim in value.type.tensor_type.shape.dim)
 
@@ -67,7 +67,7 @@ class Graph:
             names = [names.get(number, names.get(str(number), number)) for number in range(len(names))]
         return tuple(map(str, names)) if isinstance(names, list) else ()
 
-    def shape(self, name: str) -> Shape:
+    def shape(self, name: str) -> Dims:
         """A tensor's shape as the model states it, or () where it does not."""
         if name in self._constants:
             return tuple(self._constants[name].dims)
@@ -85,7 +85,7 @@ class Graph:
         """Whether a tensor is stored in the model, as weights are."""
         return name in self._constants
 
-    def constant(self, name: str) -> Array:
+    def constant(self, name: str) -> Tensor:
         """A stored tensor's values."""
         return numpy_helper.to_array(self._constants[name])
 
@@ -109,13 +109,13 @@ class Graph:
                 stack += [(name, True), *((operand, False) for operand in reversed(_operands(node)))]
         return ordered
 
-    def add_input(self, name: str, element_type: int, shape: Shape) -> str:
+    def add_input(self, name: str, element_type: int, shape: Dims) -> str:
         """Add a run-time input."""
         self._values[name] = helper.make_tensor_value_info(name, element_type, shape)
         self.inputs.append(name)
         return name
 
-    def cut(self, name: str, shape: Shape) -> None:
+    def cut(self, name: str, shape: Dims) -> None:
         """Make an FP32 tensor an input, in place of what computed it."""
         del self._producers[name]
         self.add_input(name, TensorProto.FLOAT, shape)
@@ -127,20 +127,20 @@ class Graph:
         other._values, other.inputs = dict(self._values), list(self.inputs)
         return other
 
-    def add_constant(self, values: Array) -> str:
+    def add_constant(self, values: Tensor) -> str:
         """Store a tensor, and return its name."""
         name = self._new_name("constant")
         self._constants[name] = numpy_helper.from_array(values, name)
         return name
 
-    def add(self, op_type: str, *inputs: str | Array, output: str | None = None, **attributes: Any) -> str:
+    def add(self, op_type: str, *inputs: str | Tensor, output: str | None = None, **attributes: Any) -> str:
         """Add a node, and return its output's name. Naming an existing tensor replaces what computed it."""
         output = output or self._new_name(op_type)
         self.add_node(op_type, inputs, [output], **attributes)
         return output
 
     def add_node(
-        self, op_type: str, inputs: Sequence[str | Array], outputs: Sequence[str], **attributes: Any
+        self, op_type: str, inputs: Sequence[str | Tensor], outputs: Sequence[str], **attributes: Any
     ) -> None:
         """Add a node with any number of outputs."""
         names = [value if isinstance(value, str) else self.add_constant(value) for value in inputs]
@@ -157,16 +157,10 @@ class Graph:
         return self.add("Slice", name, ints(start), ints(end), ints(axis))
 
     def reduce(self, op_type: str, name: str, axis: int) -> str:
-        """Add a ReduceMax or a ReduceL2 that drops its axis."""
-        if self.opset >= 18:
+        """Add a ReduceMax, a ReduceL2 or a ReduceSum that drops its axis."""
+        if self.opset >= (13 if op_type == "ReduceSum" else 18):
             return self.add(op_type, name, ints(axis), keepdims=0)
         return self.add(op_type, name, axes=[axis], keepdims=0)
-
-    def sum(self, name: str, axis: int) -> str:
-        """Add a ReduceSum that drops its axis."""
-        if self.opset >= 13:
-            return self.add("ReduceSum", name, ints(axis), keepdims=0)
-        return self.add("ReduceSum", name, axes=[axis], keepdims=0)
 
     def top_k(self, name: str, count: int) -> tuple[str, str]:
         """Add a TopK over a vector: its largest values in order, and their positions."""
@@ -175,7 +169,7 @@ class Graph:
         self.add_node("TopK", [self.reshape(name, 1, -1), ints(count)], [values, f"{values}/at"], axis=1)
         return self.reshape(values, count), self.reshape(f"{values}/at", count)
 
-    def finish(self, outputs: Mapping[str, Shape | None] | None = None) -> onnx.ModelProto:
+    def finish(self, outputs: Mapping[str, Dims | None] | None = None) -> onnx.ModelProto:
         """The edited model, with its own outputs or these FP32 ones. The same edits give the same bytes."""
         if outputs is None:
             results = [self._values[name] for name in self.outputs]

@@ -11,7 +11,7 @@ from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.graph.editing import Array, attribute
+from edge_mot.inference.graph.editing import Tensor, attribute
 
 _LEFT_TO_THE_ENGINE = {
     # Quantised weights must reach the engine as they are.
@@ -57,7 +57,8 @@ class _Folder:
         if self._does_nothing(node):
             self._renamed[original.output[0]] = node.input[0]
         elif node.op_type == "If" and node.input[0] in self._constants:
-            taken = "then_branch" if self._array(node.input[0]).item() else "else_branch"
+            condition = numpy_helper.to_array(self._constants[node.input[0]]).item()
+            taken = "then_branch" if condition else "else_branch"
             self._inline(attribute(original, taken), original.output)
         elif (answers := self._compute(node)) is not None:
             for name, answer in zip(node.output, answers, strict=False):
@@ -93,9 +94,6 @@ class _Folder:
         self._constants[tensor.name] = tensor
         self._values[tensor.name] = helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
 
-    def _array(self, name: str) -> Array:
-        return numpy_helper.to_array(self._constants[name])
-
     def _does_nothing(self, node: NodeProto) -> bool:
         if node.op_type == "Cast" and node.input[0] in self._values:
             return bool(attribute(node, "to") == self._values[node.input[0]].type.tensor_type.elem_type)
@@ -113,7 +111,7 @@ class _Folder:
         for output, value in zip(outputs, branch.output, strict=True):
             self._renamed[output] = self._renamed.get(value.name, value.name)
 
-    def _compute(self, node: NodeProto) -> list[Array] | None:
+    def _compute(self, node: NodeProto) -> list[Tensor] | None:
         """A node's outputs, if they are the same on every run."""
         if node.op_type in ("Shape", "Size") and (shape := self._fixed_shape(node.input[0])) is not None:
             sides = shape[attribute(node, "start", 0) : attribute(node, "end")]
@@ -138,7 +136,7 @@ class _Folder:
             for answer, element_type in zip(answers, types, strict=True)
         ]
 
-    def _fixed_shape(self, name: str) -> Array | None:
+    def _fixed_shape(self, name: str) -> Tensor | None:
         tensor = self._values.get(name, _UNKNOWN).type.tensor_type
         if not tensor.HasField("shape") or not all(dim.HasField("dim_value") for dim in tensor.shape.dim):
             return None

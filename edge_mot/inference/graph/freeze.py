@@ -8,11 +8,11 @@ import onnx
 import onnx.inliner
 from onnx import NodeProto, helper
 
-from edge_mot.inference.graph.editing import Array, Graph, Shape, attribute, floats
+from edge_mot.inference.graph.editing import Dims, Graph, Tensor, attribute, floats
 from edge_mot.inference.graph.folding import fold
 
 
-def freeze(model: onnx.ModelProto, shapes: Mapping[str, Shape]) -> Graph:
+def freeze(model: onnx.ModelProto, shapes: Mapping[str, Dims]) -> Graph:
     """The model at these input shapes, with everything that depends only on them worked out."""
     fixed = Graph(onnx.inliner.inline_local_functions(model) if model.functions else model).finish()
     # Exporters stamp a file with their own ONNX's version, which an older back end refuses unread.
@@ -50,7 +50,7 @@ def _fold_into_convolutions(graph: Graph) -> None:
         graph.add("Conv", *operands, output=node.output[0], **settings)
 
 
-def _scale_and_shift(graph: Graph, node: NodeProto, filters: Shape) -> tuple[Array, Array] | None:
+def _scale_and_shift(graph: Graph, node: NodeProto, filters: Dims) -> tuple[Tensor, Tensor] | None:
     """What a node multiplies each channel of a picture by, and then adds, if that is all that it does."""
     if len(filters) != 4:
         return None

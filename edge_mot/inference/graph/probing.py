@@ -11,7 +11,7 @@ from onnx import NodeProto
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from edge_mot.inference.graph.editing import Array, Graph
+from edge_mot.inference.graph.editing import Graph, Tensor
 
 SMALL, ABOVE_ONE = (0.1, 0.6), (1.1, 1.6)
 """Ranges for the made-up values. Both are positive, as the distances to a box's sides are."""
@@ -40,7 +40,7 @@ def is_layer(graph: Graph, node: NodeProto) -> bool:
     return graph.is_constant(weights) and graph.shape(weights) != (4, 4)
 
 
-def probe(graph: Graph, name: str, values: tuple[float, float]) -> Array | None:
+def probe(graph: Graph, name: str, values: tuple[float, float]) -> Tensor | None:
     """A tensor's values, if the last layers before it gave random numbers in this range."""
     rest = graph.copy()
     layers = [node.output[0] for node in graph.nodes([name]) if is_layer(graph, node)]
@@ -63,7 +63,7 @@ def probe(graph: Graph, name: str, values: tuple[float, float]) -> Array | None:
     return np.asarray(result)
 
 
-def box_form(boxes: Array) -> BoxForm | None:
+def box_form(boxes: Tensor) -> BoxForm | None:
     """The form of N×4 probed boxes, which lie all over the picture: most are narrower than their x."""
     boxes = boxes[np.isfinite(boxes).all(axis=1) & boxes.any(axis=1)]
     if len(boxes) == 0:
@@ -72,7 +72,7 @@ def box_form(boxes: Array) -> BoxForm | None:
     return BoxForm(bool(in_order.mean() > 0.98), bool(np.quantile(boxes, 0.9) < _LARGEST_FRACTION))
 
 
-def leading_scores(columns: Array) -> int:
+def leading_scores(columns: Tensor) -> int:
     """How many of a table's first columns are scores, when it was probed with values `ABOVE_ONE`."""
     lowest, highest = columns.min(axis=0), columns.max(axis=0)
     is_score = (lowest >= 0) & (highest <= 1) & (lowest < highest)
@@ -84,5 +84,5 @@ class Sigmoid(OpRun):
 
     op_domain = ""
 
-    def _run(self, values: Array) -> tuple[Array]:
+    def _run(self, values: Tensor) -> tuple[Tensor]:
         return ((1 / (1 + np.exp(-values))).astype(values.dtype),)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from onnx import NodeProto, TensorProto
 
-from edge_mot.inference.graph.editing import Graph, Shape
+from edge_mot.inference.graph.editing import Dims, Graph
 from edge_mot.inference.graph.probing import SMALL, BoxForm, box_form, is_layer, probe
 
 _REARRANGING = ("Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze")
@@ -18,7 +18,7 @@ _REARRANGING = ("Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze")
 
 @dataclass(frozen=True)
 class Proposals:
-    """Tensors' names. Each may have further dimensions of 1."""
+    """The names of a model's tensors of boxes and scores. Each may have further dimensions of 1."""
 
     count: int
     class_count: int
@@ -122,7 +122,7 @@ def _objectness(graph: Graph, nodes: list[NodeProto], chosen: set[str], count: i
     return None
 
 
-def _sides(graph: Graph, name: str) -> Shape:
+def _sides(graph: Graph, name: str) -> Dims:
     """A float tensor's dimensions other than 1, if all are known."""
     shape = graph.shape(name)
     known = all(shape) and graph.element_type(name) == TensorProto.FLOAT

@@ -8,10 +8,10 @@ import onnx
 from onnx import NodeProto
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.graph.editing import Array, Graph, Shape, attribute
+from edge_mot.core.types import Size
+from edge_mot.inference.graph.editing import Graph, Tensor, attribute
 from edge_mot.inference.graph.freeze import freeze
 from edge_mot.inference.models import joint
-from edge_mot.inference.models.letterbox import Size
 
 MASK_INPUT = "pixel_mask"
 """Hugging Face's second input, which marks the pixels that are not padding."""
@@ -87,7 +87,7 @@ def first_convolution(graph: Graph, quantised: bool = False) -> NodeProto | None
     return node if node is not None and (quantised or all(map(graph.is_constant, node.input[1:]))) else None
 
 
-def first_filters(graph: Graph) -> Array | None:
+def first_filters(graph: Graph) -> Tensor | None:
     """That layer's weights, one filter a row, where they are known and include its batch normalisation."""
     if (layer := first_convolution(graph, quantised=True)) is None:
         return None
@@ -145,8 +145,5 @@ def yolox_levels(graph: Graph) -> list[YoloxLevel]:
 
 def describe(graph: Graph, names: list[str]) -> str:
     """Some tensors and their shapes, for a message."""
-    return ", ".join(f"{name} {_times(graph.shape(name))}" for name in names) or "nothing"
-
-
-def _times(shape: Shape) -> str:
-    return "×".join(str(side or "?") for side in shape)
+    shapes = {name: "×".join(str(side or "?") for side in graph.shape(name)) for name in names}
+    return ", ".join(f"{name} {shape}" for name, shape in shapes.items()) or "nothing"

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.folders import models_folder
+from edge_mot.core.folders import cache_folder
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ _TIMEOUT_SECONDS = 20
 
 def fetch(name: str, url: str, sha256: str) -> Path:
     """The cached file of this name and hash. A missing or damaged one is downloaded."""
-    folder = models_folder()
+    folder = cache_folder("models")
     path = folder / name
     by_hand = f"fetch {url} elsewhere and put it in {folder} as {name}"
     try:

@@ -6,12 +6,16 @@ from pathlib import Path
 import onnx
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.detectors.readout import CORRELATION_STRIDES
 from edge_mot.inference.models.recipe import Recipe
 
 FORMAT = 1
 STRIDE = 4
-"""Of the four maps below, each 1×channels×H×W."""
+"""Of the heat map and the three maps after it, each 1×channels×H×W."""
+
+RADIUS = 4
+"""How many cells a correlation layer looks in each direction."""
+CORRELATION_STRIDES = (8, 16)
+LOOKS_STRIDE = 8
 
 HEATMAP = "heatmap"
 """A logit for each class, which peaks at an object's centre."""

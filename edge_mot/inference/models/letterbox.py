@@ -1,58 +1,63 @@
 """Fitting a frame to a network's input, and boxes back to the frame."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Array, Image, Size, Window
 
-if TYPE_CHECKING:
-    from edge_mot.video import Frame
-
-Size = tuple[int, int]
 Fit = Literal["top-left", "centre", "stretch"]
 
 SMALLEST_SIDE, LARGEST_SIDE = 32, 4096
 _PADDING = 114  # The grey that every YOLO family trains with.
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """A frame as a detector takes it, and the way back to the frame's pixels."""
+class Placement(NamedTuple):
+    """Where a frame lies in a network's input."""
 
-    image: NDArray[np.uint8]
-    """H×W×3 BGR, at the detector's size."""
-    time: float
     frame_size: Size
     content_size: Size
-    """The picture's width and height within `image`; the rest is padding."""
+    """The picture's width and height in the input; the rest is padding."""
     offset: tuple[int, int]
-    """The picture's left and top within `image`."""
+    """The picture's left and top in the input."""
 
-    def to_frame(self, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
-        """N×4 corners in `image`, as corners in the frame. They are not clipped."""
-        scale = np.divide(self.frame_size * 2, self.content_size * 2)
-        return np.asarray((boxes - self.offset * 2) * scale, np.float64)
+    def to_frame(self, boxes: Array) -> Array:
+        """N×4 corners in the input, as corners in the frame. They are not clipped."""
+        return np.asarray((boxes - self.offset * 2) * np.divide(self.frame_size * 2, self.content_size * 2))
 
 
-def letterbox(frame: "Frame", size: Size, fit: Fit) -> Prepared:
-    """Scale a frame to fit `size`, and pad the rest."""
+class Prepared(NamedTuple):
+    """A frame as a network takes it."""
+
+    image: Image
+    time: float
+    placement: Placement
+
+
+def letterbox(frame: Frame, size: Size, fit: Fit, window: Window | None = None) -> Prepared:
+    """Scale a frame, or a window of it, to fit `size`, and pad the rest."""
+    x1, y1, x2, y2 = window or (0, 0, *frame.size)
     width, height = size
     if fit != "stretch":
-        scale = min(size[0] / frame.size[0], size[1] / frame.size[1])
+        scale = min(size[0] / (x2 - x1), size[1] / (y2 - y1))
         # FFmpeg takes three times as long to scale to an odd width.
-        width = min(size[0], max(2, 2 * round(frame.size[0] * scale / 2)))
-        height = max(1, round(frame.size[1] * scale))
+        width = min(size[0], max(2, 2 * round((x2 - x1) * scale / 2)))
+        height = max(1, round((y2 - y1) * scale))
     left, top = ((size[0] - width) // 2, (size[1] - height) // 2) if fit == "centre" else (0, 0)
-    image = frame.bgr((width, height))
+    image = frame.bgr((width, height), window)
     if (width, height) != size:
         padded = np.full((size[1], size[0], 3), _PADDING, np.uint8)
         padded[top : top + height, left : left + width] = image
         image = padded
-    return Prepared(image, frame.time, frame.size, (width, height), (left, top))
+    # A window is described as the whole frame, most of it outside the image, so that boxes and features alike
+    # come back in the frame's own pixels.
+    across, down = width / (x2 - x1), height / (y2 - y1)
+    whole = round(frame.size[0] * across), round(frame.size[1] * down)
+    offset = left - round(x1 * across), top - round(y1 * down)
+    return Prepared(image, frame.time, Placement(frame.size, whole, offset))
 
 
 def size_for(frame_size: Size, pixels: int, stride: int) -> Size:

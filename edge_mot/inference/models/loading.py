@@ -1,16 +1,19 @@
 """From what the user typed after `--model` to an ONNX graph and its recipe."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
 
+from edge_mot.core.classes import MOTION_CLASSES
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.detectors.plausibility import check_scale
 from edge_mot.inference.graph.editing import Graph
 from edge_mot.inference.graph.precision import widen
 from edge_mot.inference.models.joint import stored_recipe
+from edge_mot.inference.models.plausibility import check_scale
 from edge_mot.inference.models.recipe import Recipe, built_in_recipe, built_in_recipes, read_recipe
 from edge_mot.inference.models.recognise import recognise
 
@@ -88,3 +91,19 @@ def _from_recipe(name: str, recipe_path: Path) -> Model:
     if recipe.layout != "joint" and not built_in_recipe(name):
         check_scale(Graph(proto), recipe, str(recipe_path))
     return Model(name, f"{recipe.layout} layout", recipe, proto, (recipe_path, path))
+
+
+def describe_model(model: str) -> tuple[Sequence[str], str]:
+    """What a model finds, and a text that changes with its recipe or weights. Nothing is downloaded."""
+    if model.lower() == "motion":
+        return MOTION_CLASSES, ""
+    path = built_in_recipe(model) or Path(model)
+    if path.suffix.lower() == ".toml" and (recipe := read_recipe(path)).sha256:
+        return recipe.classes, repr(recipe)
+    loaded = load_model(model)
+    return loaded.recipe.classes, f"{loaded.recipe!r} {digest(loaded.onnx)}"
+
+
+def digest(model: onnx.ModelProto) -> str:
+    """Of the graph rather than its file, since the weights may lie in another."""
+    return hashlib.sha256(model.SerializeToString()).hexdigest()

@@ -33,7 +33,7 @@ def add_image_input(graph: Graph, network_input: str, pixels: Pixels) -> None:
     image = graph.add("Cast", image, to=TensorProto.FLOAT)  # First, as TensorRT cannot transpose uint8.
     image = graph.add("Transpose", image, perm=[0, 3, 1, 2])
     if channels == 1 or pixels.colours == "grey":
-        image = graph.sum(graph.add("Mul", image, floats(_BRIGHTNESS).reshape(1, 3, 1, 1)), 1)
+        image = graph.reduce("ReduceSum", graph.add("Mul", image, floats(_BRIGHTNESS).reshape(1, 3, 1, 1)), 1)
         image = graph.add("Concat", *[graph.reshape(image, batch, 1, height, width)] * channels, axis=1)
     elif pixels.colours == "rgb":
         image = graph.add("Gather", image, ints(2, 1, 0), axis=1)

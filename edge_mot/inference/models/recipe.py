@@ -1,23 +1,15 @@
 """A recipe: where a model comes from, what it must be fed, and how to read its output."""
 
-import json
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Literal
 
-import tomli
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    FiniteFloat,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+import tomlkit
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError, field_validator, model_validator
 
 from edge_mot.core.classes import COCO, COCO_91
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import read_toml
 from edge_mot.inference.models.letterbox import LARGEST_SIDE, SMALLEST_SIDE, Fit
 
 Layout = Literal["yolox", "yolov5", "yolov8", "yolov10", "rows", "detr", "rtdetr", "joint"]
@@ -34,13 +26,10 @@ _SYNONYMS = {
     **dict.fromkeys(("yolov9", "yolo11"), "yolov8"),
     **dict.fromkeys(("rt-detr", "rtdetrv2", "dfine", "d-fine", "rfdetr", "rf-detr"), "rtdetr"),
 }
-_LARGEST_FILE = 1 << 20
 
 
-class Recipe(BaseModel):
+class Recipe(BaseModel, extra="forbid", frozen=True):
     """The keys of a recipe file. Preprocessing has no default: a wrong guess can spoil results in silence."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     file: str = Field(min_length=1)
     """The ONNX file: a path from the recipe's folder or, with `url`, a name in the model cache."""
@@ -91,7 +80,7 @@ class Recipe(BaseModel):
         """The recipe as a user would write it."""
         keys = self.model_dump(exclude_defaults=True)
         keys["classes"] = next((k for k, names in _CLASS_SETS.items() if names == self.classes), self.classes)
-        return "\n".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())
+        return tomlkit.dumps(keys).rstrip()
 
 
 def built_in_recipes() -> dict[str, Path]:
@@ -108,13 +97,7 @@ def built_in_recipe(name: str) -> Path | None:
 def read_recipe(path: Path) -> Recipe:
     """Read a recipe file, naming each key that is wrong."""
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise EdgeMotError(f"{path} is too large to be a recipe")
-        return Recipe.model_validate(tomli.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise EdgeMotError(f"cannot read the recipe {path}: {error.strerror}") from error
-    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise EdgeMotError(f"the recipe {path} is not TOML in UTF-8: {error}") from error
+        return Recipe.model_validate(read_toml(path))
     except ValidationError as error:
         faults = []
         for fault in error.errors():

@@ -1,6 +1,6 @@
 """Working out a bare ONNX file's recipe. Where that would be a guess, the user is asked to choose one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,12 @@ import onnx
 
 from edge_mot.core.classes import COCO, COCO_91
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.detectors import plausibility
+from edge_mot.core.types import Size
 from edge_mot.inference.graph import tables, tails
 from edge_mot.inference.graph.editing import Graph, attribute
 from edge_mot.inference.graph.probing import BoxForm
-from edge_mot.inference.models import anatomy
-from edge_mot.inference.models.letterbox import LARGEST_SIDE, SMALLEST_SIDE, Size
+from edge_mot.inference.models import anatomy, plausibility
+from edge_mot.inference.models.letterbox import LARGEST_SIDE, SMALLEST_SIDE
 from edge_mot.inference.models.pixels import IMAGENET
 from edge_mot.inference.models.recipe import Layout, Recipe
 
@@ -80,6 +80,7 @@ class _Evidence:
         self.graph = anatomy.at_size(model, self.size)
         self.operators = {node.op_type for node in self.graph.nodes()}
         self.names = self.graph.class_names()
+        self.scales_pixels = plausibility.scales_pixels(self.graph)
 
     def verdict(self) -> tuple[Recipe, str]:
         graph = self.graph
@@ -120,10 +121,10 @@ class _Evidence:
         width = self.graph.shape(logits)[2]
         if known := self._transformer("rtdetr", width):
             return known
-        if logits == "labels" and not self._normalises_itself():
+        if logits == "labels" and not self.scales_pixels:
             return _Reading("RF-DETR", "rtdetr", width, _DETR)
         softmax = _Reading("DETR or YOLOS", "detr", width - 1, _DETR)
-        if self._normalises_itself():
+        if self.scales_pixels:
             readings = [_Reading("RT-DETR, D-FINE or RF-DETR", "rtdetr", width, _RT_DETR)]
             readings += [_Reading(softmax.family, "detr", width - 1, _RT_DETR)] * (width > 1)
             raise _Unsettled(
@@ -143,7 +144,7 @@ class _Evidence:
         said = " ".join(self.graph.metadata.get(key, "") for key in ("description", "head")).lower()
         if "rtdetr" in said.replace("-", ""):
             return _Reading("Ultralytics' RT-DETR", layout, class_count, _RT_DETR)
-        if self._normalises_itself() or not (self.takes_sizes or self._picks_queries()):
+        if self.scales_pixels or not (self.takes_sizes or self._picks_queries()):
             return None
         if self._cuts_patches():
             return _Reading("RF-DETR", layout, class_count, _DETR)
@@ -153,9 +154,8 @@ class _Evidence:
 
     def _of_rows(self, count: int, class_count: int) -> _Reading:
         """The output's meaning is known, so only the pixels are in question."""
-        if (self.takes_sizes or not self._is_dense(count)) and (
-            known := self._transformer("rows", class_count)
-        ):
+        has_queries = self.takes_sizes or not self._is_dense(count)
+        if has_queries and (known := self._transformer("rows", class_count)):
             return known
         choosing = tails.selections(self.graph)
         ending = " with NMS" if any(map(tails.is_nms, choosing)) else " for DeepStream" * bool(choosing)
@@ -256,18 +256,15 @@ class _Evidence:
 
     def _takes_raw_pixels(self) -> bool | None:
         """None where the first layer does not tell."""
-        if self._normalises_itself() or (filters := anatomy.first_filters(self.graph)) is None:
+        if self.scales_pixels or (filters := anatomy.first_filters(self.graph)) is None:
             return None
         return bool(np.median(np.linalg.norm(filters, axis=1)) < _LONGEST_FILTER_FOR_RAW_PIXELS)
 
     def _takes_fractions(self) -> bool:
-        return not self._normalises_itself() and (self._by_ultralytics() or self._takes_raw_pixels() is False)
+        return not self.scales_pixels and (self._by_ultralytics() or self._takes_raw_pixels() is False)
 
     def _by_ultralytics(self) -> bool:
         return self.graph.metadata.get("author") == "Ultralytics"
-
-    def _normalises_itself(self) -> bool:
-        return plausibility.scales_pixels(self.graph)
 
     def _starts_with_focus(self) -> bool:
         layer = anatomy.first_convolution(self.graph, quantised=True)
@@ -298,9 +295,7 @@ class _Evidence:
 
 def _both_ranges(readings: list[_Reading]) -> list[_Reading]:
     return [
-        _Reading(
-            f"{r.family}, fed 0 to {255 // scale}", r.layout, r.class_count, r.feed | {"divide_by": scale}
-        )
+        replace(r, family=f"{r.family}, fed 0 to {255 // scale}", feed=r.feed | {"divide_by": scale})
         for r in readings
         for scale in (255, 1)
     ]

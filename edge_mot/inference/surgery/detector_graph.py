@@ -9,19 +9,15 @@ import onnx
 from onnx import TensorProto
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.types import Size
 from edge_mot.inference.graph.editing import Graph, ints
 from edge_mot.inference.models import anatomy
-from edge_mot.inference.models.letterbox import Size, check_size, size_for
+from edge_mot.inference.models.letterbox import check_size, size_for
 from edge_mot.inference.models.loading import Model
 from edge_mot.inference.models.pixels import Pixels, add_image_input
 from edge_mot.inference.models.recipe import Recipe
 from edge_mot.inference.surgery.heads import add_head
-from edge_mot.inference.surgery.layers import (
-    FeatureLayers,
-    add_feature_layers,
-    carry_trained_features,
-    strides_needed,
-)
+from edge_mot.inference.surgery.layers import FeatureLayers, add_feature_layers, carry_trained_features
 from edge_mot.inference.surgery.rewrites import fuse_focus, spell_out_product
 
 log = logging.getLogger(__name__)
@@ -84,16 +80,14 @@ def _at_best_size(model: Model, frame_size: Size, asked: Size | None, extras: Ex
     else:
         width, height = (math.ceil(side / recipe.stride) * recipe.stride for side in asked)
         size = width, height
-    if own is None:
-        graph = _operate(model, size, extras)
-    elif can_resize(model):
+    if own is None or not can_resize(model):
+        graph = _operate(model, own or size, extras)
+    else:
         try:
             graph = _operate(model, size, extras)
         except EdgeMotError as error:
             log.debug("%s cannot run at %dx%d: %s", model.name, *size, error)
             graph = _operate(model, own, extras)
-    else:
-        graph = _operate(model, own, extras)
     if asked is not None and graph.size != asked:
         reason = f"needs multiples of {recipe.stride}" if graph.size == size else "cannot be resized"
         log.warning("%s %s, so it runs at %dx%d, not %dx%d", model.name, reason, *graph.size, *asked)
@@ -116,8 +110,7 @@ def _operate(model: Model, size: Size, extras: Extras) -> DetectorGraph:
     layers = carry_trained_features(graph)
     if extras.features or extras.correlation:
         wanted = "correlation" if extras.correlation else "features"
-        if all(stride in levels for stride in strides_needed(layers, extras.correlation)):
-            add_feature_layers(graph, layers, levels, extras.correlation, extras.dense)
+        if add_feature_layers(graph, layers, levels, extras.correlation, extras.dense):
             description += f", with {wanted}"
         else:
             log.warning(

@@ -11,11 +11,11 @@ import numpy as np
 from onnx import TensorProto
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.types import Size
 from edge_mot.inference.graph import tables, tails
-from edge_mot.inference.graph.editing import Graph, Shape, floats
+from edge_mot.inference.graph.editing import Dims, Graph, floats
 from edge_mot.inference.graph.probing import BoxForm
 from edge_mot.inference.models import anatomy, joint
-from edge_mot.inference.models.letterbox import Size
 from edge_mot.inference.models.recipe import Recipe
 
 TOP_K = 2000
@@ -56,7 +56,7 @@ class _Candidates:
     embedding_size: int = 0
 
 
-def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str, Shape, bool]:
+def add_head(graph: Graph, recipe: Recipe, size: Size, chosen: str) -> tuple[str, Dims, bool]:
     """Add decoding and top-k. `chosen` is 1 for each class to look for, and 0 for the others.
 
     Returns the rows' name, their shape, and whether there may be candidates beyond them.
@@ -110,13 +110,8 @@ def _yolox(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
     count, width = _output_shape(graph, recipe, graph.outputs[0])
     if count != anatomy.cell_count(size, recipe.stride) or width < 6:
         raise _wrong_layout(graph, recipe)
-    cells = floats(
-        [
-            (column, row, stride)
-            for stride, columns, rows in anatomy.grids(size, recipe.stride)
-            for row, column in np.ndindex(rows, columns)
-        ]
-    )
+    grids = anatomy.grids(size, recipe.stride)
+    cells = floats([(x, y, stride) for stride, columns, rows in grids for y, x in np.ndindex(rows, columns)])
 
     def corners(best: str) -> str:
         offsets = _pick(graph, boxes, best, 0)
@@ -124,9 +119,8 @@ def _yolox(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
             graph.add("Gather", part.copy(), best, axis=0) for part in (cells[:, :2], cells[:, 2:])
         )
         centre = graph.add("Mul", graph.add("Add", graph.slice(offsets, 0, 2, 1), cell), stride)
-        return _corners(
-            graph, centre, graph.add("Mul", graph.add("Exp", graph.slice(offsets, 2, 4, 1)), stride)
-        )
+        sides = graph.add("Mul", graph.add("Exp", graph.slice(offsets, 2, 4, 1)), stride)
+        return _corners(graph, centre, sides)
 
     # Reading the last convolutions skips a sigmoid and two copies of every class of every cell.
     def joined(names: list[str], channels: int) -> str:
@@ -172,9 +166,8 @@ def _yolov8(graph: Graph, recipe: Recipe, size: Size) -> _Candidates:
     shape = _output_shape(graph, recipe, name)
     height, count = sorted(shape) if anatomy.pyramid_stride(size, shape[0]) else shape
     axis = int(shape == (height, count))
-    if height < 5 or (count < anatomy.cell_count(size) and not anatomy.pyramid_stride(size, count)):
-        raise _wrong_layout(graph, recipe)
-    if anatomy.yolox_levels(graph):
+    too_few = count < anatomy.cell_count(size) and not anatomy.pyramid_stride(size, count)
+    if height < 5 or too_few or anatomy.yolox_levels(graph):
         raise _wrong_layout(graph, recipe)
     columns = tables.columns_of(graph, name, axis)
     class_count = _class_count(recipe, columns.scores, height - 4)
@@ -217,7 +210,7 @@ def _gives_best_classes(graph: Graph, recipe: Recipe) -> bool:
 
 def _already_selected(
     graph: Graph, recipe: Recipe, size: Size, chosen: str, form: BoxForm
-) -> tuple[str, Shape, bool]:
+) -> tuple[str, Dims, bool]:
     """Rows of box, score and class, from a model whose own choice cannot be cut off."""
     if any(map(tails.is_nms, graph.nodes())):
         raise EdgeMotError("the boxes and scores that go into its NMS cannot be found: export it without NMS")

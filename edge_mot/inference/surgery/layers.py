@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from onnx import TensorProto
 
-from edge_mot.inference.detectors.readout import CORRELATION_STRIDES, LOOKS_STRIDE, RADIUS
-from edge_mot.inference.graph.editing import Graph, Shape, floats, ints
+from edge_mot.inference.graph.editing import Dims, Graph, floats, ints
 from edge_mot.inference.graph.precision import HALF_SAFE
 from edge_mot.inference.models import joint
+from edge_mot.inference.models.joint import CORRELATION_STRIDES, LOOKS_STRIDE, RADIUS
 
 LOOKS = "edge_mot/looks"
 """Output: H×W×C, the backbone's stride-4 features, averaged over cells of `LOOKS_STRIDE` pixels."""
@@ -29,7 +29,7 @@ _SHORTEST = 1e-3  # A blank picture's features all equal their mean, and what is
 class FeatureLayers:
     """What was added to a graph."""
 
-    outputs: dict[str, Shape] = field(default_factory=dict)
+    outputs: dict[str, Dims] = field(default_factory=dict)
     carried: dict[str, str] = field(default_factory=dict)
     """Each input that takes an output of the camera's last run, and that output."""
 
@@ -44,19 +44,18 @@ def carry_trained_features(graph: Graph) -> FeatureLayers:
     return layers
 
 
-def strides_needed(layers: FeatureLayers, correlation: bool) -> tuple[int, ...]:
-    """The backbone's levels that `add_feature_layers` would read."""
-    return _LOOKS_LEVEL, *(CORRELATION_STRIDES if correlation and not layers.carried else ())
-
-
 def add_feature_layers(
     graph: Graph, layers: FeatureLayers, levels: dict[int, str], correlation: bool, dense: bool
-) -> None:
+) -> bool:
     """Add the looks and, with `correlation`, the unit features; if `dense`, the volumes of every cell too.
 
     `levels` names the backbone's 1×C×H×W features by their stride. Features that were trained for
     correlation, which `layers` carries already, take their place. They stay in the engine, so are dense.
+    Returns False, and adds nothing, if a level that is needed is missing.
     """
+    needed = _LOOKS_LEVEL, *(CORRELATION_STRIDES if correlation and not layers.carried else ())
+    if not all(stride in levels for stride in needed):
+        return False
     _, channels, rows, columns = graph.shape(finest := levels[_LOOKS_LEVEL])
     pooled = graph.add("AveragePool", finest, kernel_shape=[2, 2], strides=[2, 2])
     layers.outputs[LOOKS] = shape = rows // 2, columns // 2, channels
@@ -74,16 +73,17 @@ def add_feature_layers(
         for output, query in ((SPATIAL[level], UNIT[level]), (TEMPORAL[level], PREVIOUS[level])):
             graph.add("Identity", add_correlation(graph, query, UNIT[level], unit_shape), output=output)
             layers.outputs[output] = *unit_shape[:2], (2 * RADIUS + 1) ** 2
+    return True
 
 
-def _carry(graph: Graph, layers: FeatureLayers, level: int, unit: str, shape: Shape) -> str:
+def _carry(graph: Graph, layers: FeatureLayers, level: int, unit: str, shape: Dims) -> str:
     """Keep a level's unit features for the camera's next run, and return the input that they become."""
     layers.outputs[UNIT[level]] = shape
     layers.carried[PREVIOUS[level]] = graph.add("Identity", unit, output=UNIT[level])
     return graph.add_input(PREVIOUS[level], TensorProto.FLOAT, shape)
 
 
-def add_correlation(graph: Graph, query: str, reference: str, shape: Shape) -> str:
+def add_correlation(graph: Graph, query: str, reference: str, shape: Dims) -> str:
     """Add volume[y, x, d] = query[y, x] · reference[(y, x) + d], for two H×W×C maps.
 
     For each vertical offset, a MatMul pairs every cell of a row with every cell of the other, and a Gather
@@ -102,7 +102,7 @@ def add_correlation(graph: Graph, query: str, reference: str, shape: Shape) -> s
     return graph.add("Concat", *near, axis=2)
 
 
-def _unit(graph: Graph, features: str, shape: Shape) -> str:
+def _unit(graph: Graph, features: str, shape: Dims) -> str:
     """Activations are mostly positive, so without centring every cell would resemble every other."""
     mean = graph.reshape(graph.add("GlobalAveragePool", features), 1, 1, -1)
     centred = graph.add("Sub", _channels_last(graph, features, shape), mean)
@@ -110,5 +110,5 @@ def _unit(graph: Graph, features: str, shape: Shape) -> str:
     return graph.add("Div", centred, graph.add("Max", length, floats([[[_SHORTEST]]])))
 
 
-def _channels_last(graph: Graph, features: str, shape: Shape) -> str:
+def _channels_last(graph: Graph, features: str, shape: Dims) -> str:
     return graph.reshape(graph.add("Transpose", features, perm=[0, 2, 3, 1]), *shape)

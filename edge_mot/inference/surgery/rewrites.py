@@ -50,7 +50,7 @@ def spell_out_product(graph: Graph, node: NodeProto) -> None:
     """
     matrix = graph.constant(node.input[1])
     rows = graph.reshape(node.input[0], -1, len(matrix), 1)
-    sums = graph.sum(graph.add("Mul", rows, matrix.reshape(1, len(matrix), -1)), 1)
+    sums = graph.reduce("ReduceSum", graph.add("Mul", rows, matrix.reshape(1, len(matrix), -1)), 1)
     graph.add("Reshape", sums, ints(*graph.shape(node.output[0])), output=node.output[0])
 
 
@@ -79,9 +79,8 @@ def _convolve_before_joining(graph: Graph, layer: NodeProto) -> None:
         return
     ends = np.cumsum([shape[1] for shape in shapes])
     total = ""
-    for part, weights in zip(
-        joined.input, np.split(graph.constant(layer.input[1]), ends[:-1], 1), strict=True
-    ):
+    shares = np.split(graph.constant(layer.input[1]), ends[:-1], 1)
+    for part, weights in zip(joined.input, shares, strict=True):
         bias = [] if total else layer.input[2:]
         resize = graph.producer(part, "Resize")
         if resize is not None and _repeats_pixels(graph, resize):

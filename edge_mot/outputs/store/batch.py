@@ -3,7 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from edge_mot.analytics.totals import Event, Sum
+from edge_mot.analytics.totals import Sum
+from edge_mot.core.event import Event
 
 BUCKET_SECONDS = 300
 """Totals are kept for each five minutes, which every time zone's offset is a multiple of."""
@@ -21,7 +22,7 @@ def bucket_of(time: float) -> int:
 
 @dataclass
 class Batch:
-    """It is written whole or not at all."""
+    """The events and sums that wait for one transaction, which is written whole or not at all."""
 
     events: list[EventRow] = field(default_factory=list)
     sums: defaultdict[tuple[int | None, str, str, str, str, str], Sum] = field(
@@ -42,13 +43,13 @@ class Batch:
     def is_full(self) -> bool:
         return len(self.sums) + len(self.tracked) >= MOST_SUMS
 
-    def add(self, device: str, camera: str, event: Event, time: float, *, sums_only: bool = False) -> None:
-        what = event.kind, event.name, event.direction, event.class_name
+    def add(self, device: str, event: Event, time: float, *, sums_only: bool = False) -> None:
+        camera, what = event.camera, (event.kind, event.name, event.direction, event.class_name)
         if not sums_only:
-            self.events.append((time, device, camera, *what, event.track_id, event.dwell))
+            self.events.append((time, device, camera, *what, int(event.track_id), event.dwell))
         self.sums[(None if self.is_full else bucket_of(time), camera, *what)] += Sum.of(event)
         if event.kind == "zone":
-            key = camera, event.name, event.class_name, event.track_id
+            key = camera, event.name, event.class_name, int(event.track_id)
             if event.direction == "in":
                 self.opened.append(key)
             elif key in self.opened:

@@ -14,7 +14,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from edge_mot.analytics.totals import Sum
-from edge_mot.config.site import Config
+from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.outputs.store.batch import BUCKET_SECONDS, bucket_of
 from edge_mot.outputs.store.state import STATE_FILE, check_format, explaining
@@ -45,7 +45,7 @@ class Row:
 
 
 def read_history(
-    config: Config,
+    config: Site,
     every: str = "hour",
     since: str | None = None,
     until: str | None = None,
@@ -61,11 +61,8 @@ def read_history(
     zone = ZoneInfo(config.timezone) if config.timezone else None
     step = _parse_step(every)
     end = now if until is None else min(now, _parse_time("--until", until, zone))
-    start = (
-        end - _DAY * (1 if isinstance(step, int) else 366)
-        if since is None
-        else _parse_time("--since", since, zone)
-    )
+    usual_days = 1 if isinstance(step, int) else 366
+    start = end - usual_days * _DAY if since is None else _parse_time("--since", since, zone)
     if start >= now:
         raise EdgeMotError(
             f"--since is in the future: it is now {_local(now, zone):%Y-%m-%dT%H:%M} at the site"

@@ -7,8 +7,8 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 
-from edge_mot.analytics import Event
-from edge_mot.analytics.shapes import Shape
+from edge_mot.config.shapes import Shape
+from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch, bucket_of
 from edge_mot.outputs.store.state import State
 
@@ -22,9 +22,10 @@ _PRUNED_AT_ONCE = 2000
 
 
 class Recorder:
-    """Takes events from any thread. `totals`, `last_event` and `safe_ids` tell only of what is on the disk.
+    """The writer of events, which any thread may give it.
 
-    While the disk refuses, up to `most_waiting` events wait in memory. Later ones add to the totals only.
+    `totals`, `last_event` and `safe_ids` tell only of what is on the disk. While the disk refuses, up to
+    `most_waiting` events wait in memory. Later ones add to the totals only.
     """
 
     def __init__(self, state: State, retention_days: float, most_waiting: int = MOST_WAITING) -> None:
@@ -55,7 +56,7 @@ class Recorder:
             self._note_id(camera, last_id)
             for event in events:
                 full = self.waiting >= self._most_waiting
-                self._pending.add(device, camera, event, time.time(), sums_only=full)
+                self._pending.add(device, event, time.time(), sums_only=full)
                 self.dropped += full
                 self.waiting += not full
 
@@ -111,13 +112,8 @@ class Recorder:
         prune = True
         while not self._closing.wait(_BATCH_SECONDS):
             pending, idle = self._pending, time.monotonic() - flushed
-            if (
-                pending.sums
-                or pending.next_ids
-                or pending.retained
-                or self.error
-                or idle > (2 if pending.sent else _IDLE_SECONDS)
-            ):
+            is_urgent = pending.sums or pending.next_ids or pending.retained or self.error
+            if is_urgent or idle > (2 if pending.sent else _IDLE_SECONDS):
                 self.flush()
                 flushed, prune = time.monotonic(), True
             if prune:

@@ -12,8 +12,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from edge_mot.analytics.totals import Sum, Totals, Visit
+from edge_mot.analytics.totals import Sum, Totals
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch
 
 STATE_FORMAT = 1
@@ -105,11 +106,11 @@ class State:
             totals[row[0]].sums[row[1:5]] = Sum(*row[5:])
         return totals
 
-    def visits(self) -> dict[str, list[Visit]]:
-        """They have no age: nothing says how long the daemon was down, since the clock may be wrong."""
-        visits: dict[str, list[Visit]] = {}
+    def visits(self) -> dict[str, list[Event]]:
+        """Each camera's entries that have had no exit. They have no time, since the clock may be wrong."""
+        visits: dict[str, list[Event]] = {}
         for camera, zone, class_name, track_id in self._rows("SELECT * FROM visits"):
-            visits.setdefault(camera, []).append(Visit(zone, class_name, track_id, None))
+            visits.setdefault(camera, []).append(Event(camera, 0, "zone", zone, "in", class_name, track_id))
         return visits
 
     def retained(self) -> list[str]:

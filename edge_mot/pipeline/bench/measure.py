@@ -1,6 +1,5 @@
 """One timed run of some number of cameras."""
 
-import dataclasses
 import time
 from array import array
 from collections import defaultdict
@@ -10,15 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 
+from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.pipeline import Camera, LiveLoop, Result
+from edge_mot.pipeline.result import Result
+from edge_mot.pipeline.schedules.live import LiveLoop
+from edge_mot.video.opening import Location
 
 _START_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
 class Spread:
-    """Milliseconds."""
+    """How some times are spread, in milliseconds."""
 
     p50: float
     p99: float
@@ -32,7 +34,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Run:
-    """Counts are over all cameras. Latency and stages are over the frames that were answered."""
+    """One run's figures. Counts are over all cameras, and times over the frames that were answered."""
 
     cameras: int
     seconds: float
@@ -85,13 +87,13 @@ class _Log:
         self.detected += result.detections is not None
 
 
-def measure(loop: LiveLoop, camera: Camera, count: int, seconds: float) -> Run:
-    """Run `count` copies of a camera. The clock starts when each has had its first detections."""
+def measure(loop: LiveLoop, site: Site, source: Location, count: int, seconds: float) -> Run:
+    """Run `count` copies of a site's camera. The clock starts when each has had its first detections."""
     logs = {f"camera {number + 1}": _Log() for number in range(count)}
     process = psutil.Process()
     try:
         for name, log in logs.items():
-            loop.add(dataclasses.replace(camera, name=name, on_result=log.add, repeat=True))
+            loop.add(site, site.camera[0].model_copy(update={"name": name}), source, log.add, repeat=True)
         _wait_for_start(loop, logs)
         start, used, memory = time.monotonic(), time.process_time(), 0
         for log in logs.values():

@@ -1,6 +1,5 @@
 """One camera of the live loop, as a generator."""
 
-import dataclasses
 import threading
 from collections import deque
 from collections.abc import Generator
@@ -12,20 +11,25 @@ _POLL_SECONDS = 0.1
 
 
 class Follower:
-    """Hands results to another thread. If that falls `backlog` results behind, the oldest are dropped."""
+    """A hand-over of results to another thread. If that falls `backlog` behind, the oldest are dropped."""
 
     def __init__(self, backlog: int) -> None:
-        self._results: deque[Result] = deque(maxlen=backlog)
+        self._backlog = backlog
+        self._results: deque[Result] = deque()
         self._change = threading.Condition()
 
     def put(self, result: Result) -> None:
         with self._change:
             self._results.append(result)
+            if len(self._results) > self._backlog:  # Its events must not go with it.
+                lost, kept = self._results.popleft(), self._results[0]
+                kept.events, kept.ended = lost.events + kept.events, [*lost.ended, *kept.ended]
+                kept.dropped += lost.dropped + 1
             self._change.notify()
 
     def results(self, loop: LiveLoop) -> Generator[Result, None, None]:
-        """Until the loop has finished or failed. `dropped` counts what the caller was too slow for, too."""
-        last_index, finished = -1, False
+        """Until the loop has finished or failed."""
+        finished = False
         while self._results or not finished:
             with self._change:
                 self._change.wait_for(lambda: self._results, _POLL_SECONDS)
@@ -34,5 +38,4 @@ class Follower:
                 finished = loop.wait(0)
                 continue
             loop.check()
-            yield dataclasses.replace(result, dropped=result.index - last_index - 1)
-            last_index = result.index
+            yield result

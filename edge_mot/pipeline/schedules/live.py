@@ -1,64 +1,78 @@
 """The fixed-latency loop: any number of cameras, and one thread that owns the engines."""
 
-import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from edge_mot.config import CameraConfig, DetectorConfig, Site
+from edge_mot.core.closing import Closing
 from edge_mot.core.detections import Detections
-from edge_mot.core.errors import EdgeMotError
-from edge_mot.pipeline.camera import FrameStep
-from edge_mot.pipeline.camera_detector import CameraDetector, Detector
-from edge_mot.pipeline.models import Models
-from edge_mot.pipeline.priority import give_way
-from edge_mot.pipeline.schedules.deadline import Lane
-from edge_mot.pipeline.schedules.live_camera import Camera, CameraStatus, RunningCamera
-from edge_mot.pipeline.schedules.sharing import Clock, Schedule, Seat
-from edge_mot.tracking import Tracker
-from edge_mot.video import Frame
+from edge_mot.core.detector import Detector
+from edge_mot.core.errors import EdgeMotError, say
+from edge_mot.core.frame import Frame
+from edge_mot.core.machine import give_way
+from edge_mot.core.types import Size
+from edge_mot.cues import CueChoice
+from edge_mot.pipeline.assembly import Analysis, build_camera
+from edge_mot.pipeline.camera import Camera
+from edge_mot.pipeline.models import Models, open_models
+from edge_mot.pipeline.result import Result
+from edge_mot.pipeline.schedules.live_camera import CameraStatus, LiveCamera
+from edge_mot.pipeline.schedules.sharing import Clock, DetectorQueue
+from edge_mot.video import CameraOptions, Source
+from edge_mot.video.feed import Feed
+from edge_mot.video.opening import Location
 
 _PATIENCE_SECONDS = 1.0
 
 
-def to_stderr(message: str) -> None:
-    print(message, file=sys.stderr)
+class LiveLoop(Closing):
+    """The loop that serves up to `cameras` from one detector. It starts to load that, as `open_models` does.
 
-
-class LiveLoop:
-    """Starts loading `models` at once. Add cameras when it is ready; any thread may call any method."""
+    Any thread may call any method.
+    """
 
     def __init__(
-        self, models: Models, *, report: Callable[[str], None] = to_stderr, clock: Clock | None = None
+        self,
+        config: DetectorConfig,
+        detector: Detector | None = None,
+        frame_size: Size = (1280, 720),
+        *,
+        cameras: int = 1,
+        report: Callable[[str], None] = say,
     ) -> None:
-        self.class_names: Sequence[str] = ()
-        self.description = ""
-        self._models = models
+        self.description, self.class_names = "", tuple[str, ...]()
+        self.cameras: dict[str, LiveCamera] = {}
+        self._numbers: list[str | None] = [None] * cameras
+        """The camera that has each of the detector's numbers."""
         self._report = report
-        self._clock = clock or Clock()
-        self._schedule = Schedule(self._clock)
-        self._engines: tuple[Detector, Any] | None = None
-        self._cameras: dict[str, tuple[int, RunningCamera]] = {}
+        self._clock = Clock()
+        self._queue = DetectorQueue(self._clock)
+        self._models: Models | None = None
         self._news = threading.Condition()
         self._failure: BaseException | None = None
         self._closed = False
-        self._worker = threading.Thread(target=self._work, name="edge-mot engine", daemon=True)
+        arguments = config, detector, frame_size
+        self._worker = threading.Thread(
+            target=self._work, args=arguments, name="edge-mot engine", daemon=True
+        )
         self._worker.start()
 
     @property
     def busy_seconds(self) -> float:
         """How long the detection under way has taken, or 0. It grows only if the engine is stuck."""
-        return self._schedule.busy_seconds
+        return self._queue.busy_seconds
 
     def wait_ready(self, timeout: float | None = None) -> bool:
         """Whether the models are loaded."""
-        return self._wait_for(lambda: self._engines is not None, timeout)
+        return self._wait_for(lambda: self._models is not None, timeout)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether there are cameras, and all are files that have played to their end."""
         return self._wait_for(
-            lambda: bool(self._cameras) and all(camera.finished for camera in self.status().values()), timeout
+            lambda: bool(self.cameras) and all(camera.finished for camera in self.status().values()), timeout
         )
 
     def check(self) -> None:
@@ -66,57 +80,68 @@ class LiveLoop:
         if self._failure is not None:
             raise self._failure
 
-    def add(self, camera: Camera) -> None:
-        """Start a camera, whether or not it can be reached."""
+    def add(
+        self,
+        site: Site,
+        config: CameraConfig,
+        source: Location | Source,
+        on_result: Callable[[Result], None],
+        *,
+        analysis: Analysis | None = None,
+        first_id: int = 1,
+        repeat: bool = False,
+    ) -> LiveCamera:
+        """Start a camera, whether or not it can be reached. `repeat` plays a file over and over.
+
+        `on_result` is called on the camera's own thread, and its time delays the camera's next frame.
+        """
         self.wait_ready()
-        assert self._engines is not None
-        detector, reid = self._engines
+        assert self._models is not None
+        name, (detector, cues) = config.name, self._models
+
+        def build(fps: float) -> Camera:
+            keys: dict[str, Any] = {"number": number, "first_id": first_id, "analysis": analysis}
+            camera = build_camera(site, config, detector.class_names, cues, fps, **keys)
+            camera.tracker.load_cues()  # Now, since two threads will use them.
+            return camera
+
+        feed = Feed(
+            source, config.fps, CameraOptions.of(config), repeat, lambda line: self._report(f"{name}: {line}")
+        )
         with self._news:
-            if camera.name in self._cameras:
-                raise EdgeMotError(f"there is already a camera named {camera.name!r}")
-            free = set(range(self._models.cameras)) - {slot for slot, _ in self._cameras.values()}
-            if not free:
-                raise EdgeMotError(f"the detector was loaded for {self._models.cameras} cameras at most")
-            camera_detector = CameraDetector(detector, camera.classes, camera.region, min(free))
-
-            def make_lane(tracker: Tracker) -> Lane:
-                step = FrameStep(camera.name, tracker, self.class_names, self._models.cues, reid)
-                return Lane(self._schedule, step, camera_detector, camera.detect_every)
-
-            running = RunningCamera(camera, self._clock, make_lane, self._report, self._ended)
-            self._cameras[camera.name] = min(free), running
-            running.start()
+            if name in self.cameras:
+                raise EdgeMotError(f"there is already a camera named {name!r}")
+            if None not in self._numbers:
+                raise EdgeMotError(f"the detector was loaded for {len(self._numbers)} cameras at most")
+            self._numbers[number := self._numbers.index(None)] = name
+            self.cameras[name] = LiveCamera(name, feed, self._queue, build, on_result, self._ended)
+            return self.cameras[name]
 
     def remove(self, name: str) -> None:
         """Stop a camera. No callback of its begins after this returns."""
         with self._news:
-            _, camera = self._cameras.pop(name)
+            camera, self._numbers[self._numbers.index(name)] = self.cameras.pop(name), None
         camera.stop()
         camera.join(self._clock.now() + _PATIENCE_SECONDS)
+        camera.latest = None
 
     def status(self) -> dict[str, CameraStatus]:
         with self._news:
-            return {name: camera.status() for name, (_, camera) in self._cameras.items()}
+            return {name: camera.status() for name, camera in self.cameras.items()}
 
     def close(self) -> None:
         """Stop everything, within about a second. What is stuck frees itself when it comes unstuck."""
         until = self._clock.now() + _PATIENCE_SECONDS
         with self._news:
-            cameras = [camera for _, camera in self._cameras.values()]
+            cameras = list(self.cameras.values())
         for camera in cameras:
             camera.stop()
-        with self._schedule.change:
+        with self._queue.change:
             self._closed = True
-            self._schedule.change.notify_all()
+            self._queue.change.notify_all()
         for camera in cameras:
             camera.join(until)
         self._worker.join(until - self._clock.now())
-
-    def __enter__(self) -> "LiveLoop":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _wait_for(self, condition: Callable[[], bool], timeout: float | None) -> bool:
         with self._news:
@@ -129,40 +154,37 @@ class LiveLoop:
             self._failure = self._failure or failure
             self._news.notify_all()
 
-    def _work(self) -> None:
+    def _work(self, config: DetectorConfig, detector: Detector | None, frame_size: Size) -> None:
         try:
             # First, as OpenCV's threads keep the priority of the one that starts them, and flow needs them.
-            _rehearse(FrameStep("", Tracker(), (), self._models.cues))
+            _rehearse(build_camera(Site(), CameraConfig(name="spare"), (), CueChoice(config.cues), 30))
             give_way()
-            with self._models.opened(live=True) as (detector, reid):
-                self.class_names, self.description = detector.class_names, detector.description
+            with open_models(config, detector, frame_size, cameras=len(self._numbers), live=True) as models:
                 with self._news:
-                    self._engines = detector, reid
+                    self._models, self.description = models, models.detector.description
+                    self.class_names = models.detector.class_names
                     self._news.notify_all()
-                self._serve()
+                while job := self._next_job():
+                    self._queue.finish(job[0].detect(models.detector, job[1]))
+                    del job  # Or an idle worker would keep a removed camera's pictures.
         except BaseException as error:
             self._ended(error)
 
-    def _serve(self) -> None:
-        while job := self._next_job():
-            self._schedule.finish(job[0].detect(job[1]))
-            del job  # Or an idle worker would keep a removed camera's pictures.
-
-    def _next_job(self) -> tuple[Seat, Frame] | None:
-        with self._schedule.change:
+    def _next_job(self) -> tuple[Camera, Frame] | None:
+        with self._queue.change:
             while not self._closed:
-                if job := self._schedule.take():
+                if job := self._queue.take():
                     return job
-                self._schedule.change.wait()
+                self._queue.change.wait()
         return None
 
 
-def _rehearse(step: FrameStep) -> None:
-    """Take a made-up object through a spare step, so that no camera pays for a library's first call."""
+def _rehearse(camera: Camera) -> None:
+    """Take a made-up object through a spare camera, so that no real one pays for a library's first call."""
     image = np.random.default_rng(0).integers(0, 255, (240, 320, 3), np.uint8)
     frames = [Frame.from_image(np.roll(image, index, axis=1), index, index / 30) for index in range(4)]
     found = Detections(np.array([[100.0, 60, 160, 200, 0.9, 0]]))
-    step(frames[0], step.describe(frames[0], found))
-    step(frames[1], step.describe(frames[1], found))
-    step(frames[2], None)
-    step(frames[3], step.describe(frames[2], found), frames[2])
+    camera.track(frames[0], camera.describe(frames[0], found))
+    camera.track(frames[1], camera.describe(frames[1], found))
+    camera.track(frames[2], None)
+    camera.track(frames[3], camera.describe(frames[2], found), frames[2])

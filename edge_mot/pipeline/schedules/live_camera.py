@@ -1,48 +1,22 @@
-"""A camera in the live loop: what is asked of it, how it is doing, and the thread that answers it."""
+"""A camera in the live loop: the threads that read and answer it, and how it is doing."""
 
 import dataclasses
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from edge_mot.core.frame import Size
-from edge_mot.pipeline.region import EVERYWHERE, Region
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Size
+from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
-from edge_mot.pipeline.schedules.deadline import Lane
-from edge_mot.pipeline.schedules.sharing import Clock
-from edge_mot.tracking import Tracker
-from edge_mot.video import Source
-from edge_mot.video.feed import Arrival, Feed
+from edge_mot.pipeline.schedules.deadline import Deadline
+from edge_mot.pipeline.schedules.sharing import DetectorQueue
+from edge_mot.video.feed import Feed
 from edge_mot.video.health import PictureHealth
-from edge_mot.video.opening import Location
-from edge_mot.video.options import NO_OPTIONS, CameraOptions
 
 
-@dataclass(frozen=True)
-class Camera:
-    """A source, and how to track it."""
-
-    name: str
-    source: Location | Source = field(repr=False)
-    """An open source is used for the first connection, and closed by the loop."""
-    on_result: Callable[[Result], None]
-    """Called on the camera's own thread. Its time delays the camera's next frame."""
-    tracker: Callable[[float, Size], Tracker] = Tracker
-    """Called once, with the rate and the size of the first connection."""
-    budget: float | None = None
-    """Seconds from decoding to the answer. The default is one frame period."""
-    classes: Sequence[int] | None = None
-    region: Region = EVERYWHERE
-    detect_every: int = 1
-    fps: float | None = None
-    """In place of the source's own timing."""
-    repeat: bool = False
-    """Play a file over and over."""
-    options: CameraOptions = NO_OPTIONS
-    """How to open the source. One that is already open keeps its own."""
-
-
-@dataclass(frozen=True)
+@dataclass
 class CameraStatus:
     """A camera at one moment. No text in it holds a password."""
 
@@ -76,38 +50,32 @@ class CameraStatus:
     """Why it is decoded in software, on a machine that has a hardware decoder."""
 
 
-class RunningCamera:
-    """Two threads: a feed that decodes, and one that answers the newest frame."""
+class LiveCamera:
+    """Two threads: a feed that decodes, and one that answers the newest frame and calls `on_result`.
+
+    `build` is called once, with the rate of the first connection.
+    """
 
     def __init__(
         self,
-        camera: Camera,
-        clock: Clock,
-        make_lane: Callable[[Tracker], Lane],
-        report: Callable[[str], None],
-        ended: Callable[[BaseException | None], None],
+        name: str,
+        feed: Feed,
+        queue: DetectorQueue,
+        build: Callable[[float], Camera],
+        on_result: Callable[[Result], None],
+        on_end: Callable[[BaseException | None], None],
     ) -> None:
-        self._camera = camera
-        self._clock = clock
-        self._make_lane = make_lane
-        self._ended = ended
-        self._lane: Lane | None = None
+        self.latest: Result | None = None
+        self.latencies: deque[float] = deque(maxlen=300)
+        self.dropped_rows = 0
+        self._feed, self._queue, self._build = feed, queue, build
+        self._on_result, self._on_end = on_result, on_end
+        self._deadline: Deadline | None = None
         self._health = PictureHealth()
         self._answered_at: float | None = None
-        self._feed = Feed(
-            camera.source,
-            fps=camera.fps,
-            repeat=camera.repeat,
-            options=camera.options,
-            now=clock.now,
-            on_open=self._get_ready,
-            report=lambda line: report(f"{camera.name}: {line}"),
-        )
-        self._status = CameraStatus(camera.name, self._feed.name)
-        self._thread = threading.Thread(target=self._run, name=f"edge-mot {camera.name}", daemon=True)
-
-    def start(self) -> None:
-        self._feed.start()
+        self._status = CameraStatus(name, feed.name)
+        self._thread = threading.Thread(target=self._run, name=f"edge-mot {name}", daemon=True)
+        feed.start(self._get_ready)
         self._thread.start()
 
     def status(self) -> CameraStatus:
@@ -120,7 +88,7 @@ class RunningCamera:
             error=feed.error,
             reconnects=feed.reconnects,
             damaged=feed.damaged,
-            idle_seconds=None if answered_at is None else self._clock.now() - answered_at,
+            idle_seconds=None if answered_at is None else self._queue.clock.now() - answered_at,
             frozen=feed.connected and self._health.frozen,
             black=feed.connected and self._health.black,
         )
@@ -131,47 +99,38 @@ class RunningCamera:
     def join(self, until: float) -> None:
         """Wait for the last callback. A stalled feed is left to end by itself, at its time-out."""
         if self._thread is not threading.current_thread():
-            self._thread.join(until - self._clock.now())
-        self._feed.join(min(0.2, until - self._clock.now()))
+            self._thread.join(until - self._queue.clock.now())
+        self._feed.join(min(0.2, until - self._queue.clock.now()))
 
-    def _get_ready(self, source: Source) -> None:
-        if self._lane is None:
-            self._lane = self._make_lane(self._camera.tracker(source.fps, source.size))
+    def _get_ready(self, fps: float) -> None:
+        self._deadline = self._deadline or Deadline(self._queue, self._build(fps))
 
     def _run(self) -> None:
         failure = None
         try:
-            while arrival := self._feed.take():
-                self._answer(arrival)
-            self._status = dataclasses.replace(self._status, finished=True)
+            while frame := self._feed.take():
+                self._answer(frame)
         except BaseException as error:
             failure = error
         self._feed.stop()
-        if self._lane is not None:
-            self._lane.close()
-        self._lane = None  # Its pictures are freed now, not when cycles are next collected.
-        self._ended(failure)
+        if self._deadline is not None:
+            self._queue.withdraw(self._deadline.camera)
+            self.dropped_rows = self._deadline.camera.tracker.dropped_rows
+        self._status.finished = failure is None
+        self._deadline = None  # Its pictures are freed now, not when cycles are next collected.
+        self._on_end(failure)
 
-    def _answer(self, arrival: Arrival) -> None:
-        assert self._lane is not None
-        frame, period = arrival.frame, 1 / arrival.fps
-        result = self._lane.answer(frame, arrival.decoded_at, self._camera.budget or period, period)
-        result.costs["decode"] = arrival.decode_seconds
-        if self._health.frozen:
-            result = dataclasses.replace(result, frozen=True)
-        before, self._answered_at = self._status, self._clock.now()
-        self._status = dataclasses.replace(
-            before,
-            size=frame.size,
-            fps=arrival.fps,
-            budget=result.budget,
-            frames=before.frames + 1,
-            missed=before.missed + result.missed,
-            dropped=before.dropped + result.dropped,
-            shed=before.shed + result.shed,
-            detected=before.detected + (result.detections is not None),
-            detection_age=result.detection_age,
-        )
+    def _answer(self, frame: Frame) -> None:
+        assert self._deadline is not None
+        result = self._deadline.answer(frame, 1 / self._feed.fps)
+        result.costs["decode"], result.frozen = frame.decode_seconds, self._health.frozen
+        status, self._answered_at = self._status, self._queue.clock.now()
+        status.size, status.fps, status.budget = frame.size, self._feed.fps, result.budget
+        status.frames, status.dropped = status.frames + 1, status.dropped + result.dropped
+        status.missed, status.shed = status.missed + result.missed, status.shed + result.shed
+        status.detected, status.detection_age = status.detected + result.detected, result.detection_age
         if not self._feed.stopped:
-            self._camera.on_result(result)
+            self._on_result(self._deadline.camera.analyse(result))
+            self.latest = result
+            self.latencies.append(result.latency or 0.0)
         self._health.watch(frame)

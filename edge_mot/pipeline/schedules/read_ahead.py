@@ -14,7 +14,7 @@ _PATIENCE_SECONDS = 1.0
 class ReadAhead(Generic[Item]):
     """An iterator that stays up to `depth` items ahead. An error arrives after the items before it."""
 
-    def __init__(self, items: Iterable[Item], depth: int = 2) -> None:
+    def __init__(self, items: Iterable[Item], depth: int) -> None:
         self._queue: queue.Queue[Item | BaseException] = queue.Queue(depth)
         self._stopped = False
         # A daemon thread, so that a camera which has stalled cannot keep the program from ending.
@@ -25,9 +25,6 @@ class ReadAhead(Generic[Item]):
     def ready(self) -> bool:
         """Whether `next` would return at once."""
         return not self._queue.empty()
-
-    def __iter__(self) -> "ReadAhead[Item]":
-        return self
 
     def __next__(self) -> Item:
         if self._stopped:

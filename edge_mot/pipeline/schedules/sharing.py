@@ -4,12 +4,12 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from edge_mot.core.detections import Detections
-from edge_mot.pipeline.camera_detector import CameraDetector
-from edge_mot.video import Frame
+from edge_mot.core.frame import Frame
+from edge_mot.pipeline.camera import Camera
 
 
 class Clock:
@@ -24,7 +24,7 @@ class Clock:
 
 
 class Recent:
-    """How long something has taken lately."""
+    """The times that something has taken lately."""
 
     def __init__(self) -> None:
         self._seconds: deque[float] = deque(maxlen=20)
@@ -47,36 +47,22 @@ class Found:
     seconds: float
 
 
-@dataclass(eq=False)
-class Seat:
-    """A camera's place at the detector. It holds one frame and one result: newer ones replace them."""
+class DetectorQueue:
+    """The cameras that wait for one detector. It takes the newest frame of the one served longest ago.
 
-    detector: CameraDetector
-    describe: Callable[[Frame, Detections], Detections]
-    stride: int = 1
-    offered: Frame | None = None
-    found: Found | None = None
-    next_index: int = 0
-    turn: int = 0
-    """When it was last served, in detections since the start."""
-
-    def detect(self, frame: Frame) -> Detections:
-        self.detector.submit(self.detector.prepare(frame))
-        return self.describe(frame, self.detector.collect(frame))
-
-
-class Schedule:
-    """Shares one detector. Whenever it is free, it takes the newest frame of the camera served longest ago.
-
-    Cameras call `offer` and `collect`, and the detector's owner calls `take` and `finish`, on any threads.
+    A camera has at most one frame and one result here: newer ones replace them. Cameras call `offer` and
+    `collect`, and the detector's owner calls `take` and `finish`, on any threads.
     """
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.change = threading.Condition()
         self.detector_times = Recent()
-        self._waiting: list[Seat] = []
-        self._running: tuple[Seat, Frame, float] | None = None
+        self._offered: dict[Camera, Frame] = {}
+        self._found: WeakKeyDictionary[Camera, Found] = WeakKeyDictionary()
+        self._served: WeakKeyDictionary[Camera, tuple[int, int]] = WeakKeyDictionary()
+        """Each camera's last turn, and the index of the first frame that may have the next."""
+        self._running: tuple[Camera, Frame, float] | None = None
         self._turn = 0
 
     @property
@@ -84,59 +70,53 @@ class Schedule:
         running = self._running
         return 0.0 if running is None else self.clock.now() - running[2]
 
-    def offer(self, seat: Seat, frame: Frame) -> None:
+    def offer(self, camera: Camera, frame: Frame) -> None:
         with self.change:
-            if frame.index < seat.next_index:
-                return
-            if seat.offered is None:
-                self._waiting.append(seat)
-                self._waiting.sort(key=lambda other: other.turn)
-            seat.offered = frame
-            self.change.notify_all()
+            if frame.index >= self._served.setdefault(camera, (0, 0))[1]:
+                self._offered[camera] = frame
+                self.change.notify_all()
 
-    def withdraw(self, seat: Seat) -> None:
+    def withdraw(self, camera: Camera) -> None:
         with self.change:
-            if seat.offered is not None:
-                self._waiting.remove(seat)
-            seat.offered = None
+            self._offered.pop(camera, None)
 
-    def collect(self, seat: Seat, until: float) -> Found | None:
-        """The seat's newest detections, after waiting for any that should be done by `until`."""
+    def collect(self, camera: Camera, until: float) -> Found | None:
+        """The camera's newest detections, after waiting for any that should be done by `until`."""
         with self.change:
-            while self.clock.now() < until and self._expected(seat) <= until:
+            while self.clock.now() < until and self._expected(camera) <= until:
                 self.clock.wait(self.change, until)
-            found, seat.found = seat.found, None
-            return found
+            return self._found.pop(camera, None)
 
-    def take(self) -> tuple[Seat, Frame] | None:
+    def take(self) -> tuple[Camera, Frame] | None:
         """Start the next detection, if a frame is waiting."""
         with self.change:
-            if not self._waiting:
+            if not self._offered:
                 return None
-            seat = self._waiting.pop(0)
-            frame, seat.offered = seat.offered, None
-            assert frame is not None
+            frame = self._offered.pop(camera := self._in_order()[0])
             self._turn += 1
-            seat.turn, seat.next_index = self._turn, frame.index + seat.stride
-            self._running = seat, frame, self.clock.now()
-            return seat, frame
+            self._served[camera] = self._turn, frame.index + camera.config.detect_every
+            self._running = camera, frame, self.clock.now()
+            return camera, frame
 
     def finish(self, detections: Detections) -> None:
         with self.change:
             assert self._running is not None
-            (seat, frame, started), self._running = self._running, None
-            seat.found = Found(frame, detections, self.clock.now() - started)
-            self.detector_times.add(seat.found.seconds)
+            (camera, frame, started), self._running = self._running, None
+            self._found[camera] = found = Found(frame, detections, self.clock.now() - started)
+            self.detector_times.add(found.seconds)
             self.change.notify_all()
 
-    def _expected(self, seat: Seat) -> float:
-        """When the seat's next detections should be done: never, if the detector is overdue or untried."""
+    def _in_order(self) -> list[Camera]:
+        return sorted(self._offered, key=lambda camera: self._served[camera][0])
+
+    def _expected(self, camera: Camera) -> float:
+        """When the camera's next detections should be done: never, if the detector is overdue or untried."""
         usual, free_at = self.detector_times.share(0.9, unknown=math.inf), self.clock.now()
         if self._running is not None:
             owner, _, started = self._running
             if self.clock.now() > started + 1.5 * usual:
                 return math.inf
             free_at = max(free_at, started + usual)
-            if owner is seat:
+            if owner is camera:
                 return free_at
-        return math.inf if seat.offered is None else free_at + usual * (1 + self._waiting.index(seat))
+        return free_at + usual * (1 + self._in_order().index(camera)) if camera in self._offered else math.inf

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from edge_mot.core.classes import class_indices, plain
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.engines.cache import write_atomically
+from edge_mot.core.files import write_atomically
 from edge_mot.offline.sequences import TRUTH_FILE, find_sequences
 from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, read_tracks
 from edge_mot.training.labels.origin import ORIGIN_FILE, read_origin, video_name
 from edge_mot.video import open_source
 from edge_mot.video.images import IMAGE_SUFFIXES
 
+LEAST_FRAMES = 50
+"""The fewest that a network can be trained on."""
 NAMES_FILE = Path("gt", "labels.txt")
 """A class's name on each line; the first is class 1."""
 
@@ -45,6 +47,8 @@ class Clip:
 
 @dataclass(frozen=True)
 class Labels:
+    """A set of labelled clips, and the names of their classes."""
+
     clips: list[Clip]
     class_names: tuple[str, ...]
     model_labelled: bool

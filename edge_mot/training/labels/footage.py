@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import write_atomically
+from edge_mot.core.types import Size
 from edge_mot.formats.sequence import INFO_FILE, SequenceInfo, format_sequence_info
-from edge_mot.inference.engines.cache import write_atomically
-from edge_mot.inference.models.letterbox import Size
-from edge_mot.training.labels.clips import count_frames
+from edge_mot.training.labels.clips import LEAST_FRAMES, count_frames
 from edge_mot.training.labels.origin import Origin, video_name, write_origin
-from edge_mot.training.network.dataset import LEAST_FRAMES
 from edge_mot.video import open_source
 
 _CLIP_SECONDS = 5.0
@@ -25,6 +24,8 @@ _SUFFIX = ".jpg"
 
 @dataclass(frozen=True)
 class Video:
+    """A recording to learn from, with its frames counted."""
+
     path: Path
     name: str
     size: Size

@@ -17,7 +17,7 @@ from edge_mot.training.labels.teachers import Rows
 
 @dataclass(frozen=True)
 class Guide:
-    """In the video's own frame numbers, and the student's class numbers."""
+    """A person's labels, in the video's own frame numbers, and the student's class numbers."""
 
     frames: NDArray[np.int64]
     table: Table

@@ -5,8 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
-from edge_mot.core.frame import Image
-from edge_mot.inference.models.letterbox import Size
+from edge_mot.core.types import Image, Size
 from edge_mot.kernels import iou_matrix
 from edge_mot.offline.refining import refine
 from edge_mot.offline.sequences import to_table

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_mot.config import DetectorConfig
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import write_atomically
+from edge_mot.core.progress import Progress
 from edge_mot.formats.mot import read_rows
-from edge_mot.inference.engines.cache import write_atomically
 from edge_mot.offline.sequences import TRUTH_FILE
 from edge_mot.offline.table import CLASS, SCORE, by_frame
-from edge_mot.training.choices import Runtime, Teaching
+from edge_mot.training.choices import Teaching
 from edge_mot.training.labels.clips import NAMES_FILE, Labels, corners, write_labels
 from edge_mot.training.labels.footage import Cut, Video, plan_cuts, save_cuts
 from edge_mot.training.labels.guide import Guide, find_guide
@@ -22,7 +24,6 @@ from edge_mot.training.labels.hindsight import label_tracks, with_doubts
 from edge_mot.training.labels.origin import read_origin, write_origin
 from edge_mot.training.labels.teachers import Rows, fuse, load_teachers, open_views, student_classes
 from edge_mot.training.labels.thresholds import search_threshold, split_scores
-from edge_mot.training.progress import Progress
 from edge_mot.video import open_source
 
 DETECTIONS_FILE = Path("det", "det.txt")
@@ -30,7 +31,7 @@ _PARTIAL_FILE = Path("det", "partial.txt")
 
 
 class Labeller:
-    """Labels videos into `folder`. Finished labels there are never replaced: they may have been corrected."""
+    """A labeller of videos. Finished labels in `folder` are never replaced: they may have been corrected."""
 
     def __init__(
         self,
@@ -38,7 +39,7 @@ class Labeller:
         teaching: Teaching,
         classes: Sequence[str] | None,
         folder: Path,
-        runtime: Runtime,
+        runtime: DetectorConfig,
         progress: Progress,
     ) -> None:
         teachers = load_teachers(teaching.teachers)

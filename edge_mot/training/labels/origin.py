@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.engines.cache import write_atomically
+from edge_mot.core.files import write_atomically
 
 ORIGIN_FILE = "model-labelled.json"
 
 
 class Origin(NamedTuple):
+    """The contents of a sequence's `ORIGIN_FILE`: where it was cut from, and what labelled it."""
+
     video: str
     first_frame: int
     """In that video, counting from 1."""

@@ -9,17 +9,19 @@ import numpy as np
 from ensemble_boxes import weighted_boxes_fusion
 from numpy.typing import NDArray
 
-from edge_mot.core.classes import plain
+from edge_mot.config import DetectorConfig
+from edge_mot.core.classes import class_indices, plain
 from edge_mot.core.detections import Detections
 from edge_mot.core.detector import MIN_SCORE
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference import Detector, class_indices, open_detector
-from edge_mot.inference.models.letterbox import LARGEST_SIDE, Size, size_for
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Size
+from edge_mot.inference import Detector, open_detector
+from edge_mot.inference.models.letterbox import LARGEST_SIDE, size_for
 from edge_mot.inference.models.loading import Model, load_model
 from edge_mot.inference.surgery.detector_graph import can_resize
-from edge_mot.training.choices import Runtime, Teaching
+from edge_mot.training.choices import Teaching
 from edge_mot.training.labels.clips import class_numbers
-from edge_mot.video import Frame
 
 Rows = NDArray[np.float64]
 
@@ -32,7 +34,7 @@ _MARGIN = 4.0
 
 
 @dataclass(frozen=True)
-class View:
+class TeacherView:
     """One look at a frame."""
 
     detector: Detector
@@ -78,30 +80,31 @@ def single_pass(
     size: Size | None,
     frame_size: Size,
     classes: Sequence[str],
-    runtime: Runtime,
-) -> View:
+    runtime: DetectorConfig,
+) -> TeacherView:
     """A teacher as it would track by itself. `stack` closes it."""
     if size is None and can_resize(load_model(teacher)):
         size = size_for(frame_size, _PIXELS, 32)
-    detector = stack.enter_context(open_detector(teacher, frame_size=frame_size, size=size, **vars(runtime)))
-    return View(detector, class_numbers(detector.class_names, classes))
+    engine = runtime.model_dump(include={"backend", "precision"})
+    detector = stack.enter_context(open_detector(teacher, frame_size=frame_size, size=size, **engine))
+    return TeacherView(detector, class_numbers(detector.class_names, classes))
 
 
 def open_views(
-    stack: ExitStack, teaching: Teaching, frame_size: Size, classes: Sequence[str], runtime: Runtime
-) -> list[View]:
+    stack: ExitStack, teaching: Teaching, frame_size: Size, classes: Sequence[str], runtime: DetectorConfig
+) -> list[TeacherView]:
     """Every view of every teacher. One that cannot be resized is only mirrored."""
     views = []
     for teacher in teaching.teachers:
         views.append(first := single_pass(stack, teacher, teaching.size, frame_size, classes, runtime))
         if not can_resize(load_model(teacher)):
-            views.append(View(first.detector, first.numbers, mirrored=True))
+            views.append(TeacherView(first.detector, first.numbers, mirrored=True))
             continue
         fitted = np.multiply(frame_size, min(np.divide(first.detector.size, frame_size)))
         for scale, mirrored in _OTHER_VIEWS:
             width, height = (min(32 * math.ceil(scale * side / 32), LARGEST_SIDE) for side in fitted)
             view = single_pass(stack, teacher, (width, height), frame_size, classes, runtime)
-            views.append(View(view.detector, view.numbers, mirrored))
+            views.append(TeacherView(view.detector, view.numbers, mirrored))
     return views
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge_mot.inference.detectors.readout import RADIUS
+from edge_mot.inference.models.joint import RADIUS
 
 UNIT_CHANNELS = 32
 _SIDE = 2 * RADIUS + 1
@@ -23,7 +23,7 @@ def correlate(query: Tensor, reference: Tensor) -> Tensor:
     return torch.cat(bands, dim=3)
 
 
-class Correlation(nn.Module):
+class CorrelationLayer(nn.Module):
     """How each cell of one level resembles its neighbours, on this frame and on the last, as features."""
 
     def __init__(self, channels: int, width: int) -> None:

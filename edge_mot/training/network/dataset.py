@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Image
-from edge_mot.inference.models.letterbox import Size, letterbox
+from edge_mot.core.frame import Frame
+from edge_mot.core.types import Image, Size
+from edge_mot.inference.models.letterbox import letterbox
 from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_frame
-from edge_mot.training.labels.clips import Clip, Labels, corners
+from edge_mot.training.labels.clips import LEAST_FRAMES, Clip, Labels, corners
 from edge_mot.training.network.sizing import choose_sizes
-from edge_mot.video import Frame, open_source
+from edge_mot.video import open_source
 
-LEAST_FRAMES = 50
 _LEAST_BOXES = 50
 _MOST_FRAMES = 10_000
 _HELD_OUT = 0.1
@@ -48,6 +48,8 @@ class Shot:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The frames that a student trains on, the sizes that suit them, and the clips that are held out."""
+
     shots: list[Shot]
     class_names: tuple[str, ...]
     identities: int
@@ -136,12 +138,13 @@ def _shots(clip: Clip, size: Size) -> Iterator[Shot]:
     times = (clip.frames - 1) / clip.fps
     for number, (frame, rows) in enumerate(labelled_frames(clip)):
         prepared = letterbox(frame, size, "top-left")
-        boxes = corners(rows) * np.tile(np.divide(prepared.content_size, frame.size), 2)
+        content = prepared.placement.content_size
+        boxes = corners(rows) * np.tile(np.divide(content, frame.size), 2)
         objects = rows[:, CONSIDER] != 0
         classes, identities = rows[objects][:, [CLASS, ID]].astype(np.int64).T
         earlier = number - int(np.searchsorted(times, times[number] - max(_LONGEST_PAIR, 1.5 / clip.fps)))
         jpeg = cv2.imencode(".jpg", prepared.image, [cv2.IMWRITE_JPEG_QUALITY, 97])[1]
-        yield Shot(jpeg, prepared.content_size, boxes[objects], classes, identities, boxes[~objects], earlier)
+        yield Shot(jpeg, content, boxes[objects], classes, identities, boxes[~objects], earlier)
 
 
 def _part(clip: Clip, frames: NDArray[np.int64]) -> Clip:

@@ -8,8 +8,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from edge_mot.core.types import Size
 from edge_mot.inference.models import joint
-from edge_mot.inference.models.letterbox import Size
 from edge_mot.inference.models.pixels import IMAGENET
 from edge_mot.inference.models.recipe import Recipe
 from edge_mot.training.network.correlation import UNIT_CHANNELS

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.detectors.readout import CORRELATION_STRIDES
+from edge_mot.inference.models.joint import CORRELATION_STRIDES
 from edge_mot.training.choices import BACKBONES, Parts
-from edge_mot.training.network.correlation import Correlation
+from edge_mot.training.network.correlation import CorrelationLayer
 from edge_mot.training.network.deformable import DeformableConv
 
 EMBEDDING_SIZE = 64
@@ -34,7 +34,7 @@ class Maps:
 
 
 class JointNetwork(nn.Module):
-    """Takes B×3×H×W pictures, normalised as for ImageNet, whose sides are multiples of 32.
+    """The student. It takes B×3×H×W pictures, normalised as for ImageNet, with sides in multiples of 32.
 
     Small objects need nothing coarser than a stride of 16, and the last stage holds most of a backbone's
     weights: `coarsest` says where to stop.
@@ -51,7 +51,7 @@ class JointNetwork(nn.Module):
         )
         self.correlations = nn.ModuleDict(
             {
-                str(stride): Correlation(channels[self.strides.index(stride)], _WIDTH)
+                str(stride): CorrelationLayer(channels[self.strides.index(stride)], _WIDTH)
                 for stride in (CORRELATION_STRIDES if parts.correlation else ())
             }
         )
@@ -97,7 +97,7 @@ class JointNetwork(nn.Module):
         return [
             layer.unit(levels[self.strides.index(int(stride))])
             for stride, layer in self.correlations.items()
-            if isinstance(layer, Correlation)
+            if isinstance(layer, CorrelationLayer)
         ]
 
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 from edge_mot.inference.models.pixels import IMAGENET
 from edge_mot.training.network.correlation import colouring_loss
 from edge_mot.training.network.joint import EMBEDDING_SIZE, JointNetwork
-from edge_mot.training.network.samples import Batch
+from edge_mot.training.network.samples import TrainingBatch
 
 _OFFSET_WEIGHT, _SIZE_WEIGHT = 4.0, 2.0
 _CONSISTENCY_WEIGHT = 0.5
@@ -57,7 +57,7 @@ class Objective(nn.Module):
         self._sharpness = math.sqrt(2) * math.log(max(identities, 20))
         self._copies = copies
 
-    def forward(self, batch: Batch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:
+    def forward(self, batch: TrainingBatch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:
         """The total to minimise, and its parts. The network runs in `half`, and the losses in FP32."""
         images, previous = normalised(batch.images), None
         with torch.autocast(images.device.type, half, enabled=half is not None):
@@ -84,7 +84,7 @@ class Objective(nn.Module):
             total = total + _CONSISTENCY_WEIGHT * losses["consistency"]
         return total, losses
 
-    def _identity_loss(self, embedding: Tensor, batch: Batch) -> Tensor:
+    def _identity_loss(self, embedding: Tensor, batch: TrainingBatch) -> Tensor:
         owned = batch.identities >= 0
         vectors = functional.normalize(embedding.permute(0, 2, 3, 1)[owned].float(), dim=1)
         logits = self._sharpness * vectors @ functional.normalize(self.classifier.weight, dim=1).T

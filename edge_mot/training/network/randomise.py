@@ -45,7 +45,7 @@ def read_styles(folder: Path) -> list[Style]:
 
 
 class Randomiser:
-    """Changes a 3×H×W RGB picture of bytes, and moves nothing in it. It draws on torch's random numbers."""
+    """A changer of 3×H×W RGB pictures of bytes, which moves nothing. It draws on torch's random numbers."""
 
     def __init__(self, styles: list[Style]) -> None:
         self._styles = styles
@@ -58,12 +58,9 @@ class Randomiser:
         )
         self._light = v2.ColorJitter(brightness=(0.25, 1.4), contrast=(0.5, 1.3), saturation=(0.2, 1.4))
         self._hue = v2.RandomApply([v2.ColorJitter(hue=0.15)], 0.3)
-        self._camera = v2.Compose(
-            [
-                v2.RandomApply([v2.GaussianBlur(5, (0.3, 1.3))], 0.2),
-                v2.RandomApply([v2.RandomChoice([v2.GaussianNoise(sigma=s) for s in (0.01, 0.025, 0.05)])]),
-            ]
-        )
+        blur = v2.RandomApply([v2.GaussianBlur(5, (0.3, 1.3))], 0.2)
+        noise = v2.RandomApply([v2.RandomChoice([v2.GaussianNoise(sigma=s) for s in (0.01, 0.025, 0.05)])])
+        self._camera = v2.Compose([blur, noise])
         self._compression = augmentation.RandomJPEG((20.0, 90.0), p=0.25)
 
     def __call__(self, image: Tensor, vary_hues: bool) -> Tensor:

@@ -27,7 +27,7 @@ _STALE = 0.1
 _PADDING = (114, 114, 114)
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     """Crops and their `Targets`. When randomising, each crop is followed by its changed copy."""
 
     images: Tensor
@@ -43,7 +43,9 @@ class Batch(NamedTuple):
     identities: Tensor
 
 
-class Batches(data.Dataset[Batch]):
+class Batches(data.Dataset[TrainingBatch]):
+    """An endless series of training batches, indexed by the step's number."""
+
     def __init__(
         self,
         dataset: Dataset,
@@ -59,14 +61,14 @@ class Batches(data.Dataset[Batch]):
         counts = np.array([len(shot.boxes) for shot in dataset.shots])
         self._chances = counts / counts.sum()
 
-    def __getitem__(self, step: int) -> Batch:
+    def __getitem__(self, step: int) -> TrainingBatch:
         random = np.random.default_rng([self._seed, step])
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(random.integers(2**63)))
             samples = [sample for _ in range(self._crops) for sample in self._samples(random)]
-        return Batch(*map(torch.stack, zip(*samples, strict=True)))
+        return TrainingBatch(*map(torch.stack, zip(*samples, strict=True)))
 
-    def _samples(self, random: np.random.Generator) -> list[Batch]:
+    def _samples(self, random: np.random.Generator) -> list[TrainingBatch]:
         shots, side = self._dataset.shots, self._dataset.crop
         if random.random() < _ON_OBJECTS:
             shot = shots[number := random.choice(len(shots), p=self._chances)]
@@ -89,7 +91,10 @@ class Batches(data.Dataset[Batch]):
         if self._randomiser:
             copies.append(self._randomiser(copies[0], self._vary_hues))
         targets = self._targets(shot, warp)
-        return [Batch(copy[..., :side], copy[..., -side:], torch.tensor(paired), *targets) for copy in copies]
+        return [
+            TrainingBatch(copy[..., :side], copy[..., -side:], torch.tensor(paired), *targets)
+            for copy in copies
+        ]
 
     def _warp(
         self, centre: NDArray[np.float64], shot: Shot, random: np.random.Generator

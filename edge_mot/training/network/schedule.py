@@ -15,6 +15,8 @@ _PLANNED = 0.95
 
 @dataclass
 class Schedule:
+    """A training run's length, progress and learning rate."""
+
     seconds: float | None
     """The most that training may take."""
     steps: int | None = None

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot.inference.models.letterbox import Size
+from edge_mot.core.types import Size
 from edge_mot.offline.table import BOX, by_frame
 from edge_mot.training.labels.clips import Clip
 

@@ -17,6 +17,8 @@ _CORE = 0.1
 
 
 class Targets(NamedTuple):
+    """The maps that the heads are trained to give for one picture."""
+
     heatmap: Map
     """C×H×W: 1 at each centre, and a Gaussian around it."""
     counted: Map

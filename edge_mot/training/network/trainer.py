@@ -13,14 +13,14 @@ import torch
 from torch.utils.data import DataLoader
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import write_atomically
 from edge_mot.core.machine import engine_threads
-from edge_mot.inference.engines.cache import write_atomically
 from edge_mot.training.choices import Training
 from edge_mot.training.network.dataset import Dataset
 from edge_mot.training.network.joint import JointNetwork
 from edge_mot.training.network.losses import Objective
 from edge_mot.training.network.randomise import Randomiser
-from edge_mot.training.network.samples import Batch, Batches
+from edge_mot.training.network.samples import Batches, TrainingBatch
 from edge_mot.training.network.schedule import Schedule
 
 SAVE_SECONDS = 30.0
@@ -63,7 +63,7 @@ class Trainer:
         self.history: list[dict[str, float]] = []
         """Each step's losses."""
         self.half = half_type(device)
-        self._device, self._checkpoint, self._key = device, checkpoint, key
+        self.device, self._checkpoint, self._key = device, checkpoint, key
         self._objective = Objective(self.network, dataset.identities, randomiser is not None)
         self._objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimiser = _optimiser(self._objective)
@@ -88,16 +88,16 @@ class Trainer:
 
     def run(self, show: Callable[[Schedule], None]) -> None:
         """Train to the schedule's end. `show` is called after each step."""
-        if self._device.type == "cuda":
+        if self.device.type == "cuda":
             torch.backends.cudnn.deterministic = True
         # On a CPU, every core is training already.
-        workers = engine_threads(spare_cores=1) if self._device.type == "cuda" else 0
+        workers = engine_threads(spare_cores=1) if self.device.type == "cuda" else 0
         steps = itertools.count(self.schedule.step)
         batches = iter(DataLoader(self._batches, batch_size=None, sampler=steps, num_workers=workers))
         self._objective.train()
         saved = started = monotonic()
         while not self.schedule.over:
-            self.history.append(self._step(Batch(*(part.to(self._device) for part in next(batches)))))
+            self.history.append(self._step(TrainingBatch(*(part.to(self.device) for part in next(batches)))))
             self.schedule.advance((now := monotonic()) - started)
             started = now
             if now - saved >= SAVE_SECONDS or self.schedule.over:
@@ -106,7 +106,7 @@ class Trainer:
             show(self.schedule)
         self._objective.eval()
 
-    def _step(self, batch: Batch) -> dict[str, float]:
+    def _step(self, batch: TrainingBatch) -> dict[str, float]:
         for group in self._optimiser.param_groups:
             group["lr"] = group["full"] * self.schedule.rate
         total, losses = self._objective(batch, self.half)

@@ -1,6 +1,5 @@
 """The correlation layers, their kernel, and the read-out, on both back ends."""
 
-import dataclasses
 import os
 import shutil
 import subprocess
@@ -19,14 +18,15 @@ from onnx import TensorProto
 
 import edge_mot
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame
 from edge_mot.inference import open_detector
 from edge_mot.inference.graph.editing import Graph
 from edge_mot.inference.models import anatomy
+from edge_mot.inference.models.letterbox import Placement
 from edge_mot.inference.models.loading import load_model, read_onnx
 from edge_mot.inference.models.pixels import IMAGE
 from edge_mot.inference.surgery.detector_graph import CLASSES, Extras, detector_graph
 from edge_mot.inference.surgery.layers import PREVIOUS, SPATIAL, TEMPORAL, UNIT, add_correlation
-from edge_mot.video import Frame
 from tests.inference import real, toys
 from tests.inference.toys import detect
 
@@ -214,8 +214,8 @@ def test_a_frame_of_which_only_a_part_was_detected(opened):
     """The texture stands for the middle of a frame three times its size."""
     with opened() as detector:
         whole = detect(detector, texture()).features
-        around = {"frame_size": (960, 768), "content_size": (960, 768), "offset": (-320, -256)}
-        detector.submit(dataclasses.replace(detector.prepare(texture()), **around))
+        around = Placement((960, 768), (960, 768), (-320, -256))
+        detector.submit(detector.prepare(texture())._replace(placement=around))
         part = detector.collect().features
     np.testing.assert_allclose(part.describe(BOXES + SIZE * 2), whole.describe(BOXES), atol=1e-6)
     assert not part.describe(BOXES).any()

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from edge_mot.core.frame import Frame
 from edge_mot.inference import open_detector
-from edge_mot.video import Frame
 from tests.inference import real
 from tests.inference.toys import detect
 

@@ -5,8 +5,7 @@ import onnxruntime
 import pytest
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference import open_reid
-from edge_mot.inference.detectors.reid import reid_graph
+from edge_mot.inference.detectors.reid import Reid, reid_graph
 from edge_mot.inference.engines.backends import build_ahead
 from tests.inference import real, toys
 from tests.inference.fixtures import needs
@@ -38,7 +37,7 @@ def test_embeddings_are_the_network_s_own(shared, osnet):
     pixels = (crops[..., ::-1] / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
     session = onnxruntime.InferenceSession(osnet)
     (expected,) = session.run(None, {"input": pixels.transpose(0, 3, 1, 2).astype(np.float32)})
-    with open_reid(osnet, threads=1) as reid:
+    with Reid(osnet, threads=1) as reid:
         assert "128x256" in reid.description and "ONNX Runtime" in reid.description
         found = reid.embed(image, boxes)
     assert found.dtype == np.float32
@@ -47,7 +46,7 @@ def test_embeddings_are_the_network_s_own(shared, osnet):
 
 def test_fp16_batches_know_people_again_as_the_cpu_does(machine, shared, osnet, cache):
     (image, boxes), (later, moved) = people(shared, 2, step=10)
-    with open_reid(osnet) as gpu, open_reid(osnet, backend="onnxruntime") as cpu:
+    with Reid(osnet) as gpu, Reid(osnet, backend="onnxruntime") as cpu:
         assert "TensorRT 10.3.0, FP16" in gpu.description
         runs = machine.runs
         many = gpu.embed(image, np.tile(boxes, (3, 1)))
@@ -75,7 +74,7 @@ def test_a_real_fp16_engine_is_built(osnet):
 def test_pixels_suit_the_export_and_odd_boxes_get_zeros(machine, tmp_path, backend, options, fed):
     image = np.full((50, 60, 3), (10, 100, 200), np.uint8)
     boxes = [[70, 0, 90, 9], [-5, -5, 20, 20], [np.nan, 0, 9, 9], [59.7, 3, 59.9, 3.1], [9, 9, 2, 2]]
-    with open_reid(mean_colour(tmp_path / "reid.onnx", **options), backend=backend) as reid:
+    with Reid(mean_colour(tmp_path / "reid.onnx", **options), backend=backend) as reid:
         expected = np.outer([0, 1, 0, 1, 0], fed / np.linalg.norm(fed))
         np.testing.assert_allclose(reid.embed(image, boxes), expected, atol=2e-3)
         assert reid.embed(image, []).shape == (0, 3)
@@ -83,7 +82,7 @@ def test_pixels_suit_the_export_and_odd_boxes_get_zeros(machine, tmp_path, backe
 
 def test_a_faulty_engine_is_stopped(machine, tmp_path):
     machine.corrupt = lambda values: values * np.nan
-    with open_reid(mean_colour(tmp_path / "reid.onnx")) as reid, pytest.raises(EdgeMotError, match="fp32"):
+    with Reid(mean_colour(tmp_path / "reid.onnx")) as reid, pytest.raises(EdgeMotError, match="fp32"):
         reid.embed(np.zeros((9, 9, 3), np.uint8), [[0, 0, 5, 5]])
 
 
@@ -101,4 +100,4 @@ def test_a_wrong_kind_of_file_gets_one_line(tmp_path):
     }
     for name, message in messages.items():
         with pytest.raises(EdgeMotError, match=rf"^.*{name}.*{message}.*$"):
-            open_reid(tmp_path / name)
+            Reid(tmp_path / name)

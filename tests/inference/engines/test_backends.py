@@ -39,7 +39,9 @@ def computer(monkeypatch, tmp_path):
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
         monkeypatch.setattr(gpu, "_load_driver", load)
         monkeypatch.setattr(gpu, "_PCI_DEVICES", tmp_path / "pci")
-        monkeypatch.setattr(gpu, "_TEGRA_RELEASE", tmp_path if jetson else tmp_path / "absent")
+        monkeypatch.setattr(
+            "edge_mot.core.machine.JETSON_RELEASE", tmp_path if jetson else tmp_path / "absent"
+        )
         if card:
             (slot := tmp_path / "pci" / "0000:01:00.0").mkdir(parents=True)
             (slot / "vendor").write_text(f"{card[0]}\n")

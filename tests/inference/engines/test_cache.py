@@ -94,7 +94,8 @@ def test_a_short_run_after_a_long_rest_keeps_its_engines_and_prunes_at_exit(cach
     for key in keys:
         CacheEntry(key).get(lambda: b"engine")
     aged(cache, 100, *(cache / "engines").iterdir())
-    run = f"from edge_mot.inference.engines.cache import CacheEntry\nfor key in {keys[:2]}: CacheEntry(key).get(None)"
+    run = "from edge_mot.inference.engines.cache import CacheEntry\n"
+    run += f"for key in {keys[:2]}: CacheEntry(key).get(None)"
     subprocess.run([sys.executable, "-c", run], check=True)
     assert {path.stem for path in (cache / "engines").iterdir()} == set(keys[:2])
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference import open_detector, open_reid
+from edge_mot.inference import open_detector
+from edge_mot.inference.detectors.reid import Reid
 from edge_mot.inference.engines.backends import choose_backend
 from tests.inference import real
 from tests.inference.toys import detect, scene
@@ -77,7 +78,7 @@ def test_correlation_and_re_identification_give_what_the_cpu_gives(shared):
     for backend in ("onnxruntime", "tensorrt"):
         with (
             open_detector(**options, backend=backend, correlation=True) as detector,
-            open_reid(shared / "models/osnet_x0_25_msmt17.onnx", backend=backend) as reid,
+            Reid(shared / "models/osnet_x0_25_msmt17.onnx", backend=backend) as reid,
         ):
             features = [detect(detector, frame, camera=frame.index % 2).features for frame in frames][-1]
             boxes = [[499, 158, 530, 233], [258, 219, 291, 308], [633, 242, 675, 323]]

@@ -5,15 +5,14 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from edge_mot.config import CameraConfig, Site
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame
+from edge_mot.cues import CueChoice
 from edge_mot.inference import open_detector
 from edge_mot.inference.engines.agreement import compare_detections
 from edge_mot.inference.surgery.detector_graph import DETECTIONS
-from edge_mot.pipeline.camera import FrameStep
-from edge_mot.pipeline.camera_detector import CameraDetector
-from edge_mot.pipeline.region import Region
-from edge_mot.tracking import Tracker
-from edge_mot.video import Frame
+from edge_mot.pipeline.assembly import build_camera
 from tests.inference.toys import Builder, detect
 
 FORMAT_1 = (
@@ -83,16 +82,15 @@ def test_each_camera_has_its_own_last_frame(machine, tmp_path, backend):
 
 @pytest.mark.parametrize(("cues", "expected"), [("default", [[0, 0, 0.98]]), ("flow,colour", None)])
 def test_embeddings_follow_their_boxes_through_a_region_to_the_tracker(tmp_path, cues, expected):
-    tracker, frame = Tracker(cues=cues), dots()
+    frame = dots()
     with open_detector(adapted(tmp_path / "site.onnx"), frame_size=SIZE) as detector:
-        camera = CameraDetector(detector, region=Region(ignore=(((0.5, 0), (1, 0), (1, 1), (0.5, 1)),)))
-        camera.submit(camera.prepare(frame))
-        found = FrameStep("", tracker, ()).describe(frame, camera.collect(frame))
+        config = CameraConfig(name="a", ignore=[[[0.5, 0], [1, 0], [1, 1], [0.5, 1]]])
+        found = build_camera(Site(), config, (), CueChoice.parse(cues), 30).detect(detector, frame)
     assert found.rows[:, 5].tolist() == [1]
     if expected is None:
-        assert found.looks.network is None
+        assert not any(looks is not None and looks.shape == (1, 3) for looks in found.looks)
     else:
-        np.testing.assert_allclose(found.looks.network, expected, atol=0.01)
+        np.testing.assert_allclose(found.looks[-1], expected, atol=0.01)
 
 
 def test_an_engine_with_wrong_embeddings_is_caught():

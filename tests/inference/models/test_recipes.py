@@ -4,9 +4,9 @@ import numpy as np
 import onnx
 import pytest
 
-from edge_mot.core.classes import COCO, COCO_91
+from edge_mot.core.classes import COCO, COCO_91, class_indices
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference import class_indices, open_detector
+from edge_mot.inference import open_detector
 from edge_mot.inference.graph.editing import Graph
 from edge_mot.inference.models.recipe import read_recipe
 from edge_mot.inference.models.recognise import recognise
@@ -37,7 +37,7 @@ def refusal(model):
         ({"url": '"http://127.0.0.1/a"', "sha256": f'"{"0" * 64}"', "file": '"../a"'}, "a plain name"),
         ({"sha256": f'"{"0" * 64}"'}, "does not have the SHA-256"),
         ({"file": '"absent.onnx"'}, "No such file"),
-        ({"fit": "top-left"}, "is not TOML"),
+        ({"fit": "top-left"}, "is not a UTF-8 TOML file"),
     ],
 )
 def test_a_wrong_recipe_names_the_key(toy, keys, message):

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import Frame
 from edge_mot.inference import open_detector
 from edge_mot.inference.models.letterbox import letterbox, size_for
 from edge_mot.inference.surgery.heads import TOP_K
-from edge_mot.video import Frame
 from tests.inference import toys
 from tests.inference.toys import detect, scene
 
@@ -156,5 +156,5 @@ def test_the_letterboxed_picture_maps_back_onto_the_whole_frame(width, height, f
     assert prepared.image.shape == (64, 96, 3) and set(np.unique(prepared.image)) <= {0, 114}
     rows, columns = np.nonzero(prepared.image[..., 0] == 0)
     picture = np.array([[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]], float)
-    np.testing.assert_allclose(prepared.to_frame(picture), [[0, 0, width, height]])
+    np.testing.assert_allclose(prepared.placement.to_frame(picture), [[0, 0, width, height]])
     assert np.ptp(columns) == 95 or np.ptp(rows) == 63

@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 
 from edge_mot.cli.main import main
+from edge_mot.config import DetectorConfig
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.training.choices import Runtime, Teaching
+from edge_mot.core.progress import Progress
+from edge_mot.training.choices import Teaching
 from edge_mot.training.labels.clips import read_labels
 from edge_mot.training.labels.footage import Video, plan_cuts
 from edge_mot.training.labels.hindsight import label_tracks, with_doubts
 from edge_mot.training.labels.teachers import fuse, open_views
 from edge_mot.training.labels.thresholds import learn_policy, search_threshold, split_scores
-from edge_mot.training.progress import Progress
 from tests.inference import toys
 from tests.training.scenery import square_rows, write_frames, write_sequence, write_truth
 
@@ -40,7 +41,11 @@ def teacher(tmp_path):
 def test_mirrored_views_answer_in_the_frame_s_own_pixels(toy):
     with ExitStack() as stack:
         views = open_views(
-            stack, Teaching((str(toy),), (128, 64)), (128, 64), ["blue", "red"], Runtime("onnxruntime")
+            stack,
+            Teaching((str(toy),), (128, 64)),
+            (128, 64),
+            ["blue", "red"],
+            DetectorConfig(backend="onnxruntime"),
         )
         assert [(view.detector.size, view.mirrored) for view in views] == [
             ((128, 64), False),

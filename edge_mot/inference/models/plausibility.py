@@ -3,9 +3,9 @@
 import numpy as np
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.graph.editing import Array, Graph
+from edge_mot.core.types import Size
+from edge_mot.inference.graph.editing import Graph, Tensor
 from edge_mot.inference.models import anatomy
-from edge_mot.inference.models.letterbox import Size
 from edge_mot.inference.models.recipe import Recipe
 
 _HIGHEST_SCORE = 1.01  # Quantised models round a little past 1.
@@ -49,7 +49,7 @@ def check_scale(graph: Graph, recipe: Recipe, name: str) -> None:
     )
 
 
-def check_plausible(candidates: Array, recipe: Recipe, size: Size) -> None:
+def check_plausible(candidates: Tensor, recipe: Recipe, size: Size) -> None:
     """Raise an error that names the likely cause, if these rows of corners and score cannot be right."""
     if fault := _fault(candidates, size):
         raise EdgeMotError(
@@ -59,7 +59,7 @@ def check_plausible(candidates: Array, recipe: Recipe, size: Size) -> None:
         )
 
 
-def _fault(candidates: Array, size: Size) -> str | None:
+def _fault(candidates: Tensor, size: Size) -> str | None:
     scores = candidates[:, 4]
     if np.isnan(scores).all():
         return "no scores that are numbers: its weights are damaged, or it overflows (try --precision fp32)"

@@ -1,30 +1,26 @@
 """A config made ready to serve: its secrets filled in, and all checked that needs no camera and no engine."""
 
-import hashlib
 import ipaddress
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
+from edge_mot.config import ConfigError, Site, load_site
 from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.config.secrets import reveal
-from edge_mot.config.site import Config, ConfigError, camera_key, load_config
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.url import is_url
-from edge_mot.inference import class_indices
+from edge_mot.cues import CueChoice
+from edge_mot.inference.models.loading import describe_model, digest, read_onnx
 from edge_mot.outputs.mqtt import Broker
-from edge_mot.pipeline import Models
-from edge_mot.pipeline.job import find_person_class
-from edge_mot.pipeline.models import DEFAULT_MODEL
+from edge_mot.pipeline.assembly import tracker_settings
+from edge_mot.video import CameraOptions
 from edge_mot.video.gstreamer import is_pipeline
 from edge_mot.video.opening import check_options
 from edge_mot.video.tls import read_certificates
-
-if TYPE_CHECKING:
-    import onnx
 
 T = TypeVar("T")
 
@@ -33,20 +29,22 @@ _SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "rtp", "srt", "ri
 
 
 @dataclass(frozen=True)
-class Plan:
-    config: Config = field(repr=False)
-    models: Models
-    model_contents: tuple[str, str] = field(repr=False)
-    """Of the detector and the re-ID network. It changes when a file is replaced under the same name."""
-    tracker: dict[str, Any]
+class Deployment:
+    """A site that is ready to serve, with what its secrets stand for."""
+
+    site: Site = field(repr=False)
+    capacity: int
+    """How many cameras to load the detector for."""
+    models: object = field(repr=False)
+    """All that the loaded models depend on. It changes when a file is replaced under the same name."""
     sources: dict[str, str | Path] = field(repr=False)
     token: str | None = field(repr=False)
     broker: Broker | None
 
 
-def make_plan(path: Path, backend: str | None = None) -> Plan:
-    """`backend` is used where the file names none. Raises ConfigError with every mistake."""
-    config, mistakes = load_config(path), []
+def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
+    """Load a file to serve. `backend` is used where it names none. A ConfigError has every mistake."""
+    config, mistakes = load_site(path), []
 
     def attempt(key: str, step: Callable[..., T], *arguments: object) -> T | None:
         try:
@@ -58,41 +56,35 @@ def make_plan(path: Path, backend: str | None = None) -> Plan:
     if not config.camera:
         mistakes.append("camera: there is none; add a [[camera]] table with a name and a source")
     sources = {
-        camera.name: attempt(f"{camera_key(camera)}.source", _source, camera.source, path.absolute().parent)
-        or ""
+        camera.name: attempt(f"{camera.key}.source", _source, camera.source, path.absolute().parent) or ""
         for camera in config.camera
     }
     for camera in config.camera:
-        source, key = sources[camera.name], camera_key(camera)
+        source, key = sources[camera.name], camera.key
         # A name under /dev may be a link that is made when the camera is plugged in.
         if source and (camera.ca_file or not str(source).startswith("/dev/")):
-            attempt(key, check_options, source, config.camera_options(camera))
+            attempt(key, check_options, source, CameraOptions.of(camera))
         if camera.ca_file:
             attempt(f"{key}.ca_file", read_certificates, camera.ca_file)
     token = attempt("http.token", _token, config)
     broker = attempt("mqtt", Broker.from_table, config.mqtt, config.device) if config.mqtt else None
-    detector = config.detector
-    model = detector.model or DEFAULT_MODEL
-    tracker = dict(config.tracker)
-    class_names, contents = attempt("detector.model", _read_detector, model) or ((), "")
+    detector = config.detector.model_copy(
+        update={"backend": config.detector.backend or backend, "classes": None}
+    )
+    class_names, contents = attempt("detector.model", describe_model, detector.model) or ((), "")
     if class_names:
-        mistakes += _unknown_classes(config, class_names)
-        if tracker.get("whole_bodies") and not tracker.get("person_class"):
-            tracker["person_class"] = attempt("tracker.whole_bodies", find_person_class, class_names)
+        mistakes += config.class_mistakes(class_names, every_group=True)
+        attempt("tracker.whole_bodies", tracker_settings, config, class_names)
     reid_contents = detector.reid and attempt("detector.reid", _read_reid, detector.reid)
     if mistakes:
         raise ConfigError(path, mistakes)
-    models = Models(
-        model,
-        size=detector.size,
-        backend=detector.backend or backend,
-        precision=detector.precision,
-        cues=detector.cues,
-        reid=detector.reid,
-        # Only correlation holds memory for each camera. Otherwise a reload can add one to the running engine.
-        cameras=len(config.camera) if detector.cues.correlation else MAX_CAMERAS,
+    # Unless the engine holds memory for each camera, a reload can add one while it runs.
+    capacity = len(config.camera) if CueChoice(detector.cues).remembers_frames else MAX_CAMERAS
+    site = config.model_copy(
+        update={"detector": config.detector.model_copy(update={"backend": detector.backend})}
     )
-    return Plan(config, models, (contents, reid_contents or ""), tracker, sources, token, broker)
+    models = detector.model_dump(), capacity, contents, reid_contents
+    return Deployment(site, capacity, models, sources, token, broker)
 
 
 def is_loopback(host: str) -> bool:
@@ -120,7 +112,7 @@ def _source(written: str | None, folder: Path) -> str | Path:
     return path
 
 
-def _token(config: Config) -> str | None:
+def _token(config: Site) -> str | None:
     host, token = config.http.listen[0], config.http.token and reveal(config.http.token)
     if token is None and not is_loopback(host):
         raise EdgeMotError(
@@ -133,38 +125,7 @@ def _token(config: Config) -> str | None:
     return token
 
 
-def _read_detector(model: str) -> tuple[Sequence[str], str]:
-    """What the model finds, and a text that stands for its recipe and weights, with no download."""
-    from edge_mot.inference.detectors.motion import MotionDetector
-    from edge_mot.inference.models.loading import load_model
-    from edge_mot.inference.models.recipe import built_in_recipe, read_recipe
-
-    if model.lower() == "motion":
-        return MotionDetector.class_names, ""
-    path = built_in_recipe(model) or Path(model)
-    if path.suffix.lower() == ".toml" and (recipe := read_recipe(path)).sha256:
-        return recipe.classes, repr(recipe)
-    loaded = load_model(model)
-    return loaded.recipe.classes, f"{loaded.recipe!r} {_digest(loaded.onnx)}"
-
-
 def _read_reid(path: Path) -> str:
-    from edge_mot.inference.models.loading import read_onnx
-
     if not path.is_file():
         raise EdgeMotError(f"there is no file {path}")
-    return _digest(read_onnx(path))
-
-
-def _digest(model: "onnx.ModelProto") -> str:
-    """Of the graph rather than its file, since the weights may lie in another."""
-    return hashlib.sha256(model.SerializeToString()).hexdigest()
-
-
-def _unknown_classes(config: Config, class_names: Sequence[str]) -> Iterator[str]:
-    for key, names in config.class_lists():
-        for name in names:
-            try:
-                class_indices([name], class_names)
-            except EdgeMotError as error:
-                yield f"{key}: {error}"
+    return digest(read_onnx(path))

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from edge_mot.inference.detectors.readout import RADIUS, Cells, Placement, Readout, Volume
-from edge_mot.inference.graph.editing import Array
-from edge_mot.inference.models.letterbox import Prepared
+from edge_mot.inference.detectors.readout import Cells, Readout, Volume
+from edge_mot.inference.graph.editing import Tensor
+from edge_mot.inference.models.joint import RADIUS
+from edge_mot.inference.models.letterbox import Placement, Prepared
 from edge_mot.inference.surgery.layers import LOOKS, SPATIAL, TEMPORAL, UNIT, FeatureLayers
 
 
@@ -14,12 +15,12 @@ from edge_mot.inference.surgery.layers import LOOKS, SPATIAL, TEMPORAL, UNIT, Fe
 class _Seen:
     placement: Placement
     time: float
-    unit: list[Array]
+    unit: list[Tensor]
     """Empty where the engine keeps them."""
 
 
 class FeatureReader:
-    """Remembers each camera's last detected frame. Outputs are fresh arrays, so read-outs can share them."""
+    """The maker of read-outs. It remembers each camera's last features, and shares them with those."""
 
     def __init__(self, layers: FeatureLayers, cameras: int) -> None:
         self._last: list[_Seen | None] = [None] * cameras
@@ -29,11 +30,11 @@ class FeatureReader:
 
             self._correlate = partial(correlate, radius=RADIUS)
 
-    def read(self, outputs: Mapping[str, Array], prepared: Prepared, camera: int) -> Readout | None:
+    def read(self, outputs: Mapping[str, Tensor], prepared: Prepared, camera: int) -> Readout | None:
         """The read-out of a camera's next frame, if the graph gives features."""
         if LOOKS not in outputs:
             return None
-        placement = Placement(prepared.frame_size, prepared.content_size, prepared.offset)
+        placement = prepared.placement
         unit = [outputs[name] for name in UNIT if name in outputs]
         last, self._last[camera] = self._last[camera], _Seen(placement, prepared.time, unit)
         spatial = self._volumes(outputs, SPATIAL, unit, unit)
@@ -43,12 +44,12 @@ class FeatureReader:
         return Readout(placement, outputs[LOOKS], spatial, temporal, last.time)
 
     def _volumes(
-        self, outputs: Mapping[str, Array], names: list[str], queries: list[Array], references: list[Array]
+        self, outputs: Mapping[str, Tensor], names: list[str], queries: list[Tensor], references: list[Tensor]
     ) -> tuple[Volume, ...]:
         if names[0] in outputs:
             return tuple(partial(_look_up, outputs[name]) for name in names)
         return tuple(partial(self._correlate, *maps) for maps in zip(queries, references, strict=True))
 
 
-def _look_up(volume: Array, ys: Cells, xs: Cells) -> Array:
+def _look_up(volume: Tensor, ys: Cells, xs: Cells) -> Tensor:
     return volume[ys, xs]

@@ -17,7 +17,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import rendered_scenes
-from accuracy_sets import DATA, print_header, print_row
 from daemon_report import NANO, Report
 
 from edge_mot import track
@@ -27,6 +26,7 @@ from edge_mot.offline.scoring import combined_hota, count, read_truth
 from edge_mot.offline.sequences import TRUTH_FILE, to_table
 from edge_mot.offline.table import FRAME, ID, read_tracks
 from edge_mot.video import open_source
+from scripts.bench.accuracy_sets import DATA, print_header, print_row
 
 PETS, CUT = DATA / "mot15/PETS09-S2L1", 400
 EARLIER, LATER = DATA / "earlier/MOT17-04", DATA / "mot17/MOT17-04"

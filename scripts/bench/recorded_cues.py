@@ -6,13 +6,12 @@ import numpy as np
 from accuracy_sets import tracker_with
 
 from edge_mot.cues.colour import describe_colours
-from edge_mot.cues.motion import FramePair
-from edge_mot.cues.view import View, view_size
+from edge_mot.cues.motion import CameraMotion, Flow
+from edge_mot.cues.view import FramePair, View, view_size
 from edge_mot.kernels import iou_matrix
 from edge_mot.offline.sequences import load_sequence
 from edge_mot.tracking import Tracks
-from edge_mot.tracking.inputs import Looks
-from edge_mot.tracking.scores import confident
+from edge_mot.tracking.evidence import confident
 from edge_mot.tracking.timeline import Step
 from edge_mot.video import open_source
 
@@ -23,12 +22,11 @@ class RecordedFlow:
     def __init__(self, boxes, rows):
         self.boxes, self.rows = boxes, rows
 
-    def flow(self, wanted, _tracks, _camera):
+    def __call__(self, wanted, _tracks):
         overlaps = iou_matrix(wanted[:, 1:5], self.boxes)
         rows = self.rows[overlaps.argmax(axis=1)]
         rows[overlaps.max(axis=1) < 0.5] = np.nan
-        rows[:, 0] = wanted[:, 0]
-        return rows
+        return np.column_stack([wanted[:, 0], rows])
 
 
 @cache
@@ -41,13 +39,12 @@ def record(folder, file):
             view = View.of_small(frame.bgr(view_size(frame.size)), frame.size)
             tracks, motion, flow = tracker._core.followed(), None, None
             if before is not None:
-                pair = FramePair(before.pyramid, view.pyramid, view.scale, 1 / sequence.fps, 0)
-                motion = pair.camera(tracks)
-                flow = (
-                    RecordedFlow(tracks[:, 1:5], pair.flow(tracks, tracks, motion)) if len(tracks) else None
-                )
+                pair = FramePair(before, view, 1 / sequence.fps, 0)
+                motion = CameraMotion().camera_motion(pair, tracks)
+                if len(tracks):
+                    flow = RecordedFlow(tracks[:, 1:5], Flow().box_motion(pair, tracks, tracks, motion))
             colours = describe_colours(view, rows[:, :4], rows[confident(rows, None), :4])
-            frames.append((rows, motion, flow, Looks(colour=colours)))
+            frames.append((rows, motion, flow, colours))
             tracker.update(rows, camera_motion=motion)
             before = view
     return frames

@@ -1,0 +1,26 @@
+"""What an analyser reports."""
+
+from dataclasses import dataclass
+
+from edge_mot.core.types import Point
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that an object did, such as crossing a line, or entering or leaving a zone."""
+
+    camera: str
+    time: float
+    """That of the frame on which it became certain."""
+    kind: str
+    """`line` or `zone`, or another analyser's own word."""
+    name: str
+    direction: str
+    """`in` or `out`."""
+    class_name: str
+    track_id: int
+    """An exit has the ID and class of its entry, even if the object was given another ID in between."""
+    position: Point | None = None
+    """Where the object was last seen to stand, in fractions of the frame; None if not since a restart."""
+    dwell: float | None = None
+    """For an exit, seconds in the zone. None if an outage fell in the visit."""

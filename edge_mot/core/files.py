@@ -1,0 +1,45 @@
+"""Reading a TOML file, and writing a file that a power cut cannot tear."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from edge_mot.core.errors import EdgeMotError
+
+_LARGEST_TOML = 1 << 20
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            if len(data := file.read(_LARGEST_TOML + 1)) > _LARGEST_TOML:
+                raise EdgeMotError(f"{path} is over 1 MB, which is too large for a config or a recipe")
+        return tomli.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise EdgeMotError(f"{path} is not a UTF-8 TOML file: {error}") from error
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Write a file so that a reader finds the old one or the new one, never a part."""
+    if path.exists() and not path.is_file():  # Renaming would replace a pipe or a device.
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            with suppress(FileNotFoundError, PermissionError):  # It may be private, and a service's to read.
+                shutil.copymode(path, partial)
+                shutil.chown(partial, path.stat().st_uid, path.stat().st_gid)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

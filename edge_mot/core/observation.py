@@ -1,0 +1,34 @@
+"""What the tracker knows on one frame. Everything after the tracker reads only this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from edge_mot.core.tracks import Tracks
+from edge_mot.core.types import Array, Size
+
+
+@dataclass
+class Observation:
+    """A frame's tracks, with no pixels. It can be pickled and stored, so a recount needs no video."""
+
+    camera: str
+    index: int
+    """The frame's place in the source, from 0."""
+    time: float
+    """Seconds since the source's first frame, or on the clock of the program that pushed it."""
+    size: Size
+    tracks: Tracks
+    velocities: Array
+    """N×2: how fast each track's centre moves, in pixels a second."""
+    ended: Sequence[int]
+    """The IDs that the tracker has given up since the last observation."""
+    class_names: Sequence[str]
+    detected: bool = True
+    """Whether detections arrived on this frame. Without them, nobody can be said to have gone."""
+    frozen: bool = False
+    """The picture has long stopped changing, so the tracks may not be where the objects are."""
+
+    def class_name(self, class_index: int) -> str:
+        """The name of a value in `tracks.classes`, or its number where the model gives none."""
+        known = 0 <= class_index < len(self.class_names)
+        return self.class_names[class_index] if known else str(class_index)

@@ -1,0 +1,78 @@
+"""The one place that builds a camera from its description, for `track`, `bench`, `serve` and Python."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from edge_mot.analytics import ANALYSERS
+from edge_mot.config import CameraConfig, Site
+from edge_mot.core.classes import PERSON_NAMES, class_indices, plain
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.event import Event
+from edge_mot.core.observation import Observation
+from edge_mot.cues import CueChoice
+from edge_mot.pipeline.camera import Camera
+from edge_mot.tracking import Tracker
+
+
+class Analysis:
+    """All of one camera's analysers. The daemon keeps it through reloads, so that nobody is counted twice."""
+
+    def __init__(self) -> None:
+        self._analysers = [analyser() for analyser in ANALYSERS]
+        self._lock = threading.Lock()
+
+    def configure(self, site: Site, camera: CameraConfig) -> None:
+        with self._lock:
+            for analyser in self._analysers:
+                analyser.configure(site, camera)
+
+    def restart(self, unfinished: Sequence[Event] = ()) -> None:
+        with self._lock:
+            for analyser in self._analysers:
+                analyser.restart(unfinished)
+
+    def update(self, observation: Observation) -> list[Event]:
+        with self._lock:
+            return [event for analyser in self._analysers for event in analyser.update(observation)]
+
+
+def build_camera(
+    site: Site,
+    config: CameraConfig,
+    class_names: Sequence[str],
+    cues: CueChoice,
+    fps: float,
+    *,
+    number: int = 0,
+    first_id: int = 1,
+    analysis: Analysis | None = None,
+) -> Camera:
+    """A camera that is ready for its first frame.
+
+    `number` is the camera's own among those that share a detector. An `analysis` is configured already.
+    """
+    site = site.model_copy(update={"camera": [config]})
+    site.check_classes(class_names)
+    names = site.classes(config)
+    classes = None if names is None else class_indices(names, class_names)
+    tracker = Tracker(fps, first_id=first_id, cues=cues, **tracker_settings(site, class_names))
+    if analysis is None:
+        analysis = Analysis()
+        analysis.configure(site, config)
+    camera = Camera(config, tracker, analysis.update, class_names, classes, number)
+    named = [name for _, name in site.named_classes(class_names)]
+    camera.needs_classes = any(class_indices(named, class_names))
+    return camera
+
+
+def tracker_settings(site: Site, class_names: Sequence[str]) -> dict[str, Any]:
+    """The site's settings, in which a `person_class` of 0 stands for the class that is named person."""
+    settings = dict(site.tracker)
+    if settings.get("whole_bodies") and not settings.get("person_class"):
+        people = [index for index, name in enumerate(class_names) if plain(name) in PERSON_NAMES]
+        are_named = len(class_names) > 1 and not all(name.isdigit() for name in class_names)
+        if are_named and not people and "person_class" not in settings:
+            raise EdgeMotError("whole_bodies needs a class named person, or person_class under [tracker]")
+        settings["person_class"] = people[0] if people else 0
+    return settings

@@ -1,0 +1,60 @@
+from edge_mot.config import Site, load_site, save_site
+from edge_mot.config.site import validated
+
+WRITTEN = """\
+# The north gate.
+state_dir = "state"  # beside this file
+
+[detector]
+size = "1088x608"
+cues = "default, features"
+
+[http]
+listen = "[::1]:8470"
+
+[[camera]]
+name = "gate"
+source = "rtsp://admin:${GATE}@127.0.0.1/stream"  # a secret
+crop = [0.1, 0.1, 0.9, 0.9]
+
+[[camera.line]]
+name = "door"  # the front one
+points = [[0.5, 0.0], [0.5, 1.0]]
+
+[[camera.line]]
+name = "back"
+points = [[0.6, 0.0], [0.6, 1.0]]
+
+[[camera]]
+name = "yard"
+"""
+
+
+def test_a_site_reads_back_from_a_new_file_and_leaves_its_own_as_it_is(tmp_path):
+    (path := tmp_path / "site.toml").write_text(WRITTEN)
+    site = load_site(path)
+    save_site(site, tmp_path / "copy.toml")
+    save_site(site, path)
+    assert load_site(tmp_path / "copy.toml") == site != Site()
+    assert path.read_text() == WRITTEN
+
+
+def test_only_what_has_changed_is_rewritten(tmp_path):
+    (path := tmp_path / "site.toml").write_text(WRITTEN)
+    path.chmod(0o600)
+    document = load_site(path).as_document()
+    gate, yard = document["camera"]
+    gate["line"][0]["points"][0][0] = 0.4
+    gate["line"][1] = {"name": 'new "one"', "points": [[0.2, 0.2], [0.3, 0.3]]}
+    yard["zone"] = [{"name": "pen", "points": [[0.2, 0.2], [0.3, 0.3], [0.2, 0.5]]}]
+    del gate["crop"]
+    save_site(site := validated(document | {"tracker": {"lost_seconds": 3}}, path), path)
+    assert load_site(path) == site
+    for kept in (
+        "# The north gate.",
+        '"state"  # beside',
+        '${GATE}@127.0.0.1/stream"  # a secret',
+        "# the front one",
+    ):
+        assert kept in path.read_text()
+    assert path.stat().st_mode & 0o777 == 0o600
