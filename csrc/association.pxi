@@ -44,6 +44,15 @@ cdef inline bint turns_out(const Track* track, const Detection* item, int axis, 
     return track.hits == 1 and (step * track.cut[axis] > 0 or step * item.cut[axis] > 0)
 
 
+cdef inline bint is_next_in_line(
+    const Track* track, const Detection* item, int axis, const double* z, const Tuning* t
+) noexcept nogil:
+    """Whether a box is at the edge that a track is coming away from, well behind where that was last seen."""
+    cdef double least = t.rest_radius * z[W + axis]
+    cdef double behind = (z[axis] - track.last[axis]) * item.cut[axis]
+    return behind > least and -track.filter.v[axis] * track.unseen * item.cut[axis] > least
+
+
 cdef inline double class_factor(const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
     """Another class loses to any rival of the track's own, but with no rival it can still match."""
     return 1 - t.class_cost * class_mismatch(track, item.label)
@@ -70,7 +79,7 @@ cdef void match(
         # Both boxes grow by the track's uncertainty, so that a doubtful prediction still overlaps its object.
         wider = min(t.widen * sqrt(track.filter.pp[X]), predicted[W])
         taller = min(t.widen * sqrt(track.filter.pp[Y]), predicted[H])
-        base = t.min_overlap + (not track.confirmed) * t.tentative_cost
+        base = t.min_overlap + (not track.confirmed) * t.weak_cost
         own = grown(corners(predicted), wider, taller)
         cut, has_looks = track.cut[X] | track.cut[Y], looks.given & track.looks
         weak_cost = t.weak_cost * (1 - max(track.presence, 0.0)) * track.confirmed
@@ -84,9 +93,11 @@ cdef void match(
                 box, other = grown(corners(p), wider, taller), grown(corners(z), wider, taller)
                 if turns_out(track, item, X, z[X] - p[X]) or turns_out(track, item, Y, z[Y] - p[Y]):
                     continue  # the second chance weighs it against those farther in
+                if is_next_in_line(track, item, X, z, t) or is_next_in_line(track, item, Y, z, t):
+                    continue
             shared = intersection(box, other)
             either = area(box) + area(other) - shared
-            cost = weak_cost * item.weakness + t.score_cost * fabs(item.strength - track.mean_score)
+            cost = weak_cost * weakness(track, item) + t.score_cost * fabs(item.strength - track.mean_score)
             if shared <= (base if has_looks else base + cost) * either:  # most pairs end here, with no division
                 continue
             # Objects that overlap in the picture but stand at other depths differ most in their rows.
@@ -134,18 +145,20 @@ cdef inline double leftover_cost(const Track* track, const Detection* item, cons
     """Below 0 for a match.
 
     A track of one detection has no velocity yet, so it takes the nearest box of its size. One that was seen
-    just now may have stopped or started, which its filter could not foresee.
+    just now may have stopped or started, which its filter could not foresee unless flow has followed it.
     """
     cdef double p[4]
     cdef double z[4]
     cdef double far
     memcpy(p, track.filter.p, sizeof(p))
     complete(track, item, p, z)
+    if is_next_in_line(track, item, X, z, t) or is_next_in_line(track, item, Y, z, t):
+        return INFINITY
     if track.hits == 1:
         far = off_path(track, item, p, z, t) / t.leap
     else:
         far = distance(track, item, p, z, t) / gate(t)
-        if track.misses < t.missed_runs:
+        if track.misses < t.missed_runs and track.unmeasured == track.unseen:
             far = min(far, off_path(track, item, p, z, t) / sqrt(1 + track.misses))
     return far + difference(z[W], p[W]) + difference(z[H], p[H]) - 1 if far < 1 else INFINITY
 
@@ -177,7 +190,7 @@ cdef void match_leftovers(
                 if looks.given & track.looks and cost < INFINITY:
                     cost -= looks.likeness(i, track, item)
                 # A lost track needs a confident box, and one that was seen on the last run a little less.
-                bar = least if not track.confirmed else item.bar if track.lost else t.score_share * item.bar
+                bar = own_bar(track, item, t) * (1 if track.lost else t.score_share) if track.confirmed else least
                 if cost < 0 and claim(tracks, grid, j, t).score >= bar:
                     end = offer(problem, problem.start[i], end, j, cost * class_factor(track, item, t))
         problem.start[i + 1] = end

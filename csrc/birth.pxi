@@ -46,40 +46,77 @@ cdef inline void mark_twins(const Track* track, DetectionGrid grid) noexcept nog
             item.twin = max(item.twin, twin_overlap(item, track.box))
 
 
+cdef inline double travelling_bar(const Track* track, double bar, const Scores* scores, const Tuning* t) noexcept nogil:
+    """The confident score falls as a track travels steadily, which scenery and stray boxes do not."""
+    cdef double far = sqrt(squared_sizes_from(track, track.origin))
+    if track.id and far < 1:  # it has faded here before
+        return bar
+    cdef bint is_first = not scores.of_all.samples and track.journey > t.rest_radius
+    cdef bint keeps_going = far > t.leap and track.hits >= t.few_samples and not track.rested
+    bar /= 1 + t.travel_gain * min(track.journey, far)  # swaying is not travel
+    return min(bar, t.least_score) if is_first or keeps_going else bar
+
+
 cdef inline void weigh(
     Track* track, const Detection* item, Claim own, double fit, const Scores* scores, const Tuning* t
 ) noexcept nogil:
     """Add a detection, whose IoU with the track's prediction is `fit`, to the evidence for a tentative track.
 
     It is worth its odds, and more where it was predicted, since stray boxes seldom are. That counts in full
-    at the usual score, not at all at the confident score, and against the track below it. That bar falls
-    as the track travels steadily, which scenery and stray boxes do not.
+    at the usual score, not at all at the confident score, and against the track below it.
     """
-    cdef double bar = item.bar / (1 + t.travel_gain * track.journey)
-    if not scores.of_all.samples and track.journey > t.rest_radius:  # it is the first to move
-        bar = min(bar, t.least_score)
+    cdef double bar = travelling_bar(track, item.bar, scores, t)
     cdef double standing = clamp((own.score / bar - 1) / (1 / t.score_share - 1), -1, 1)
     if t.high_score >= 0:
         standing = item.strength >= t.high_score
-    elif item.frames > 1 and own.score >= t.sure_score:  # waiting for a slow detector costs many frames
-        standing = 1
+    elif item.frames > 1 and track.hits < t.missed_runs and own.score >= t.sure_score:
+        standing = 1  # waiting for a slow detector costs a newcomer many frames
     track.twin = own.twin
     standing *= max(1 - square(track.twin / t.same_object), 0.0) * (not is_sliver(item, t))
     track.evidence = max(track.evidence + standing * (own.score / (1 - own.score + TINY) + square(fit)), 0.0)
 
 
-cdef inline bint is_moving(const Track* track, const Tuning* t) noexcept nogil:
-    if not track.confirmed or is_at_rest(track, t):
-        return False
-    return track.moved or squared_sizes_from(track, track.origin) > square(t.rest_radius)
+cdef inline bint is_proven(const Track* track, const Tuning* t) noexcept nogil:
+    """Scenery flickers in one place, and has many tries at a lucky run. So a weak, still thing needs more."""
+    if t.high_score >= 0 or track.mean_score >= t.sure_score:
+        return track.evidence >= t.confirm_evidence
+    if squared_sizes_from(track, track.origin) > square(t.rest_radius) and not is_at_rest(track, t):
+        return track.evidence >= t.confirm_evidence
+    return track.evidence >= t.still_evidence and not track.doubted
 
 
-cdef inline void doubt(Track* track, const Detection* item, double seconds, const Tuning* t) noexcept nogil:
-    """A confirmed track that has never moved is tentative again once it has been weak for long."""
-    if track.moved or t.high_score >= 0:
-        return
-    track.moved = squared_sizes_from(track, track.origin) > 1
-    track.doubted = max(track.doubted + (seconds if item.strength < item.bar else -seconds), 0.0)
-    if track.doubted > t.scene_seconds:
-        track.confirmed = False
-        track.evidence = 0
+cdef inline void doubt(
+    Track* track, const Detection* item, bint missed, double interval, const Tuning* t
+) noexcept nogil:
+    """A track that stands still is tentative again once it has been weak, or often missed, for long.
+
+    One that walked there is given much longer. One that was plain to see there, such as a parked car before
+    dusk, is never doubted. A slow detector's one box must not decide, so no step counts for very long.
+    """
+    track.moved |= track.confirmed and squared_sizes_from(track, track.origin) > 1
+    if t.high_score >= 0 or (track.moved and not is_at_rest(track, t)):
+        track.doubted = 0
+    elif track.doubted > -t.scene_seconds:
+        interval = min(interval, t.scene_seconds / t.missed_runs)
+        if item.strength < own_bar(track, item, t):
+            track.doubted += interval
+        elif t.score_share * item.strength >= t.sure_score:
+            track.doubted -= interval
+        elif missed and item.strength < t.sure_score:
+            track.doubted += interval
+        else:
+            track.doubted -= clamp(track.doubted, -interval, interval)
+        if track.doubted > (t.memory_seconds if track.moved else t.scene_seconds):
+            track.confirmed = track.moved = track.evidence = 0
+            track.doubted = t.scene_seconds
+            track.origin[X], track.origin[Y] = track.filter.p[X], track.filter.p[Y]
+
+
+cdef inline void note_twin(Track* tracks, int i, Claim own, double seconds, const Tuning* t) noexcept nogil:
+    cdef bint shared = own.twin > t.same_object and 0 <= own.owner < i and tracks[own.owner].confirmed
+    tracks[i].twinned = tracks[i].twinned + seconds if shared else 0
+
+
+cdef inline bint is_twin(const Track* track, const Tuning* t) noexcept nogil:
+    """Whether it only follows another track's object, under another class."""
+    return track.twinned > t.rest_seconds if track.id else track.twin > t.same_object

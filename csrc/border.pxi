@@ -1,27 +1,22 @@
 # Boxes that the frame's edge cuts. Such a box says where its other side is, and that the object is at
 # least so large; it says nothing about the cut side.
 
-cdef inline int cut_side(double low, double high, double length, double margin) noexcept nogil:
+cdef inline void find_cuts(const Scene* scene, Box box, int* cut) noexcept nogil:
     """A side that reaches well past the frame was extended by the detector, and is not cut."""
-    return (fabs(high - length) < margin) - (fabs(low) < margin)
-
-
-cdef inline double edge_pixels(const Scene* scene, const Tuning* t) noexcept nogil:
-    return t.edge_margin * max(scene.width, scene.height)
-
-
-cdef inline void find_cuts(const Scene* scene, const Tuning* t, Box box, int* cut) noexcept nogil:
-    cdef double margin = edge_pixels(scene, t)
-    cut[X] = cut_side(box.x1, box.x2, scene.width, margin)
-    cut[Y] = cut_side(box.y1, box.y2, scene.height, margin)
+    cdef Box frame = scene.edges.frame
+    cdef double margin = scene.edges.margin
+    cut[X] = (fabs(box.x2 - frame.x2) < margin) - (fabs(box.x1 - frame.x1) < margin)
+    cut[Y] = (fabs(box.y2 - frame.y2) < margin) - (fabs(box.y1 - frame.y1) < margin)
 
 
 cdef inline bint is_inside(const Scene* scene, Box box) noexcept nogil:
-    return not scene.width or (box.x1 >= 0 and box.y1 >= 0 and box.x2 <= scene.width and box.y2 <= scene.height)
+    cdef Box frame = scene.edges.frame
+    return box.x1 >= frame.x1 and box.y1 >= frame.y1 and box.x2 <= frame.x2 and box.y2 <= frame.y2
 
 
 cdef inline bint is_in_view(const Scene* scene, Box box) noexcept nogil:
-    return not scene.width or (box.x2 > 0 and box.y2 > 0 and box.x1 < scene.width and box.y1 < scene.height)
+    cdef Box frame = scene.edges.frame
+    return box.x2 > frame.x1 and box.y2 > frame.y1 and box.x1 < frame.x2 and box.y1 < frame.y2
 
 
 cdef inline void extend(double* p, int axis, int side, double size) noexcept nogil:
@@ -49,11 +44,11 @@ cdef inline Box cut_as_detected(const Track* track, const Scene* scene, Box box)
     if track.cut[X] < 0:
         box.x1 = max(box.x1, min(0.0, box.x2 - 1))
     elif track.cut[X] > 0:
-        box.x2 = min(box.x2, max(scene.width, box.x1 + 1))
+        box.x2 = min(box.x2, max(scene.edges.frame.x2, box.x1 + 1))
     if track.cut[Y] < 0:
         box.y1 = max(box.y1, min(0.0, box.y2 - 1))
     elif track.cut[Y] > 0:
-        box.y2 = min(box.y2, max(scene.height, box.y1 + 1))
+        box.y2 = min(box.y2, max(scene.edges.frame.y2, box.y1 + 1))
     return box
 
 

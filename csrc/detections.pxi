@@ -21,6 +21,7 @@ cdef class DetectionGrid:
     cdef int[::1] cell_start, found
     cdef object storage
     cdef int count, across, down
+    cdef bint mixed               # whether they are of more than one class
     cdef double left, top, per_x, per_y, widest, tallest
 
     def __cinit__(self, Py_ssize_t capacity):
@@ -33,7 +34,7 @@ cdef class DetectionGrid:
 
     cdef int load(
         self, const double* rows, int count, int columns,
-        const Tuning* t, const Scene* scene, Scores* scores, Bodies* bodies,
+        const Tuning* t, Scene* scene, Scores* scores, Bodies* bodies,
     ) noexcept nogil:
         """Take the usable rows. Returns how many were malformed."""
         cdef int i, place, malformed = 0
@@ -51,8 +52,10 @@ cdef class DetectionGrid:
                 continue
             if row[4] < t.low_score:
                 continue
+            if not scene.edges.given:
+                find_edges(&scene.edges, box, t)
             if t.whole_bodies and label == t.person_class:
-                find_cuts(scene, t, box, cut)
+                find_cuts(scene, box, cut)
                 if cut[X] or cut[Y]:
                     box = whole_body(bodies, box, cut, t)
                 elif is_inside(scene, box) and row[4] >= confident_score(usual_score(scores, t.person_class, t), t):
@@ -70,6 +73,9 @@ cdef class DetectionGrid:
             box = (<Box*> &self.unsorted[i, 0])[0]
             self.put(place, box, rows + self.source[i] * columns, columns, t, scene, scores)
             self.items[place].row = self.source[i]
+        self.mixed = False
+        for i in range(self.count):
+            self.mixed |= self.items[i].label != self.items[0].label
         return malformed
 
     cdef void lay_out(self) noexcept nogil:
@@ -109,11 +115,11 @@ cdef class DetectionGrid:
         item.z[X], item.z[Y] = (box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2
         item.z[W], item.z[H] = box.x2 - box.x1, box.y2 - box.y1
         item.score, item.label, item.track = row[4], <int> row[5] if columns > 5 else 0, -1
-        cdef double usual = usual_score(scores, item.label, t)
-        find_cuts(scene, t, box, item.cut)
+        item.usual = usual_score(scores, item.label, t)
+        find_cuts(scene, box, item.cut)
         item.strength = min(item.score + t.border_bonus * ((item.cut[X] | item.cut[Y]) != 0), 1.0)
-        item.weakness = max(1 - item.strength / usual, 0.0)
-        item.bar, item.twin, item.frames = confident_score(usual, t), 0, scene.frames
+        item.weakness = max(1 - item.strength / item.usual, 0.0)
+        item.bar, item.twin, item.frames = confident_score(item.usual, t), 0, scene.frames
 
     cdef inline int grid_column(self, double x) noexcept nogil:
         return <int> clamp((x - self.left) * self.per_x, 0, self.across - 1)

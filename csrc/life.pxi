@@ -25,7 +25,7 @@ cdef inline void start_track(Track* track, const Detection* item, const Tuning* 
         track.label[k] = item.label
     track.box = corners(item.z)
     track.in_view = is_in_view(scene, track.box)
-    track.score, track.mean_score = item.score, item.strength
+    track.score, track.mean_score, track.best_score = item.score, item.strength, item.strength
     track.vote[0] = max(item.strength, TINY)
     track.hits = 1
 
@@ -114,6 +114,8 @@ cdef inline void teach_scene(Track* track, const double* sigmas, const Tuning* t
     """Report a sure match's innovation to the scene."""
     cdef double bounded
     cdef int k
+    if is_at_rest(track, t):  # its noise is not the scene's, so nothing that it taught would come back to it
+        return
     sums.count += 1
     for k in range(4):
         bounded = clamp(sigmas[k], -1, 1)
@@ -133,7 +135,7 @@ cdef inline void admit_manoeuvre(Track* track, const double* z, const double* va
     cdef Filter* f = &track.filter
     cdef double error, sigmas, doubt, seconds
     cdef int k
-    for k in range(2):
+    for k in range(4):
         error = z[k] - f.p[k]
         if square(error) <= square(t.outlier_sigmas) * (f.pp[k] + variance[k]) or track.unseen < TINY:
             continue
@@ -196,6 +198,7 @@ cdef inline double hit(Track* track, const Detection* item, const Tuning* t, Sce
     place_box(track, scene)
     track.in_view = is_in_view(scene, corners(item.z))
     track.score, track.mean_score = item.score, (track.mean_score + item.strength) / 2
+    track.best_score = max(track.best_score, track.mean_score)
     note_travel(track, fit, t)
     track.unseen = track.unmeasured = track.lost = track.misses = 0
     track.hits += track.hits < INT_MAX

@@ -13,7 +13,7 @@ cdef struct Sums:  # over one frame's sure matches
 
 
 cdef struct Scene:
-    double width, height  # 0 when the frame's size is not known
+    Edges edges
     double process[4]     # these two are variances, in box sizes
     double speed[4]
     double product[4]     # the mean product of successive innovations
@@ -30,6 +30,7 @@ cdef inline double first_noise(const Tuning* t, int axis) noexcept nogil:
 cdef void start_scene(Scene* scene, const Tuning* t) noexcept nogil:
     cdef int k
     memset(scene, 0, sizeof(Scene))
+    start_edges(&scene.edges)
     for k in range(4):
         scene.process[k] = first_noise(t, k)
 
@@ -49,7 +50,7 @@ cdef void learn_scene(Scene* scene, const Tuning* t, double dt) noexcept nogil:
         scene.speed[k] += share * (sums.speed[k] / sums.count - scene.speed[k])
         scene.lag[k] = scene.product[k] / (scene.power[k] + TINY) - t.usual_correlation
         scene.process[k] *= exp(step * (sums.surprise[k] / sums.count - t.usual_surprise + scene.lag[k]))
-        scene.process[k] = clamp(scene.process[k], first_noise(t, k) * t.least_noise, 1 / TINY)
+        scene.process[k] = clamp(scene.process[k], first_noise(t, k) * t.least_noise, 1 / square(t.least_noise))
     memset(sums, 0, sizeof(Sums))
 
 

@@ -11,6 +11,7 @@ cdef struct Scores:
     Spread of_class[CLASSES]
     Spread of_all  # for a class that has not moved yet
     Spread best    # each frame's best score, until anything has
+    double seconds  # since they were last aged
 
 
 cdef inline double usual_score(const Scores* scores, int label, const Tuning* t) noexcept nogil:
@@ -23,6 +24,19 @@ cdef inline double usual_score(const Scores* scores, int label, const Tuning* t)
 cdef inline void learn_score(Scores* scores, const Detection* item, const Tuning* t) noexcept nogil:
     observe(&scores.of_class[<unsigned> item.label % CLASSES], item.strength, t.most_samples)
     observe(&scores.of_all, item.strength, t.most_samples)
+
+
+cdef inline void age_scores(Scores* scores, double seconds, const Tuning* t) noexcept nogil:
+    """Halve the weight of what is known now and then, so that a quiet night is not judged by the day."""
+    cdef int k
+    scores.seconds += seconds
+    while scores.seconds > t.memory_seconds and scores.of_all.samples > 1:
+        scores.seconds -= t.memory_seconds
+        scores.of_all.samples /= 2
+        for k in range(CLASSES):
+            if scores.of_class[k].samples > 1:
+                scores.of_class[k].samples /= 2
+    scores.seconds = min(scores.seconds, t.memory_seconds)
 
 
 cdef inline double confident_score(double usual, const Tuning* t) noexcept nogil:

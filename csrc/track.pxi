@@ -15,9 +15,10 @@ cdef struct Tuning:
     double acceleration_x, acceleration_y, speed_noise, jitter, weak_noise, first_speed
     double velocity_seconds, growth_seconds, outlier_sigmas, raw_share
     double adapt_rate, usual_surprise, usual_correlation, least_noise, scene_seconds, few_samples, most_samples
-    double widen, min_overlap, foot_cost, weak_cost, score_cost, tentative_cost, class_cost, neighbour_reach, leap
+    double widen, min_overlap, foot_cost, weak_cost, score_cost, class_cost, neighbour_reach, leap
     double edge_margin, border_bonus, body_aspect
-    double score_share, least_score, sure_score, travel_gain, overlap_cost, same_object, confirm_evidence
+    double score_share, least_score, sure_score, travel_gain, overlap_cost, same_object
+    double confirm_evidence, still_evidence, memory_seconds
     double missed_runs, life_stretch, longest_wait, rest_radius, rest_seconds, flicker_seconds, hidden_spread
     double look_gain, look_seconds, look_margin, flow_doubt, flow_drift
 
@@ -26,7 +27,8 @@ cdef struct Detection:
     double z[4]         # centre and size
     double score        # as given
     double strength     # the score up to 1, raised at the frame's border
-    double weakness     # from 0 at the usual score of its class to 1 at none
+    double usual        # the score of its class's moving objects
+    double weakness     # from 0 at that score to 1 at none
     double bar          # the score from which it is confident
     double frames       # since the detector last ran
     double twin         # its IoU with a track of another class that has no detection on this frame
@@ -42,7 +44,7 @@ cdef struct Track:
     Filter filter
     Box box               # as last shown
     double lead[4]        # how far the shown centre and size are from the filter's
-    double drift[2]        # and how much further flow has seen the centre go since the last detection
+    double drift[2]       # and how much further flow has seen the centre go since the last detection
     double shift[2]       # how far its neighbours were from their predictions on this frame
     double innovation[4]  # its last, in standard deviations
     double origin[2]      # where it was born, in this frame's pixels
@@ -52,9 +54,11 @@ cdef struct Track:
     double journey        # how far it has gone just as predicted, in sizes, while tentative
     double score          # of its last detection
     double mean_score     # of its last few
+    double best_score     # the highest that this has been
     double evidence       # that it is a real object
     double twin           # its last detection's IoU with a tracked object of another class, while tentative
-    double doubted        # seconds for which it has been weak and has never moved
+    double twinned        # seconds for which, though confirmed, it has been on an older track's object
+    double doubted        # seconds for which it has been weak while still; below 0, sure while still
     double presence       # from -1 to 1: whether the pixels say that it is still there on this frame
     double age            # seconds since its birth
     double looked[KINDS]  # its age when each kind of appearance was last renewed
@@ -71,7 +75,7 @@ cdef struct Track:
     int detection         # its partner on this frame, or -1
     int looks             # a bit for each kind of appearance that it holds
     bint confirmed        # it is believed to be an object
-    bint moved            # it is confirmed, and has gone its own size from where it was born
+    bint moved            # it has an ID, and has gone its own size from where it was born
     bint in_view          # its last detection was inside the frame, at least in part
     bint lost             # the detector's last run did not find it
     bint shown
@@ -113,6 +117,16 @@ cdef inline void squared_scale(const double* p, const int* cut, double* out) noe
         out[k] = out[W + k] = max(square(p[W + k]), p[W] * p[H] if cut[k] else 0)
 
 
+cdef inline double weakness(const Track* track, const Detection* item) noexcept nogil:
+    """A detection is not weak for an object that has never scored more, such as one at night."""
+    return item.weakness if track.best_score >= item.usual else max(1 - item.strength / (track.best_score + TINY), 0.0)
+
+
+cdef inline double own_bar(const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
+    """The score from which a detection is confident for this track. One that has moved is its own measure."""
+    return min(item.bar, t.score_share * track.best_score) if track.moved else item.bar
+
+
 cdef inline void measurement_variance(
     const Track* track, const Detection* item, const double* z, const Tuning* t, double* out
 ) noexcept nogil:
@@ -120,7 +134,7 @@ cdef inline void measurement_variance(
 
     A low score is a sign of a poor box only for an object that is known to be one of the scene's.
     """
-    cdef double noise = square(t.jitter * (1 + t.weak_noise * item.weakness * track.confirmed))
+    cdef double noise = square(t.jitter * (1 + t.weak_noise * weakness(track, item) * track.confirmed))
     cdef int k
     if item.frames > 1:  # successive frames share errors, so a slow detector's boxes each say more
         noise /= item.frames

@@ -15,7 +15,7 @@ cdef class Core:
     cdef readonly int64_t dropped_rows
     cdef int64_t last_id, last_serial
     cdef double period, since_detector
-    cdef double interval  # between the detector's runs, lately
+    cdef double interval  # between the detector's last two runs
     cdef bint started
     cdef bint busy  # the kernels and NumPy's allocations release the GIL, and no other thread may come in
 
@@ -65,9 +65,8 @@ cdef class Core:
         self.scores, self.since_detector, self.interval = other.scores, other.since_detector, other.interval
 
     def set_frame_size(self, double width, double height):
-        if (width, height) != (self.scene.width, self.scene.height):
-            memset(&self.bodies, 0, sizeof(Bodies))
-        self.scene.width, self.scene.height = width, height
+        memset(&self.bodies, 0, sizeof(Bodies))
+        give_edges(&self.scene.edges, width, height, &self.tuning)
 
     def check_looks(self, looks, int rows):
         """Raise what `detect` would, with nothing changed."""
@@ -151,7 +150,7 @@ cdef class Core:
             track.unseen += dt
             track.unmeasured += dt
             stretch = calm * (1 + t.life_stretch * self.looks.trust(track)) if track.lost and track.looks else calm
-            if has_expired(track, t, &self.scene, stretch, patience) or (track.twin > t.same_object and not track.id):
+            if has_expired(track, t, &self.scene, stretch, patience) or is_twin(track, t):
                 continue
             while flows and flow[0] < track.serial:
                 flow, flows = flow + 9, flows - 1
@@ -170,6 +169,9 @@ cdef class Core:
         cdef const Tuning* t = &self.tuning
         cdef Track* tracks = &self.tracks[0]
         cdef int i, j
+        for i in range(0 if self.scene.edges.given else self.count):
+            if tracks[i].hits == 1:  # an edge is found only on the second box that it cuts
+                find_cuts(&self.scene, tracks[i].box, tracks[i].cut)
         match(tracks, self.count, self.grid, self.problem, self.looks, t)
         if t.neighbour_reach and follow_neighbours(tracks, self.count, self.grid, t):
             match(tracks, self.count, self.grid, self.problem, self.looks, t)
@@ -189,6 +191,7 @@ cdef class Core:
                 self.continue_track(i, tracks[i].detection)
         self.add_tracks()
         learn_scene(&self.scene, t, self.since_detector)
+        age_scores(&self.scores, self.since_detector, t)
         if self.started:
             self.interval = self.since_detector
         self.since_detector = self.scene.frames = 0
@@ -200,12 +203,15 @@ cdef class Core:
         cdef Detection* item = &self.grid.items[j]
         if self.looks.given and item.strength >= item.bar:
             self.looks.remember(i, track, item.row, square(1 - self.grid.cover(self.grid.box(j), j, t)), t)
+        cdef bint missed = track.lost
         cdef double fit = hit(track, item, t, &self.scene)
-        if track.confirmed:
-            doubt(track, item, self.since_detector, t)
-        else:
+        if not track.confirmed:
             weigh(track, item, claim(&self.tracks[0], self.grid, j, t), fit, &self.scores, t)
-        if is_moving(track, t):
+        elif self.grid.mixed:
+            note_twin(&self.tracks[0], i, claim(&self.tracks[0], self.grid, j, t), self.since_detector, t)
+        if track.id:
+            doubt(track, item, missed, self.since_detector, t)
+        if track.confirmed and track.moved and not is_at_rest(track, t):
             learn_score(&self.scores, item, t)
         self.report(track, item)
 
@@ -243,15 +249,15 @@ cdef class Core:
         self.looks.remember(self.count, track, item.row, 1, t)
         weigh(track, item, own, 0, &self.scores, t)
         if sure:
-            track.evidence = t.confirm_evidence
+            track.evidence = INFINITY
         self.report(track, item)
         item.track = self.count
         self.count += 1
 
     cdef inline void report(self, Track* track, const Detection* item) noexcept nogil:
         """Show a detected track, once there is enough evidence for it."""
-        if not track.confirmed and track.evidence >= self.tuning.confirm_evidence:
-            track.confirmed, track.doubted = True, 0
+        if not track.confirmed and is_proven(track, &self.tuning):
+            track.confirmed, track.doubted, track.evidence = True, 0, 0
             if not track.id:
                 self.last_id += 1
                 track.id = self.last_id
@@ -302,16 +308,16 @@ cdef class Core:
         return {self.tracks[i].id for i in range(self.count) if self.tracks[i].id}
 
     def followed(self):
-        """The tracks that pixels can help, in rows of serial, x1, y1, x2, y2, velocity x and y, and lost."""
+        """The tracks that pixels can help, in rows of serial, x1, y1, x2, y2, and velocity x and y."""
         self.check_free()
-        result = new_array(self.count, 8, cnp.NPY_FLOAT64)
+        result = new_array(self.count, 7, cnp.NPY_FLOAT64)
         cdef double[:, ::1] out = result
         cdef int i, n = 0
         cdef Track* track
         for i in range(self.count):
             track = &self.tracks[i]
             if not track.lost:
-                out[n, 0], out[n, 7] = track.serial, track.lost
+                out[n, 0] = track.serial
                 out[n, 5], out[n, 6] = track.filter.v[X], track.filter.v[Y]
                 (<Box*> &out[n, 1])[0] = track.box
                 n += 1

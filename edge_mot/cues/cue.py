@@ -32,7 +32,7 @@ class Cue:
     """A reader of one kind of evidence, for one camera. It overrides the questions that it can answer.
 
     None means that it has no answer on this frame. Boxes are corners, in the frame's pixels. `tracks` are
-    rows of a serial number, a box, a velocity in x and y, and whether it is lost.
+    rows of a serial number, a box, and a velocity in x and y.
     """
 
     for_weak_matches = False

@@ -31,7 +31,7 @@ class Flow(Cue):
             pair.after.pyramid,
             _earlier_boxes(pair, wanted),
             velocities * scale[:2] * pair.seconds,
-            _earlier_boxes(pair, tracks[tracks[:, 7] == 0]),
+            _earlier_boxes(pair, tracks),
             None if camera is None else _rescaled(camera, scale),
             pair.seconds,
         ) / np.concatenate([scale, scale**2])

@@ -14,7 +14,7 @@ from edge_mot.core.detections import Detections, as_rows
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Array, Image, Vectors
 from edge_mot.cues import CueChoice
-from edge_mot.tracking.evidence import Evidence
+from edge_mot.tracking.cue_set import CueSet
 from edge_mot.tracking.inputs import as_size, seconds_between
 from edge_mot.tracking.settings import Settings
 from edge_mot.tracking.timeline import Step, Timeline
@@ -68,7 +68,7 @@ class Tracker:
         self._timeline = Timeline(spare)
         self._time: float | None = None
         self._size: tuple[int, int] | None = None
-        self._evidence: Evidence | None = None
+        self._cue_set: CueSet | None = None
         if self._first_size is not None:
             self.resize(self._first_size)
 
@@ -99,7 +99,7 @@ class Tracker:
         rows = as_rows(detections)
         time, seconds = self._next(time, frame)
         core = self._core
-        if frame is None and embeddings is None and self._evidence is None:
+        if frame is None and embeddings is None and self._cue_set is None:
             core.advance(seconds, camera_motion)
             core.detect(rows)
         else:
@@ -143,10 +143,10 @@ class Tracker:
         Those that `accepts_late` refuses are an error. `frame` is their own, for its colours.
         """
         found = detections if isinstance(detections, Detections) else Detections(detections)
-        found, core, evidence = (
+        found, core, cue_set = (
             dataclasses.replace(found, rows=as_rows(found.rows)),
             self._core,
-            self._evidence,
+            self._cue_set,
         )
         if not self.accepts_late(time):
             raise ValueError(
@@ -154,11 +154,11 @@ class Tracker:
             )
         looks = self._looks(found, embeddings, _view_of(frame))
         later = self._timeline.rewind(core, time)
-        if evidence:
-            evidence.locate(core, found)
+        if cue_set:
+            cue_set.locate(core, found)
         core.detect(found.rows, looks)
-        if evidence:
-            evidence.mark(core, time)
+        if cue_set:
+            cue_set.mark(core, time)
         for step in later:
             step.measure(core)
             self._timeline.take(core, step)
@@ -189,11 +189,11 @@ class Tracker:
         self._core.set_frame_size(*size)
         self._timeline.steps.clear()
 
-    def load_cues(self) -> Evidence:
+    def load_cues(self) -> CueSet:
         """The cues. The first call loads them, with OpenCV and the Numba kernels if they need those."""
-        if self._evidence is None:
-            self._evidence = Evidence(self.cues, self.settings.high_score, self.tuning)
-        return self._evidence
+        if self._cue_set is None:
+            self._cue_set = CueSet(self.cues, self.settings.high_score, self.tuning)
+        return self._cue_set
 
     def _next(self, time: float | None, frame: object) -> tuple[float, float]:
         if self.settings.whole_bodies and self._size is None and frame is None:
@@ -216,8 +216,8 @@ class Tracker:
     ) -> Step:
         camera: Array | None = None if camera_motion is None else checked_motion(camera_motion).copy()
         if view is None:
-            if camera is not None and self._evidence is not None:
-                self._evidence.forget()
+            if camera is not None and self._cue_set is not None:
+                self._cue_set.forget()
             return Step(time, seconds, camera)
         self.resize(view.size)
         if (pair := self.load_cues().advance(view, time, seconds)) is None:

@@ -51,7 +51,6 @@ RANGES = {
     "foot_cost": (0.1, 0.8),
     "weak_cost": (0.25, 1),
     "score_cost": (0.05, 0.6),
-    "tentative_cost": (0.3, 0.8),
     "border_bonus": (0.01, 0.1),
     "score_share": (0.6, 0.9),
     "sure_score": (0.5, 0.58),  # Above this, a parked car that scores 0.6 would fade.
@@ -72,7 +71,7 @@ FOOTAGE = [SETS[:3], ["dancetrack"], ["kitti"], ["cityflow"], ["moving"], SMALL_
 WITH_VIDEO = {"nano": VIDEOS, "moving": [MOVING]}
 DELAYS = {"100 ms": 3, "200 ms": 6}
 """The slow detectors, and how many frames each takes."""
-GOALS = FLOORS | {"100 ms": 77.1, "200 ms": 74.8}
+GOALS = FLOORS | {"100 ms": 77.3, "200 ms": 74.8}
 """Replayed flow is a little kinder than the real loop's, which must score 77.0 and 74.5."""
 CANDIDATES, PARENTS = 16, 6
 MARGIN = 0.05

@@ -11,7 +11,7 @@ from edge_mot.cues.view import FramePair, View, view_size
 from edge_mot.kernels import iou_matrix
 from edge_mot.offline.sequences import load_sequence
 from edge_mot.tracking import Tracks
-from edge_mot.tracking.evidence import confident
+from edge_mot.tracking.cue_set import confident
 from edge_mot.tracking.timeline import Step
 from edge_mot.video import open_source
 

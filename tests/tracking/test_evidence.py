@@ -56,7 +56,7 @@ def test_a_weak_thing_that_never_moves_fades_once_real_objects_pass():
         rows = [jittered(random, person(600, score=random.normal(0.5, 0.04)))]
         rows += [passer_by(k / 10, 0.85)] * (200 <= k < 900)
         shown.append(0 in tracker.update(rows).detection_index)
-    assert not any(shown[400:])
+    assert any(shown[:200]) and not any(shown[400:])
 
 
 @pytest.mark.parametrize(("own", "others"), [(0.93, 0.6), (0.62, 0.95), (0.4, 0.4)])

@@ -20,7 +20,7 @@ def test_trackers_count_their_own_ids():
 def test_a_box_that_shrinks_then_vanishes_stays_sound():
     tracker = Tracker()
     frames = [
-        tracker.update([person(0, 0, width=side, height=side)]) for side in (200, 170, 140, 110, 85, 65, 50)
+        tracker.update([person(9, 9, width=side, height=side)]) for side in (200, 170, 140, 110, 85, 65, 50)
     ]
     frames += [tracker.predict() for _ in range(30)] + [tracker.update([]) for _ in range(30)]
     boxes = np.concatenate([tracks.boxes for tracks in frames])

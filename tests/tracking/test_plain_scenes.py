@@ -5,7 +5,7 @@ import pytest
 
 from edge_mot import Tracker
 from tests.boxes import all_ids
-from tests.plain_scenes import SURE, TIMID, plain_scene, with_one_id
+from tests.plain_scenes import SURE, TIMID, are_unique, plain_scene, with_one_id
 
 SIZE = (1280, 720)
 
@@ -59,3 +59,31 @@ def test_one_that_is_leaving_is_shown_as_it_is_detected_and_keeps_its_size():
 def test_boxes_outside_the_stated_frame_are_still_tracked():
     tracker = Tracker(30, (640, 480))
     assert all_ids([tracker.update([[900 + k, 100, 940 + k, 200, 0.9]]) for k in range(20)]) == {1}
+
+
+@pytest.mark.parametrize("degrees", [90, 270, 0, 180])
+def test_the_frames_edges_are_found_where_its_size_is_not_given(degrees):
+    cars = {"box": (120, 100), "speed": 0.2, "jitter": 0.01, "perspective": 1, "missed": 0, "least_seen": 0}
+    scene = plain_scene(0, objects=10, size=SIZE, fps=30, traffic="alone", degrees=degrees, **cars)
+    assert with_one_id(scene, Tracker(30)) == [True] * 10
+
+
+@pytest.mark.parametrize("fps", [2, 10, 30])
+@pytest.mark.parametrize("missed", range(3, 7))
+def test_a_missed_car_does_not_pass_its_id_to_the_next_in_a_close_file(fps, missed):
+    tracker, given = Tracker(fps, SIZE), {}
+    for frame in range(1, 12):
+        fronts = {car: 45 * frame - 120 * car for car in range(3) if (car, frame) != (0, missed)}
+        cars = [car for car, front in fronts.items() if front >= 25]
+        tracks = tracker.update([[max(fronts[car] - 100, 0), 470, fronts[car], 530, 0.9] for car in cars])
+        for key, row in zip(tracks.ids.tolist(), tracks.detection_index.tolist(), strict=True):
+            if row >= 0:
+                given.setdefault(cars[row], set()).add(key)
+    assert are_unique(given) == [True] * 3
+
+
+@pytest.mark.parametrize(("fps", "kmh"), [(15, 70), (25, 90), (25, 120), (30, 100), (30, 120)])
+def test_a_car_that_drives_fast_at_the_camera_keeps_its_id(fps, kmh):
+    tracker, nearest = Tracker(fps, (1920, 1080)), np.arange(60, 5.4, -kmh / 3.6 / fps)
+    corners = np.add((960, 200, 960, 200), np.outer(1 / nearest, (1100, 3250, 2900, 4750)))
+    assert all_ids([tracker.update([[*box, 0.9]]) for box in corners]) == {1}

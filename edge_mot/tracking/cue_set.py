@@ -31,7 +31,7 @@ def confident(rows: Array, high_score: float | None) -> NDArray[np.bool_]:
     return chosen
 
 
-class Evidence:
+class CueSet:
     """A tracker's cues, with the previous picture and where the tracks stood on the last detected frame."""
 
     def __init__(self, cues: CueChoice, high_score: float | None, tuning: Tuning) -> None:
@@ -40,7 +40,7 @@ class Evidence:
         self._locators = [cue for cue in self._cues if type(cue).locate is not Cue.locate]
         self._view: View | None = None
         self._view_time = self._marked_time = 0.0
-        self._marked = np.empty((0, 8))
+        self._marked = np.empty((0, 7))
 
     def advance(self, view: "View", time: float, step: float) -> "FramePair | None":
         """This frame, `step` seconds after the last, with the last that had a picture, if they compare."""
