@@ -71,6 +71,7 @@ cdef inline void weigh(
         standing = item.strength >= t.high_score
     elif item.frames > 1 and track.hits < t.missed_runs and own.score >= t.sure_score:
         standing = 1  # waiting for a slow detector costs a newcomer many frames
+    standing *= sqrt(max(item.frames, 1.0))  # detections that are frames apart share fewer of their errors
     track.twin = own.twin
     standing *= max(1 - square(track.twin / t.same_object), 0.0) * (not is_sliver(item, t))
     track.evidence = max(track.evidence + standing * (own.score / (1 - own.score + TINY) + square(fit)), 0.0)

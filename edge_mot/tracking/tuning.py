@@ -118,9 +118,9 @@ class Tuning:
     """The time over which a track's looks are averaged."""
     look_margin: float = 0.12
     """How much less a stranger's cosine is taken to be, until two objects have been seen together."""
-    flow_doubt: float = 56.0
+    flow_doubt: float = 12.0
     """The filter takes flow's variance this many times, since its errors last from frame to frame."""
-    flow_drift: float = 0.35
+    flow_drift: float = 1.0
     """How far a box strays from the filter's smooth path in a second."""
     usual_peak: float = 0.65
     """The strength of a correlation peak above which it says that the object is still there."""

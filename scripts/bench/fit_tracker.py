@@ -63,8 +63,8 @@ RANGES = {
     "hidden_spread": (0.1, 0.3),
     "look_gain": (0.2, 1.5),
     "look_seconds": (0.4, 4),
-    "flow_doubt": (8, 80),
-    "flow_drift": (0.1, 1),
+    "flow_doubt": (5, 30),
+    "flow_drift": (0.3, 2),
 }
 FOOTAGE = [SETS[:3], ["dancetrack"], ["kitti"], ["cityflow"], ["moving"], SMALL_MODELS]
 """Sets of the same footage are left out together."""
