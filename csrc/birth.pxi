@@ -94,7 +94,8 @@ cdef inline void doubt(
     One that walked there is given much longer. One that was plain to see there, such as a parked car before
     dusk, is never doubted. A slow detector's one box must not decide, so no step counts for very long.
     """
-    track.moved |= track.confirmed and squared_sizes_from(track, track.origin) > 1
+    if track.confirmed and not track.moved:
+        track.moved = squared_sizes_from(track, track.origin) > 1
     if t.high_score >= 0 or (track.moved and not is_at_rest(track, t)):
         track.doubted = 0
     elif track.doubted > -t.scene_seconds:
