@@ -33,6 +33,8 @@ class Detector(Closing):
     """The width and height at which it looks at a frame, if it scales them."""
     in_flight = 1
     """How many frames may be submitted before the first is collected."""
+    high_score: float | None = None
+    """The score that starts a track, if it is known for this scene. Otherwise the tracker learns it."""
 
     def __init__(self, class_names: Sequence[str], description: str, cameras: int = 1) -> None:
         self.class_names = tuple(class_names)

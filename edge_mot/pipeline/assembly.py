@@ -44,19 +44,24 @@ def build_camera(
     cues: CueChoice,
     fps: float,
     *,
+    high_score: float | None = None,
     number: int = 0,
     first_id: int = 1,
     analysis: Analysis | None = None,
 ) -> Camera:
     """A camera that is ready for its first frame.
 
-    `number` is the camera's own among those that share a detector. An `analysis` is configured already.
+    `high_score` is the detector's, and yields to the site's. `number` is the camera's own among those that
+    share a detector. An `analysis` is configured already.
     """
     site = site.model_copy(update={"camera": [config]})
     site.check_classes(class_names)
     names = site.classes(config)
     classes = None if names is None else class_indices(names, class_names)
-    tracker = Tracker(fps, first_id=first_id, cues=cues, **tracker_settings(site, class_names))
+    settings = tracker_settings(site, class_names)
+    if high_score is not None:
+        settings.setdefault("high_score", max(high_score, settings.get("low_score", 0)))
+    tracker = Tracker(fps, first_id=first_id, cues=cues, **settings)
     if analysis is None:
         analysis = Analysis()
         analysis.configure(site, config)

@@ -127,9 +127,10 @@ class Pipeline(Closing):
                 raise EdgeMotError(f"{camera}: {error}") from None
             if pushed.camera is None:
                 pushed.models, pushed.uses_model = self._load(uses_model, frame), uses_model
-                names, fps = pushed.models.detector.class_names, config.fps or ASSUMED_FPS
+                (detector, cues), fps = pushed.models, config.fps or ASSUMED_FPS
+                names, high_score = detector.class_names, detector.high_score
                 pushed.camera = build_camera(
-                    pushed.site, config, names, pushed.models.cues, fps, number=pushed.number
+                    pushed.site, config, names, cues, fps, high_score=high_score, number=pushed.number
                 )
             detector, cues = pushed.models
             if detects and frame.index % config.detect_every == 0:

@@ -38,8 +38,9 @@ def run_trial(view: TeacherView, clips: list[Clip], class_names: Sequence[str]) 
     every = [(number, frame) for number, clip in enumerate(clips) for frame in clip.frames.tolist()]
     shown = {every[int((place + 0.5) * len(every) / _SAMPLES)] for place in range(_SAMPLES)}
     for number, clip in enumerate(clips):
+        config, cues = CameraConfig(name="held out"), CueChoice.parse(None)
         camera = build_camera(
-            Site(), CameraConfig(name="held out"), class_names, CueChoice.parse(None), clip.fps
+            Site(), config, class_names, cues, clip.fps, high_score=view.detector.high_score
         )
         frames = []
         with open_source(clip.pictures, fps=clip.fps) as source:

@@ -12,6 +12,7 @@ from edge_mot.inference.detectors.features import FeatureReader
 from edge_mot.inference.engines.agreement import QUERIES_SPARED, after_nms, compare_detections
 from edge_mot.inference.engines.backends import open_engine
 from edge_mot.inference.engines.engine import Memory
+from edge_mot.inference.models import joint
 from edge_mot.inference.models.letterbox import Prepared, letterbox
 from edge_mot.inference.models.pixels import IMAGE
 from edge_mot.inference.models.plausibility import check_plausible
@@ -31,6 +32,7 @@ class NetworkDetector(Detector):
         in_flight: int,
     ) -> None:
         self.size = graph.size
+        self.high_score = joint.HIGH_SCORE if graph.recipe.layout == "joint" else None
         self._recipe = graph.recipe
         self._truncates = graph.truncates
         self._reader = FeatureReader(graph.layers, cameras)

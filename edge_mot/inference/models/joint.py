@@ -11,6 +11,8 @@ from edge_mot.inference.models.recipe import Recipe
 FORMAT = 1
 STRIDE = 4
 """Of the heat map and the three maps after it, each 1×channels×H×W."""
+HIGH_SCORE = 0.55
+"""Its scores are calibrated on its own site, so that a box under a half is more likely false than not."""
 
 RADIUS = 4
 """How many cells a correlation layer looks in each direction."""

@@ -101,7 +101,8 @@ class LiveLoop(Closing):
 
         def build(fps: float) -> Camera:
             keys: dict[str, Any] = {"number": number, "first_id": first_id, "analysis": analysis}
-            camera = build_camera(site, config, detector.class_names, cues, fps, **keys)
+            names = detector.class_names
+            camera = build_camera(site, config, names, cues, fps, high_score=detector.high_score, **keys)
             camera.tracker.load_cues()  # Now, since two threads will use them.
             return camera
 

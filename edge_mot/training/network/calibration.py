@@ -1,4 +1,4 @@
-"""Putting a student's scores on the scale that the tracker's thresholds assume.
+"""Putting a student's scores on the scale that `joint.HIGH_SCORE` assumes.
 
 A heatmap's peak is doubt about which cell holds the centre as much as about the object, so it runs low, and
 lower the shorter the training.

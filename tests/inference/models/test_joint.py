@@ -1,10 +1,12 @@
 """Running an adapted model, which needs no torch. The file is built here as format 1 has it."""
 
+import cv2
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from edge_mot import Pipeline, track
 from edge_mot.config import CameraConfig, Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
@@ -91,6 +93,27 @@ def test_embeddings_follow_their_boxes_through_a_region_to_the_tracker(tmp_path,
         assert not any(looks is not None and looks.shape == (1, 3) for looks in found.looks)
     else:
         np.testing.assert_allclose(found.looks[-1], expected, atol=0.01)
+
+
+@pytest.mark.parametrize("way", ["file", "live", "pushed"])
+@pytest.mark.parametrize(
+    ("settings", "classes"), [({}, {0}), ({"high_score": 0.3}, {0, 1}), ({"low_score": 0.6}, {0})]
+)
+def test_a_weak_box_that_escorts_an_object_starts_no_track(tmp_path, way, settings, classes):
+    images = np.zeros((40, 32, 2048, 3), np.uint8)
+    for k, image in enumerate(images):
+        image[12:16, 200 + 4 * k : 204 + 4 * k], image[12:16, 160 + 4 * k : 164 + 4 * k] = (
+            (0, 0, 255),
+            (170, 0, 0),
+        )
+        cv2.imwrite(str(tmp_path / f"{k:02}.png"), image)
+    options = {"model": adapted(tmp_path / "site.onnx"), "fps": 30, **settings}
+    if way == "pushed":
+        with Pipeline(**options) as pipeline:
+            results = [pipeline.push("a", image) for image in images]
+    else:
+        results = track(tmp_path, live=way == "live", **options)
+    assert {number for result in results for number in result.tracks.classes} == classes
 
 
 def test_an_engine_with_wrong_embeddings_is_caught():
