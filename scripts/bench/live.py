@@ -7,8 +7,6 @@ one period after it was due. The exit status is 1 if a target is missed.
 import argparse
 import json
 import math
-import os
-import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -17,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
-from pipeline import PEER, SHARED, copy_video, resize_model
+from pipeline import SHARED, copy_video, install_peer, resize_model, verdict
 
 from edge_mot.formats.sequence import SequenceInfo, read_sequence_info
 from edge_mot.offline.scoring import combined_hota, count, read_truth
@@ -109,14 +107,10 @@ def main() -> int:
         plain_passes = min(passes, math.ceil(PLAIN_SECONDS * info.fps / info.length))
         copy_video(arguments.sequence / "video.mp4", video, None, plain_passes)
         resize_model(arguments.model, model, arguments.size)
-        subprocess.run(
-            [sys.executable, "-m", "pip", "install", "-qq", "--no-deps", "-t", peer, PEER], check=True
-        )
+        with_peer = install_peer(peer)
 
         command = [sys.executable, Path(__file__).with_name("plain_live.py"), video, model]
-        plain = score(
-            output, watch(command, output, os.environ | {"PYTHONPATH": str(peer)}), info, truth, plain_passes
-        )
+        plain = score(output, watch(command, output, with_peer), info, truth, plain_passes)
         copy_video(arguments.sequence / "video.mp4", video, None, passes)
         command = [sys.executable, "-m", "edge_mot", "track", video, "--live", "--model", arguments.model]
         command += ["--size", arguments.size, "--classes", "person", "--backend", "onnxruntime", "-o"]
@@ -144,10 +138,7 @@ def report(plain: Run, ours: Run) -> int:
         "a higher HOTA than the plain loop": ours.hota > plain.hota,
         f"{growth:.2f} times the memory at the end (at most {MOST_GROWTH})": growth <= MOST_GROWTH,
     }
-    print()
-    for text, met in targets.items():
-        print(f"{'met' if met else 'MISSED':8}{text}")
-    return int(not all(targets.values()))
+    return verdict(targets)
 
 
 if __name__ == "__main__":

@@ -90,6 +90,22 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def install_peer(folder: Path) -> dict[str, str]:
+    """The environment of a process that can import the peer."""
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-qq", "--no-deps", "-t", folder, PEER], check=True
+    )
+    return os.environ | {"PYTHONPATH": str(folder)}
+
+
+def verdict(targets: dict[str, bool]) -> int:
+    """Print whether each target is met, and return the exit status."""
+    print()
+    for text, met in targets.items():
+        print(f"{'met' if met else 'MISSED':8}{text}")
+    return int(not all(targets.values()))
+
+
 def main() -> int:
     arguments = parse_arguments()
     with TemporaryDirectory() as scratch:
@@ -101,9 +117,7 @@ def main() -> int:
             pool.apply(copy_video, (arguments.video, video, arguments.frames, 1))
             pool.apply(copy_video, (arguments.video, long_video, arguments.frames, arguments.longer))
             pool.apply(resize_model, (arguments.model, model, arguments.size))
-        subprocess.run(
-            [sys.executable, "-m", "pip", "install", "-qq", "--no-deps", "-t", peer, PEER], check=True
-        )
+        with_peer = install_peer(peer)
 
         plain = [sys.executable, Path(__file__).with_name("plain_pipeline.py"), video, model]
         ours = [
@@ -119,7 +133,7 @@ def main() -> int:
         ours += ["--classes", "person", "--backend", "onnxruntime"]
         plain_runs, our_runs = [], []
         for number in range(1, arguments.rounds + 1):
-            plain_runs.append(measure(plain, output, os.environ | {"PYTHONPATH": str(peer)}))
+            plain_runs.append(measure(plain, output, with_peer))
             our_runs.append(measure([*ours, video, "-o"], output))
             print(
                 f"round {number}: plain {plain_runs[-1].fps} fps, edge-mot {our_runs[-1].fps} fps", flush=True
@@ -143,10 +157,7 @@ def report(plain_runs: list[Run], our_runs: list[Run], long_run: Run) -> int:
         f"peak memory {most:.0f} MB (under {MOST_MEGABYTES})": most < MOST_MEGABYTES,
         f"{growth:.2f} times the memory on the long video (at most {MOST_GROWTH})": growth <= MOST_GROWTH,
     }
-    print()
-    for text, met in targets.items():
-        print(f"{'met' if met else 'MISSED':8}{text}")
-    return int(not all(targets.values()))
+    return verdict(targets)
 
 
 if __name__ == "__main__":
