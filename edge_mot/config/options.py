@@ -26,7 +26,7 @@ def with_options(
     An option is named as a key of the camera, the detector or the tracker. `spell` gives the name by which
     the user knows one. The camera's and the detector's keys in `without` are left out.
     """
-    inherited = camera.classes or site.detector.classes or list(site.groups)
+    inherited = site.inherited_classes(camera)
     document = site.model_copy(update={"camera": [camera]}).as_document()
     tables = {name: document.setdefault(name, {}) for name in ("detector", "tracker")}
     tables["camera"] = document["camera"][0]

@@ -46,14 +46,17 @@ class Site(Document):
         camera = self.camera[0].model_copy(update={"classes": [labels.get(name, name) for name in chosen]})
         return self.model_copy(update={"groups": groups, "camera": [camera]})
 
+    def inherited_classes(self, camera: CameraConfig) -> Sequence[str]:
+        """The classes and groups under whose names a line or a zone counts, if it names none itself."""
+        return camera.classes or self.detector.classes or list(self.groups)
+
     def shapes(self, camera: CameraConfig) -> list[Shape]:
-        inherited = camera.classes or self.detector.classes or list(self.groups)
         return [
             Shape(
                 "line" if isinstance(table, LineConfig) else "zone",
                 table.name,
                 table.points,
-                self._labels(table.classes or inherited),
+                self._labels(table.classes or self.inherited_classes(camera)),
                 others=table.classes is None,
                 anchor=table.anchor or camera.anchor,
             )

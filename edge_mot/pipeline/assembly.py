@@ -10,8 +10,8 @@ from edge_mot.core.classes import PERSON_NAMES, class_indices, plain
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
-from edge_mot.cues import CueChoice
 from edge_mot.pipeline.camera import Camera
+from edge_mot.pipeline.models import Models
 from edge_mot.tracking import Tracker
 
 
@@ -40,20 +40,18 @@ class Analysis:
 def build_camera(
     site: Site,
     config: CameraConfig,
-    class_names: Sequence[str],
-    cues: CueChoice,
+    models: Models,
     fps: float,
     *,
-    high_score: float | None = None,
     number: int = 0,
     first_id: int = 1,
     analysis: Analysis | None = None,
 ) -> Camera:
     """A camera that is ready for its first frame.
 
-    `high_score` is the detector's, and yields to the site's. `number` is the camera's own among those that
-    share a detector. An `analysis` is configured already.
+    `number` is the camera's own among those that share a detector. An `analysis` is configured already.
     """
+    class_names, high_score = models.detector.class_names, models.detector.high_score
     site = site.model_copy(update={"camera": [config]})
     site.check_classes(class_names)
     names = site.classes(config)
@@ -61,7 +59,7 @@ def build_camera(
     settings = tracker_settings(site, class_names)
     if high_score is not None:
         settings.setdefault("high_score", max(high_score, settings.get("low_score", 0)))
-    tracker = Tracker(fps, first_id=first_id, cues=cues, **settings)
+    tracker = Tracker(fps, first_id=first_id, cues=models.cues, **settings)
     if analysis is None:
         analysis = Analysis()
         analysis.configure(site, config)

@@ -145,10 +145,8 @@ class Job:
         # Between sparse detections, decoding and flow keep the other cores busy.
         in_flight = 2 if self.camera.detect_every == 1 and not is_users else 1
         with open_models(self.site.detector, self._detector, source.size, in_flight=in_flight) as models:
-            detector, cues = models
-            camera = build_camera(
-                self.site, self.camera, detector.class_names, cues, source.fps, high_score=detector.high_score
-            )
+            detector = models.detector
+            camera = build_camera(self.site, self.camera, models, source.fps)
             self._report(detector.description)
             if (delay := self._delay_ms) is not None:
                 results = simulate(source, camera, detector, lambda _: delay / 1000, 1 / source.fps)

@@ -127,11 +127,8 @@ class Pipeline(Closing):
                 raise EdgeMotError(f"{camera}: {error}") from None
             if pushed.camera is None:
                 pushed.models, pushed.uses_model = self._load(uses_model, frame), uses_model
-                (detector, cues), fps = pushed.models, config.fps or ASSUMED_FPS
-                names, high_score = detector.class_names, detector.high_score
-                pushed.camera = build_camera(
-                    pushed.site, config, names, cues, fps, high_score=high_score, number=pushed.number
-                )
+                fps = config.fps or ASSUMED_FPS
+                pushed.camera = build_camera(pushed.site, config, pushed.models, fps, number=pushed.number)
             detector, cues = pushed.models
             if detects and frame.index % config.detect_every == 0:
                 found = self._detect(detector, pushed.camera, frame)

@@ -143,11 +143,8 @@ class Tracker:
         Those that `accepts_late` refuses are an error. `frame` is their own, for its colours.
         """
         found = detections if isinstance(detections, Detections) else Detections(detections)
-        found, core, cue_set = (
-            dataclasses.replace(found, rows=as_rows(found.rows)),
-            self._core,
-            self._cue_set,
-        )
+        found = dataclasses.replace(found, rows=as_rows(found.rows))
+        core, cue_set = self._core, self._cue_set
         if not self.accepts_late(time):
             raise ValueError(
                 f"time is {time}; it must be that of a frame predicted since the last detections"

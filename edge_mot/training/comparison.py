@@ -1,7 +1,7 @@
 """Student beside teacher, each tracking the footage that was held out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from time import perf_counter
 
@@ -9,6 +9,7 @@ from edge_mot.config import CameraConfig, Site
 from edge_mot.cues import CueChoice
 from edge_mot.offline.table import FRAME
 from edge_mot.pipeline.assembly import build_camera
+from edge_mot.pipeline.models import Models
 from edge_mot.pipeline.result import Result
 from edge_mot.training.labels.clips import Clip
 from edge_mot.training.labels.hindsight import as_labels
@@ -35,13 +36,11 @@ class Trial:
 def run_trial(view: TeacherView, clips: list[Clip], class_names: Sequence[str]) -> Trial:
     """Track each clip, from its first labelled frame to its last, with the tracker's defaults."""
     total, seconds, samples = Agreement(), [], []
+    models = Models(view.detector, CueChoice.parse(None))
     every = [(number, frame) for number, clip in enumerate(clips) for frame in clip.frames.tolist()]
     shown = {every[int((place + 0.5) * len(every) / _SAMPLES)] for place in range(_SAMPLES)}
     for number, clip in enumerate(clips):
-        config, cues = CameraConfig(name="held out"), CueChoice.parse(None)
-        camera = build_camera(
-            Site(), config, class_names, cues, clip.fps, high_score=view.detector.high_score
-        )
+        camera = build_camera(Site(), CameraConfig(name="held out"), models, clip.fps)
         frames = []
         with open_source(clip.pictures, fps=clip.fps) as source:
             for frame in source:
@@ -53,7 +52,7 @@ def run_trial(view: TeacherView, clips: list[Clip], class_names: Sequence[str]) 
                 result = camera.track(frame, camera.describe(frame, found))
                 frames.append(result.tracks)
                 if (number, frame.index + 1) in shown:
-                    samples.append(result)
+                    samples.append(replace(result, class_names=class_names))  # The view renumbers classes.
                 if frame.index + 1 == clip.frames[-1]:
                     break
         table = as_labels(frames)

@@ -21,6 +21,7 @@ from edge_mot.inference.detectors.reid import Reid
 from edge_mot.offline.scoring import combined_hota, count
 from edge_mot.offline.sequences import load_sequence, replay, to_table
 from edge_mot.pipeline.assembly import build_camera
+from edge_mot.pipeline.models import Models
 from edge_mot.video import open_source
 
 MODELS = DATA.parent / "models"
@@ -61,7 +62,7 @@ def every_row(folder, reid):
         cameras = {}
         for label, stride in product(ROWS, STRIDES):
             cues = CueChoice(CueChoice.parse(ROWS[label]).names, reid if label == REID else None)
-            cameras[label, stride] = build_camera(site, *site.camera, detector.class_names, cues, source.fps)
+            cameras[label, stride] = build_camera(site, *site.camera, Models(detector, cues), source.fps)
         tracks = {key: [] for key in cameras}
         for frame in source:
             found = {}

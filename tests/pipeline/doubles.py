@@ -9,12 +9,15 @@ from edge_mot.config import CameraConfig, Site
 from edge_mot.core.detections import Detections
 from edge_mot.core.detector import Detector
 from edge_mot.cues import CueChoice
+from edge_mot.inference.detectors.function import FunctionDetector
 from edge_mot.pipeline.assembly import build_camera
+from edge_mot.pipeline.models import Models
 from tests.footage import find_square
 
 
 def plain_camera(fps=30, **keys):
-    return build_camera(Site(), CameraConfig(name="test", **keys), ["object"], CueChoice.parse(None), fps)
+    models = Models(FunctionDetector(lambda _: [], ["object"]), CueChoice.parse(None))
+    return build_camera(Site(), CameraConfig(name="test", **keys), models, fps)
 
 
 def result_of(frame, tracks=None, camera="a", **fields):

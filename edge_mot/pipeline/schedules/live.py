@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.machine import give_way
 from edge_mot.core.types import Size
 from edge_mot.cues import CueChoice
+from edge_mot.inference.detectors.function import FunctionDetector
 from edge_mot.pipeline.assembly import Analysis, build_camera
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models, open_models
@@ -97,12 +97,12 @@ class LiveLoop(Closing):
         """
         self.wait_ready()
         assert self._models is not None
-        name, (detector, cues) = config.name, self._models
+        name, models = config.name, self._models
 
         def build(fps: float) -> Camera:
-            keys: dict[str, Any] = {"number": number, "first_id": first_id, "analysis": analysis}
-            names = detector.class_names
-            camera = build_camera(site, config, names, cues, fps, high_score=detector.high_score, **keys)
+            camera = build_camera(
+                site, config, models, fps, number=number, first_id=first_id, analysis=analysis
+            )
             camera.tracker.load_cues()  # Now, since two threads will use them.
             return camera
 
@@ -158,7 +158,7 @@ class LiveLoop(Closing):
     def _work(self, config: DetectorConfig, detector: Detector | None, frame_size: Size) -> None:
         try:
             # First, as OpenCV's threads keep the priority of the one that starts them, and flow needs them.
-            _rehearse(build_camera(Site(), CameraConfig(name="spare"), (), CueChoice(config.cues), 30))
+            _rehearse(CueChoice(config.cues))
             give_way()
             with open_models(config, detector, frame_size, cameras=len(self._numbers), live=True) as models:
                 with self._news:
@@ -180,8 +180,11 @@ class LiveLoop(Closing):
         return None
 
 
-def _rehearse(camera: Camera) -> None:
+def _rehearse(cues: CueChoice) -> None:
     """Take a made-up object through a spare camera, so that no real one pays for a library's first call."""
+    camera = build_camera(
+        Site(), CameraConfig(name="spare"), Models(FunctionDetector(lambda _: []), cues), 30
+    )
     image = np.random.default_rng(0).integers(0, 255, (240, 320, 3), np.uint8)
     frames = [Frame.from_image(np.roll(image, index, axis=1), index, index / 30) for index in range(4)]
     found = Detections(np.array([[100.0, 60, 160, 200, 0.9, 0]]))

@@ -15,6 +15,7 @@ from edge_mot.inference import open_detector
 from edge_mot.inference.engines.agreement import compare_detections
 from edge_mot.inference.surgery.detector_graph import DETECTIONS
 from edge_mot.pipeline.assembly import build_camera
+from edge_mot.pipeline.models import Models
 from tests.inference.toys import Builder, detect
 
 FORMAT_1 = (
@@ -87,7 +88,9 @@ def test_embeddings_follow_their_boxes_through_a_region_to_the_tracker(tmp_path,
     frame = dots()
     with open_detector(adapted(tmp_path / "site.onnx"), frame_size=SIZE) as detector:
         config = CameraConfig(name="a", ignore=[[[0.5, 0], [1, 0], [1, 1], [0.5, 1]]])
-        found = build_camera(Site(), config, (), CueChoice.parse(cues), 30).detect(detector, frame)
+        found = build_camera(Site(), config, Models(detector, CueChoice.parse(cues)), 30).detect(
+            detector, frame
+        )
     assert found.rows[:, 5].tolist() == [1]
     if expected is None:
         assert not any(looks is not None and looks.shape == (1, 3) for looks in found.looks)
