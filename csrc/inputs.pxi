@@ -55,3 +55,21 @@ cpdef cnp.ndarray checked_motion(camera_motion):
     if not (isfinite(m[2] + m[5]) and 1e-6 < m[0] * m[4] - m[1] * m[3] < 1e6):
         raise ValueError(f"camera_motion is {motion.tolist()}; it must be finite, and not mirror or flatten the frame")
     return motion
+
+
+def confident_rows(const double[:, :] rows not None, double share, double least, double most):
+    """Which rows are finite, with a score of at least `share` of the best one's, held from `least` to `most`."""
+    if rows.shape[1] < 5:
+        raise ValueError("rows must have 5 columns or more")
+    cdef cnp.ndarray result = new_array(rows.shape[0], 0, cnp.NPY_BOOL)
+    cdef cnp.npy_bool* chosen = <cnp.npy_bool*> cnp.PyArray_DATA(result)
+    cdef Py_ssize_t i, k
+    cdef double best = 0
+    for i in range(rows.shape[0]):
+        chosen[i] = True
+        for k in range(rows.shape[1]):
+            chosen[i] = chosen[i] and isfinite(rows[i, k])
+        best = max(best, rows[i, 4]) if chosen[i] else best
+    for i in range(rows.shape[0]):
+        chosen[i] = chosen[i] and rows[i, 4] >= clamp(share * best, least, most)
+    return result

@@ -1,5 +1,8 @@
 # The tracker's state, and the order of one frame's work. edge_mot.Tracker is its public face.
 
+cdef int CROWD = 256  # moving fewer tracks takes less time than handing the GIL over and back
+
+
 @cython.final
 cdef class Core:
     cdef Tuning tuning
@@ -87,8 +90,11 @@ cdef class Core:
             raise ValueError("flow must have 9 columns")
         cdef const double* first = &flow[0, 0] if flows else NULL
         self.enter()
-        with nogil:
+        if self.count < CROWD:
             self.move(dt, camera, first, flows)
+        else:
+            with nogil:
+                self.move(dt, camera, first, flows)
         self.busy = False
 
     def locate(self, const double[:, ::1] rows not None):

@@ -3,6 +3,7 @@
 import os
 import traceback
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +28,7 @@ def run(backend: str | None = None) -> Iterator[Finding]:
         yield (encoded := _attempt("Encoding", _encode, clip))
         for subject, stage in (
             ("Files", _decode_file),
-            ("Cameras", _decode_as_camera),
+            ("Cameras", partial(_decode_as_camera, backend=backend)),
             ("Detecting", partial(_detect, backend=backend)),
             ("Tracking", _track),
         ):
@@ -60,17 +61,22 @@ def _decode_file(clip: Path) -> str:
         return f"decoded by {source.decoder}"
 
 
-def _decode_as_camera(clip: Path) -> str:
+def _decode_as_camera(clip: Path, backend: str | None) -> str:
+    from edge_mot.inference.engines.gpu import find_gpu
+    from edge_mot.video import jetson
     from edge_mot.video.opening import open_as_camera
 
-    with open_as_camera(clip) as source:
+    on_gpu = False
+    with suppress(EdgeMotError):  # A GPU's faults have a line of their own.
+        on_gpu = backend != "onnxruntime" and find_gpu() is not None
+    with open_as_camera(clip, on_gpu, enough=(sample.SIZE[0] * 3 // 4, sample.SIZE[1] * 3 // 4)) as source:
         _check_boxes("the decoder", [_red_box(frame.bgr()) for frame in source])
-        if source.fallback:
+        if source.fallback and jetson.is_present():
             raise EdgeMotError(
                 f"they would be decoded in software, by {source.decoder}, as {source.fallback}; the hardware "
                 "decoder comes with sudo apt install nvidia-l4t-gstreamer, and needs the group video"
             )
-        return f"decoded by {source.decoder}"
+        return f"decoded by {source.decoder}" + f", as {source.fallback}" * bool(source.fallback)
 
 
 def _detect(clip: Path, backend: str | None) -> str:

@@ -19,7 +19,7 @@ def bench(
     outputs: Annotated[
         list[Path] | None, options.output_option(help="Also write .json, or a .png or .svg plot.")
     ] = None,
-    cameras: Annotated[int, Option(metavar="N", min=1, max=64, help="Try from 1 to N cameras.")] = 4,
+    cameras: Annotated[int, Option(metavar="N", min=1, max=64, help="The most cameras to try.")] = 64,
     seconds: Annotated[float, Option(metavar="S", help="How long each number of cameras runs.")] = 10,
     max_age: Annotated[
         float, Option(metavar="MS", help="The p99 detection age up to which a camera counts as held.")
@@ -72,9 +72,9 @@ def bench(
         report = Report(shown, loop.description, usable_cores(), max_age)
         say(report.detector)
         try:
-            for count in range(1, cameras + 1):
+            while count := report.next_count(cameras):
                 say(f"running {count} camera{'s' * (count > 1)} for {seconds:g} s")
-                report.runs.append(measure(loop, site, source, count, seconds))
+                report.add(measure(loop, site, source, count, seconds))
         finally:
             if report.runs:
                 print(f"{report.source}; {report.cores} cores\n\n{report.table()}\n\n{report.verdict()}")

@@ -31,6 +31,7 @@ def build(
     from edge_mot.core.files import write_atomically
     from edge_mot.cues import CueChoice
     from edge_mot.formats.guard import check_outputs
+    from edge_mot.inference.detectors.network import usage_of
     from edge_mot.inference.engines.backends import backend_to_build_for, build_ahead
     from edge_mot.inference.models.loading import load_model
     from edge_mot.inference.surgery.detector_graph import Extras, detector_graph
@@ -45,9 +46,9 @@ def build(
         if output.is_dir() or not output.parent.is_dir():
             raise EdgeMotError(f"cannot write {output}: give a file in a folder that exists")
     target = backend_to_build_for(backend)
-    extras = Extras(**chosen.layers, dense=target == "tensorrt")
+    extras = Extras(**chosen.layers, for_gpu=target == "tensorrt")
     graph = detector_graph(loaded, _USUAL_FRAME, asked, extras)
-    built = build_ahead(graph.onnx, target, precision or "fp16")
+    built = build_ahead(graph.onnx, target, precision or "fp16", usage_of(graph))
     print(f"{graph.description}; {built.description}")
     if built.path is not None:
         print(f"cached as {built.path}")

@@ -77,6 +77,7 @@ def track(
         camera=camera,
         detections=detections,
         pixels=needs_pixels(outputs),
+        keep_detail=False,
         live=live,
         simulate_delay_ms=simulate_delay,
         spell=options.spell,

@@ -10,6 +10,7 @@ import numpy as np
 from av import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
 
+from edge_mot.core.planes import Planes
 from edge_mot.core.scaling import image_size, scale_image
 from edge_mot.core.types import Image, Size, Window
 
@@ -37,6 +38,11 @@ class Orientation:
     def turn_size(self, size: Size) -> Size:
         """A stored size as seen upright, or the reverse."""
         return (size[1], size[0]) if self.transpose else size
+
+    def view(self, plane: Image) -> Image:
+        """A stored H×W plane as seen upright, with no copy."""
+        turned = plane.T if self.transpose else plane
+        return turned[:: -1 if self.mirror_y else 1, :: -1 if self.mirror_x else 1]
 
     def turn(self, image: Image) -> Image:
         """A stored image, upright."""
@@ -75,8 +81,6 @@ class Frame:
     Every image that it returns is new, upright and contiguous. Any thread may ask for one.
     """
 
-    __slots__ = ("_lock", "_orientation", "_picture", "captured", "decode_seconds", "index", "size", "time")
-
     def __init__(
         self,
         index: int,
@@ -96,6 +100,7 @@ class Frame:
         self.decode_seconds = 0.0
         self._picture = picture
         self._orientation = orientation
+        self._planes: Planes | None = None
         self._lock = threading.Lock()
 
     @classmethod
@@ -103,10 +108,25 @@ class Frame:
         """Wrap an H×W×3 BGR image. It is not copied: leave it unchanged while the frame is in use."""
         return cls(index, time, image_size(image), image)
 
+    def with_picture_of(self, other: "Frame") -> "Frame":
+        """This frame, with the picture that another decoder made of it, at any size."""
+        return Frame(self.index, self.time, self.size, other._picture, self._orientation)
+
     @property
     def has_pixels(self) -> bool:
         """False when the source has no pictures, or was told that nothing needs them."""
         return self._picture is not None
+
+    @property
+    def planes(self) -> Planes | None:
+        """The decoder's own memory, upright, if it holds 8-bit YUV in planes. Leave it unchanged."""
+        if self._planes is None and isinstance(self._picture, VideoFrame):
+            with self._lock:
+                planes = Planes.of_yuv(self._picture)
+            if planes and self._orientation is not UPRIGHT:
+                planes = planes._replace(channels=tuple(map(self._orientation.view, planes.channels)))
+            self._planes = planes
+        return self._planes
 
     def bgr(self, size: Size | None = None, window: Window | None = None) -> Image:
         """The picture, or a window of it, as H×W×3, scaled to `size` (width, height)."""

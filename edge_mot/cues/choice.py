@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Listing(NamedTuple):
-    """What is known of a cue before it is imported, which may compile its kernels."""
+    """What is known of a cue before it is imported."""
 
     home: str
     """Its file in this package, and its class."""
@@ -56,17 +56,12 @@ class CueChoice:
         return self._needs("pixels")
 
     @property
-    def remembers_frames(self) -> bool:
-        """Whether the detector must hold memory for each camera."""
-        return self._needs("correlation")
-
-    @property
     def layers(self) -> dict[str, bool]:
         """The layers to add to the detector, as keywords of `open_detector`."""
         return {"features": self._needs("features"), "correlation": self._needs("correlation")}
 
     def make(self) -> list[Cue]:
-        """One camera's cues, compiled."""
+        """One camera's cues."""
         names = (name for name in self.names if not (self.reid and name == "embeddings"))
         cues: list[Cue] = [resolve_name(f"edge_mot.cues.{CUES[name].home}")() for name in names]
         return [*cues, resolve_name("edge_mot.cues.reid:Reidentification")(self.reid)] if self.reid else cues

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from edge_mot.core.detections import Detections
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Array, Vectors
+from edge_mot.cues.view import FramePair, View
 
 if TYPE_CHECKING:
     from edge_mot.core.frame import Frame
-    from edge_mot.cues.view import FramePair, View
 
 
 class DetectedFrame(NamedTuple):
@@ -20,7 +20,7 @@ class DetectedFrame(NamedTuple):
     detections: Detections
     confident: NDArray[np.bool_]
     """Which of the detections could start a track."""
-    view: "View | None"
+    view: View | None
     """The picture at about 640×360. None if there are no pixels, or no cue has asked for them."""
     frame: "Frame | None"
     """The whole frame. None where the tracker is used by itself."""
@@ -38,20 +38,18 @@ class Cue:
     for_weak_matches = False
     """Whether its descriptors are compared only for weak detections. Only one cue's can be."""
 
-    def camera_motion(self, pair: "FramePair", tracks: Array) -> Array | None:
+    def camera_motion(self, pair: FramePair, tracks: Array) -> Array | None:
         """The 2×3 warp from one frame to the next."""
         return None
 
-    def box_motion(
-        self, pair: "FramePair", wanted: Array, tracks: Array, camera: Array | None
-    ) -> Array | None:
+    def box_motion(self, pair: FramePair, wanted: Array, tracks: Array, camera: Array | None) -> Array | None:
         """N×8 for `wanted`: each one's change in centre and size, then its variances; NaN if unknown."""
         return None
 
     def describe(self, seen: DetectedFrame) -> Vectors | None:
         """N×D descriptors of the N detections, to be compared by cosine. A row of zeros is not given.
 
-        In the live loop it is called on the engine's thread.
+        In the live loop it may be called on the engine's thread.
         """
         return None
 

@@ -1,64 +1,70 @@
-"""A frame as the cues see it: small, in colour and as a pyramid of greys."""
+"""A frame as the cues see it: a small pyramid of greys, and its colours."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
+from edge_mot._vision import Pyramid, shrink
+from edge_mot.core.planes import Planes
 from edge_mot.core.scaling import image_size, scale_image
 from edge_mot.core.types import Image, Size
 
-Pyramid = tuple[Image, ...]
+if TYPE_CHECKING:
+    from edge_mot.core.frame import Frame
 
 PIXELS = 640 * 360
-LEVELS = 5
 
 
 def view_size(size: Size) -> Size:
-    """What to scale a frame to."""
-    shrink = max(math.sqrt(size[0] * size[1] / PIXELS), 1)
-    # Odd sides take FFmpeg several times as long.
-    return max(2 * round(size[0] / shrink / 2), 2), max(2 * round(size[1] / shrink / 2), 2)
+    """A whole fraction of a picture, which is quick to make, of 0.76 to 3 times `PIXELS` if it has them."""
+    factor = _factor(size)
+    return size[0] // factor, size[1] // factor
 
 
-@dataclass(frozen=True)
-class View:
+def _factor(size: Size) -> int:
+    return max(1, min(int(math.sqrt(size[0] * size[1] / PIXELS) + 0.25), *size))
+
+
+class View(NamedTuple):
     """A frame, scaled down for the cues."""
 
     size: Size
     """The whole frame's width and height."""
-    colour: Image
     pyramid: Pyramid
+    colours: Planes
 
     @classmethod
-    def of_small(cls, colour: Image, size: Size) -> "View":
-        """From a BGR image that is already scaled to `view_size(size)`."""
-        levels = [cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)]
-        for _ in range(LEVELS - 1):
-            levels.append(cv2.pyrDown(levels[-1]))
-        return cls(size, colour, cast(Pyramid, tuple(levels)))
+    def of_frame(cls, frame: "Frame") -> "View":
+        """From the decoder's own planes, where it has them. Only luma is scaled."""
+        if (planes := frame.planes) is None:
+            return cls._of_small(frame.bgr(view_size(frame.size)), frame.size)
+        luma, *chroma = planes.channels
+        height, width = luma.shape
+        factor = _factor((width, height))
+        across, down = width // factor, height // factor
+        grey = shrink([luma], [(0, 0, factor, factor, across, down)]).reshape(down, across)
+        pyramid = Pyramid(grey, width / factor / frame.size[0], height / factor / frame.size[1])
+        return cls(frame.size, pyramid, Planes((grey, *chroma), planes.to_bgr))
 
     @classmethod
     def of_image(cls, image: Image) -> "View":
         """From a whole BGR frame, which the caller is then free to overwrite."""
         size = image_size(image)
-        return cls.of_small(scale_image(image, view_size(size)), size)
+        return cls._of_small(scale_image(image, view_size(size)), size)
 
-    @property
-    def scale(self) -> NDArray[np.float64]:
-        """What turns a box's corners from the frame's pixels into the view's."""
-        across, down = self.colour.shape[1] / self.size[0], self.colour.shape[0] / self.size[1]
-        return np.array([across, down, across, down])
+    @classmethod
+    def _of_small(cls, image: Image, size: Size) -> "View":
+        import cv2
+
+        grey = cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+        pyramid = Pyramid(grey, image.shape[1] / size[0], image.shape[0] / size[1])
+        return cls(size, pyramid, Planes.of_bgr(image))
 
 
 class FramePair(NamedTuple):
     """Two frames that a cue can compare."""
 
-    before: View
-    after: View
+    before: Pyramid
+    after: Pyramid
     seconds: float
     skipped: float
     """How many of those seconds the tracks have covered by prediction, over frames with no picture."""

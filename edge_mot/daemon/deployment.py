@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from edge_mot.config import ConfigError, Site, load_site
-from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.config.secrets import reveal
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.url import is_url
-from edge_mot.cues import CueChoice
 from edge_mot.inference.models.loading import describe_model, digest, read_onnx
 from edge_mot.outputs.mqtt import Broker
 from edge_mot.pipeline.assembly import tracker_settings
@@ -33,8 +31,6 @@ class Deployment:
     """A site that is ready to serve, with what its secrets stand for."""
 
     site: Site = field(repr=False)
-    capacity: int
-    """How many cameras to load the detector for."""
     models: object = field(repr=False)
     """All that the loaded models depend on. It changes when a file is replaced under the same name."""
     sources: dict[str, str | Path] = field(repr=False)
@@ -78,13 +74,11 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
     reid_contents = detector.reid and attempt("detector.reid", _read_reid, detector.reid)
     if mistakes:
         raise ConfigError(path, mistakes)
-    # Unless the engine holds memory for each camera, a reload can add one while it runs.
-    capacity = len(config.camera) if CueChoice(detector.cues).remembers_frames else MAX_CAMERAS
     site = config.model_copy(
         update={"detector": config.detector.model_copy(update={"backend": detector.backend})}
     )
-    models = detector.model_dump(), capacity, contents, reid_contents
-    return Deployment(site, capacity, models, sources, token, broker)
+    models = detector.model_dump(), contents, reid_contents
+    return Deployment(site, models, sources, token, broker)
 
 
 def is_loopback(host: str) -> bool:

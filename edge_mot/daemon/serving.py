@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.config.secrets import conceal
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.daemon.clock import ClockWatch
@@ -96,7 +97,7 @@ class Daemon:
         with ExitStack() as on_failure:
             loop = LiveLoop(
                 deployment.site.detector,
-                cameras=deployment.capacity,
+                cameras=MAX_CAMERAS,
                 report=partial(log.warning, "camera %s"),
             )
             on_failure.callback(lambda: None if self._signals.stop else loop.close())

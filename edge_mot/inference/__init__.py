@@ -8,6 +8,13 @@ from edge_mot.core.types import Size
 __all__ = ["Detector", "open_detector"]
 
 
+def runs_on_gpu(model: str | Path, backend: str | None) -> bool:
+    """Whether `open_detector` would use TensorRT. A GPU that cannot be used is an error."""
+    from edge_mot.inference.engines.backends import choose_backend
+
+    return str(model).lower() != "motion" and choose_backend(backend) == "tensorrt"
+
+
 def open_detector(
     model: str | Path = "yolox-s",
     *,
@@ -35,8 +42,9 @@ def open_detector(
         correlation: Give it the correlation layers' read-out too. A model whose features cannot be found
             runs without either, and says so.
         cameras: How many cameras will share the detector. `submit` takes their numbers, from 0.
-        in_flight: How many frames the caller can submit before it collects the first. On a CPU, two raise
-            the frame rate, and delay each frame. `Detector.in_flight` says how many will be taken.
+        in_flight: How many times the caller can submit before it collects the first. Two keep a GPU busy.
+            On a CPU they raise the frame rate, and delay each frame. `Detector.in_flight` says how many
+            will be taken.
     """
     from edge_mot.inference.engines.backends import check_choices, choose_backend
 

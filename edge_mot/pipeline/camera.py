@@ -1,10 +1,8 @@
 """The frame step: all that happens to one frame of one camera, whichever schedule calls it."""
 
-import dataclasses
-import threading
 from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,14 +15,10 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.observation import Observation
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import UNKNOWN_SIZE
+from edge_mot.cues.view import View
 from edge_mot.pipeline.region import crop_window, in_region
 from edge_mot.pipeline.result import Result
 from edge_mot.tracking import Tracker
-
-if TYPE_CHECKING:
-    from edge_mot.cues.view import View
-
-_KEPT_VIEWS = 16
 
 
 class Camera:
@@ -45,29 +39,23 @@ class Camera:
     ) -> None:
         self.config, self.tracker = config, tracker
         self._analyse, self._class_names, self._classes, self._number = analyse, class_names, classes, number
+        self._needs_pixels = tracker.cues.needs_pixels
         self.needs_classes = False
         """Whether rows with no class, which stand for class 0, could count for nothing."""
-        self._views: dict[int, View] = {}
-        self._views_lock = threading.Lock()
-        self._advanced: Frame | None = None
+        self._views: WeakKeyDictionary[Frame, View] = WeakKeyDictionary()
         self._tracks: Tracks | None = None
         self._living: set[int] = set()
-        self._flow_seconds = 0.0
         self._detected_at: float | None = None
 
-    def view(self, frame: Frame) -> "View | None":
-        """The small picture that the cues read. Any thread may ask, to have it scaled ahead of time."""
-        if not (frame.has_pixels and self.tracker.cues.needs_pixels):
-            return None
-        from edge_mot.cues.view import View, view_size
-
-        if (view := self._views.get(frame.index)) is None:
-            view = View.of_small(frame.bgr(view_size(frame.size)), frame.size)
-            with self._views_lock:
-                self._views[frame.index] = view
-                if len(self._views) > _KEPT_VIEWS:
-                    del self._views[min(self._views)]
+    def view(self, frame: Frame) -> View:
+        """A frame's small picture. Any thread may ask, to have it scaled ahead of time."""
+        if (view := self._views.get(frame)) is None:
+            view = self._views[frame] = View.of_frame(frame)
         return view
+
+    def view_for_cues(self, frame: Frame) -> View | None:
+        """The same, if there are pixels and a cue that reads them."""
+        return self.view(frame) if frame.has_pixels and self._needs_pixels else None
 
     def request(self, detector: Detector, frame: Frame) -> Request:
         """What to ask the detector. Any thread may make it."""
@@ -76,56 +64,58 @@ class Camera:
         )
 
     def describe(self, frame: Frame, found: Detections) -> Detections:
-        """The wanted detections, with their looks. Call it on the thread that owns the engines."""
-        rows = found.rows
+        """The wanted detections, with their looks. With a re-ID network, call it on the engines' thread."""
+        rows, embeddings = found.rows, found.embeddings
         if rows.shape[1] == 5:
             if len(rows) and self.needs_classes:
                 raise EdgeMotError(
                     f"{self.config.name} counts chosen classes, so its rows need a sixth column"
                 )
             rows = np.column_stack([rows, np.zeros(len(rows))])
-        kept = in_region(self.config, rows, frame.size)
-        if self._classes is not None:
-            kept &= (rows[:, 5:] == self._classes).any(axis=1)
-        embeddings = None if found.embeddings is None else found.embeddings[kept]
-        found = dataclasses.replace(found, rows=rows[kept], embeddings=embeddings)
+        if self.config.crop or self.config.ignore or self._classes is not None:
+            kept = in_region(self.config, rows, frame.size)
+            if self._classes is not None:
+                kept &= (rows[:, 5:] == self._classes).any(axis=1)
+            rows, embeddings = rows[kept], None if embeddings is None else embeddings[kept]
+        found = Detections(rows, found.saturated, found.features, embeddings)
         if not frame.has_pixels:
             return found
-        return self.tracker.load_cues().describe(found, self.view(frame), frame, self._tracks)
+        return self.tracker.load_cues().describe(found, self.view_for_cues(frame), frame, self._tracks)
 
     def detect(self, detector: Detector, frame: Frame) -> Detections:
         """Request, wait for and describe one frame's detections."""
         return self.describe(frame, *detector.detect([self.request(detector, frame)]))
 
-    def advance(self, frame: Frame, *, shed: bool = False) -> None:
-        """Do the next frame's flow and camera motion ahead of `track`, while its detector is still at work.
-
-        With `shed`, that work is left out for this frame, and boxes move by prediction.
-        """
-        if frame is self._advanced:
-            return
-        started = perf_counter()
-        if frame.size != UNKNOWN_SIZE:
-            self.tracker.resize(frame.size)
-        elif self.tracker.settings.whole_bodies:
-            raise EdgeMotError("--whole-bodies needs the frame's size: give the video or sequence as SOURCE")
-        self._tracks = self.tracker.predict(time=frame.time, frame=None if shed else self.view(frame))
-        self._advanced, self._flow_seconds = frame, perf_counter() - started
-
-    def track(self, frame: Frame, detections: Detections | None, detected_on: Frame | None = None) -> Result:
-        """Bring the tracks to `frame`.
+    def track(
+        self,
+        frame: Frame,
+        detections: Detections | None,
+        detected_on: Frame | None = None,
+        shed: bool = False,
+    ) -> Result:
+        """Bring the tracks to `frame`. With `shed`, flow and camera motion are left out.
 
         `detections` come from `describe`, or are None when none have arrived. Late ones name their own
         frame in `detected_on`, which need not have been through the step, but is later than the last such.
         Those from before a change of size, or from more than 600 frames ago, are of no use and are left out.
         """
-        self.advance(frame)
-        started, own = perf_counter(), detected_on or frame
-        if own.size != frame.size or not self.tracker.accepts_late(own.time):
-            detections = None
+        tracker, own, started = self.tracker, detected_on or frame, perf_counter()
+        if frame.size != UNKNOWN_SIZE:
+            tracker.resize(frame.size)
+        elif tracker.settings.whole_bodies:
+            raise EdgeMotError("--whole-bodies needs the frame's size: give the video or sequence as SOURCE")
+        view, is_own = None if shed else self.view_for_cues(frame), detections is not None and own is frame
+        if not is_own:
+            self._tracks = tracker.predict(time=frame.time, frame=view)
+            if own.size != frame.size or not tracker.accepts_late(own.time):
+                detections = None
+        carried = perf_counter()
         if detections is not None:
             try:
-                self._tracks = self.tracker.update_late(detections, time=own.time)
+                if is_own:
+                    self._tracks = tracker.update(detections, time=frame.time, frame=view)
+                else:
+                    self._tracks = tracker.update_late(detections, time=own.time)
             except ValueError as error:
                 raise EdgeMotError(f"{self.config.name}, frame {own.index + 1}: {error}") from error
             self._detected_at = own.time
@@ -138,7 +128,7 @@ class Camera:
             frame=frame,
             detections=detections,
             detection_age=None if self._detected_at is None else frame.time - self._detected_at,
-            costs={"flow": self._flow_seconds, "tracker": perf_counter() - started},
+            costs={"flow": carried - started, "tracker": perf_counter() - carried},
         )
 
     def analyse(self, result: Result) -> Result:

@@ -14,7 +14,7 @@ from edge_mot.cues import CueChoice
 from edge_mot.inference.detectors.function import DetectorFunction, FunctionDetector
 from edge_mot.inference.detectors.recorded import RecordedDetector
 from edge_mot.pipeline.assembly import build_camera
-from edge_mot.pipeline.models import open_models
+from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.own_classes import own_class_names
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.every_frame import track_every_frame, track_in_step
@@ -23,7 +23,7 @@ from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.pipeline.schedules.simulated import simulate
 from edge_mot.video import CameraOptions, Source, open_source
 from edge_mot.video.arrays import ArraySource
-from edge_mot.video.opening import Location, NoPixelsError, unusable_options
+from edge_mot.video.opening import Location, NoPixelsError, gains_by_reopening, unusable_options
 from edge_mot.video.source import BlankSource
 
 AnyDetector = str | PathLike[str] | Detector | DetectorFunction
@@ -36,6 +36,7 @@ class Job:
 
     Making one is quick, and checks the source and the files. The model is loaded only by `results`, so a
     caller can check its outputs before a download or an engine build. `spell` names an option in a message.
+    A caller that reads no `Result.frame` turns `keep_detail` off, so that a hardware decoder may scale.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Job:
         detections: str | PathLike[str] | None = None,
         class_names: Sequence[str] | None = None,
         pixels: bool = False,
+        keep_detail: bool = True,
         live: bool | None = None,
         simulate_delay_ms: float | None = None,
         report: Callable[[str], None] = say,
@@ -69,6 +71,7 @@ class Job:
         self.camera, self._report, self._delay_ms = self.site.camera[0], report, simulate_delay_ms
 
         self._cues, self._spell, self._dropped_rows = CueChoice(self.site.detector.cues), spell, 0
+        self._damaged = 0
         if not isinstance(detections, str | PathLike | None):
             raise EdgeMotError("detections must be a file; rows of your own go to Pipeline.push")
         self._recorded = None if detections is None else RecordedDetector(detections)
@@ -82,6 +85,7 @@ class Job:
         if self._detector is not None and not isinstance(model, Detector) and any(self._cues.layers.values()):
             report("the cues that read a model's layers are left out, as there is no model")
 
+        self._keep_detail = keep_detail or pixels
         self.source = self._open(source, pixels or bool(self.site.detector.reid), bool(live))
         self.live = self.source.live if live is None else live
         """Whether frames are answered against the real clock."""
@@ -106,8 +110,6 @@ class Job:
         source, report = self.source, self._report
         if not source.states_fps:
             report(f"{source.name} states no frame rate: assuming {source.fps:g} (see {self._spell('fps')})")
-        if source.fallback_notice and not self.live:  # The live loop says so itself.
-            report(source.fallback_notice)
         count, saturated, tracked, best = 0, False, False, 0.0
         with closing(self._live_results(backlog) if self.live else self._file_results()) as results:
             for result in results:
@@ -122,8 +124,8 @@ class Job:
                         "missed; choose fewer with --classes"
                     )
                 yield result
-        if source.damaged_frames:
-            report(f"damaged frames in {source.name}: {source.damaged_frames}")
+        if damaged := self._damaged or self.source.damaged_frames:
+            report(f"damaged frames in {source.name}: {damaged}")
         if self._dropped_rows:
             report(f"{DROPPED_ROWS}: {self._dropped_rows}")
         elif best and not tracked:
@@ -141,31 +143,50 @@ class Job:
         self.source.close()
 
     def _file_results(self) -> Generator[Result, None, None]:
-        source, is_users = self.source, isinstance(self.source, ArraySource)
+        is_users = isinstance(self.source, ArraySource)
         # Between sparse detections, decoding and flow keep the other cores busy.
         in_flight = 2 if self.camera.detect_every == 1 and not is_users else 1
-        with open_models(self.site.detector, self._detector, source.size, in_flight=in_flight) as models:
-            detector = models.detector
+        with open_models(self.site.detector, self._detector, self.source.size, in_flight=in_flight) as models:
+            detector, source = models.detector, self._in_hardware(models)
+            if notice := source.fallback_notice:
+                self._report(notice)
             camera = build_camera(self.site, self.camera, models, source.fps)
             self._report(detector.description)
             if (delay := self._delay_ms) is not None:
                 results = simulate(source, camera, detector, lambda _: delay / 1000, 1 / source.fps)
+            elif is_users:
+                results = track_in_step(source, camera, detector)
             else:
-                results = (track_in_step if is_users else track_every_frame)(source, camera, detector)
+                results = track_every_frame(source, camera, detector, in_batches=not source.live)
             with closing(results):
                 yield from map(camera.analyse, results)
+        if source.fallback_notice and not notice:
+            self._report(source.fallback_notice)
         self._dropped_rows = camera.tracker.dropped_rows
+
+    def _in_hardware(self, models: Models) -> Source:
+        decoding = models.decoding(self.camera, self._keep_detail)
+        if gains_by_reopening(self.source, decoding):
+            assert self.source.location is not None
+            self.source.close()
+            options = CameraOptions.of(self.camera)
+            self.source = open_source(
+                self.source.location, fps=self.camera.fps, options=options, decoding=decoding
+            )
+        return self.source
 
     def _live_results(self, backlog: int) -> Generator[Result, None, None]:
         with LiveLoop(self.site.detector, self._detector, self.source.size, report=self._report) as loop:
             loop.wait_ready()
             self._report(loop.description)
             follower = Follower(backlog)
-            camera = loop.add(self.site, self.camera, self.source, follower.put)
+            camera = loop.add(
+                self.site, self.camera, self.source, follower.put, keep_detail=self._keep_detail
+            )
             yield from follower.results(loop)
             if error := camera.status().error:
                 raise EdgeMotError(error)
-        self._dropped_rows = camera.dropped_rows
+        self._dropped_rows, self._damaged = camera.dropped_rows, camera.status().damaged
 
     def _open(self, source: Location | Iterable[Image] | None, pixels: bool, live: bool) -> Source:
         fps, options = self.camera.fps, CameraOptions.of(self.camera)

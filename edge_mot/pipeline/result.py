@@ -28,6 +28,10 @@ class Result(Observation):
     """How many frames went unanswered between the last result and this one."""
     shed: bool = False
     """Flow and camera motion were left out, to make the budget."""
+    still: bool = False
+    """Nothing moves, so the camera leaves the detector to the others, but for once a second."""
+    detection_lag: float | None = None
+    """For how long the camera has wanted detections: `detection_age`, less any time that it was still."""
 
     @property
     def observation(self) -> Observation:

@@ -1,21 +1,20 @@
 """Asking one camera's cues, and putting their answers in the core's form."""
 
-import dataclasses
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_mot._core import Core
+from edge_mot._core import Core, confident_rows
 from edge_mot.core.detections import Detections
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Array, Vectors
 from edge_mot.cues import Cue, CueChoice, DetectedFrame
+from edge_mot.cues.view import FramePair, View
 from edge_mot.tracking.tuning import Tuning
 
 if TYPE_CHECKING:
     from edge_mot.core.frame import Frame
-    from edge_mot.cues.view import FramePair, View
 
 _LONGEST_PAIR = 1.0
 """Frames further apart than this many seconds are not compared."""
@@ -23,12 +22,8 @@ _LONGEST_PAIR = 1.0
 
 def confident(rows: Array, high_score: float | None) -> NDArray[np.bool_]:
     """Which detections could start a track. With no `high_score`, the frame's best score is the usual."""
-    sound = np.isfinite(rows).all(axis=1)
-    if high_score is None:
-        share = Tuning.score_share * float(rows[sound, 4].max(initial=0))
-        high_score = min(max(share, Tuning.least_score), Tuning.sure_score)
-    chosen: NDArray[np.bool_] = sound & (rows[:, 4] >= high_score)
-    return chosen
+    limits = (Tuning.least_score, Tuning.sure_score) if high_score is None else (high_score, high_score)
+    return confident_rows(rows, Tuning.score_share, *limits)
 
 
 class CueSet:
@@ -42,27 +37,25 @@ class CueSet:
         self._view_time = self._marked_time = 0.0
         self._marked = np.empty((0, 7))
 
-    def advance(self, view: "View", time: float, step: float) -> "FramePair | None":
+    def advance(self, view: View, time: float, step: float) -> FramePair | None:
         """This frame, `step` seconds after the last, with the last that had a picture, if they compare."""
-        from edge_mot.cues.view import FramePair
-
         before = self._view
         seconds, self._view, self._view_time = time - self._view_time, view, time
         if before is None or before.size != view.size or not 0 < seconds <= _LONGEST_PAIR:
             return None
-        return FramePair(before, view, seconds, seconds - step)
+        return FramePair(before.pyramid, view.pyramid, seconds, seconds - step)
 
     def forget(self) -> None:
         """The camera's motion since the last picture is known otherwise, and must not count twice."""
         self._view = None
 
-    def camera_motion(self, pair: "FramePair", tracks: Array) -> Array | None:
+    def camera_motion(self, pair: FramePair, tracks: Array) -> Array | None:
         """The first answer that a cue has."""
         return next(
             (warp for cue in self._cues if (warp := cue.camera_motion(pair, tracks)) is not None), None
         )
 
-    def box_motion(self, pair: "FramePair", camera: Array | None, wanted: Array, tracks: Array) -> Array:
+    def box_motion(self, pair: FramePair, camera: Array | None, wanted: Array, tracks: Array) -> Array:
         """The first answer that a cue has, with each track's serial number before it."""
         for cue in self._cues:
             if (rows := cue.box_motion(pair, wanted, tracks, camera)) is not None:
@@ -72,7 +65,7 @@ class CueSet:
     def describe(
         self,
         found: Detections,
-        view: "View | None",
+        view: View | None,
         frame: "Frame | None" = None,
         tracks: Tracks | None = None,
     ) -> Detections:
@@ -84,7 +77,9 @@ class CueSet:
         others: list[Vectors | None] = [
             cue.describe(seen) for cue in self._describers if not cue.for_weak_matches
         ]
-        return dataclasses.replace(found, looks=(*(weak or [None]), *others))
+        return Detections(
+            found.rows, found.saturated, found.features, found.embeddings, (*(weak or [None]), *others)
+        )
 
     def mark(self, core: Core, time: float) -> None:
         """Note where the tracks stand on a detected frame."""

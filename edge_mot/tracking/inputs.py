@@ -8,6 +8,8 @@ import numpy as np
 
 
 def as_size(size: Any) -> tuple[int, int]:
+    if type(size) is tuple and [*map(type, size)] == [int, int] and 1 <= min(size) <= max(size) < 1e9:
+        return size  # Every frame brings its size, and the full check takes as long as tracking it.
     if np.shape(size) != (2,) or not all(
         isinstance(side, numbers.Real) and 1 <= float(side) < 1e9 for side in size
     ):

@@ -4,7 +4,7 @@ import dataclasses
 import numbers
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,16 +12,14 @@ from numpy.typing import ArrayLike
 from edge_mot._core import Core, checked_motion
 from edge_mot.core.detections import Detections, as_rows
 from edge_mot.core.tracks import Tracks
-from edge_mot.core.types import Array, Image, Vectors
+from edge_mot.core.types import Array, Image
 from edge_mot.cues import CueChoice
+from edge_mot.cues.view import View
 from edge_mot.tracking.cue_set import CueSet
 from edge_mot.tracking.inputs import as_size, seconds_between
 from edge_mot.tracking.settings import Settings
 from edge_mot.tracking.timeline import Step, Timeline
 from edge_mot.tracking.tuning import Tuning
-
-if TYPE_CHECKING:
-    from edge_mot.cues.view import View
 
 
 class Tracker:
@@ -84,7 +82,7 @@ class Tracker:
         time: float | None = None,
         camera_motion: ArrayLike | None = None,
         embeddings: ArrayLike | None = None,
-        frame: "Image | View | None" = None,
+        frame: Image | View | None = None,
     ) -> Tracks:
         """Advance to a frame on which the detector ran.
 
@@ -96,20 +94,21 @@ class Tracker:
             embeddings: N×D descriptors, of any length; they are compared by cosine.
             frame: The BGR image, for optical flow, colours and, unless it is given, the camera's motion.
         """
-        rows = as_rows(detections)
+        is_plain = type(detections) is not Detections
+        rows = as_rows(detections if is_plain else detections.rows)
         time, seconds = self._next(time, frame)
         core = self._core
-        if frame is None and embeddings is None and self._cue_set is None:
+        if is_plain and frame is None and embeddings is None and self._cue_set is None:
             core.advance(seconds, camera_motion)
             core.detect(rows)
         else:
             view = _view_of(frame)
-            looks = self._looks(Detections(rows), embeddings, view)
+            found = self._described(detections, rows, embeddings, view)
             step = self._step(time, seconds, camera_motion, view)
             if self._timeline.steps:  # Over one frame, the detector knows better than flow.
                 step.measure(core)
             step.take(core)
-            core.detect(rows, looks)
+            self._detect(found, time)
         self._time = time
         self._timeline.steps.clear()
         return Tracks(*core.shown())
@@ -119,7 +118,7 @@ class Tracker:
         *,
         time: float | None = None,
         camera_motion: ArrayLike | None = None,
-        frame: "Image | View | None" = None,
+        frame: Image | View | None = None,
     ) -> Tracks:
         """Advance to a frame on which the detector did not run, or has not finished. See `update`."""
         time, seconds = self._next(time, frame)
@@ -135,27 +134,22 @@ class Tracker:
         *,
         time: float,
         embeddings: ArrayLike | None = None,
-        frame: "Image | View | None" = None,
+        frame: Image | View | None = None,
     ) -> Tracks:
         """Take the detections of a frame that `predict` has passed, and return the newest frame's tracks.
 
         They are matched at their own `time`, and carried to the present along the motion measured since.
         Those that `accepts_late` refuses are an error. `frame` is their own, for its colours.
         """
-        found = detections if isinstance(detections, Detections) else Detections(detections)
-        found = dataclasses.replace(found, rows=as_rows(found.rows))
-        core, cue_set = self._core, self._cue_set
+        rows = as_rows(detections.rows if type(detections) is Detections else detections)
+        core = self._core
         if not self.accepts_late(time):
             raise ValueError(
                 f"time is {time}; it must be that of a frame predicted since the last detections"
             )
-        looks = self._looks(found, embeddings, _view_of(frame))
+        found = self._described(detections, rows, embeddings, _view_of(frame))
         later = self._timeline.rewind(core, time)
-        if cue_set:
-            cue_set.locate(core, found)
-        core.detect(found.rows, looks)
-        if cue_set:
-            cue_set.mark(core, time)
+        self._detect(found, time)
         for step in later:
             step.measure(core)
             self._timeline.take(core, step)
@@ -187,7 +181,7 @@ class Tracker:
         self._timeline.steps.clear()
 
     def load_cues(self) -> CueSet:
-        """The cues. The first call loads them, with OpenCV and the Numba kernels if they need those."""
+        """The cues. The first call loads them."""
         if self._cue_set is None:
             self._cue_set = CueSet(self.cues, self.settings.high_score, self.tuning)
         return self._cue_set
@@ -199,18 +193,26 @@ class Tracker:
             return float(time), seconds_between(self._time, float(time))
         return (0.0, 0.0) if self._time is None else (self._time + self._period, self._period)
 
-    def _looks(
-        self, found: Detections, embeddings: ArrayLike | None, view: "View | None"
-    ) -> list[Vectors | None]:
-        """The caller's descriptors, and then the cues'."""
-        given = None if embeddings is None else np.asarray(embeddings, np.float32)
-        looks = [given, *(found if view is None else self.load_cues().describe(found, view)).looks]
-        self._core.check_looks(looks, len(found.rows))
-        return looks
+    def _described(
+        self, detections: Any, rows: Array, embeddings: ArrayLike | None, view: View | None
+    ) -> Detections:
+        """With looks: the caller's descriptors, and then the cues'."""
+        found = detections if type(detections) is Detections else Detections(rows)
+        looks = found.looks
+        if view is not None and not looks:
+            looks = self.load_cues().describe(dataclasses.replace(found, rows=rows), view).looks
+        looks = [None if embeddings is None else np.asarray(embeddings, np.float32), *looks]
+        self._core.check_looks(looks, len(rows))
+        return Detections(rows, features=found.features, looks=looks)
 
-    def _step(
-        self, time: float, seconds: float, camera_motion: ArrayLike | None, view: "View | None"
-    ) -> Step:
+    def _detect(self, found: Detections, time: float) -> None:
+        if self._cue_set:
+            self._cue_set.locate(self._core, found)
+        self._core.detect(found.rows, found.looks)
+        if self._cue_set:
+            self._cue_set.mark(self._core, time)
+
+    def _step(self, time: float, seconds: float, camera_motion: ArrayLike | None, view: View | None) -> Step:
         camera: Array | None = None if camera_motion is None else checked_motion(camera_motion).copy()
         if view is None:
             if camera is not None and self._cue_set is not None:
@@ -224,9 +226,5 @@ class Tracker:
         return Step(time, seconds, camera, partial(self.load_cues().box_motion, pair, camera))
 
 
-def _view_of(frame: "Image | View | None") -> "View | None":
-    if frame is None:
-        return None
-    from edge_mot.cues.view import View
-
-    return frame if isinstance(frame, View) else View.of_image(frame)
+def _view_of(frame: Image | View | None) -> View | None:
+    return frame if frame is None or isinstance(frame, View) else View.of_image(frame)

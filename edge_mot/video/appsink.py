@@ -14,6 +14,8 @@ import numpy as np
 from av.video.reformatter import ColorRange
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.frame import shown_size
+from edge_mot.core.types import Size
 from edge_mot.video import libgst
 
 # GStreamer's name, FFmpeg's, and the bytes in a pixel of each plane. A converter prefers the first.
@@ -52,19 +54,32 @@ class PipelineError(EdgeMotError):
 
 @dataclass(frozen=True)
 class Sample:
-    """One picture from an `appsink`, with its time, its pixels' shape and the stream's rate."""
+    """One picture from an `appsink`, with its time, its size and the stream's rate."""
 
     picture: av.VideoFrame
     """A copy, in the pipeline's own pixel format."""
     seconds: float | None
-    pixel_aspect: float
+    size: Size
+    """In square pixels, and before any scaling that followed the pipeline's `origin`."""
     fps: float | None
 
 
 class GstPipeline:
-    """A running pipeline. `properties` are by element name; one that its element lacks is passed over."""
+    """A running pipeline. `properties` are by element name; one that its element lacks is passed over.
 
-    def __init__(self, description: str, properties: Mapping[str, Mapping[str, str]], *, paced: bool) -> None:
+    `origin` names the element whose output has the pictures' true size and colours, if they are scaled later.
+    """
+
+    def __init__(
+        self,
+        description: str,
+        properties: Mapping[str, Mapping[str, str]],
+        *,
+        paced: bool,
+        origin: str | None = None,
+    ) -> None:
+        self._origin = origin
+        self._original: tuple[bytes, libgst.VideoInfo] | None = None
         self._gst = gst = libgst.load()
         error = POINTER(libgst.Error)()
         self._pipeline = gst.gst_parse_launch_full(
@@ -169,19 +184,37 @@ class GstPipeline:
         ):
             raise PipelineError("its appsink gets no plain pictures; put videoconvert before it")
         try:
-            picture = _picture(mapped)
+            picture = _picture(mapped, original := self._as_decoded(info))
         finally:
             gst.gst_video_frame_unmap(byref(mapped))
         tick = buffer.contents.pts
         return Sample(
             picture,
             None if tick == libgst.NO_TIME else tick / libgst.SECOND,
-            info.par_n / (info.par_d or 1),
+            shown_size((original.width, original.height), original.par_n / (original.par_d or 1)),
             info.fps_n / info.fps_d if 0 < info.fps_n <= 1000 * info.fps_d else None,
         )
 
+    def _as_decoded(self, info: libgst.VideoInfo) -> libgst.VideoInfo:
+        """What the origin gives, which is asked again only when what arrives has changed."""
+        if self._origin is None:
+            return info
+        if self._original is None or self._original[0] != bytes(info):
+            gst, original = self._gst, libgst.VideoInfo()
+            element = gst.gst_bin_get_by_name(self._pipeline, self._origin.encode())
+            caps = gst.gst_pad_get_current_caps(pad := gst.gst_element_get_static_pad(element, b"src"))
+            is_known = caps and gst.gst_video_info_from_caps(byref(original), caps)
+            for held in (pad, element):
+                gst.gst_object_unref(held)
+            if caps:
+                gst.gst_mini_object_unref(caps)
+            if not is_known:
+                raise PipelineError("its decoder does not say the pictures' size")
+            self._original = bytes(info), original
+        return self._original[1]
 
-def _picture(mapped: libgst.VideoFrame) -> av.VideoFrame:
+
+def _picture(mapped: libgst.VideoFrame, original: libgst.VideoInfo) -> av.VideoFrame:
     """A copy, since a hardware decoder stalls when its few buffers are held."""
     info = mapped.info
     name = info.format.contents.name.decode()
@@ -195,6 +228,6 @@ def _picture(mapped: libgst.VideoFrame) -> av.VideoFrame:
         rows = np.ndarray(shape, np.uint8, memory, strides=(stride, 1))
         np.ndarray(shape, np.uint8, memoryview(plane), strides=(plane.line_size, 1))[:] = rows
     picture.color_range = ColorRange.JPEG if info.range == _FULL_RANGE else ColorRange.MPEG
-    if info.matrix in _MATRICES:
-        picture.colorspace = _MATRICES[info.matrix]
+    if original.matrix in _MATRICES:  # GStreamer would guess another from a scaled picture's height.
+        picture.colorspace = _MATRICES[original.matrix]
     return picture

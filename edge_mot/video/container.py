@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
@@ -33,22 +34,26 @@ _DIAGNOSIS_SECONDS = 3.0
 warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
 
-def open_file(path: Path, held: ExitStack) -> InputContainer:
+def open_file(path: Path, held: ExitStack, hwaccel: HWAccel | None = None) -> InputContainer:
     """`held` closes what is opened."""
     try:
         # Without the prefix, FFmpeg takes what stands before a colon in a file's name for a protocol.
-        container: InputContainer = held.enter_context(av.open(f"file:{path}", "r", **_ANY_TAGS))
+        container: InputContainer = held.enter_context(
+            av.open(f"file:{path}", "r", hwaccel=hwaccel, **_ANY_TAGS)
+        )
         if not (hides_video(container) and path.is_file()):  # A pipe cannot be read again.
             return container
         video = held.enter_context(closing(MappedVideo(path)))
-        return held.enter_context(av.open(video, "r", format="mpeg"))
+        return held.enter_context(av.open(video, "r", format="mpeg", hwaccel=hwaccel))
     except av.FFmpegError as error:
         if isinstance(error, PermissionError):
             raise EdgeMotError(f"cannot open {path}: {error.strerror}") from None
         raise EdgeMotError(f"{path} is not a video, or is cut short and lacks its index") from None
 
 
-def open_url(url: str, label: str, timeout: float, more_options: Mapping[str, str]) -> InputContainer:
+def open_url(
+    url: str, label: str, timeout: float, more_options: Mapping[str, str], hwaccel: HWAccel | None = None
+) -> InputContainer:
     options = {
         # Over UDP, one lost packet smears the picture for seconds.
         "rtsp_transport": "tcp",
@@ -67,11 +72,16 @@ def open_url(url: str, label: str, timeout: float, more_options: Mapping[str, st
         options["format_whitelist"] = _OTHER_FORMATS
     try:
         container: InputContainer = av.open(
-            escape_password(url), "r", container_options=options, timeout=timeout, **_ANY_TAGS
+            escape_password(url),
+            "r",
+            container_options=options,
+            timeout=timeout,
+            hwaccel=hwaccel,
+            **_ANY_TAGS,
         )
     except av.FFmpegError as error:
         if may_lead_to_tls and error.errno == errno.EINVAL:
-            return open_url(url, label, timeout, _NO_TLS)
+            return open_url(url, label, timeout, _NO_TLS, hwaccel)
         if is_https and error.errno == errno.EINVAL:
             raise EdgeMotError(
                 f"cannot open {label}: {error.strerror}. If it is a playlist, its segments can be checked "

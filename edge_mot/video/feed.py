@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.url import hide_passwords
-from edge_mot.video.opening import Location, open_source, public_location
-from edge_mot.video.options import NO_OPTIONS, CameraOptions
+from edge_mot.video.opening import Location, gains_by_reopening, open_source, public_location
+from edge_mot.video.options import NO_OPTIONS, CameraOptions, Decoding
 from edge_mot.video.source import Source
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 5.0
@@ -35,10 +35,11 @@ class Feed:
         repeat: bool = False,
         report: Callable[[str], None] = lambda line: None,
         now: Callable[[], float] = time.monotonic,
+        decoding: Decoding | None = None,
     ) -> None:
         self._first = source if isinstance(source, Source) else None
         self._location = source.location if isinstance(source, Source) else source
-        self._options = options
+        self._options, self._decoding = options, decoding
         self.name = self._first.name if self._first else public_location(str(self._location))
         self.connected = False
         self.decoder: str | None = None
@@ -113,9 +114,14 @@ class Feed:
         """Play the source until it ends. Returns whether to open it again."""
         source, self._first = self._first, None
         try:
+            if source is not None and self._decoding and gains_by_reopening(source, self._decoding):
+                source.close()
+                source = None
             if source is None:
                 assert self._location is not None
-                source = open_source(self._location, fps=self._fps, live=True, options=self._options)
+                source = open_source(
+                    self._location, fps=self._fps, live=True, options=self._options, decoding=self._decoding
+                )
         except Exception as error:
             self.error = _describe(error)
             return True
@@ -146,10 +152,9 @@ class Feed:
             if not self.connected or jumped:
                 shift = last_time + max(period, now - last_now if self._is_camera else 0) - frame.time
                 lag = now - frame.time
-            due = frame.time + lag
-            if source.needs_pacing:
-                now = max(now, due)
-                self._stopping.wait(now - self._now())
+            due, gap = frame.time + lag, min(period, frame.time + shift - last_time)
+            if source.needs_pacing and now < due:
+                self._stopping.wait((now := due) - self._now())
             if self.stopped:
                 return
             if not self.connected:
@@ -168,8 +173,8 @@ class Feed:
                 self._newest, self.fps = frame, source.fps
                 self._change.notify()
             if source.needs_pacing:
-                # As with a camera, the next frame is not decoded just when this one needs the processor.
-                self._stopping.wait(due + period / 3 - self._now())
+                # As with a camera, a frame is decoded when it is due, not while the last is tracked.
+                self._stopping.wait(due + gap - self._now())
             used = time.thread_time()
 
     def _after_backlog(self, frames: Iterator[Frame], period: float) -> Iterator[Frame]:

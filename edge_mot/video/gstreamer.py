@@ -8,11 +8,10 @@ from pathlib import Path
 from time import monotonic
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.frame import Frame, shown_size
-from edge_mot.core.types import Size
+from edge_mot.core.frame import Frame
 from edge_mot.core.url import hide_passwords
 from edge_mot.video import libgst, stream
-from edge_mot.video.appsink import GstPipeline, PipelineError, Sample
+from edge_mot.video.appsink import GstPipeline, PipelineError
 from edge_mot.video.source import Source
 from edge_mot.video.timing import StreamClock
 
@@ -79,10 +78,11 @@ class PipelineSource(Source):
         fps: float | None,
         live: bool,
         properties: Mapping[str, Mapping[str, str]] | None = None,
+        origin: str | None = None,
     ) -> None:
         self._secrets = [value for values in _SECRET.findall(description) for value in values if value]
         try:
-            self._pipeline = GstPipeline(description, properties or {}, paced=live)
+            self._pipeline = GstPipeline(description, properties or {}, paced=live, origin=origin)
             try:
                 if (first := self._pipeline.read(stream.TIMEOUT_SECONDS)) is None:
                     raise PipelineError("it ends before its first picture")
@@ -91,7 +91,7 @@ class PipelineSource(Source):
                 raise
         except PipelineError as error:
             raise PipelineError(self._public(error)) from None
-        super().__init__(name, _size(first), fps or first.fps)
+        super().__init__(name, first.size, fps or first.fps)
         self.held.callback(self._pipeline.close)
         self.live = live
         self._even_times = not live and fps is not None
@@ -112,14 +112,10 @@ class PipelineSource(Source):
                 return
             stamp = monotonic() if sample.seconds is None and self.live else sample.seconds
             time = index / self.fps if self._even_times else timeline.place(stamp)
-            yield Frame(index, time, _size(sample), sample.picture)
+            yield Frame(index, time, sample.size, sample.picture)
 
     def _public(self, error: PipelineError) -> str:
         message = hide_passwords(str(error))
         for secret in self._secrets:
             message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "…", message)
         return message
-
-
-def _size(sample: Sample) -> Size:
-    return shown_size((sample.picture.width, sample.picture.height), sample.pixel_aspect)

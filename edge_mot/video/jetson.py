@@ -1,52 +1,57 @@
 """A Jetson's hardware decoder, and the fall back to FFmpeg where it cannot be used."""
 
 import re
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.machine import is_jetson
+from edge_mot.core.types import Size
 from edge_mot.core.url import escape_password
 from edge_mot.video import gstreamer, stream
-from edge_mot.video.appsink import PipelineError
+from edge_mot.video.fallback import Opener, with_fallback
+from edge_mot.video.recording import HardwareRecording
 from edge_mot.video.source import Source
 
 DECODER = "nvv4l2decoder"
 CONVERTER = "nvvidconv"
-"""It brings the picture out of the decoder's memory."""
+"""It scales the picture, and brings it out of the decoder's memory."""
 TUNING = {"enable-max-performance": "true"}
 """Set where the decoder has them. Thor's lacks this one, and a pipeline whose text names it is refused."""
+_SCALING = {"interpolation-method": "Smart"}  # The default takes the nearest pixel.
 
 
-def open_rtsp(url: str, name: str, fps: float | None, in_software: Callable[[], Source]) -> Source:
-    """An RTSP camera, through the hardware decoder if this is a Jetson."""
+def is_present() -> bool:
+    return is_jetson()
+
+
+def open_rtsp(url: str, name: str, fps: float | None, enough: Size | None, in_software: Opener) -> Source:
+    """An RTSP camera, through the hardware decoder, which scales its pictures down to `enough`."""
     timeout = round(stream.TIMEOUT_SECONDS * 1e6)
     # Over TCP nothing arrives out of order, so there is no reason to hold frames back.
     camera = f"rtspsrc location={_quoted(escape_password(url))} protocols=tcp latency=0 tcp-timeout={timeout}"
-    return _open(f"{camera} ! application/x-rtp,media=video", name, fps, in_software, live=True)
+    in_hardware = partial(
+        _in_hardware, f"{camera} ! application/x-rtp,media=video", name, fps, enough, live=True
+    )
+    return with_fallback(in_hardware, in_software, _missing_part(), _explain)
 
 
-def open_recording(path: Path, in_software: Callable[[], Source]) -> Source:
-    """Every frame of a file, through the decoder that `open_rtsp` would choose."""
-    source = _open(f"filesrc location={_quoted(str(path))}", path.stem, None, in_software, live=False)
-    source.files = [path]
-    return source
+def open_recording(path: Path, fps: float | None, enough: Size | None, in_software: Opener) -> Source:
+    """Every frame of a file: through the hardware decoder if it is H.264 or H.265, in MP4 or Matroska."""
+    with stream.StreamSource(path, pixels=False) as probe:
+        if not probe.suits_jetson:
+            return in_software()
+    stored = enough and probe.orientation.turn_size(enough)
+
+    def in_hardware() -> Source:
+        pictures = _in_hardware(f"filesrc location={_quoted(str(path))}", path.stem, None, stored, live=False)
+        return HardwareRecording(stream.StreamSource(path, pixels=False), pictures, in_software, fps)
+
+    return with_fallback(in_hardware, in_software, _missing_part(), _explain)
 
 
-def _open(head: str, name: str, fps: float | None, in_software: Callable[[], Source], live: bool) -> Source:
-    if not is_jetson():
-        return in_software()
-    reason = _missing_part()
-    for last_try in () if reason else (False, True):
-        try:
-            return _in_hardware(head, name, fps, live)
-        except PipelineError as error:
-            reason = f"the pipeline for {DECODER} failed ({error})"
-        if not last_try:
-            # FFmpeg can say why a camera fails. If it does not fail, the camera may only just have come up.
-            in_software().close()
-    source = in_software()
-    source.fallback = reason
-    return source
+def _explain(error: EdgeMotError) -> str:
+    return f"the pipeline for {DECODER} failed ({error})"
 
 
 def _missing_part() -> str | None:
@@ -56,14 +61,20 @@ def _missing_part() -> str | None:
     return f"GStreamer has no {' and no '.join(absent)}" if absent else None
 
 
-def _in_hardware(head: str, name: str, fps: float | None, live: bool) -> Source:
-    # NV12 is what the decoder makes. Colour is worked out later, and only at the sizes that are asked for.
+def _in_hardware(head: str, name: str, fps: float | None, enough: Size | None, live: bool) -> Source:
+    # NV12 is what the decoder makes, and what the engine and the cues read. A smaller side is not enlarged.
+    limits = ",width=[2,{}],height=[2,{}]".format(*(side + side % 2 for side in enough)) if enough else ""
     pipeline = (
-        f"{head} ! parsebin ! {DECODER} name=decoder ! {CONVERTER} ! video/x-raw,format=NV12 "
-        f"! appsink sync=false drop={str(live).lower()}"
+        f"{head} ! parsebin ! {DECODER} name=decoder ! {CONVERTER} name=converter "
+        f"! video/x-raw,format=NV12{limits} ! appsink sync=false drop={str(live).lower()}"
     )
-    source = gstreamer.PipelineSource(pipeline, name, fps=fps, live=live, properties={"decoder": TUNING})
+    properties = {"decoder": TUNING, "converter": _SCALING}
+    origin = "decoder" if enough else None
+    source = gstreamer.PipelineSource(
+        pipeline, name, fps=fps, live=live, properties=properties, origin=origin
+    )
     source.decoder += f" {DECODER}"
+    source.could_be_accelerated = not enough
     return source
 
 

@@ -6,20 +6,29 @@ from contextlib import ExitStack, closing
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.types import Size
 from edge_mot.core.url import hide_passwords, is_url, public_name
 from edge_mot.formats.sequence import INFO_FILE, read_sequence_info, sequence_files
-from edge_mot.video import gstreamer, jetson, stream, tls
+from edge_mot.video import gstreamer, jetson, nvdec, stream, tls
 from edge_mot.video.camera import CaptureSource
 from edge_mot.video.images import IMAGE_SUFFIXES, ImageSource, list_images
-from edge_mot.video.options import NO_OPTIONS, CameraOptions
+from edge_mot.video.options import NO_OPTIONS, CameraOptions, Decoding
 from edge_mot.video.source import BlankSource, Source
 from edge_mot.video.stream import StreamSource
 from edge_mot.video.tunnel import Tunnel
 
 Location = str | int | PathLike[str]
 _HTTPS_PLAYLIST = re.compile(r"https://.*\.(m3u8?|mpd)([?#]|$)", re.IGNORECASE)
+
+
+class _Wish(NamedTuple):
+    fps: float | None
+    pixels: bool
+    live: bool
+    decoding: Decoding | None
 
 
 class NoPixelsError(EdgeMotError):
@@ -33,22 +42,33 @@ def open_source(
     pixels: bool = True,
     live: bool = False,
     options: CameraOptions = NO_OPTIONS,
+    decoding: Decoding | None = None,
 ) -> Source:
     """Open a video, an image folder, a MOTChallenge folder, a camera number, a URL or a GStreamer pipeline.
 
     `fps` replaces the source's own rate. With `pixels=False` the frames carry times and sizes alone, and
     next to nothing is decoded. A file or folder that is named like a camera number wins over the camera.
-    With `live`, a file is decoded as a camera would be: one frame at a time.
+    With `live`, a file is decoded as a camera would be: one frame at a time. With `decoding`, a hardware
+    decoder is used wherever there is one; without, only for a Jetson's RTSP cameras.
     """
     check_options(location, options)
-    source = _open(location, fps, pixels, live, options)
+    source = _open(location, _Wish(fps, pixels, live, decoding), options)
     source.location = location
     return source
 
 
-def open_as_camera(path: str | PathLike[str]) -> Source:
+def open_as_camera(path: str | PathLike[str], on_gpu: bool = False, enough: Size | None = None) -> Source:
     """Every frame of an H.264 or H.265 file, through the decoder that an RTSP camera would get here."""
-    return jetson.open_recording(Path(path), partial(open_source, Path(path), live=True))
+    return open_source(path, live=True, decoding=Decoding(on_gpu, enough))
+
+
+def gains_by_reopening(source: Source, decoding: Decoding) -> bool:
+    """Whether a source that was opened before the models were loaded could now be decoded with less work."""
+    if not source.could_be_accelerated or source.fallback or source.location is None:
+        return False
+    if jetson.is_present():
+        return not source.live or decoding.enough is not None
+    return decoding.on_gpu and nvdec.is_offered()
 
 
 def is_device(location: Location) -> bool:
@@ -86,35 +106,48 @@ def _is_pipeline(text: str) -> bool:
     return gstreamer.is_pipeline(text) and not os.path.lexists(text)
 
 
-def _open(location: Location, fps: float | None, pixels: bool, live: bool, options: CameraOptions) -> Source:
+def _open(location: Location, wish: _Wish, options: CameraOptions) -> Source:
     text = os.fspath(location) if isinstance(location, PathLike) else str(location)
     if is_url(text):
-        return _open_url(text, fps, pixels, live, options.ca_file)
+        return _open_url(text, wish, options.ca_file)
     if _is_pipeline(text):
-        return gstreamer.open_pipeline(text, fps=fps)
+        return gstreamer.open_pipeline(text, fps=wish.fps)
     if not text:
         raise EdgeMotError("the source is an empty string")
     if is_device(location):
-        return CaptureSource(int(text) if text.isdigit() else text, options, fps=fps)
+        return CaptureSource(int(text) if text.isdigit() else text, options, fps=wish.fps)
     path = Path(text)
     try:
-        return _open_folder(path, fps, pixels, live) if path.is_dir() else _open_file(path, fps, pixels, live)
+        return _open_folder(path, wish) if path.is_dir() else _open_file(path, wish)
     except OSError as error:
         raise EdgeMotError(hide_passwords(f"cannot read {text}: {error.strerror}")) from None
 
 
-def _open_url(
-    url: str, fps: float | None, pixels: bool, live: bool, ca_file: str | PathLike[str] | None
+def _open_stream(
+    location: Path | str, wish: _Wish, label: str | None = None, tunnel: Tunnel | None = None
 ) -> Source:
+    """With the best decoder that this machine has for it."""
+    fps, pixels, live, decoding = wish
+    opener = partial(StreamSource, location, fps=fps, pixels=pixels, live=live, label=label, tunnel=tunnel)
+    on_gpu, enough = decoding or Decoding()
+    if isinstance(location, str):
+        if jetson.is_present() and location.lower().startswith(("rtsp://", "rtsps://")):
+            return jetson.open_rtsp(location, label or "", fps, enough, opener)
+    elif not location.is_file():  # A pipe can be opened only once.
+        return opener()
+    elif jetson.is_present() and decoding and pixels:
+        return jetson.open_recording(location, fps, enough, opener)
+    return nvdec.open_stream(opener) if on_gpu and pixels and nvdec.is_offered() else opener()
+
+
+def _open_url(url: str, wish: _Wish, ca_file: str | PathLike[str] | None) -> Source:
     name, tunnel = public_name(url), None
     with ExitStack() as held:
         if ca_file is not None or _HTTPS_PLAYLIST.match(url):
             tunnel = held.enter_context(closing(Tunnel(tls.Peer(url, stream.TIMEOUT_SECONDS), ca_file)))
             url = tunnel.url
-        in_software = partial(StreamSource, url, fps=fps, pixels=pixels, live=live, label=name, tunnel=tunnel)
-        is_rtsp = url.lower().startswith(("rtsp://", "rtsps://"))
         try:
-            source = jetson.open_rtsp(url, name, fps, in_software) if is_rtsp else in_software()
+            source = _open_stream(url, wish, name, tunnel)
         except EdgeMotError:
             if tunnel and tunnel.refusal:
                 raise EdgeMotError(f"cannot open {name}: {tunnel.refusal}") from None
@@ -123,7 +156,7 @@ def _open_url(
     return source
 
 
-def _open_file(path: Path, fps: float | None, pixels: bool, live: bool) -> Source:
+def _open_file(path: Path, wish: _Wish) -> Source:
     if not path.stat().st_size and path.is_file():
         raise EdgeMotError(f"{path} is empty")
     if path.suffix.lower() in IMAGE_SUFFIXES:
@@ -136,26 +169,26 @@ def _open_file(path: Path, fps: float | None, pixels: bool, live: bool) -> Sourc
             f"{path} is named as text; a file of detections goes after --detections, or if it is a video, "
             "rename it"
         )
-    return StreamSource(path, fps=fps, pixels=pixels, live=live)
+    return _open_stream(path, wish)
 
 
-def _open_folder(folder: Path, fps: float | None, pixels: bool, live: bool) -> Source:
+def _open_folder(folder: Path, wish: _Wish) -> Source:
     if (folder / INFO_FILE).exists():
-        source = _open_sequence(folder, fps, pixels, live)
+        source = _open_sequence(folder, wish)
     else:
         # MOT15 was published without seqinfo.ini.
         images = list_images(folder / "img1" if (folder / "img1").is_dir() else folder)
         if not images:
             raise EdgeMotError(f"{folder} holds no images (.jpg, .png, …) and no {INFO_FILE}")
-        source = ImageSource(folder.resolve().name, images, fps=fps, pixels=pixels)
+        source = ImageSource(folder.resolve().name, images, fps=wish.fps, pixels=wish.pixels)
     source.files = [*source.files, *sequence_files(folder)]
     return source
 
 
-def _open_sequence(folder: Path, fps: float | None, pixels: bool, live: bool) -> Source:
+def _open_sequence(folder: Path, wish: _Wish) -> Source:
     info = read_sequence_info(folder)
-    fps = fps or info.fps
-    if not pixels:
+    fps = wish.fps or info.fps
+    if not wish.pixels:
         return BlankSource(info.name, info.size, fps, info.length)
     image_folder = folder / info.image_folder
     if image_folder.is_dir() and (images := list_images(image_folder)):
@@ -166,7 +199,7 @@ def _open_sequence(folder: Path, fps: float | None, pixels: bool, live: bool) ->
             )
         return ImageSource(info.name, images, fps=fps)
     if (folder / "video.mp4").exists():
-        source = _open_file(folder / "video.mp4", fps, pixels, live)
+        source = _open_file(folder / "video.mp4", wish._replace(fps=fps))
         source.name = info.name
         return source
     raise NoPixelsError(

@@ -1,4 +1,4 @@
-"""What a user may say about how a camera is opened."""
+"""How a camera is opened: what a user may say, and what the models need."""
 
 from os import PathLike
 from typing import Any, NamedTuple
@@ -22,3 +22,12 @@ class CameraOptions(NamedTuple):
 
 
 NO_OPTIONS = CameraOptions()
+
+
+class Decoding(NamedTuple):
+    """What the loaded models let a hardware decoder do."""
+
+    on_gpu: bool = False
+    """The detector runs on the GPU, so an NVIDIA card may decode as well."""
+    enough: Size | None = None
+    """A Jetson may scale its pictures down to this. Frames keep their size."""

@@ -26,6 +26,8 @@ class Source(Closing):
     decoder = "none"
     fallback: str | None = None
     """Why the hardware decoder that this machine should have is not in use."""
+    could_be_accelerated = False
+    """It is compressed video, which can be opened again."""
     location: str | int | PathLike[str] | None = None
     """What opens it again. It may hold a password."""
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import av
 from av.audio.stream import AudioStream
+from av.codec.hwaccel import HWAccel
 from av.video.stream import VideoStream
 
 from edge_mot.core.errors import EdgeMotError
@@ -36,6 +37,8 @@ _ENDLESS_FORMATS = {"mpjpeg", "rtsp", *_SEGMENTED_FORMATS}
 # No codec shows a picture more than this many places from where it is stored.
 _REORDER_DEPTH = 16
 _MAX_DECODER_THREADS = 4
+# FFmpeg decodes in software what the card cannot, and then gives other formats.
+_HARDWARE_FORMATS = {"nv12", "p010le"}
 
 _Moment = tuple[float | None, Size, av.VideoFrame | None]
 
@@ -55,15 +58,16 @@ class StreamSource(Source):
         live: bool = False,
         label: str | None = None,
         tunnel: Tunnel | None = None,
+        hwaccel: HWAccel | None = None,
     ) -> None:
         self._tunnel = tunnel
         with ExitStack() as held:
             if isinstance(location, Path):
-                self._label, self._container = str(location), open_file(location, held)
+                self._label, self._container = str(location), open_file(location, held, hwaccel)
             else:
                 self._label = label or public_name(location)
                 opened = open_url(
-                    location, self._label, TIMEOUT_SECONDS, tunnel.ffmpeg_options if tunnel else {}
+                    location, self._label, TIMEOUT_SECONDS, tunnel.ffmpeg_options if tunnel else {}, hwaccel
                 )
                 self._container = held.enter_context(opened)
             self._start(location, fps, pixels, live)
@@ -78,8 +82,9 @@ class StreamSource(Source):
         )
         self.live = isinstance(location, str) and not bounded
         self.decoder = f"FFmpeg {stream.codec_context.name}"
+        in_hardware = stream.codec_context.is_hwaccel
         # Decoding several frames at once is quicker, but holds each of them back.
-        stream.codec_context.thread_type = "SLICE" if self.live or as_camera else "AUTO"
+        stream.codec_context.thread_type = "SLICE" if self.live or as_camera or in_hardware else "AUTO"
         stream.codec_context.thread_count = min(os.cpu_count() or 1, _MAX_DECODER_THREADS)
 
         # A container's word on the pixels' shape wins. Otherwise the codec's counts, and it may change.
@@ -96,13 +101,20 @@ class StreamSource(Source):
         self._has_pixels = pixels
 
         skim = not pixels and self._format in _INDEXED_FORMATS
-        self._orientation = UPRIGHT
+        self.orientation = UPRIGHT
         moments = self._skim() if skim else self._decode()
         first = next(moments, None)
         if first is None:
             cause = self._read_error or "it is cut short, damaged or not a video"
             raise EdgeMotError(f"{self._label} has no frame that can be decoded: {cause}")
         self._moments = chain([first], moments)
+        if in_hardware and first[2] and first[2].format.name in _HARDWARE_FORMATS:
+            self.decoder += " on NVDEC"
+        self.could_be_accelerated = (
+            pixels and not in_hardware and (isinstance(location, str) or location.is_file())
+        )
+        self.suits_jetson = skim and stream.codec_context.name in ("h264", "hevc")
+        """It was opened with no pixels, has every frame's time, and is of a codec that the hardware has."""
 
         rate = self._usual_rate()
         untimed = self._format in _UNTIMED_FORMATS
@@ -110,7 +122,7 @@ class StreamSource(Source):
         self._clock_times = self.live and untimed
         length = stream.frames or round((self._container.duration or 0) / av.time_base * (rate or 0))
         name = location.stem if isinstance(location, Path) else self._label
-        super().__init__(name, self._orientation.turn_size(first[1]), fps or rate, length or None)
+        super().__init__(name, self.orientation.turn_size(first[1]), fps or rate, length or None)
         self.files = [location] if isinstance(location, Path) else []
 
     @property
@@ -135,7 +147,7 @@ class StreamSource(Source):
             time = index / self.fps if self._even_times else timeline.place(stamp)
             self.damaged_frames = self._patched + self._lost
             kept = picture if self._has_pixels else None
-            yield Frame(index, time, self._orientation.turn_size(size), kept, self._orientation)
+            yield Frame(index, time, self.orientation.turn_size(size), kept, self.orientation)
         # FFmpeg skips the segments that it cannot get, with no error.
         if self._tunnel and self._tunnel.refusal and (self.live or count < (self.length or 0)):
             raise EdgeMotError(f"{self._label} stopped after {count} frames: {self._tunnel.refusal}")
@@ -210,7 +222,7 @@ class StreamSource(Source):
                 continue
             for picture in pictures:
                 if not started:
-                    self._orientation, started = _read_orientation(picture), True
+                    self.orientation, started = _read_orientation(picture), True
                 self._patched += picture.is_corrupt
                 tick = avi_ticks.popleft() if avi_ticks else picture.pts
                 yield self._seconds(tick), self._shown_size(picture), picture
@@ -224,7 +236,7 @@ class StreamSource(Source):
         for packet in self._packets():
             if packet.is_keyframe and (picture := self._decode_alone(packet)):
                 if size is None:
-                    self._orientation, start = _read_orientation(picture), packet.pts or 0
+                    self.orientation, start = _read_orientation(picture), packet.pts or 0
                 size = self._shown_size(picture)
             # A decoder shows nothing from before its first keyframe, nor what an edit has cut out.
             if size and packet.pts is not None and packet.pts >= start and not packet.is_discard:

@@ -12,12 +12,15 @@ import numpy as np
 from accuracy_sets import DATA, MOVING, VIDEOS, load_set, print_header, print_row, run_parts, tracker_with
 
 from edge_mot import track
+from edge_mot._vision import camera_motion
 from edge_mot.config import Site
 from edge_mot.cues import CueChoice
-from edge_mot.cues.camera import camera_motion
-from edge_mot.cues.view import View, view_size
+from edge_mot.cues.view import View
 from edge_mot.inference import open_detector
+from edge_mot.inference.detectors.network import NetworkDetector
 from edge_mot.inference.detectors.reid import Reid
+from edge_mot.inference.models.loading import load_model
+from edge_mot.inference.surgery.detector_graph import Extras, detector_graph
 from edge_mot.offline.scoring import combined_hota, count
 from edge_mot.offline.sequences import load_sequence, replay, to_table
 from edge_mot.pipeline.assembly import build_camera
@@ -99,6 +102,19 @@ def harm():
         print_row(folder.name, *(f"{score:.1f}" for score in scores))
 
 
+def planes():
+    """The graph that a GPU runs, which takes the decoder's planes, against the CPU's. Both run on the CPU."""
+    print_header("HOTA, YOLOX-Nano at 864×480", "Scaled by FFmpeg", "Scaled in the graph")
+    model, scores = load_model(NANO["model"]), []
+    for for_gpu in (False, True):
+        graph = detector_graph(model, (1920, 1080), (864, 480), Extras(for_gpu=for_gpu))
+        with NetworkDetector(graph, "onnxruntime", "fp32", None, 1, 2) as detector:
+            detector.on_gpu = for_gpu
+            runs = (track(folder / "video.mp4", detector, classes="person", report=len) for folder in VIDEOS)
+            scores.append(hota([to_table(result.tracks for result in run) for run in runs], load_set("nano")))
+    print_row("Three videos", *(f"{score:.1f}" for score in scores))
+
+
 def cost():
     """The whole pipeline's time, in turns of 50 frames, since a machine's speed drifts within a video."""
     print_header("Seconds", "Boxes alone", "Default cues", "Ratio")
@@ -166,12 +182,12 @@ def delay():
     figure.savefig(PLOT, dpi=110)
 
 
-def ecc(before, after, boxes):
+def ecc(before, after, *_):
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
     warp = cv2.findTransformECC(before[1], after[1], np.eye(2, 3, dtype=np.float32), cv2.MOTION_AFFINE, stop)[
         1
     ]
-    return warp * (1, 1, 2)
+    return warp * (1, 1, 6)  # From 320×180 to the frame's pixels.
 
 
 def camera():
@@ -180,20 +196,20 @@ def camera():
     methods = {"None": lambda *pair: None, "Background points": camera_motion, "ECC, affine, at 320×180": ecc}
     sequence = load_sequence(VIDEOS[1])
     with open_source(VIDEOS[1] / "video.mp4") as source:
-        views = [View.of_small(frame.bgr(view_size(frame.size)), frame.size) for frame in source]
-    scale = views[0].scale
+        views = [View.of_frame(frame).pyramid for frame in source]
     cv2.setNumThreads(1)
     for label, method in methods.items():
         started = time.thread_time()
         steps = zip(views, views[1:], sequence.detections, strict=False)
-        warps = [method(a.pyramid, b.pyramid, rows[rows[:, 4] > 0.5, :4] * scale) for a, b, rows in steps]
+        warps = [
+            method(a, b, np.pad(rows[rows[:, 4] > 0.5, :4], ((0, 0), (1, 2))), 0) for a, b, rows in steps
+        ]
         milliseconds = 1000 * (time.thread_time() - started) / len(warps)
-        warps = [None if warp is None else warp / (1, 1, scale[0]) for warp in [None, *warps]]
-        moving = dataclasses.replace(sequence, camera_motion=warps)
+        moving = dataclasses.replace(sequence, camera_motion=[None, *warps])
         parts = (moving, moving.part(step=6))
         scores = (hota([replay(one, tracker_with(one.fps, one.size))], [one]) for one in parts)
         print_row(label, f"{milliseconds:.1f}", *(f"{score:.1f}" for score in scores))
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, harm, ablation, cost, delay, camera)
+    run_parts(__doc__, harm, ablation, planes, cost, delay, camera)

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from accuracy_sets import tracker_with
 
-from edge_mot.cues.colour import describe_colours
+from edge_mot._vision import describe_colours
 from edge_mot.cues.motion import CameraMotion, Flow
-from edge_mot.cues.view import FramePair, View, view_size
+from edge_mot.cues.view import FramePair, View
 from edge_mot.kernels import iou_matrix
 from edge_mot.offline.sequences import load_sequence
 from edge_mot.tracking import Tracks
@@ -36,14 +36,14 @@ def record(folder, file):
     tracker = tracker_with(sequence.fps, sequence.size)
     with open_source(folder / "video.mp4") as source:
         for frame, rows in zip(source, sequence.detections, strict=True):
-            view = View.of_small(frame.bgr(view_size(frame.size)), frame.size)
+            view = View.of_frame(frame)
             tracks, motion, flow = tracker._core.followed(), None, None
             if before is not None:
-                pair = FramePair(before, view, 1 / sequence.fps, 0)
+                pair = FramePair(before.pyramid, view.pyramid, 1 / sequence.fps, 0)
                 motion = CameraMotion().camera_motion(pair, tracks)
                 if len(tracks):
                     flow = RecordedFlow(tracks[:, 1:5], Flow().box_motion(pair, tracks, tracks, motion))
-            colours = describe_colours(view, rows[:, :4], rows[confident(rows, None), :4])
+            colours = describe_colours(*view.colours, view.size, rows, confident(rows, None))
             frames.append((rows, motion, flow, colours))
             tracker.update(rows, camera_motion=motion)
             before = view

@@ -23,19 +23,22 @@ rm -rf "$work/tree"
 mkdir "$work/tree"
 cp -r edge_mot tests pyproject.toml "$work/tree"
 rm "$work"/tree/edge_mot/*.so
-"$python" setup.py --quiet --version >/dev/null # Writes the C file.
+"$python" setup.py --quiet --version >/dev/null # Writes the C files.
 flags="-shared -fPIC -w -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -fopt-info-vec-optimized
-       -I$("$python" -c 'import numpy; print(numpy.get_include())') build/cython/csrc/core.c"
-aarch64-linux-gnu-gcc $flags -I"$(echo "$root"/usr/include/python3.*)" -idirafter "$root/usr/include" \
-    -o "$work/tree/edge_mot/_core.so" 2>"$work/aarch64.log"
-gcc $flags -I"$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
-    -o "$work/native.so" 2>"$work/native.log"
-
-echo "Functions with vectorised code:"
-for target in native aarch64; do
-    echo "$target:" $(awk -F: 'NR == FNR { hit[$2]; next }
-        /^static .*__pyx_[a-z]*f_.*_core_.*\{$/ { name = $0; sub(/\(.*/, "", name); sub(/.*_core_[0-9]*/, "", name) }
-        FNR in hit && name { print name }' "$work/$target.log" build/cython/csrc/core.c | sort -u)
+       -I$("$python" -c 'import numpy; print(numpy.get_include())')"
+for module in core vision; do
+    code=build/cython/csrc/$module.c
+    aarch64-linux-gnu-gcc $flags $code -I"$(echo "$root"/usr/include/python3.*)" -idirafter "$root/usr/include" \
+        -o "$work/tree/edge_mot/_$module.so" 2>"$work/aarch64.log"
+    gcc $flags $code -I"$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+        -o "$work/native.so" 2>"$work/native.log"
+    echo "Functions of _$module with vectorised code:"
+    for target in native aarch64; do
+        echo "$target:" $(awk -F: 'NR == FNR { hit[$2]; next }
+            /^static .*__pyx_[a-z]*f_.*_(core|vision)_.*\{$/ {
+                name = $0; sub(/\(.*/, "", name); sub(/.*_(core|vision)_[0-9]*/, "", name) }
+            FNR in hit && name { print name }' "$work/$target.log" $code | sort -u)
+    done
 done
 
 arm() { (cd "$work/tree" && PYTHONPATH=$work/site:. qemu-aarch64 -L "$root" "$root/usr/bin/python3" "$@"); }

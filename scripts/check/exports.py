@@ -23,11 +23,12 @@ import pytest
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.inference import open_detector
+from edge_mot.inference.detectors.network import usage_of
 from edge_mot.inference.engines.gpu import Gpu
 from edge_mot.inference.engines.nvidia import TURING, load_tensorrt
 from edge_mot.inference.engines.trt_build import EnginePlan
 from edge_mot.inference.models.loading import load_model
-from edge_mot.inference.surgery.detector_graph import detector_graph
+from edge_mot.inference.surgery.detector_graph import Extras, detector_graph
 from edge_mot.video import open_source
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -101,10 +102,10 @@ def check(path, answer, frame):
         size, image = detector.size, frame.bgr(detector.size)
         frame = Frame.from_image(image)
         yield compare(detect(detector, frame), answer(image), size)
-    graph = detector_graph(load_model(model), size, size).onnx
+    graph = detector_graph(load_model(model), size, size, Extras(for_gpu=True))
     for gpu in (None, Gpu("Turing", TURING, (13, 0))):
-        EnginePlan(load_tensorrt(None), gpu, graph, "fp16").get()
-    yield "built in FP16, also for Turing"
+        (plan := EnginePlan(load_tensorrt(None), gpu, graph.onnx, "fp16", usage_of(graph))).get()
+    yield f"built in FP16 for batches of {plan.batch}, also for Turing"
     with pytest.MonkeyPatch.context() as patch:
         standin.install(patch)
         with open_detector(model, frame_size=size, size=size) as detector:

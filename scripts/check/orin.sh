@@ -28,8 +28,10 @@ cp -r edge_mot tests scripts/check/orin_trial.py "$tree"
 cp -r engines "$tree/edge_mot"
 cp -r .venv/lib/python3*/site-packages/edge_mot-*.dist-info "$tree"
 rm -f "$tree"/edge_mot/*.so
-aarch64-linux-gnu-gcc -shared -fPIC -w -O1 -I"$prefix/include/python3.10" -I"$work/site/numpy/core/include" \
-    build/cython/csrc/core.c -o "$tree/edge_mot/_core.so"
+for module in core vision; do
+    aarch64-linux-gnu-gcc -shared -fPIC -w -O1 -I"$prefix/include/python3.10" -I"$work/site/numpy/core/include" \
+        build/cython/csrc/$module.c -o "$tree/edge_mot/_$module.so"
+done
 
 # With -0, sys.executable is this file, so that Python can start another of itself.
 python=$prefix/bin/python-in-qemu

@@ -11,7 +11,7 @@ from edge_mot.cli.main import main
 from edge_mot.inference import open_detector
 from edge_mot.inference.engines import backends
 from edge_mot.inference.engines.gpu import Gpu
-from edge_mot.inference.models.pixels import IMAGE
+from edge_mot.inference.models.letterbox import IMAGE
 from edge_mot.inference.surgery.detector_graph import CLASSES, DETECTIONS
 from edge_mot.inference.surgery.layers import SPATIAL, TEMPORAL
 from tests.inference import real, toys

@@ -49,7 +49,7 @@ def test_a_working_gpu(machine, capsys):
     said = report(capsys, 0)
     for part in ("compute capability 8.7", "TensorRT 10.3.0", "built for CUDA 12.6", "works: TensorRT"):
         assert part in said
-    assert len(machine.built) == 1 and machine.runs > 20
+    assert len(machine.built) == 1 and sum(machine.batches) > 20
 
 
 def test_every_missing_part_is_listed(machine, monkeypatch, capsys):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from edge_mot import Tracker
-from edge_mot.cues.colour import describe_colours
+from edge_mot._vision import describe_colours
 from edge_mot.cues.reid import MOST_CROPS, Reidentification
 from edge_mot.cues.view import View
 from tests.boxes import person
@@ -16,7 +16,8 @@ def test_colours_tell_clothes_apart_at_any_size():
     red, blue = (30, 30, 200), (160, 60, 30)
     boxes = np.array([[20.0, 20, 70, 140], [200, 50, 300, 290], [400, 20, 450, 140], [900, 20, 950, 140]])
     image = painted(texture(0), *zip([dressed(red, blue)] * 2 + [dressed(blue, red)], boxes, strict=False))
-    looks = describe_colours(View.of_image(image), boxes, boxes)
+    view = View.of_image(image)
+    looks = describe_colours(*view.colours, view.size, boxes, np.ones(4, bool))
     one, larger, other = looks[:3] / np.linalg.norm(looks[:3], axis=1, keepdims=True)
     assert one @ larger > 0.98
     assert one @ other < 0.5

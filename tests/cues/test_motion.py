@@ -3,9 +3,7 @@ import numpy as np
 import pytest
 
 from edge_mot import Tracker
-from edge_mot.cues.camera import camera_motion
-from edge_mot.cues.flow import box_flow
-from edge_mot.cues.lucas_kanade import track_points
+from edge_mot._vision import box_flow, camera_motion, track_points
 from edge_mot.cues.view import View
 from tests.boxes import all_ids
 from tests.cues.scenery import painted, texture, warped
@@ -20,15 +18,24 @@ def pyramids(*images):
     return [View.of_image(image).pyramid for image in images]
 
 
+def as_tracks(boxes, velocity=(0, 0)):
+    return np.array([[1, *box, *velocity] for box in boxes], float).reshape(-1, 7)
+
+
 def flow_of(before, after, others=NO_BOXES, expected=(0.0, 0.0)):
-    return box_flow(*pyramids(before, after), BOX[None], np.array([expected]), others, None, 1 / 30)[0]
+    wanted = as_tracks(BOX[None], np.multiply(expected, 30))
+    return box_flow(*pyramids(before, after), wanted, as_tracks(others), None, 1 / 30, 0)[0]
+
+
+def motion_of(before, after, boxes=NO_BOXES):
+    return camera_motion(*pyramids(before, after), as_tracks(boxes), 0)
 
 
 @pytest.mark.parametrize("shift", [(0.3, -0.4), (5.5, 2.25), (-14, 9)])
 def test_points_go_where_opencv_says(shift):
     before, after = pyramids(GROUND, warped(GROUND, [[1, 0, shift[0]], [0, 1, shift[1]]]))
     points = np.random.default_rng(0).uniform((40, 40), (600, 320), (100, 2))
-    ours = track_points(before, after, points, np.zeros((100, 2)), np.tile([3, 0], (100, 1)))
+    ours = track_points(before, after, points, 3)
     theirs = cv2.calcOpticalFlowPyrLK(before[0], after[0], points.astype(np.float32), None)[0] - points
     assert (np.abs(ours - theirs).max(axis=1) < 0.3).mean() > 0.9
     np.testing.assert_allclose(np.nanmedian(ours, axis=0), shift, atol=0.05)
@@ -38,6 +45,24 @@ def test_a_box_moves_and_scales():
     flow = flow_of(painted(GROUND, (COAT, BOX)), painted(GROUND, (COAT, BOX + np.array([2, -2.4, 4, 2.4]))))
     np.testing.assert_allclose(flow[:2], [3, 0], atol=0.25)
     np.testing.assert_allclose(flow[2:4], [2, 4.8], rtol=0.35)
+
+
+def test_a_box_whose_pixels_stand_has_not_moved_unless_it_is_blank():
+    scene = painted(GROUND, (COAT, BOX))
+    assert flow_of(scene, scene)[:4].tolist() == [0] * 4
+    assert np.isnan(flow_of(0 * scene, 0 * scene)).all()
+
+
+@pytest.mark.parametrize("shift", [0.1, 0.25])
+def test_a_box_that_creeps_is_not_taken_for_one_that_stands(shift):
+    scene = painted(GROUND, (COAT, BOX))
+    assert flow_of(scene, warped(scene, [[1, 0, shift], [0, 1, 0]]))[0] == pytest.approx(shift, abs=0.05)
+
+
+@pytest.mark.parametrize("side", [np.nan, np.inf, -1e300, 1e300])
+def test_wild_boxes_and_speeds_give_no_motion(side):
+    wild = np.array([[1, side, 0, 9, side, 0, 0], [2, *BOX, side, side]])
+    assert np.isnan(box_flow(*pyramids(GROUND, GROUND), wild, wild, None, 1 / 30, 0)).all()
 
 
 def test_points_on_an_occluder_are_left_out():
@@ -57,14 +82,14 @@ def test_points_on_the_background_are_outvoted():
 @pytest.mark.parametrize("after", [np.zeros_like(GROUND), texture(7)], ids=["black", "cut"])
 def test_another_picture_gives_no_motion(after):
     assert np.isnan(flow_of(GROUND, after)).all()
-    assert camera_motion(*pyramids(GROUND, after), NO_BOXES) is None
-    assert camera_motion(*pyramids(after, GROUND), NO_BOXES) is None
+    assert motion_of(GROUND, after) is None
+    assert motion_of(after, GROUND) is None
 
 
 @pytest.mark.parametrize("warp", [[[1, 0, 0.6], [0, 1, 0]], [[1.01, -0.01, -22], [0.01, 1.01, 5]]])
 def test_the_cameras_motion_is_found_despite_a_change_of_exposure(warp):
     after = cv2.add(painted(warped(GROUND, warp), (COAT, BOX)), (12, 12, 12, 0))
-    found = camera_motion(*pyramids(painted(GROUND, (COAT, BOX)), after), BOX[None])
+    found = motion_of(painted(GROUND, (COAT, BOX)), after, BOX[None])
     corners = np.array([[0, 640], [0, 360], [1, 1]])
     np.testing.assert_allclose(found @ corners, warp @ corners, atol=0.3)
 
@@ -72,7 +97,7 @@ def test_the_cameras_motion_is_found_despite_a_change_of_exposure(warp):
 def test_a_passing_lorry_is_not_camera_motion():
     lorry, box = texture(3, (340, 360)), np.array([0.0, 0, 340, 360])
     before, after = (painted(GROUND, (lorry, box + x * ACROSS)) for x in (0, 1))
-    assert camera_motion(*pyramids(before, after), NO_BOXES) is None
+    assert motion_of(before, after) is None
 
 
 @pytest.mark.parametrize(("cues", "follows"), [("default", True), ("none", False)])

@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 
+from edge_mot.core.frame import Frame
 from edge_mot.video import open_source
 
 DETECTORS = ["yolox_nano", "yolov5n", "yolov8n", "yolo26n", "bytetrack_nano_mot17"]
@@ -32,6 +33,11 @@ def model_path(shared, name, folder):
 def frames(shared, sequence, count, step=1):
     with open_source(shared / sequence / "video.mp4") as source:
         return list(islice(source, 0, count * step, step))
+
+
+def as_images(decoded):
+    """The same frames with no planes, so that both back ends scale them alike."""
+    return [Frame.from_image(frame.bgr(), frame.index, frame.time) for frame in decoded]
 
 
 def boxes_on(table, frame):

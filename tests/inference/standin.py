@@ -6,6 +6,8 @@ Every public name here must exist in the real library: test_standin.py checks th
 """
 
 import enum
+import json
+import math
 import sys
 import threading
 import types
@@ -17,6 +19,7 @@ from onnx.helper import make_graph, make_node
 
 from edge_mot.inference.engines.gpu import Gpu
 from edge_mot.inference.engines.ort_probe import why_onnxruntime_aborts
+from edge_mot.inference.graph.batching import BATCH
 from edge_mot.inference.graph.precision import widen
 from tests.inference.elsewhere import RemoteSession, session
 
@@ -30,6 +33,8 @@ class Machine:
         self.built = []
         """The ONNX models that engines were built from."""
         self.runs = 0
+        self.batches = []
+        """How many pictures each run had, where the engine takes batches."""
         self.spins = 0
         """Waits for queued work that would have kept a core busy."""
         self.copied = 0
@@ -37,7 +42,7 @@ class Machine:
         self.memory = {}
         self.memory_limit = 1 << 30
         self.corrupt = None
-        """A function that spoils each output, as a faulty engine would."""
+        """A function that spoils each picture's outputs, as a faulty engine would."""
         self.refuse_plans = 0
         self.initialised = False
         self.stacks = {}
@@ -128,10 +133,14 @@ def _pycuda(machine):
             machine.spins += bool(self._queue)
             self._run_until(None)
 
+        def wait_for_event(self, evt):
+            other, mark = evt._stream, evt._mark  # As it stands now: a later `record` changes nothing.
+            self._queue.append(lambda: other._run_until(mark))
+
         def _run_until(self, mark):
             machine.in_context("synchronize")
-            while self._queue and (work := self._queue.pop(0)) is not mark:
-                work()
+            while self._queue and (mark is None or mark in self._queue):
+                self._queue.pop(0)()
 
     event_flags = enum.IntEnum("event_flags", {"BLOCKING_SYNC": 1, "DISABLE_TIMING": 2})
 
@@ -161,16 +170,17 @@ def _pycuda(machine):
     def _bytes(host):
         machine.in_context("a copy")
         machine.require(isinstance(host, _PageLocked), "an asynchronous copy of pageable memory")
+        machine.require(host.flags.c_contiguous, "a copy of memory with gaps")
         return host.reshape(-1).view(np.uint8)
 
     def memcpy_htod_async(dest, src, stream):
         host = _bytes(src)
         machine.copied += len(host)
-        stream._queue.append(lambda: np.copyto(machine.memory[int(dest)], host))
+        stream._queue.append(lambda: np.copyto(machine.memory[int(dest)][: len(host)], host))
 
     def memcpy_dtoh_async(dest, src, stream):
         host = _bytes(dest)
-        stream._queue.append(lambda: np.copyto(host, machine.memory[int(src)]))
+        stream._queue.append(lambda: np.copyto(host, machine.memory[int(src)][: len(host)]))
 
     def memset_d8_async(dest, data, size, stream):
         machine.in_context("a memset")
@@ -198,6 +208,10 @@ def _rounding_every_tensor(model):
     return (RemoteSession if why_onnxruntime_aborts() else session)(model.SerializeToString())
 
 
+def _shape(tensor):
+    return [dim.dim_value or -1 for dim in tensor.shape.dim]
+
+
 def _tensorrt(machine):
     DataType = enum.Enum("DataType", ["FLOAT", "HALF", "UINT8", "INT32", "INT64", "BOOL"])
     TensorIOMode = enum.Enum("TensorIOMode", ["INPUT", "OUTPUT"])
@@ -215,8 +229,24 @@ def _tensorrt(machine):
     class INetworkDefinition:
         _model = None
 
+    class IOptimizationProfile:
+        def __init__(self):
+            self._shapes = {}
+
+        def set_shape(self, input, min, opt, max):
+            if not all(a <= b <= c for a, b, c in zip(min, opt, max, strict=True)):
+                raise RuntimeError("Shape provided for opt is inconsistent with other shapes.")
+            self._shapes[input] = list(min), list(max)
+
     class IBuilderConfig:
-        __slots__ = ("builder_optimization_level",)
+        __slots__ = ("_shapes", "builder_optimization_level")
+
+        def __init__(self):
+            self._shapes = {}
+
+        def add_optimization_profile(self, profile):
+            self._shapes = dict(profile._shapes)
+            return 0
 
     class OnnxParser:
         num_errors = 0
@@ -239,6 +269,10 @@ def _tensorrt(machine):
     class Builder:
         def __init__(self, logger):
             machine.require(isinstance(logger, ILogger), "a builder with no logger")
+            self._logger = logger
+
+        def create_optimization_profile(self):
+            return IOptimizationProfile()
 
         def create_network(self, flags):
             machine.require(
@@ -250,14 +284,24 @@ def _tensorrt(machine):
             return IBuilderConfig()
 
         def build_serialized_network(self, network, config):
-            machine.built.append(onnx.load_from_string(network._model))
-            return memoryview(_stamp() + network._model)
+            model = onnx.load_from_string(network._model)
+            for value in model.graph.input:
+                shape = _shape(value.type.tensor_type)
+                for bound in config._shapes.get(value.name, [shape]):
+                    if min(bound, default=0) < 0 or any(
+                        d not in (-1, b) for d, b in zip(shape, bound, strict=True)
+                    ):
+                        self._logger.log(ILogger.Severity.ERROR, f"no optimization profile fits {value.name}")
+                        return None
+            machine.built.append(model)
+            return memoryview(_stamp() + json.dumps(config._shapes).encode() + b"\n" + network._model)
 
     class IExecutionContext:
         def __init__(self, engine):
             self._tensors, self._session = engine._tensors, _rounding_every_tensor(engine._model)
             self._inputs = [value.name for value in engine._model.graph.input]
-            self._addresses = {}
+            self._addresses, self._profile = {}, engine._profile
+            self._shapes = {name: _shape(self._tensors[name]) for name in self._inputs}
 
         def __del__(self):
             machine.in_context("destroying an execution context")
@@ -266,30 +310,52 @@ def _tensorrt(machine):
             self._addresses[name] = memory
             return type(memory) is int and name in self._tensors
 
+        def set_input_shape(self, name, shape):
+            least, most = self._profile.get(name) or [self._shapes[name]] * 2
+            if len(shape) != len(least) or not all(
+                a <= b <= c for a, b, c in zip(least, shape, most, strict=True)
+            ):
+                return False
+            self._shapes[name] = list(shape)
+            return True
+
         def execute_async_v3(self, stream_handle):
             machine.in_context("execute_async_v3")
-            if self._addresses.keys() != self._tensors.keys():
+            named = {
+                (dim.dim_param, side)
+                for name, shape in self._shapes.items()
+                for dim, side in zip(self._tensors[name].shape.dim, shape, strict=True)
+                if dim.dim_param
+            }
+            sides = dict(named)  # Dimensions of one name must be equal.
+            if (
+                self._addresses.keys() != self._tensors.keys()
+                or len(sides) < len(named)
+                or -1 in sides.values()
+            ):
                 return False
             addresses = dict(self._addresses)  # Later changes do not reach a queued run.
             machine.require(len(set(addresses.values())) == len(addresses), "two tensors at one address")
-            machine.streams[stream_handle]._queue.append(lambda: self._run(addresses))
+            machine.streams[stream_handle]._queue.append(lambda: self._run(addresses, sides))
             return True
 
-        def _run(self, addresses):
+        def _run(self, addresses, sides):
             machine.runs += 1
+            machine.batches += [sides[BATCH]] if BATCH in sides else []
             views = {}
             for name, tensor in self._tensors.items():
                 dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-                shape = [dim.dim_value for dim in tensor.shape.dim]
-                views[name] = machine.memory[addresses[name]].view(dtype).reshape(shape)
+                shape = [dim.dim_value or sides[dim.dim_param] for dim in tensor.shape.dim]
+                views[name] = machine.memory[addresses[name]].view(dtype)[: math.prod(shape)].reshape(shape)
             inputs = {name: views.pop(name) for name in self._inputs}
             inputs |= {name: a.astype(np.float32) for name, a in inputs.items() if a.dtype == np.float16}
             for view, values in zip(views.values(), self._session.run(list(views), inputs), strict=True):
-                view[...] = machine.corrupt(values) if machine.corrupt else values
+                items = values if BATCH in sides else [values]
+                view[...] = np.reshape([*map(machine.corrupt or np.asarray, items)], view.shape)
 
     class ICudaEngine:
-        def __init__(self, model):
-            self._model = model
+        def __init__(self, model, profile):
+            self._model, self._profile = model, profile
             self._tensors = {v.name: v.type.tensor_type for v in (*model.graph.output, *model.graph.input)}
 
         def __del__(self):
@@ -303,7 +369,7 @@ def _tensorrt(machine):
             return list(self._tensors)[index]
 
         def get_tensor_shape(self, name):
-            return [dim.dim_value for dim in self._tensors[name].shape.dim]
+            return _shape(self._tensors[name])
 
         def get_tensor_dtype(self, name):
             return DataType[
@@ -328,9 +394,9 @@ def _tensorrt(machine):
                 machine.refuse_plans = max(0, machine.refuse_plans - 1)
                 self._logger.log(ILogger.Severity.ERROR, "the engine plan file is not compatible")
                 return None
-            whole = serialized_engine.removeprefix(_stamp())
+            profile, _, whole = serialized_engine.removeprefix(_stamp()).partition(b"\n")
             try:
-                return ICudaEngine(onnx.load_from_string(whole))
+                return ICudaEngine(onnx.load_from_string(whole), json.loads(profile))
             except Exception:
                 machine.faults.append("loading a damaged engine")
                 raise

@@ -20,6 +20,7 @@ def test_the_command_gives_a_table_json_and_a_plot(tmp_path, capsys):
     assert [run["cameras"] for run in runs] == [1, 2]
     assert {"decode", "detector", "tracker"} <= set(runs[1]["stages_ms"])
     assert 0 < runs[1]["latency_ms"]["p50"] <= runs[1]["latency_ms"]["p99"] <= runs[1]["latency_ms"]["max"]
+    assert 0 < runs[0]["engine_busy"] <= 1
     assert cv2.imread(str(plot)).std() > 10
     out = capsys.readouterr().out
     assert "frame to result" in out and "This machine holds" in out
@@ -33,15 +34,25 @@ def test_a_bad_option_gets_one_line(tmp_path, capsys, bad):
     assert capsys.readouterr().err.count("\n") == 1
 
 
+COSTS = {"decode": 0.004, "scale": 0.001, "flow": 0.001, "tracker": 0.001}
+
+
 def run(latencies, dropped=0) -> Run:
     log = _Log()
     log.recording = True
     for index, latency in enumerate(latencies):
         frame = Frame(index, index / 10, SIZE)
         log.add(
-            result_of(frame, detection_age=0.2, latency=latency, budget=0.1, dropped=dropped * (index == 1))
+            result_of(
+                frame,
+                detection_lag=0.2,
+                latency=latency,
+                budget=0.1,
+                dropped=dropped * (index == 1),
+                costs=COSTS,
+            )
         )
-    return _summarise([log], len(latencies) / 10, 0.1, 1, 1)
+    return _summarise([log], len(latencies) / 10, 0.1, 1, 1, 1)
 
 
 def test_a_dropped_frame_is_a_miss():
@@ -50,8 +61,20 @@ def test_a_dropped_frame_is_a_miss():
 
 
 @pytest.mark.parametrize(
-    "fault", [{"within_budget": 0.98}, {"pace": 0.9}, {"detection_age_ms": Spread(1, 700, 700)}]
+    ("fault", "limit"),
+    [
+        ({"within_budget": 0.98}, "decoding"),
+        ({"within_budget": 0.98, "budget_ms": 5}, "budget"),
+        ({"within_budget": 0.98, "stages_ms": dict.fromkeys(COSTS, Spread(1, 1, 1))}, "tracking"),
+        ({"pace": 0.9}, "decoding"),
+        ({"detection_age_ms": Spread(1, 700, 700)}, "detector"),
+    ],
 )
-def test_the_machine_holds_the_cameras_before_the_first_fault(fault):
-    good = run([0.01] * 100)
-    assert Report("", "", 2, 600, [good, good, dataclasses.replace(good, **fault), good]).cameras_held == 2
+@pytest.mark.parametrize(("capacity", "most", "tried"), [(0, 64, 1), (5, 64, 6), (37, 64, 12), (99, 20, 6)])
+def test_the_number_of_cameras_is_found_by_bisection_and_the_limit_named(fault, limit, capacity, most, tried):
+    good, report = run([0.01] * 100), Report("", "", 2, 600)
+    while count := report.next_count(most):
+        report.add(dataclasses.replace(good, cameras=count, **(fault if count > capacity else {})))
+    assert (report.cameras_held, len(report.runs)) == (min(capacity, most), tried)
+    assert report.limit == (limit if capacity < most else None)
+    assert (f"With {capacity + 1}: " in report.verdict()) == (capacity < most)

@@ -23,7 +23,8 @@ class Echo(Detector):
         self.preparers.add(threading.current_thread())
         return frame.index
 
-    def _start(self, request):
+    def _start(self, requests):
+        (request,) = requests
         assert self.running is None
         self.running = request.prepared
 
@@ -66,9 +67,9 @@ def test_the_detector_works_on_the_next_frame_while_the_caller_has_this_one():
         read_on.set()
 
     class Slow(Echo):
-        def collect(self):
+        def collect_batch(self):
             assert read_on.wait(5)
-            return super().collect()
+            return super().collect_batch()
 
     detector = Slow()
     assert [detector.running for _ in run(frames(), detector)] == [1, 2, None]

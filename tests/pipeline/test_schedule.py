@@ -10,6 +10,7 @@ from edge_mot.core.detections import Detections
 from edge_mot.core.detector import Detector
 from edge_mot.core.frame import Frame
 from edge_mot.pipeline.schedules.deadline import Deadline
+from edge_mot.pipeline.schedules.sharing import DetectorQueue, Offer
 from edge_mot.pipeline.schedules.simulated import SimulatedClock, simulate
 from tests.pipeline.doubles import plain_camera
 
@@ -88,8 +89,9 @@ def test_cameras_take_turns_whatever_their_rates():
     for frame in frames(60):
         for number, camera in enumerate(cameras):
             if frame.index % (number + 1) == 0:
-                schedule.offer(camera, frame)
-        served.append(cameras.index(schedule.take()[0]))
+                schedule.offer(Offer(camera, frame))
+        served.append(cameras.index(schedule.take()[0].camera))
+        schedule.finish([None])
     assert Counter(served) == {0: 20, 1: 20, 2: 20}
     assert all(one != other for one, other in pairwise(served))
 
@@ -98,14 +100,14 @@ def test_flow_is_shed_when_it_would_miss_the_deadline_and_comes_back():
     clock = SimulatedClock(Walker(), lambda frame: 0.1)
 
     camera = plain_camera(budget_ms=20)
-    advance = camera.advance
+    track = camera.track
 
-    def laboured(frame, shed=None):
-        if shed is False:
+    def laboured(frame, detections, detected_on, shed):
+        if not shed:
             clock.advance(clock.now() + (0.030 if frame.index < 100 else 0.002))
-        advance(frame)
+        return track(frame, detections, detected_on, shed)
 
-    camera.advance = laboured
+    camera.track = laboured
     deadline = Deadline(clock.queue, camera)
     results = []
     for frame in frames(150):
@@ -115,3 +117,40 @@ def test_flow_is_shed_when_it_would_miss_the_deadline_and_comes_back():
     assert all(result.shed != result.missed for result in results[:100])
     assert sum(result.shed for result in results[:100]) > 90
     assert not any(result.shed or result.missed for result in results[120:])
+
+
+def queue_of(count, batch):
+    return DetectorQueue(SimulatedClock(Walker(), None), batch), [plain_camera() for _ in range(count)]
+
+
+def test_a_batch_is_whatever_waits_and_never_two_frames_of_a_camera():
+    queue, cameras = queue_of(7, batch=4)
+    first, second = frames(2)
+    queue.offer(Offer(cameras[0], first))
+    assert [offer.camera for offer in queue.take()] == cameras[:1]
+    for camera in cameras:
+        queue.offer(Offer(camera, second))
+    assert [[offer.camera for offer in queue.take()] for _ in range(3)] == [cameras[1:5], cameras[5:], []]
+    queue.finish(["its answer"])
+    assert queue.collect(cameras[0], 0)[:2] == (first, "its answer")
+    assert [offer.frame for offer in queue.take()] == [second]
+
+
+def test_frames_that_can_still_be_in_time_go_first_and_nobody_starves():
+    queue, cameras = queue_of(4, batch=2)
+    served = Counter()
+    for frame in frames(200):
+        for camera in cameras:
+            queue.offer(Offer(camera, frame, until=-1 if camera is cameras[0] else 1))
+        served.update(offer.camera for offer in queue.take())
+        queue.finish([None] * 2)
+    assert 50 <= served[cameras[0]] < min(served[camera] for camera in cameras[1:])
+
+
+def test_a_camera_that_is_removed_in_mid_run_is_forgotten():
+    queue, (camera,) = queue_of(1, batch=1)
+    queue.offer(Offer(camera, next(frames(1))))
+    queue.take()
+    queue.withdraw(camera)
+    queue.finish([None])
+    assert queue.collect(camera, 0) is None and not queue._members

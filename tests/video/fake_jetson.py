@@ -13,4 +13,6 @@ def pretend_jetson(monkeypatch, decoder="avdec_h264"):
     require_gstreamer()
     monkeypatch.setattr(jetson, "is_jetson", lambda: True)
     monkeypatch.setattr(jetson, "DECODER", decoder)
-    monkeypatch.setattr(jetson, "CONVERTER", "videoconvert")
+    monkeypatch.setattr(jetson, "CONVERTER", "videoconvert ! videoscale")
+    present = gstreamer.has_element
+    monkeypatch.setattr(gstreamer, "has_element", lambda name: present(name.split()[0]))

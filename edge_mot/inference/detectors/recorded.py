@@ -53,7 +53,7 @@ class RecordedDetector(Detector):
 
     def rows(self, index: int) -> NDArray[np.float64]:
         """Those of a frame, which counts from 0."""
-        return self._rows[slice(*np.searchsorted(self._frame_numbers, (index + 1, index + 2)))]
+        return self._rows[slice(*np.searchsorted(self._frame_numbers, (index + 1, index + 2)))].copy()
 
     def _finish(self, request: Request) -> Detections:
         return Detections(self.rows(request.prepared.index))

@@ -14,12 +14,13 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference.detectors.readout import visible_parts
 from edge_mot.inference.engines.agreement import compare_values
 from edge_mot.inference.engines.backends import choose_backend, open_engine
-from edge_mot.inference.engines.engine import NO_MEMORY
+from edge_mot.inference.engines.engine import PLAIN
 from edge_mot.inference.graph.editing import Dims, Graph, declared_shape
 from edge_mot.inference.graph.freeze import freeze
 from edge_mot.inference.models import anatomy
+from edge_mot.inference.models.letterbox import IMAGE
 from edge_mot.inference.models.loading import read_onnx
-from edge_mot.inference.models.pixels import IMAGE, IMAGENET, Pixels, add_image_input
+from edge_mot.inference.models.pixels import IMAGENET, Pixels, add_image_input
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Reid(Closing):
         model, description = reid_graph(path, backend := choose_backend(backend))
         self.dimensions = declared_shape(model.graph.output[0])[1]
         self._crops = np.zeros(declared_shape(model.graph.input[0]), np.uint8)
-        self._engine = open_engine(model, backend, precision, threads, compare_values, NO_MEMORY)
+        self._engine = open_engine(model, backend, precision, threads, compare_values, PLAIN)
         self.description = f"{description}; {self._engine.description}"
         log.info("%s", self.description)
 

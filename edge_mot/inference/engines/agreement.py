@@ -1,18 +1,19 @@
 """Checking that a new engine finds what a reference in FP32 finds. FP16 can overflow, with no error."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edge_mot._core import best_candidates
 from edge_mot.core.detector import MIN_SCORE
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.inference.engines.engine import Engine
+from edge_mot.inference.engines.engine import Engine, Tensors
 from edge_mot.inference.graph.editing import Tensor
 from edge_mot.inference.surgery.detector_graph import DETECTIONS
-from edge_mot.kernels import iou_matrix, nms
+from edge_mot.kernels import iou_matrix
 
 log = logging.getLogger(__name__)
 
@@ -34,42 +35,71 @@ class Verdict:
     conclusive: bool = True
 
 
-Compare = Callable[[Mapping[str, Tensor], Mapping[str, Tensor]], Verdict]
+Compare = Callable[[Tensors, Tensors], Verdict]
 """Judges an engine's outputs against the reference's."""
 
 
 class CheckedEngine(Engine):
     """An engine that is run beside a reference until one frame has settled whether they agree.
 
-    The reference sees every frame until then, since an engine that has gone blind has no boxes to check.
+    The reference sees every frame until then, since an engine that has gone blind has no boxes to check. It
+    sees them singly, so it judges the batching too. Meanwhile a run starts only when it is collected.
     """
 
     def __init__(
         self, engine: Engine, reference: Engine, compare: Compare, on_agreement: Callable[[], None], fix: str
     ) -> None:
-        self.description = engine.description
+        self.description, self.batch, self.in_flight = engine.description, engine.batch, engine.in_flight
         self._engine = engine
         self._reference: Engine | None = reference
         self._compare, self._on_agreement, self._fix = compare, on_agreement, fix
+        self._waiting: deque[tuple[Sequence[Tensors], int]] = deque()
 
-    def submit(self, inputs: Mapping[str, Tensor], camera: int = 0) -> None:
-        self._engine.submit(inputs, camera)
-        if self._reference is not None:
-            self._reference.submit(inputs, camera)
+    def submit(self, items: Sequence[Tensors], camera: int = 0) -> None:
+        if self._reference is None:
+            return self._engine.submit(items, camera)
+        if len(self._waiting) == self.in_flight:
+            raise RuntimeError("collect the last run before submitting another")
+        return self._waiting.append((items, camera))
 
-    def collect(self) -> dict[str, Tensor]:
-        outputs = self._engine.collect()
-        if self._reference is not None:
-            peer = self._reference.description
-            verdict = self._compare(outputs, self._reference.collect())
-            if verdict.fault:
-                raise EdgeMotError(f"the new engine disagrees with {peer}: {verdict.fault}; {self._fix}")
-            if verdict.conclusive:
-                log.info("the new engine agrees with %s", peer)
-                self._reference.close()
-                self._reference = None
-                self._on_agreement()
-        return outputs
+    def collect(self) -> Sequence[Tensors]:
+        if self._reference is None or not self._waiting:
+            return self._engine.collect()
+        reference, (items, camera) = self._reference, self._waiting.popleft()
+        self._engine.submit(items, camera)
+        answers = self._engine.collect()
+        for item, outputs in zip(items, answers, strict=True):
+            reference.submit([item], camera)
+            if self._judge(outputs, expected := reference.collect()[0], reference):
+                self._try_full_batch(item, expected, reference)
+                self._settle(reference)
+                break
+        return answers
+
+    def _judge(self, outputs: Tensors, expected: Tensors, reference: Engine, where: str = "") -> bool:
+        """Whether they agree conclusively. A disagreement is an error."""
+        verdict = self._compare(outputs, expected)
+        if verdict.fault:
+            raise EdgeMotError(
+                f"the new engine disagrees with {reference.description}{where}: {verdict.fault}; {self._fix}"
+            )
+        return verdict.conclusive
+
+    def _try_full_batch(self, item: Tensors, expected: Tensors, reference: Engine) -> None:
+        """The same picture in the last place of a full batch, and in every other one, between blanks."""
+        if self.batch > 1:
+            blank = {name: np.zeros_like(values) for name, values in item.items()}
+            self._engine.submit(([blank, item] * self.batch)[-self.batch :])
+            for outputs in self._engine.collect()[::-2]:
+                self._judge(outputs, expected, reference, f" in a batch of {self.batch}")
+
+    def _settle(self, reference: Engine) -> None:
+        log.info("the new engine agrees with %s", reference.description)
+        reference.close()
+        self._reference = None
+        self._on_agreement()
+        while self._waiting:
+            self._engine.submit(*self._waiting.popleft())
 
     def close(self) -> None:
         try:
@@ -79,16 +109,7 @@ class CheckedEngine(Engine):
             self._engine.close()
 
 
-def after_nms(candidates: Tensor) -> NDArray[np.float64]:
-    """One row for each object among a detector graph's candidates, best first."""
-    rows = candidates[candidates[:, 4] >= MIN_SCORE].astype(np.float64)
-    rows = rows[np.isfinite(rows).all(axis=1) & (rows[:, 2:4] > rows[:, :2]).all(axis=1)]
-    return np.asarray(rows[nms(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64))])
-
-
-def compare_detections(
-    outputs: Mapping[str, Tensor], reference: Mapping[str, Tensor], spared: float = 0
-) -> Verdict:
+def compare_detections(outputs: Tensors, reference: Tensors, spared: float = 0) -> Verdict:
     """Whether each side's confident boxes, after NMS, are among the other's candidates.
 
     Among candidates, because where two boxes on one object nearly tie, rounding decides which NMS keeps.
@@ -100,7 +121,7 @@ def compare_detections(
     checked = relabelled = 0
     strays = []
     for found, others, fault in ((theirs, ours, "it misses"), (ours, theirs, "it invents")):
-        for row in after_nms(found):
+        for row in best_candidates(np.ascontiguousarray(found, np.float32), MIN_SCORE):
             if row[4] < _CONFIDENT:
                 break
             overlaps = iou_matrix(row[None, :4], others[:, :4])[0]
@@ -122,7 +143,7 @@ def compare_detections(
     return compare_values({name: outputs[name] for name in outputs if name != DETECTIONS}, reference)
 
 
-def compare_values(outputs: Mapping[str, Tensor], reference: Mapping[str, Tensor]) -> Verdict:
+def compare_values(outputs: Tensors, reference: Tensors) -> Verdict:
     """Whether each output is the reference's, but for errors that are small beside the values."""
     for name, values in outputs.items():
         error = np.linalg.norm(values - reference[name])

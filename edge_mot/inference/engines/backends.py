@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     import onnx
 
     from edge_mot.inference.engines.agreement import Compare
-    from edge_mot.inference.engines.engine import Engine, Memory
+    from edge_mot.inference.engines.engine import Engine, Usage
+    from edge_mot.inference.engines.trt_build import EnginePlan
 
 BACKENDS = ("tensorrt", "onnxruntime")
 PRECISIONS = ("fp16", "fp32")
@@ -60,12 +61,12 @@ def open_engine(
     precision: str,
     threads: int | None,
     compare: "Compare",
-    memory: "Memory",
+    usage: "Usage",
     in_flight: int = 1,
 ) -> "Engine":
-    """An engine for any FP32 graph of fixed shapes, warmed up. `compare` judges a new TensorRT engine."""
+    """An engine for any FP32 graph, warmed up. `compare` judges a new TensorRT engine."""
     if backend == "onnxruntime":
-        return _on_cpu(model, threads, memory, in_flight)
+        return _on_cpu(model, threads, usage, in_flight)
 
     from edge_mot.inference.engines.agreement import CheckedEngine
     from edge_mot.inference.engines.trt_build import EnginePlan
@@ -73,18 +74,18 @@ def open_engine(
 
     with naming_the_way_round(), ExitStack() as on_failure:
         gpu, tensorrt = _usable_gpu()
-        plan = EnginePlan(tensorrt, gpu, model, precision)
-        engine = on_failure.enter_context(TensorRTEngine(tensorrt, gpu, plan, precision, memory))
-        _warm_up(engine, model, memory)
+        plan = EnginePlan(tensorrt, gpu, model, precision, usage)
+        engine = on_failure.enter_context(TensorRTEngine(tensorrt, gpu, plan, precision, usage, in_flight))
+        _warm_up(engine, model, usage)
         # A new engine is checked against ONNX Runtime or, where that would abort, TensorRT in FP32. Either
         # shows an overflow. There, an engine that is itself in FP32 has nothing to be compared with.
         reference: Engine | None = None
         if not plan.entry.is_checked(engine.plan, str(gpu)):
             if not why_onnxruntime_aborts():
-                reference = _on_cpu(model, threads, memory)
+                reference = _on_cpu(model, threads, usage, behind=True)
             elif precision != "fp32":
-                in_fp32 = EnginePlan(tensorrt, gpu, model, "fp32", hurried=True)
-                reference = TensorRTEngine(tensorrt, gpu, in_fp32, "fp32", memory)
+                in_fp32 = _reference_plan(tensorrt, gpu, model, usage)
+                reference = TensorRTEngine(tensorrt, gpu, in_fp32, "fp32", usage)
         on_failure.pop_all()
     if reference is None:
         return engine
@@ -110,9 +111,8 @@ def backend_to_build_for(backend: str | None) -> str:
         return backend or ("tensorrt" if find_gpu() or is_installed("tensorrt_rtx") else "onnxruntime")
 
 
-def build_ahead(model: "onnx.ModelProto", backend: str, precision: str) -> Built:
+def build_ahead(model: "onnx.ModelProto", backend: str, precision: str, usage: "Usage") -> Built:
     """Do what can be done before any frame is at hand. TensorRT-RTX needs no GPU for this."""
-    from edge_mot.inference.engines.engine import NO_MEMORY
     from edge_mot.inference.engines.trt_build import EnginePlan
     from edge_mot.inference.surgery.rewrites import for_cpu
 
@@ -121,13 +121,21 @@ def build_ahead(model: "onnx.ModelProto", backend: str, precision: str) -> Built
         with naming_the_way_round():
             gpu = find_gpu()
             tensorrt = load_tensorrt(gpu)
-            plan = EnginePlan(tensorrt, gpu, model, precision)
+            plan = EnginePlan(tensorrt, gpu, model, precision, usage)
             if precision == "fp16" and why_onnxruntime_aborts():  # See `open_engine`.
-                EnginePlan(tensorrt, gpu, model, "fp32", hurried=True).get()
+                _reference_plan(tensorrt, gpu, model, usage).get()
             device = f"the {gpu.name}" if gpu else "RTX 30 and later cards (there is no GPU here to run it)"
             return Built(plan.get(), f"{tensorrt.name}, {precision.upper()}, for {device}", plan.entry.path)
-    with _on_cpu(model, None, NO_MEMORY) as engine:
+    with _on_cpu(model, None, usage) as engine:
         return Built(for_cpu(model).SerializeToString(), engine.description, None)
+
+
+def _reference_plan(
+    tensorrt: TensorRT, gpu: Gpu | None, model: "onnx.ModelProto", usage: "Usage"
+) -> "EnginePlan":
+    from edge_mot.inference.engines.trt_build import EnginePlan
+
+    return EnginePlan(tensorrt, gpu, model, "fp32", replace(usage, batch=1), hurried=True)
 
 
 def _usable_gpu() -> tuple[Gpu, TensorRT]:
@@ -144,27 +152,34 @@ def _check_cpu() -> None:
         raise EdgeMotError(f"the CPU back end cannot run: {cause}")
 
 
-def _on_cpu(model: "onnx.ModelProto", threads: int | None, memory: "Memory", in_flight: int = 1) -> "Engine":
+def _on_cpu(
+    model: "onnx.ModelProto", threads: int | None, usage: "Usage", in_flight: int = 1, behind: bool = False
+) -> "Engine":
     _check_cpu()  # Before the import, which is what aborts.
     from edge_mot.inference.engines.ort_engine import OnnxRuntimeEngine
     from edge_mot.inference.surgery.rewrites import for_cpu
 
     with ExitStack() as on_failure:
-        engine = on_failure.enter_context(OnnxRuntimeEngine(for_cpu(model), threads, memory, in_flight))
-        _warm_up(engine, model, memory)
+        engine = on_failure.enter_context(
+            OnnxRuntimeEngine(for_cpu(model), threads, usage, in_flight, behind)
+        )
+        _warm_up(engine, model, usage)
         on_failure.pop_all()
     return engine
 
 
-def _warm_up(engine: "Engine", model: "onnx.ModelProto", memory: "Memory") -> None:
+def _warm_up(engine: "Engine", model: "onnx.ModelProto", usage: "Usage") -> None:
     """Both back ends allocate and load kernels on their first run, which would make the first frame late."""
     import numpy as np
 
     from edge_mot.inference.graph.editing import declared_dtype, declared_shape
 
-    inputs = (value for value in model.graph.input if value.name not in memory.carried)
-    blank = {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in inputs}
+    inputs = (value for value in model.graph.input if value.name not in usage.carried)
+    blank = {
+        value.name: np.zeros([side or 1 for side in declared_shape(value)], declared_dtype(value))
+        for value in inputs
+    }
     for _ in range(engine.in_flight):
-        engine.submit(blank)
+        engine.submit([blank], camera=-1)  # So that no camera remembers it.
     for _ in range(engine.in_flight):
         engine.collect()

@@ -1,42 +1,49 @@
-"""What both back ends offer: a graph of fixed shapes that runs while the caller does something else."""
+"""What both back ends offer: a graph that runs while the caller does something else."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from edge_mot.core.closing import Closing
 from edge_mot.inference.graph.editing import Tensor
 
+Tensors = Mapping[str, Tensor]
+
 
 @dataclass(frozen=True)
-class Memory:
-    """Outputs that stay with the engine, to be inputs of the same camera's next run. They start as zeros."""
+class Usage:
+    """What an engine needs to know of a graph, beyond its nodes."""
 
     carried: Mapping[str, str] = field(default_factory=dict)
-    """Each such input's name, and its output's. The caller sees neither."""
-    cameras: int = 1
+    """Inputs that take an output of the camera's last run, and start as zeros. The caller sees neither."""
+    batch: int = 1
+    """The most sets of inputs for a GPU to run at once. A graph that cannot be batched takes one."""
+    longest: int = 0
+    """The most values in an input that is a vector of open length."""
 
 
-NO_MEMORY = Memory()
+PLAIN = Usage()
 
 
 class Engine(Closing):
-    """A runner of any ONNX graph whose shapes are fixed. Open it, use it and close it on one thread."""
+    """A runner of any ONNX graph. Open it, use it and close it on one thread."""
 
     description: str
     """The back end, its precision and its device."""
+    batch = 1
+    """How many sets of inputs one run may have."""
     in_flight = 1
     """How many runs may be under way at once. They are collected in order."""
 
     @abstractmethod
-    def submit(self, inputs: Mapping[str, Tensor], camera: int = 0) -> None:
+    def submit(self, items: Sequence[Tensors], camera: int = 0) -> None:
         """Start a run. Leave the arrays unchanged until it has been collected."""
 
     @abstractmethod
-    def collect(self) -> dict[str, Tensor]:
-        """Wait for the run's outputs, which the caller then owns."""
+    def collect(self) -> Sequence[Tensors]:
+        """Wait for the oldest run's outputs, a set for each item, which the caller then owns."""
 
-    def run(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """Submit, then collect."""
-        self.submit(inputs)
-        return self.collect()
+    def run(self, inputs: Tensors) -> Tensors:
+        """Submit one set of inputs, then collect."""
+        self.submit([inputs])
+        return self.collect()[0]

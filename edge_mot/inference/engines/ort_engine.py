@@ -1,7 +1,7 @@
 """The portable back end: ONNX Runtime on the CPU."""
 
-from collections import deque
-from collections.abc import Mapping
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -10,8 +10,8 @@ import onnx
 import onnxruntime
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.machine import engine_threads
-from edge_mot.inference.engines.engine import NO_MEMORY, Engine, Memory
+from edge_mot.core.machine import engine_threads, give_way
+from edge_mot.inference.engines.engine import PLAIN, Engine, Tensors, Usage
 from edge_mot.inference.graph.editing import Tensor, declared_dtype, declared_shape
 
 
@@ -30,7 +30,7 @@ def _open_session(model: onnx.ModelProto, threads: int) -> Any:
 
 
 class OnnxRuntimeEngine(Engine):
-    """An engine that runs a graph in FP32, on threads of its own.
+    """An engine that runs a graph in FP32, on threads of its own, which may be put `behind` the cameras.
 
     Cores that share one run wait for each other after every layer, and for long if a decoder has taken one.
     With several runs in flight they never wait, so more frames get through, though each takes longer.
@@ -40,38 +40,40 @@ class OnnxRuntimeEngine(Engine):
         self,
         model: onnx.ModelProto,
         threads: int | None = None,
-        memory: Memory = NO_MEMORY,
+        usage: Usage = PLAIN,
         in_flight: int = 1,
+        behind: bool = False,
     ) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
         threads = threads or engine_threads()
-        self.in_flight = 1 if memory.carried else min(in_flight, threads)
-        # Each run brings a thread of its own.
-        self._session = _open_session(model, threads - self.in_flight + 1)
+        self.in_flight = 1 if usage.carried else min(in_flight, threads)
+        self._worker = ThreadPoolExecutor(
+            self.in_flight, "edge-mot-onnxruntime", give_way if behind else None
+        )
+        # Each run brings a thread of its own, and the session's threads take that one's priority.
+        self._session = self._worker.submit(_open_session, model, threads - self.in_flight + 1).result()
         self._output_names = [value.name for value in model.graph.output]
-        self._worker = ThreadPoolExecutor(self.in_flight, "edge-mot-onnxruntime")
         self._running: deque[Future[list[Tensor]]] = deque()
-        self._carried = memory.carried
-        kept = [value for value in model.graph.input if value.name in memory.carried]
-        self._kept = [
-            {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in kept}
-            for _ in range(memory.cameras)
-        ]
+        self._carried = usage.carried
+        kept = (value for value in model.graph.input if value.name in usage.carried)
+        zeros = {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in kept}
+        self._kept: defaultdict[int, Tensors] = defaultdict(lambda: zeros)
         self._camera = 0
         plural = "s" if threads > 1 else ""
         self.description = (
             f"ONNX Runtime {onnxruntime.__version__}, FP32, on the CPU ({threads} thread{plural})"
         )
 
-    def submit(self, inputs: Mapping[str, Tensor], camera: int = 0) -> None:
+    def submit(self, items: Sequence[Tensors], camera: int = 0) -> None:
         if len(self._running) == self.in_flight:
             raise RuntimeError("collect the last run before submitting another")
+        (inputs,) = items
         feed = {**inputs, **self._kept[camera]}
         self._running.append(self._worker.submit(self._session.run, self._output_names, feed))
         self._camera = camera
 
-    def collect(self) -> dict[str, Tensor]:
+    def collect(self) -> Sequence[Tensors]:
         if not self._running:
             raise RuntimeError("nothing has been submitted")
         running = self._running.popleft()
@@ -82,7 +84,7 @@ class OnnxRuntimeEngine(Engine):
                 f"ONNX Runtime cannot run the model: {' '.join(str(error).split())}"
             ) from error
         self._kept[self._camera] = {name: outputs.pop(output) for name, output in self._carried.items()}
-        return outputs
+        return [outputs]
 
     def close(self) -> None:
         self._worker.shutdown()

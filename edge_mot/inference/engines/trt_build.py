@@ -9,8 +9,11 @@ import onnx
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference.engines.cache import CacheEntry
+from edge_mot.inference.engines.engine import PLAIN, Usage
 from edge_mot.inference.engines.gpu import Gpu
 from edge_mot.inference.engines.nvidia import TURING, TensorRT
+from edge_mot.inference.graph.batching import BATCH, batched
+from edge_mot.inference.graph.editing import Dims
 from edge_mot.inference.graph.precision import to_half
 
 log = logging.getLogger(__name__)
@@ -30,17 +33,23 @@ class EnginePlan:
         gpu: Gpu | None,
         model: onnx.ModelProto,
         precision: str,
+        usage: Usage = PLAIN,
         hurried: bool = False,
     ) -> None:
         self._tensorrt = tensorrt
         self._precision, self._hurried = precision, hurried
-        self._graph = (to_half(model) if precision == "fp16" else model).SerializeToString()
+        model = to_half(model) if precision == "fp16" else model
+        for_many = batched(model) if usage.batch > 1 else None
+        self.batch = usage.batch if for_many else 1
+        self.profile = _profile(for_many or model, self.batch, usage.longest)
+        """For each input with open dimensions: its smallest shape, the one to tune for, and its largest."""
+        self._graph = (for_many or model).SerializeToString()
         # TensorRT-RTX builds one engine for all cards from Ampere on, and specialises it when it is loaded.
         self._for_turing = tensorrt.is_rtx and gpu is not None and gpu.capability == TURING
         device = None if tensorrt.is_rtx or gpu is None else (gpu.name, gpu.capability, gpu.cuda_version)
         # The graph stands for the weights, size, recipe, precision and surgery.
         key = hashlib.sha256(self._graph)
-        settings = _BUILDER_SETTINGS, self._for_turing, hurried
+        settings = _BUILDER_SETTINGS, self._for_turing, hurried, self.profile
         key.update(repr((tensorrt.name, device, platform.system(), platform.machine(), settings)).encode())
         self.entry = CacheEntry(key.hexdigest()[:32])
 
@@ -68,6 +77,11 @@ class EnginePlan:
             )
             raise EdgeMotError(f"{tensorrt.name} cannot read the model: {reason}")
         config = builder.create_builder_config()
+        if self.profile:
+            profile = builder.create_optimization_profile()
+            for name, shapes in self.profile.items():
+                profile.set_shape(name, *shapes)
+            config.add_optimization_profile(profile)
         if self._hurried:
             config.builder_optimization_level = 0
         if self._for_turing:
@@ -82,3 +96,18 @@ class EnginePlan:
             raise EdgeMotError(f"{tensorrt.name} cannot build the model: {reason}")
         log.info("built the engine in %.1f s", time.monotonic() - start)
         return bytes(plan)
+
+
+def _profile(model: onnx.ModelProto, batch: int, longest: int) -> dict[str, tuple[Dims, ...]]:
+    """Half the largest batch is tuned for, so that one camera and many are both served well."""
+
+    def span(dim: onnx.TensorShapeProto.Dimension) -> Dims:
+        most = batch if dim.dim_param == BATCH else longest
+        return (1, (most + 1) // 2, most) if dim.dim_param else (dim.dim_value,) * 3
+
+    shapes = {value.name: value.type.tensor_type.shape.dim for value in model.graph.input}
+    return {
+        name: tuple(zip(*map(span, dims), strict=True))
+        for name, dims in shapes.items()
+        if any(dim.dim_param for dim in dims)
+    }

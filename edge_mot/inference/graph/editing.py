@@ -109,8 +109,8 @@ class Graph:
                 stack += [(name, True), *((operand, False) for operand in reversed(_operands(node)))]
         return ordered
 
-    def add_input(self, name: str, element_type: int, shape: Dims) -> str:
-        """Add a run-time input."""
+    def add_input(self, name: str, element_type: int, shape: Sequence[int | str]) -> str:
+        """Add a run-time input. A dimension that is given a name is left open."""
         self._values[name] = helper.make_tensor_value_info(name, element_type, shape)
         self.inputs.append(name)
         return name

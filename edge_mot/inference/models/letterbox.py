@@ -1,9 +1,12 @@
 """Fitting a frame to a network's input, and boxes back to the frame."""
 
 import math
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
@@ -12,7 +15,9 @@ from edge_mot.core.types import Array, Image, Size, Window
 Fit = Literal["top-left", "centre", "stretch"]
 
 SMALLEST_SIDE, LARGEST_SIDE = 32, 4096
-_PADDING = 114  # The grey that every YOLO family trains with.
+IMAGE = "edge_mot/image"
+"""A graph's input: B×H×W×3 uint8, BGR."""
+PADDING = 114  # The grey that every YOLO family trains with.
 
 
 class Placement(NamedTuple):
@@ -24,22 +29,40 @@ class Placement(NamedTuple):
     offset: tuple[int, int]
     """The picture's left and top in the input."""
 
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The frame's pixels for each of the input's, across and down."""
+        return self.frame_size[0] / self.content_size[0], self.frame_size[1] / self.content_size[1]
+
     def to_frame(self, boxes: Array) -> Array:
         """N×4 corners in the input, as corners in the frame. They are not clipped."""
-        return np.asarray((boxes - self.offset * 2) * np.divide(self.frame_size * 2, self.content_size * 2))
+        return np.asarray((boxes - self.offset * 2) * (self.scale * 2))
+
+
+class Layout(NamedTuple):
+    """Where a frame, or a window of it, is put in a network's input."""
+
+    size: Size
+    corner: tuple[int, int]
+    placement: Placement
 
 
 class Prepared(NamedTuple):
     """A frame as a network takes it."""
 
-    image: Image
+    inputs: Mapping[str, NDArray[Any]]
     time: float
     placement: Placement
 
+    @property
+    def image(self) -> Image:
+        """The picture that `letterbox` made."""
+        return cast(Image, self.inputs[IMAGE][0])
 
-def letterbox(frame: Frame, size: Size, fit: Fit, window: Window | None = None) -> Prepared:
-    """Scale a frame, or a window of it, to fit `size`, and pad the rest."""
-    x1, y1, x2, y2 = window or (0, 0, *frame.size)
+
+@lru_cache(256)
+def lay_out(frame_size: Size, size: Size, fit: Fit, window: Window | None) -> Layout:
+    x1, y1, x2, y2 = window or (0, 0, *frame_size)
     width, height = size
     if fit != "stretch":
         scale = min(size[0] / (x2 - x1), size[1] / (y2 - y1))
@@ -47,17 +70,23 @@ def letterbox(frame: Frame, size: Size, fit: Fit, window: Window | None = None) 
         width = min(size[0], max(2, 2 * round((x2 - x1) * scale / 2)))
         height = max(1, round((y2 - y1) * scale))
     left, top = ((size[0] - width) // 2, (size[1] - height) // 2) if fit == "centre" else (0, 0)
-    image = frame.bgr((width, height), window)
-    if (width, height) != size:
-        padded = np.full((size[1], size[0], 3), _PADDING, np.uint8)
-        padded[top : top + height, left : left + width] = image
-        image = padded
     # A window is described as the whole frame, most of it outside the image, so that boxes and features alike
     # come back in the frame's own pixels.
     across, down = width / (x2 - x1), height / (y2 - y1)
-    whole = round(frame.size[0] * across), round(frame.size[1] * down)
+    whole = round(frame_size[0] * across), round(frame_size[1] * down)
     offset = left - round(x1 * across), top - round(y1 * down)
-    return Prepared(image, frame.time, Placement(frame.size, whole, offset))
+    return Layout((width, height), (left, top), Placement(frame_size, whole, offset))
+
+
+def letterbox(frame: Frame, size: Size, fit: Fit, window: Window | None = None) -> Prepared:
+    """Scale a frame, or a window of it, to fit `size`, and pad the rest."""
+    (width, height), (left, top), placement = lay_out(frame.size, size, fit, window)
+    image = frame.bgr((width, height), window)
+    if (width, height) != size:
+        padded = np.full((size[1], size[0], 3), PADDING, np.uint8)
+        padded[top : top + height, left : left + width] = image
+        image = padded
+    return Prepared({IMAGE: image[None]}, frame.time, placement)
 
 
 def size_for(frame_size: Size, pixels: int, stride: int) -> Size:

@@ -6,9 +6,8 @@ import numpy as np
 from onnx import TensorProto
 
 from edge_mot.inference.graph.editing import Graph, floats, ints
-
-IMAGE = "edge_mot/image"
-"""Input: B×H×W×3 uint8, BGR."""
+from edge_mot.inference.models.letterbox import IMAGE
+from edge_mot.inference.models.planes import add_planes_input
 
 _BRIGHTNESS = (0.114, 0.587, 0.299)  # Of blue, green and red, as OpenCV and Pillow make grey pictures.
 
@@ -26,12 +25,15 @@ class Pixels:
 IMAGENET = Pixels("rgb", 255, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
-def add_image_input(graph: Graph, network_input: str, pixels: Pixels) -> None:
-    """Feed a network's B×3×H×W input from `IMAGE`. A B×1×H×W one gets the brightness."""
+def add_image_input(graph: Graph, network_input: str, pixels: Pixels, planes: bool = False) -> None:
+    """Feed a network's B×3×H×W input from `IMAGE`, or from `planes`. A B×1×H×W one gets the brightness."""
     batch, channels, height, width = graph.shape(network_input)
-    image = graph.add_input(IMAGE, TensorProto.UINT8, (batch, height, width, 3))
-    image = graph.add("Cast", image, to=TensorProto.FLOAT)  # First, as TensorRT cannot transpose uint8.
-    image = graph.add("Transpose", image, perm=[0, 3, 1, 2])
+    if planes:
+        image = add_planes_input(graph, (width, height))
+    else:
+        image = graph.add_input(IMAGE, TensorProto.UINT8, (batch, height, width, 3))
+        image = graph.add("Cast", image, to=TensorProto.FLOAT)  # First, as TensorRT cannot transpose uint8.
+        image = graph.add("Transpose", image, perm=[0, 3, 1, 2])
     if channels == 1 or pixels.colours == "grey":
         image = graph.reduce("ReduceSum", graph.add("Mul", image, floats(_BRIGHTNESS).reshape(1, 3, 1, 1)), 1)
         image = graph.add("Concat", *[graph.reshape(image, batch, 1, height, width)] * channels, axis=1)

@@ -11,6 +11,7 @@ from edge_mot.inference.models.recipe import Recipe
 _HIGHEST_SCORE = 1.01  # Quantised models round a little past 1.
 _CONFIDENT = 0.25
 _FEWEST = 3  # One odd box must not stop a camera that has run for weeks.
+_PROOF = 10  # Sound boxes on one frame, which a wrong layout would not give by luck.
 _FAR = 4  # In widths and heights of the picture.
 _SCALING = ("Add", "Sub", "Mul", "Div", "BatchNormalization", "InstanceNormalization")
 _ACTIVATIONS = ("Sigmoid", "Relu", "LeakyRelu", "HardSigmoid", "HardSwish", "Softplus", "Mish")
@@ -49,14 +50,23 @@ def check_scale(graph: Graph, recipe: Recipe, name: str) -> None:
     )
 
 
-def check_plausible(candidates: Tensor, recipe: Recipe, size: Size) -> None:
-    """Raise an error that names the likely cause, if these rows of corners and score cannot be right."""
-    if fault := _fault(candidates, size):
-        raise EdgeMotError(
-            f"{recipe.file}, read as the {recipe.layout} layout, gives {fault}. "
-            "Check the recipe against docs/models.md; the bare .onnx file, given to --model, "
-            "is recognised or has the recipes that could fit it listed"
-        )
+class Plausibility:
+    """A check on one model's output. Once it has shown sound boxes, only its best score is looked at."""
+
+    def __init__(self, recipe: Recipe, size: Size) -> None:
+        self._recipe, self._size, self._is_proven = recipe, size, False
+
+    def check(self, candidates: Tensor) -> None:
+        """Raise an error that names the likely cause, if these rows of corners and score cannot be right."""
+        if self._is_proven and candidates[0, 4] <= _HIGHEST_SCORE:
+            return
+        if fault := _fault(candidates, self._size):
+            raise EdgeMotError(
+                f"{self._recipe.file}, read as the {self._recipe.layout} layout, gives {fault}. "
+                "Check the recipe against docs/models.md; the bare .onnx file, given to --model, "
+                "is recognised or has the recipes that could fit it listed"
+            )
+        self._is_proven |= int(np.count_nonzero(candidates[:, 4] >= _CONFIDENT)) >= _PROOF
 
 
 def _fault(candidates: Tensor, size: Size) -> str | None:

@@ -31,12 +31,13 @@ A joint network's embedding follows in further columns."""
 
 @dataclass(frozen=True)
 class Extras:
-    """What a graph is to give besides boxes."""
+    """What a graph is to give besides boxes, and where it will run."""
 
     features: bool = False
     correlation: bool = False
-    dense: bool = False
-    """Correlate every cell in the graph, as suits a GPU. Otherwise a kernel does, under the boxes alone."""
+    for_gpu: bool = False
+    """Take the decoder's planes, and correlate every cell. A CPU scales more quickly outside the graph, and
+    correlates under the boxes alone."""
 
 
 @dataclass(frozen=True)
@@ -103,14 +104,14 @@ def _operate(model: Model, size: Size, extras: Extras) -> DetectorGraph:
     chosen = graph.add_input(CLASSES, TensorProto.FLOAT, (len(recipe.classes),))
     rows, shape, truncates = add_head(graph, recipe, size, chosen)
     graph.add("Identity", rows, output=DETECTIONS)
-    _add_preprocessing(graph, recipe, size, network_input)
+    _add_preprocessing(graph, recipe, size, network_input, extras.for_gpu)
     _spell_out_decoding(graph)
     classes = "1 class" if len(recipe.classes) == 1 else f"{len(recipe.classes)} classes"
     description = f"{model.name} ({model.family}; {classes}) at {size[0]}x{size[1]}"
     layers = carry_trained_features(graph)
     if extras.features or extras.correlation:
         wanted = "correlation" if extras.correlation else "features"
-        if add_feature_layers(graph, layers, levels, extras.correlation, extras.dense):
+        if add_feature_layers(graph, layers, levels, extras.correlation, extras.for_gpu):
             description += f", with {wanted}"
         else:
             log.warning(
@@ -130,9 +131,10 @@ def _spell_out_decoding(graph: Graph) -> None:
                 spell_out_product(graph, node)
 
 
-def _add_preprocessing(graph: Graph, recipe: Recipe, size: Size, network_input: str) -> None:
+def _add_preprocessing(graph: Graph, recipe: Recipe, size: Size, network_input: str, planes: bool) -> None:
     width, height = size
-    add_image_input(graph, network_input, Pixels(recipe.colours, recipe.divide_by, recipe.mean, recipe.std))
+    pixels = Pixels(recipe.colours, recipe.divide_by, recipe.mean, recipe.std)
+    add_image_input(graph, network_input, pixels, planes)
     if anatomy.MASK_INPUT in graph.inputs:
         dtype = onnx.helper.tensor_dtype_to_np_dtype(graph.element_type(anatomy.MASK_INPUT))
         graph.add("Expand", np.ones((1, 1, 1), dtype), ints(1, height, width), output=anatomy.MASK_INPUT)

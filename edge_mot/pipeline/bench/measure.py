@@ -50,8 +50,14 @@ class Run:
     detections_per_second: float
     latency_ms: Spread
     detection_age_ms: Spread
-    """On the worst camera."""
+    """On the worst camera. The time for which a camera is still, and wants none, does not count."""
     stages_ms: dict[str, Spread]
+    engine_busy: float
+    """The share of the time in which the detector had work."""
+    still: float
+    """The share of the frames on which nothing moved, so that the detector was left to rest."""
+    decoding_percent: float
+    """The part of `cpu_percent` that went on decoding."""
     cpu_percent: float
     """100 is one core."""
     memory_mb: float
@@ -65,11 +71,11 @@ class _Log:
         self.recording = self.started = False
         self.seconds: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))
         self.latency, self.age = array("f"), array("f")
-        self.late = self.dropped = self.shed = self.detected = 0
+        self.late = self.dropped = self.shed = self.detected = self.still = 0
         self.budget = self.first_time = self.last_time = 0.0
 
     def add(self, result: Result) -> None:
-        if result.detection_age is None or result.latency is None or result.budget is None:
+        if result.detection_lag is None or result.latency is None or result.budget is None:
             return
         self.started = True
         if not self.recording:
@@ -78,12 +84,13 @@ class _Log:
             self.first_time = result.time
         self.budget, self.last_time = result.budget, result.time
         self.latency.append(result.latency)
-        self.age.append(result.detection_age)
+        self.age.append(result.detection_lag)
         for stage, seconds in result.costs.items():
             self.seconds[stage].append(seconds)
         self.late += result.missed
         self.dropped += result.dropped
         self.shed += result.shed
+        self.still += result.still
         self.detected += result.detections is not None
 
 
@@ -96,6 +103,7 @@ def measure(loop: LiveLoop, site: Site, source: Location, count: int, seconds: f
             loop.add(site, site.camera[0].model_copy(update={"name": name}), source, log.add, repeat=True)
         _wait_for_start(loop, logs)
         start, used, memory = time.monotonic(), time.process_time(), 0
+        worked = loop.worked_seconds
         for log in logs.values():
             log.recording = True
         while (left := start + seconds - time.monotonic()) > 0:
@@ -104,13 +112,14 @@ def measure(loop: LiveLoop, site: Site, source: Location, count: int, seconds: f
         for log in logs.values():
             log.recording = False
         seconds, used = time.monotonic() - start, time.process_time() - used
+        worked = loop.worked_seconds - worked
         period = max(1 / (status.fps or 1) for status in loop.status().values())
     finally:
         for name in loop.status():
             loop.remove(name)
     if not all(log.latency for log in logs.values()):
         raise EdgeMotError(f"a camera gave no frame in {seconds:.1f} s; is it still there?")
-    return _summarise(list(logs.values()), seconds, period, used, memory)
+    return _summarise(list(logs.values()), seconds, period, used, worked, memory)
 
 
 def _wait_for_start(loop: LiveLoop, logs: dict[str, _Log]) -> None:
@@ -122,7 +131,9 @@ def _wait_for_start(loop: LiveLoop, logs: dict[str, _Log]) -> None:
                 raise EdgeMotError(f"{name} did not start: {status.error or 'nothing was detected in time'}")
 
 
-def _summarise(logs: list[_Log], seconds: float, period: float, used: float, memory: int) -> Run:
+def _summarise(
+    logs: list[_Log], seconds: float, period: float, used: float, worked: float, memory: int
+) -> Run:
     stages: defaultdict[str, list[float]] = defaultdict(list)
     for log in logs:
         for stage, values in log.seconds.items():
@@ -142,6 +153,9 @@ def _summarise(logs: list[_Log], seconds: float, period: float, used: float, mem
         latency_ms=Spread.of([value for log in logs for value in log.latency]),
         detection_age_ms=max((Spread.of(log.age) for log in logs), key=lambda spread: spread.p99),
         stages_ms={stage: Spread.of(values) for stage, values in stages.items()},
+        engine_busy=round(min(1.0, worked / seconds), 3),
+        still=round(sum(log.still for log in logs) / sum(len(log.latency) for log in logs), 3),
+        decoding_percent=round(100 * sum(stages["decode"]) / seconds, 1),
         cpu_percent=round(100 * used / seconds, 1),
         memory_mb=round(memory / 1e6, 1),
     )

@@ -3,18 +3,25 @@
 import dataclasses
 import io
 import json
+import math
 from dataclasses import dataclass, field
-from itertools import takewhile
 
+from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.pipeline.bench.measure import Run, Spread
 
 FORMAT_VERSION = 1
 LEAST_WITHIN_BUDGET, LEAST_PACE = 0.99, 0.97
+_ADVICE = {
+    "detector": "The detector is the limit: use a smaller --size or model, or allow a greater --max-age.",
+    "decoding": "The processor is the limit, mostly by decoding: use sub-streams, or a lower frame rate.",
+    "tracking": "The processor is the limit, mostly by tracking: use a lower frame rate, or fewer --cues.",
+    "budget": "The budget is the limit: it is too short for one frame's work. Give a greater --budget.",
+}
 
 
 @dataclass
 class Report:
-    """Runs of 1, 2, 3… cameras."""
+    """Runs of different numbers of cameras, fewest first."""
 
     source: str
     detector: str
@@ -31,16 +38,45 @@ class Report:
         }
         return [fault for fault, found in checks.items() if found]
 
+    def add(self, run: Run) -> None:
+        self.runs = sorted([*self.runs, run], key=lambda run: run.cameras)
+
+    def next_count(self, most: int) -> int | None:
+        """What to try next, if anything: the number doubles until a run fails, and then the gap is halved."""
+        held, failed = self.cameras_held, self._first_failure
+        if failed is None:
+            return min(max(1, 2 * held), most) if held < most else None
+        return (held + failed.cameras) // 2 if failed.cameras > held + 1 else None
+
+    @property
+    def _first_failure(self) -> Run | None:
+        return next((run for run in self.runs if self.faults(run)), None)
+
     @property
     def cameras_held(self) -> int:
-        return len(list(takewhile(lambda run: not self.faults(run), self.runs)))
+        limit = self._first_failure.cameras if self._first_failure else math.inf
+        return max((run.cameras for run in self.runs if run.cameras < limit), default=0)
+
+    @property
+    def limit(self) -> str | None:
+        """What ran out in the first run that failed: "detector", "decoding", "tracking" or "budget"."""
+        if (run := self._first_failure) is None:
+            return None
+        if run.within_budget >= LEAST_WITHIN_BUDGET and run.pace >= LEAST_PACE:
+            return "detector"
+        work = sum(run.stages_ms[stage].p50 for stage in ("scale", "flow", "tracker"))
+        if run.budget_ms < 3 * work:
+            return "budget"
+        return "decoding" if run.stages_ms["decode"].p50 > work else "tracking"
 
     def verdict(self) -> str:
-        held = self.cameras_held
+        held, failed = self.cameras_held, self._first_failure
         cameras = f"{held} such camera{'s' * (held != 1)}"
-        if held == len(self.runs):
-            return f"This machine holds at least {cameras}; raise --cameras to find its limit."
-        return f"This machine holds {cameras}. With {held + 1}: {', '.join(self.faults(self.runs[held]))}."
+        if failed is None:
+            more = "; raise --cameras to find its limit" * (held < MAX_CAMERAS)
+            return f"This machine holds at least {cameras}{more}."
+        faults = ", ".join(self.faults(failed))
+        return f"This machine holds {cameras}. With {failed.cameras}: {faults}.\n{_ADVICE[self.limit or '']}"
 
     def table(self) -> str:
         """A column for each number of cameras."""
@@ -54,7 +90,10 @@ class Report:
             "without flow": "{0.shed}",
             "pace": "{0.pace:.2f}",
             "detections a second": "{0.detections_per_second:.1f}",
+            "still frames": "{0.still:.0%}",
+            "engine busy": "{0.engine_busy:.0%}",
             "CPU, % of a core": "{0.cpu_percent:.0f}",
+            "  of which decoding": "{0.decoding_percent:.0f}",
             "memory, MB": "{0.memory_mb:.0f}",
         }
         rows = {name: [form.format(run) for run in self.runs] for name, form in counts.items()}
@@ -66,7 +105,12 @@ class Report:
         return "\n".join(f"{name:20}" + "".join(f"{cell:>23}" for cell in row) for name, row in rows.items())
 
     def to_json(self) -> bytes:
-        document = {"format": FORMAT_VERSION, "cameras_held": self.cameras_held, **dataclasses.asdict(self)}
+        document = {
+            "format": FORMAT_VERSION,
+            "cameras_held": self.cameras_held,
+            "limit": self.limit,
+            **dataclasses.asdict(self),
+        }
         return json.dumps(document, indent=2).encode() + b"\n"
 
     def plot(self, kind: str) -> bytes:

@@ -1,31 +1,34 @@
 """The fixed-latency loop: any number of cameras, and one thread that owns the engines."""
 
 import threading
-from collections.abc import Callable
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from edge_mot.config import CameraConfig, DetectorConfig, Site
 from edge_mot.core.closing import Closing
 from edge_mot.core.detections import Detections
-from edge_mot.core.detector import Detector
+from edge_mot.core.detector import Answer, Detector, ready
 from edge_mot.core.errors import EdgeMotError, say
 from edge_mot.core.frame import Frame
-from edge_mot.core.machine import give_way
 from edge_mot.core.types import Size
 from edge_mot.cues import CueChoice
 from edge_mot.inference.detectors.function import FunctionDetector
 from edge_mot.pipeline.assembly import Analysis, build_camera
-from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.result import Result
+from edge_mot.pipeline.schedules.deadline import Deadline
 from edge_mot.pipeline.schedules.live_camera import CameraStatus, LiveCamera
-from edge_mot.pipeline.schedules.sharing import Clock, DetectorQueue
+from edge_mot.pipeline.schedules.sharing import Clock, DetectorQueue, Offer
 from edge_mot.video import CameraOptions, Source
 from edge_mot.video.feed import Feed
 from edge_mot.video.opening import Location
 
 _PATIENCE_SECONDS = 1.0
+_WORTH_A_SLEEP = 0.003
 
 
 class LiveLoop(Closing):
@@ -65,6 +68,11 @@ class LiveLoop(Closing):
         """How long the detection under way has taken, or 0. It grows only if the engine is stuck."""
         return self._queue.busy_seconds
 
+    @property
+    def worked_seconds(self) -> float:
+        """For how long the detector has had work, in all."""
+        return self._queue.worked_seconds
+
     def wait_ready(self, timeout: float | None = None) -> bool:
         """Whether the models are loaded."""
         return self._wait_for(lambda: self._models is not None, timeout)
@@ -90,24 +98,33 @@ class LiveLoop(Closing):
         analysis: Analysis | None = None,
         first_id: int = 1,
         repeat: bool = False,
+        keep_detail: bool = False,
     ) -> LiveCamera:
         """Start a camera, whether or not it can be reached. `repeat` plays a file over and over.
 
         `on_result` is called on the camera's own thread, and its time delays the camera's next frame.
+        Without `keep_detail`, a hardware decoder may scale the pictures down to what the models need.
         """
         self.wait_ready()
         assert self._models is not None
         name, models = config.name, self._models
 
-        def build(fps: float) -> Camera:
+        def build(fps: float) -> Deadline:
             camera = build_camera(
                 site, config, models, fps, number=number, first_id=first_id, analysis=analysis
             )
             camera.tracker.load_cues()  # Now, since two threads will use them.
-            return camera
+            # For a CPU, scaling is dear, and most frames never get their turn.
+            prepare = partial(camera.request, models.detector) if models.detector.on_gpu else None
+            return Deadline(self._queue, camera, prepare)
 
         feed = Feed(
-            source, config.fps, CameraOptions.of(config), repeat, lambda line: self._report(f"{name}: {line}")
+            source,
+            config.fps,
+            CameraOptions.of(config),
+            repeat,
+            lambda line: self._report(f"{name}: {line}"),
+            decoding=models.decoding(config, keep_detail),
         )
         with self._news:
             if name in self.cameras:
@@ -157,27 +174,47 @@ class LiveLoop(Closing):
 
     def _work(self, config: DetectorConfig, detector: Detector | None, frame_size: Size) -> None:
         try:
-            # First, as OpenCV's threads keep the priority of the one that starts them, and flow needs them.
+            # First, as OpenCV's threads keep the priority of the one that starts them, and views need them.
             _rehearse(CueChoice(config.cues))
-            give_way()
             with open_models(config, detector, frame_size, cameras=len(self._numbers), live=True) as models:
                 with self._news:
                     self._models, self.description = models, models.detector.description
                     self.class_names = models.detector.class_names
+                    self._queue.batch = models.detector.batch
                     self._news.notify_all()
-                while job := self._next_job():
-                    self._queue.finish(job[0].detect(models.detector, job[1]))
-                    del job  # Or an idle worker would keep a removed camera's pictures.
+                running: deque[Sequence[Offer]] = deque()
+                while self._serve(models, running):
+                    pass
         except BaseException as error:
             self._ended(error)
 
-    def _next_job(self) -> tuple[Camera, Frame] | None:
-        with self._queue.change:
-            while not self._closed:
-                if job := self._queue.take():
-                    return job
-                self._queue.change.wait()
-        return None
+    def _serve(self, models: Models, running: deque[Sequence[Offer]]) -> bool:
+        """Submit a batch if there is one, and room for it; or else collect one. Returns whether to go on."""
+        detector, queue = models.detector, self._queue
+        if (early := queue.ripe_at - self._clock.now()) > _WORTH_A_SLEEP and detector.in_flight > 1:
+            time.sleep(early)
+        with queue.change:
+            if self._closed:
+                return False
+            offers = queue.take() if len(running) < detector.in_flight else []
+            if not offers and not running:
+                queue.change.wait()
+                return True
+        if offers:
+            detector.submit_batch([o.request or o.camera.request(detector, o.frame) for o in offers])
+            running.append(offers)
+            return True
+        answers = list(map(_described, running.popleft(), detector.collect_batch()))
+        # A camera's own thread has the time for NMS and looks. But a re-ID network belongs to this one, and
+        # beside a CPU's detector, reading its features would take a frame's budget.
+        is_left_to_cameras = detector.on_gpu and not models.cues.reid
+        queue.finish(answers if is_left_to_cameras else [ready(answer()) for answer in answers])
+        return True
+
+
+def _described(offer: Offer, answer: Answer) -> Answer:
+    camera, frame, *_ = offer
+    return lambda: camera.describe(frame, answer())
 
 
 def _rehearse(cues: CueChoice) -> None:
@@ -185,7 +222,7 @@ def _rehearse(cues: CueChoice) -> None:
     camera = build_camera(
         Site(), CameraConfig(name="spare"), Models(FunctionDetector(lambda _: []), cues), 30
     )
-    image = np.random.default_rng(0).integers(0, 255, (240, 320, 3), np.uint8)
+    image = np.random.default_rng(0).integers(0, 255, (480, 640, 3), np.uint8)
     frames = [Frame.from_image(np.roll(image, index, axis=1), index, index / 30) for index in range(4)]
     found = Detections(np.array([[100.0, 60, 160, 200, 0.9, 0]]))
     camera.track(frames[0], camera.describe(frames[0], found))

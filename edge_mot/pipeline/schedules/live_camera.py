@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Size
-from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.deadline import Deadline
 from edge_mot.pipeline.schedules.sharing import DetectorQueue
@@ -44,6 +43,8 @@ class CameraStatus:
     idle_seconds: float | None = None
     """Since the last result."""
     detection_age: float | None = None
+    still: bool = False
+    """Nothing moves, so it is detected only once a second."""
     frozen: bool = False
     black: bool = False
     fallback: str | None = None
@@ -61,7 +62,7 @@ class LiveCamera:
         name: str,
         feed: Feed,
         queue: DetectorQueue,
-        build: Callable[[float], Camera],
+        build: Callable[[float], Deadline],
         on_result: Callable[[Result], None],
         on_end: Callable[[BaseException | None], None],
     ) -> None:
@@ -103,7 +104,7 @@ class LiveCamera:
         self._feed.join(min(0.2, until - self._queue.clock.now()))
 
     def _get_ready(self, fps: float) -> None:
-        self._deadline = self._deadline or Deadline(self._queue, self._build(fps))
+        self._deadline = self._deadline or self._build(fps)
 
     def _run(self) -> None:
         failure = None
@@ -129,6 +130,7 @@ class LiveCamera:
         status.frames, status.dropped = status.frames + 1, status.dropped + result.dropped
         status.missed, status.shed = status.missed + result.missed, status.shed + result.shed
         status.detected, status.detection_age = status.detected + result.detected, result.detection_age
+        status.still = result.still
         if not self._feed.stopped:
             self._on_result(self._deadline.camera.analyse(result))
             self.latest = result

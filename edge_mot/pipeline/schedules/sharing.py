@@ -3,13 +3,16 @@
 import math
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
-from edge_mot.core.detections import Detections
+from edge_mot.core.detector import Answer, Request
 from edge_mot.core.frame import Frame
+from edge_mot.core.machine import usable_cores
 from edge_mot.pipeline.camera import Camera
+from edge_mot.pipeline.schedules.gate import Gate
 
 
 class Clock:
@@ -38,85 +41,175 @@ class Recent:
         return ordered[math.ceil(fraction * len(ordered)) - 1] if ordered else unknown
 
 
-@dataclass(frozen=True)
-class Found:
+class Offer(NamedTuple):
+    """A frame that waits for the detector."""
+
+    camera: Camera
+    frame: Frame
+    request: Request | None = None
+    """Given by a camera that has prepared it. Otherwise the detector's owner does, if its turn comes."""
+    until: float = math.inf
+    """When the frame will stop waiting for its detections."""
+
+
+class Found(NamedTuple):
     """A finished detection."""
 
     frame: Frame
-    detections: Detections
+    answer: Answer
     seconds: float
 
 
-class DetectorQueue:
-    """The cameras that wait for one detector. It takes the newest frame of the one served longest ago.
+@dataclass
+class _Member:
+    """What the queue knows of one camera."""
 
-    A camera has at most one frame and one result here: newer ones replace them. Cameras call `offer` and
-    `collect`, and the detector's owner calls `take` and `finish`, on any threads.
+    served: threading.Condition
+    turn: int = 0
+    """When it was last served. The lowest goes next."""
+    taken_index: float = -math.inf
+    taken_time: float = -math.inf
+    is_running: bool = False
+    found: Found | None = None
+
+
+class _Run(NamedTuple):
+    offers: Sequence[Offer]
+    started: float
+
+
+class DetectorQueue:
+    """The cameras that wait for one detector. It takes the newest frames of those served longest ago.
+
+    A batch is whatever waits when the detector has room, so no frame waits for one to fill. A camera has at
+    most one frame here, one in the detector and one result: newer ones replace those here. Cameras call
+    `offer` and `collect`, and the detector's owner calls `take` and `finish`, on any threads.
     """
 
-    def __init__(self, clock: Clock) -> None:
-        self.clock = clock
-        self.change = threading.Condition()
-        self.detector_times = Recent()
-        self._offered: dict[Camera, Frame] = {}
-        self._found: WeakKeyDictionary[Camera, Found] = WeakKeyDictionary()
-        self._served: WeakKeyDictionary[Camera, tuple[int, int]] = WeakKeyDictionary()
-        """Each camera's last turn, and the index of the first frame that may have the next."""
-        self._running: tuple[Camera, Frame, float] | None = None
+    def __init__(self, clock: Clock, batch: int = 1) -> None:
+        self.clock, self.batch = clock, batch
+        self.gate = Gate(usable_cores())
+        """Cameras pass it to work, and leave it to wait."""
+        self._lock = threading.RLock()
+        self.change = threading.Condition(self._lock)
+        """Notified when there is something new to take."""
+        self.worked_seconds = 0.0
+        """For how long the detector has had work, in all."""
+        self._members: dict[Camera, _Member] = {}
+        self._offered: dict[Camera, Offer] = {}
+        self._running: deque[_Run] = deque()
+        self._run_times: defaultdict[int, Recent] = defaultdict(Recent)
         self._turn = 0
+        self._finished_at = -math.inf
 
     @property
     def busy_seconds(self) -> float:
-        running = self._running
-        return 0.0 if running is None else self.clock.now() - running[2]
+        """How long the oldest unfinished batch has taken so far."""
+        with self._lock:
+            return self.clock.now() - self._running[0].started if self._running else 0.0
 
-    def offer(self, camera: Camera, frame: Frame) -> None:
-        with self.change:
-            if frame.index >= self._served.setdefault(camera, (0, 0))[1]:
-                self._offered[camera] = frame
-                self.change.notify_all()
+    @property
+    def ripe_at(self) -> float:
+        """When to take the next batch: halfway through the last. Any sooner, it would only grow old."""
+        with self._lock:
+            if len(self._running) != 1 or len(self._running[0].offers) not in self._run_times:
+                return -math.inf
+            offers, started = self._running[0]
+            return max(started, self._finished_at) + self._run_times[len(offers)].share(0.1) / 2
+
+    def wants(self, camera: Camera, frame: Frame, rest: float = 0.0) -> bool:
+        """Whether the frame's turn has come, for a camera that may go `rest` seconds between detections."""
+        with self._lock:
+            member = self._members.get(camera)
+            if member is None:
+                return True
+            lead = min(self._usual(1), rest / 2)  # It will have to wait for the run that is under way.
+            is_due = not rest or frame.time >= member.taken_time + rest - lead
+            return is_due and frame.index >= member.taken_index + camera.config.detect_every
+
+    def offer(self, offer: Offer, urgent: bool = False) -> None:
+        with self._lock:
+            if offer.camera not in self._members:
+                self._members[offer.camera] = _Member(threading.Condition(self._lock))
+            if urgent:
+                self._members[offer.camera].turn = -len(self._members)
+            self._offered[offer.camera] = offer
+            self.change.notify()
 
     def withdraw(self, camera: Camera) -> None:
-        with self.change:
+        with self._lock:
             self._offered.pop(camera, None)
+            self._members.pop(camera, None)
 
     def collect(self, camera: Camera, until: float) -> Found | None:
         """The camera's newest detections, after waiting for any that should be done by `until`."""
-        with self.change:
-            while self.clock.now() < until and self._expected(camera) <= until:
-                self.clock.wait(self.change, until)
-            return self._found.pop(camera, None)
-
-    def take(self) -> tuple[Camera, Frame] | None:
-        """Start the next detection, if a frame is waiting."""
-        with self.change:
-            if not self._offered:
+        with self._lock:
+            if (member := self._members.get(camera)) is None:
                 return None
-            frame = self._offered.pop(camera := self._in_order()[0])
-            self._turn += 1
-            self._served[camera] = self._turn, frame.index + camera.config.detect_every
-            self._running = camera, frame, self.clock.now()
-            return camera, frame
+            while self.clock.now() < until and self._expected(camera) <= until:
+                self.clock.wait(member.served, until)
+            found, member.found = member.found, None
+            return found
 
-    def finish(self, detections: Detections) -> None:
-        with self.change:
-            assert self._running is not None
-            (camera, frame, started), self._running = self._running, None
-            self._found[camera] = found = Found(frame, detections, self.clock.now() - started)
-            self.detector_times.add(found.seconds)
-            self.change.notify_all()
+    def take(self) -> list[Offer]:
+        """Start the next batch, if any frame is waiting."""
+        with self._lock:
+            offers = [self._offered.pop(camera) for camera in self._in_order()[: self.batch]]
+            for camera, frame, *_ in offers:
+                self._turn += 1
+                member = self._members[camera]
+                member.turn, member.is_running = self._turn, True
+                member.taken_index, member.taken_time = frame.index, frame.time
+            if offers:
+                self._running.append(_Run(offers, self.clock.now()))
+            return offers
+
+    def finish(self, answers: Sequence[Answer]) -> None:
+        """End the oldest batch."""
+        with self._lock:
+            (offers, started), now = self._running.popleft(), self.clock.now()
+            worked, self._finished_at = now - max(started, self._finished_at), now
+            self._run_times[len(offers)].add(worked)
+            self.worked_seconds += worked
+            for (camera, frame, *_), answer in zip(offers, answers, strict=True):
+                if member := self._members.get(camera):
+                    member.found, member.is_running = Found(frame, answer, now - started), False
+                    member.served.notify()
 
     def _in_order(self) -> list[Camera]:
-        return sorted(self._offered, key=lambda camera: self._served[camera][0])
+        """Those with no frame in the detector. A frame too old to be waited for lets a round go by."""
+        members, offered = self._members, self._offered
+        waiting = [camera for camera in offered if not members[camera].is_running]
+        if len(waiting) <= self.batch:
+            return waiting
+        done_at = self.clock.now() + self._usual(self.batch) * (1.5 if self._running else 1)
+        return sorted(
+            waiting,
+            key=lambda camera: members[camera].turn + len(members) * (offered[camera].until < done_at),
+        )
+
+    def _usual(self, count: int) -> float:
+        """How long a batch takes: for ever, until one has been timed."""
+        if not self._run_times:
+            return math.inf
+        timed = (
+            count if count in self._run_times else min(self._run_times, key=lambda size: abs(size - count))
+        )
+        return self._run_times[timed].share(0.9) * max(1, count / timed)
 
     def _expected(self, camera: Camera) -> float:
         """When the camera's next detections should be done: never, if the detector is overdue or untried."""
-        usual, free_at = self.detector_times.share(0.9, unknown=math.inf), self.clock.now()
-        if self._running is not None:
-            owner, _, started = self._running
-            if self.clock.now() > started + 1.5 * usual:
+        if camera not in self._offered and not self._members[camera].is_running:
+            return math.inf
+        now, free_at = self.clock.now(), self._finished_at
+        for offers, started in self._running:
+            began, usual = max(started, free_at), self._usual(len(offers))
+            if now > began + 1.5 * usual:
                 return math.inf
-            free_at = max(free_at, started + usual)
-            if owner is camera:
+            free_at = max(now, began + usual)
+            if any(offer.camera is camera for offer in offers):
                 return free_at
-        return free_at + usual * (1 + self._in_order().index(camera)) if camera in self._offered else math.inf
+        order = self._in_order()
+        ahead = order.index(camera) // self.batch
+        last = self._usual(min(len(order) - ahead * self.batch, self.batch))
+        return max(now, free_at) + last + (ahead and ahead * self._usual(self.batch))

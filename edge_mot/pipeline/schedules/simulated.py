@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 
 from edge_mot.core.detections import Detections
-from edge_mot.core.detector import Detector
+from edge_mot.core.detector import Detector, ready
 from edge_mot.core.frame import Frame
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
@@ -28,15 +28,15 @@ class SimulatedClock(Clock):
         return self._now
 
     def wait(self, change: threading.Condition, until: float) -> None:
-        if self._running is None and (job := self.queue.take()):
-            camera, frame = job
+        if self._running is None and (offers := self.queue.take()):
+            camera, frame, *_ = offers[0]
             self._running = self._now + self._delay(frame), camera.detect(self._detector, frame)
         elif self._running is None or self._running[0] > until - _TIE:
             self._now = until
         else:
             (ends, detections), self._running = self._running, None
             self._now = max(self._now, ends)
-            self.queue.finish(detections)
+            self.queue.finish([ready(detections)])
 
     def advance(self, until: float) -> None:
         while self._now < until:

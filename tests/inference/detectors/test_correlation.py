@@ -24,7 +24,7 @@ from edge_mot.inference.graph.editing import Graph
 from edge_mot.inference.models import anatomy
 from edge_mot.inference.models.letterbox import Placement
 from edge_mot.inference.models.loading import load_model, read_onnx
-from edge_mot.inference.models.pixels import IMAGE
+from edge_mot.inference.models.planes import pack_planes
 from edge_mot.inference.surgery.detector_graph import CLASSES, Extras, detector_graph
 from edge_mot.inference.surgery.layers import PREVIOUS, SPATIAL, TEMPORAL, UNIT, add_correlation
 from tests.inference import real, toys
@@ -101,9 +101,9 @@ def test_the_graph_s_volumes_are_those_of_centred_unit_backbone_features(tmp_pat
         units.append(centred / np.linalg.norm(centred, axis=2, keepdims=True))
     previous = [unit[::-1].copy() for unit in units]
 
-    graph = detector_graph(loaded, SIZE, SIZE, Extras(correlation=True, dense=True))
+    graph = detector_graph(loaded, SIZE, SIZE, Extras(correlation=True, for_gpu=True))
     inputs = {
-        IMAGE: image[None],
+        **pack_planes(texture(), SIZE, "top-left").inputs,
         CLASSES: np.ones(2, np.float32),
         **dict(zip(PREVIOUS, previous, strict=True)),
     }
@@ -162,7 +162,7 @@ def test_frames_in_flight_come_back_in_order_as_they_would_singly(model, machine
         open_detector(model, **options) as gpu,
         open_detector(model, backend="onnxruntime", **options) as cpu,
     ):
-        assert (gpu.in_flight, cpu.in_flight) == (1, 2)
+        assert (gpu.in_flight, cpu.in_flight) == (2, 2)
         singly, together = [detect(cpu, frame) for frame in frames][1:], []
         cpu.submit(cpu.prepare(frames[0]))
         for frame in frames[1:]:
@@ -232,11 +232,16 @@ def test_features_alone_describe_and_nothing_is_added_unasked(opened):
 
 def test_previous_features_stay_on_the_device_in_fp16(model, machine):
     with open_detector(model, frame_size=SIZE, size=SIZE, correlation=True, cameras=2) as detector:
+        detect(detector, texture())
+        blocks = len(machine.memory)
+        detect(detector, texture(), camera=1)
+        assert len(machine.memory) == blocks + len(PREVIOUS)  # Only now is there a second camera.
         blocks, copied = set(machine.memory), machine.copied
         for camera in (0, 1, 1):
             detect(detector, texture(), camera=camera)
         assert set(machine.memory) == blocks
-        assert machine.copied - copied == 3 * (320 * 256 * 3 + 2 * 4)  # The picture and the class choice.
+        sent = sum(values.nbytes for values in detector.prepare(texture()).inputs.values())
+        assert machine.copied - copied == 3 * (sent + 2 * 4)  # The picture and the class choice.
     (built,) = machine.built
     graph = Graph(onnx.shape_inference.infer_shapes(built, strict_mode=True))
     products = [node.output[0] for node in graph.nodes() if node.op_type == "MatMul"]
@@ -294,7 +299,7 @@ def test_yolox_nano_s_levels_are_the_backbone_s_and_not_the_neck_s(shared):
 @pytest.mark.parametrize("name", real.DETECTORS)
 def test_real_people_are_followed_alike_by_both_back_ends(machine, shared, tmp_path, name):
     truth = np.loadtxt(shared / real.PETS09 / "gt" / "gt.txt", delimiter=",")
-    frames = real.frames(shared, real.PETS09, 2, step=2)
+    frames = real.as_images(real.frames(shared, real.PETS09, 2, step=2))
     before, after = (real.boxes_on(truth, frame)[:, :4] for frame in frames)
     found = []
     for backend in ("onnxruntime", "tensorrt"):

@@ -7,6 +7,7 @@ import pytest
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference.detectors.reid import Reid, reid_graph
 from edge_mot.inference.engines.backends import build_ahead
+from edge_mot.inference.engines.engine import PLAIN
 from tests.inference import real, toys
 from tests.inference.fixtures import needs
 
@@ -58,7 +59,7 @@ def test_fp16_batches_know_people_again_as_the_cpu_does(machine, shared, osnet, 
 
 def test_a_real_fp16_engine_is_built(osnet):
     needs("tensorrt_rtx", "tensorrt-rtx")
-    built = build_ahead(reid_graph(osnet, "tensorrt")[0], "tensorrt", "fp16")
+    built = build_ahead(reid_graph(osnet, "tensorrt")[0], "tensorrt", "fp16", PLAIN)
     assert "TensorRT-RTX" in built.description and len(built.data) > 300_000
 
 

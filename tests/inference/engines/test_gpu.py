@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+from edge_mot.core.detector import Request
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference import open_detector
 from edge_mot.inference.detectors.reid import Reid
@@ -42,8 +43,9 @@ def test_engines_find_what_the_cpu_finds(shared, tmp_path, name, precision):
         open_detector(**options, backend="onnxruntime") as cpu,
     ):
         assert "TensorRT" in gpu.description
-        for frame in frames:
-            ours, theirs = detect(gpu, frame, [0]).rows, detect(cpu, frame, [0]).rows
+        batch = gpu.detect([Request(gpu.prepare(frame), [0]) for frame in frames])
+        for frame, found in zip(frames, batch, strict=True):
+            ours, theirs = found.rows, detect(cpu, frame, [0]).rows
             assert real.iou(theirs[theirs[:, 4] > 0.6], ours).max(axis=1).min() > 0.8
 
 
@@ -72,7 +74,7 @@ def test_a_worker_thread_leaves_no_context_to_abort_the_exit(toy):
 
 
 def test_correlation_and_re_identification_give_what_the_cpu_gives(shared):
-    frames = real.frames(shared, real.PETS09, 4)
+    frames = real.as_images(real.frames(shared, real.PETS09, 4))
     options = {"model": shared / "models/yolox_nano.onnx", "frame_size": frames[0].size, "cameras": 2}
     answers = []
     for backend in ("onnxruntime", "tensorrt"):

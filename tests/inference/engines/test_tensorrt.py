@@ -47,11 +47,12 @@ def test_waiting_for_the_gpu_leaves_the_processor_free(machine, toy):
 
 def test_submit_does_not_wait_or_allocate(machine, toy):
     with opened(toy) as detector:
+        detect(detector, scene())  # The first-frame check is over.
         runs, blocks = machine.runs, set(machine.memory)
         detector.submit(detector.prepare(scene()))
-        assert machine.runs == runs == 1  # The warm-up alone.
+        assert machine.runs == runs
         detector.collect()
-        assert (machine.runs, set(machine.memory)) == (2, blocks)
+        assert (machine.runs, set(machine.memory)) == (runs + 1, blocks)
 
 
 def test_closing_in_mid_run_and_in_any_order(machine, toy):

@@ -7,6 +7,7 @@ import pytest
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.inference import open_detector
+from edge_mot.inference.detectors.network import usage_of
 from edge_mot.inference.engines.agreement import QUERIES_SPARED, compare_detections
 from edge_mot.inference.engines.gpu import Gpu
 from edge_mot.inference.engines.nvidia import TURING, load_tensorrt
@@ -14,7 +15,7 @@ from edge_mot.inference.engines.trt_build import EnginePlan
 from edge_mot.inference.graph.editing import Graph, floats, ints
 from edge_mot.inference.graph.precision import to_half
 from edge_mot.inference.models.loading import load_model
-from edge_mot.inference.surgery.detector_graph import DETECTIONS, detector_graph
+from edge_mot.inference.surgery.detector_graph import DETECTIONS, Extras, detector_graph
 from tests.inference import real, tails, toys
 from tests.inference.fixtures import needs
 from tests.inference.toys import detect
@@ -86,8 +87,10 @@ def test_a_tail_hides_no_class_and_no_weak_box(shared, tmp_path):
 def test_fp16_builds_for_turing_and_passes_the_first_frame_check(shared, tmp_path, request, name, form):
     needs("tensorrt_rtx", "tensorrt-rtx")
     path = tails.make(shared, tmp_path, name, form)
-    graph = detector_graph(load_model(path), (640, 480)).onnx
-    assert EnginePlan(load_tensorrt(None), Gpu("T4", TURING, (13, 0)), graph, "fp16").get()
+    graph = detector_graph(load_model(path), (640, 480), extras=Extras(for_gpu=True))
+    assert EnginePlan(
+        load_tensorrt(None), Gpu("T4", TURING, (13, 0)), graph.onnx, "fp16", usage_of(graph)
+    ).get()
     machine = request.getfixturevalue("machine")
     assert finds_the_people(shared, path) and machine.runs
 

@@ -1,0 +1,132 @@
+"""Scaling and files on a Jetson, with software elements in its place; and NVDEC where there is none."""
+
+import subprocess
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from edge_mot import EdgeMotError, track
+from edge_mot.cli.main import main
+from edge_mot.video import jetson, nvdec, open_source, stream
+from edge_mot.video.options import Decoding
+from tests.footage import find_square, square_at, write_video
+from tests.rtsp import RtspServer, camera_clip
+from tests.video.fake_jetson import pretend_jetson
+
+LARGE = (1280, 720)
+SCALED = Decoding(enough=(640, 360))
+
+
+@pytest.fixture
+def on_jetson(monkeypatch):
+    pretend_jetson(monkeypatch)
+
+
+def stored_size(frame):
+    return frame.planes.channels[0].shape[::-1]
+
+
+def outline(frames):
+    return [(frame.index, round(frame.time, 4), frame.size) for frame in frames]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("fps", [None, 10])
+def test_a_file_is_scaled_and_keeps_its_frames(on_jetson, tmp_path, name, fps):
+    video = write_video(tmp_path / name, size=LARGE, times=[k / 25 + (k > 7) for k in range(20)])
+    with open_source(video, fps=fps, decoding=SCALED) as hardware, open_source(video, fps=fps) as software:
+        frames = list(hardware)
+        assert outline(frames) == outline(software)
+        assert (hardware.decoder, hardware.fallback) == ("GStreamer avdec_h264", None)
+        assert (hardware.fps, hardware.length, hardware.name) == (software.fps, software.length, "a")
+    assert {stored_size(frame) for frame in frames} == {(640, 360)}
+    np.testing.assert_allclose([find_square(f.bgr()) for f in frames], [*map(square_at, range(20))], atol=2)
+
+
+def test_a_turned_file_is_upright_and_keeps_its_colours(on_jetson, tmp_path):
+    plain, turned = write_video(tmp_path / "a.mp4", 3, size=LARGE), tmp_path / "b.mp4"
+    tags = ["-metadata:s:v", "rotate=90", "-bsf:v", "h264_metadata=matrix_coefficients=1"]
+    subprocess.run(["ffmpeg", "-v", "error", "-i", plain, "-c", "copy", *tags, turned], check=True)
+    with (
+        open_source(turned, decoding=Decoding(enough=(360, 640))) as hardware,
+        open_source(turned) as software,
+    ):
+        ours, theirs = next(iter(hardware)), next(iter(software))
+    assert ours.size == theirs.size and stored_size(ours) == (theirs.size[0] // 2, theirs.size[1] // 2)
+    np.testing.assert_allclose(find_square(ours.bgr()), find_square(theirs.bgr()), atol=2)
+
+
+def test_a_small_picture_is_not_enlarged(on_jetson, tmp_path):
+    with open_source(write_video(tmp_path / "a.mp4", 2), decoding=SCALED) as source:
+        assert {stored_size(frame) for frame in source} == {source.size}
+
+
+def test_a_file_that_is_cut_short_says_so(on_jetson, tmp_path):
+    video = write_video(tmp_path / "a.mp4", 60, options={"movflags": "faststart"})
+    video.write_bytes(video.read_bytes()[: video.stat().st_size * 2 // 3])
+    with open_source(video, decoding=SCALED) as source, pytest.raises(EdgeMotError, match="cut short"):
+        list(source)
+
+
+def test_a_decoder_that_gives_up_loses_no_frame(on_jetson, monkeypatch, tmp_path):
+    monkeypatch.setattr(jetson, "CONVERTER", "identity eos-after=6 ! videoconvert ! videoscale")
+    said = []
+    results = list(track(write_video(tmp_path / "a.mp4", 20), "motion", report=said.append))
+    assert [find_square(r.frame.bgr()) for r in results] == [
+        pytest.approx(square_at(k), abs=1) for k in range(20)
+    ]
+    assert "decoding in software, with FFmpeg h264, as the hardware decoder lost its place at frame 6" in said
+
+
+def test_other_kinds_of_file_stay_with_ffmpeg(on_jetson, tmp_path):
+    with open_source(write_video(tmp_path / "a.avi", 3, codec="mpeg4"), decoding=SCALED) as source:
+        assert (source.decoder, source.fallback) == ("FFmpeg mpeg4", None)
+
+
+@pytest.mark.parametrize(("output", "scaled"), [("a.txt", True), ("b.mp4", False)])
+@pytest.mark.parametrize("live", ["--live", "--no-live"])
+def test_pictures_are_scaled_only_if_nobody_looks_at_them(
+    on_jetson, monkeypatch, tmp_path, output, scaled, live
+):
+    video, asked, real = write_video(tmp_path / "a.mp4", 5, size=LARGE), [], jetson._in_hardware
+    monkeypatch.setattr(jetson, "_in_hardware", lambda *a, **k: (asked.append(a[3]), real(*a, **k))[1])
+    assert main(["track", str(video), "--model", "motion", live, "-o", str(tmp_path / output)]) == 0
+    assert asked == [(640, 360) if scaled else None]
+    assert {stored_size(result.frame) for result in track(video, "motion")} == {LARGE}
+
+
+def test_a_camera_is_scaled(on_jetson, tmp_path):
+    with RtspServer(tmp_path) as server:
+        server.publish("gate", camera_clip(tmp_path / "a.mp4", size=(160, 96)))
+        with open_source(server.url("gate"), decoding=Decoding(enough=(80, 48))) as source:
+            assert {(frame.size, stored_size(frame)) for frame in islice(source, 3)} == {
+                ((160, 96), (80, 48))
+            }
+
+
+@pytest.fixture
+def with_a_card(monkeypatch):
+    monkeypatch.setattr(nvdec, "is_offered", lambda: True)
+
+
+def test_a_card_whose_decoder_cannot_start_is_named(with_a_card, monkeypatch, tmp_path):
+    monkeypatch.setattr(nvdec, "reserve", lambda: "NVDEC cannot start (no driver)")
+    with open_source(write_video(tmp_path / "a.mp4", 3), decoding=Decoding(on_gpu=True)) as source:
+        assert (source.fallback, len(list(source))) == ("NVDEC cannot start (no driver)", 3)
+
+
+def test_a_stream_is_offered_to_the_card_and_read_if_that_fails(with_a_card, monkeypatch, tmp_path):
+    offered, real = [], stream.open_file
+
+    def open_file(path, held, hwaccel):
+        if hwaccel:
+            offered.append(hwaccel.options)
+            raise EdgeMotError("no")
+        return real(path, held)
+
+    monkeypatch.setattr(nvdec, "reserve", lambda: None)
+    monkeypatch.setattr(stream, "open_file", open_file)
+    with open_source(write_video(tmp_path / "a.mp4", 3), decoding=Decoding(on_gpu=True)) as source:
+        assert (source.fallback, len(list(source))) == ("NVDEC cannot read it", 3)
+    assert offered == [{"primary_ctx": "1"}] * 2
