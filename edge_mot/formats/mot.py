@@ -15,6 +15,7 @@ from edge_mot.core.errors import EdgeMotError
 _LAYOUT = "frame,id,x,y,w,h"
 _MIN_COLUMNS = 6
 _MAX_TITLE_LINES = 20
+_PLAIN_LINE = re.compile(r"[-0-9.,]*[0-9]\n")
 _MAX_LINE = 65536
 _MAX_FRAMES = 10_000_000
 
@@ -96,6 +97,8 @@ def _parse(lines: Iterable[str], name: str) -> NDArray[np.float64]:
 
 def _split(line: str) -> list[str]:
     """A line's cells, without the empty ones at its end."""
+    if _PLAIN_LINE.fullmatch(line):
+        return line.rstrip().split(",")
     line = line.rstrip().lstrip(" ").replace("−", "-")
     separator = next((mark for mark in ";\t|" if mark in line), None)
     if separator is None and "," in line and not re.search(r"\d\s+[-\d]", line):

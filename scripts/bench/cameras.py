@@ -54,7 +54,10 @@ def set_up() -> None:
 
 def environment(contender: str) -> dict[str, str]:
     set_up()
-    return {**os.environ, "PYTHONPATH": str(FOLDER / "first")} if contender == "first" else {**os.environ}
+    return {
+        **os.environ,
+        "PYTHONPATH": str(FOLDER / "first" if contender == "first" else ROOT / "build/peers"),
+    }
 
 
 @cache
@@ -159,7 +162,7 @@ def quiet():
     capture = cv2.VideoCapture(str(SUB))
     images = [capture.read()[1] for _ in range(260)]
     ground = np.median(images[::5], axis=0).astype(np.uint8)
-    visited, (left, top, right, bottom) = ground.copy(), (205, 246, 243, 342)
+    visited, (left, top, right, bottom) = ground.copy(), (312, 236, 352, 331)
     visited[top:bottom, left:right] = images[0][top:bottom, left:right]
     noise = ["-vf", "fps=15,format=yuv420p,noise=alls=6:allf=t", "-g", 30, *_AS_A_CAMERA]
     for name, later in (("still", ground), ("visited", visited)):
