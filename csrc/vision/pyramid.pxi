@@ -62,6 +62,11 @@ cdef class Pyramid:
             self.made += 1
         return &self.levels[index]
 
+    @property
+    def size(self):
+        """The finest level's width and height."""
+        return self.levels[0].width, self.levels[0].height
+
     def __getitem__(self, int index):
         """A copy of one level."""
         if not 0 <= index < LEVELS:
@@ -75,5 +80,5 @@ cdef class Pyramid:
 
 
 cdef check_pair(Pyramid before, Pyramid after):
-    if (before.levels[0].width, before.levels[0].height) != (after.levels[0].width, after.levels[0].height):
+    if before.size != after.size:
         raise ValueError("the two pyramids must be of one size")

@@ -34,6 +34,7 @@ def frame_record(result: Result) -> dict[str, Any]:
             "missed": result.missed,
             "shed": result.shed,
             "dropped": result.dropped,
+            "still": result.still,
             "stages_ms": {stage: _milliseconds(seconds) for stage, seconds in result.costs.items()},
         }
     return record

@@ -1,13 +1,14 @@
 """The part of a camera's picture in which objects are looked for: its `crop`, less its `ignore`."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.config import CameraConfig
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.types import UNKNOWN_SIZE, Array, Size, Window
+from edge_mot.core.types import UNKNOWN_SIZE, Array, Point, Size, Window
 
 
 def crop_window(camera: CameraConfig, size: Size) -> Window | None:
@@ -35,3 +36,18 @@ def in_region(camera: CameraConfig, boxes: Array, size: Size) -> NDArray[np.bool
         outline = np.array(polygon, np.float32)
         kept &= np.array([cv2.pointPolygonTest(outline, foot, False) < 0 for foot in feet], np.bool_)
     return kept
+
+
+@lru_cache(128)
+def region_mask(
+    crop: tuple[float, ...] | None, ignore: tuple[tuple[Point, ...], ...], size: Size
+) -> NDArray[np.bool_]:
+    """The same part, as the pixels of a picture of this size."""
+    import cv2
+
+    mask = np.zeros(size[::-1], np.uint8)
+    left, top, right, bottom = np.multiply(crop or (0, 0, 1, 1), size * 2)
+    mask[int(top) : math.ceil(bottom), int(left) : math.ceil(right)] = 1
+    for polygon in ignore:
+        cv2.fillPoly(mask, [np.multiply(polygon, size).round().astype(np.int32)], (0,))
+    return mask.astype(np.bool_)

@@ -41,7 +41,9 @@ class CueSet:
         """This frame, `step` seconds after the last, with the last that had a picture, if they compare."""
         before = self._view
         seconds, self._view, self._view_time = time - self._view_time, view, time
-        if before is None or before.size != view.size or not 0 < seconds <= _LONGEST_PAIR:
+        if before is None or not 0 < seconds <= _LONGEST_PAIR:
+            return None
+        if (before.size, before.pyramid.size) != (view.size, view.pyramid.size):  # Another decoder may scale.
             return None
         return FramePair(before.pyramid, view.pyramid, seconds, seconds - step)
 

@@ -126,9 +126,7 @@ class Feed:
             self.error = _describe(error)
             return True
         self._is_camera |= source.live
-        if source.fallback_notice and self.fallback is None:  # Not again at each reconnection.
-            self._report(source.fallback_notice)
-        self.fallback = source.fallback
+        self._note_decoder(source)
         with source:
             self._on_open(source.fps)
             try:
@@ -141,6 +139,11 @@ class Feed:
             self.connected = False
         return self._location is not None and (self._is_camera or self._repeat)
 
+    def _note_decoder(self, source: Source) -> None:
+        if source.fallback_notice and self.fallback is None:  # Not again at each reconnection.
+            self._report(source.fallback_notice)
+        self.fallback = source.fallback
+
     def _play(self, source: Source) -> None:
         period, damaged = 1 / source.fps, self.damaged
         frames = iter(source) if source.needs_pacing else self._after_backlog(iter(source), period)
@@ -150,7 +153,11 @@ class Feed:
             last_time, last_now = self._last or (-period, now)
             jumped = source.live and frame.time + shift - last_time > now - last_now + _JUMP_SECONDS
             if not self.connected or jumped:
-                shift = last_time + max(period, now - last_now if self._is_camera else 0) - frame.time
+                shift = (
+                    last_time
+                    + max(period, now - last_now if self._is_camera or self._repeat else 0)
+                    - frame.time
+                )
                 lag = now - frame.time
             due, gap = frame.time + lag, min(period, frame.time + shift - last_time)
             if source.needs_pacing and now < due:
@@ -168,6 +175,9 @@ class Feed:
                 self._told.clear()
             frame.index, frame.time, frame.captured = self._count, frame.time + shift, now
             self._count, self._last = self._count + 1, (frame.time, now)
+            if source.decoder != self.decoder:  # A file's hardware decoder has given up.
+                self._note_decoder(source)
+                self.decoder = source.decoder
             self.damaged = damaged + source.damaged_frames
             with self._change:
                 self._newest, self.fps = frame, source.fps

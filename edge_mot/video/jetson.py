@@ -25,6 +25,10 @@ def is_present() -> bool:
     return is_jetson()
 
 
+def takes_url(url: str) -> bool:
+    return is_jetson() and url.lower().startswith(("rtsp://", "rtsps://"))
+
+
 def open_rtsp(url: str, name: str, fps: float | None, enough: Size | None, in_software: Opener) -> Source:
     """An RTSP camera, through the hardware decoder, which scales its pictures down to `enough`."""
     timeout = round(stream.TIMEOUT_SECONDS * 1e6)
@@ -39,7 +43,7 @@ def open_rtsp(url: str, name: str, fps: float | None, enough: Size | None, in_so
 def open_recording(path: Path, fps: float | None, enough: Size | None, in_software: Opener) -> Source:
     """Every frame of a file: through the hardware decoder if it is H.264 or H.265, in MP4 or Matroska."""
     with stream.StreamSource(path, pixels=False) as probe:
-        if not probe.suits_jetson:
+        if probe.indexed_codec not in ("h264", "hevc"):
             return in_software()
     stored = enough and probe.orientation.turn_size(enough)
 
@@ -74,7 +78,7 @@ def _in_hardware(head: str, name: str, fps: float | None, enough: Size | None, l
         pipeline, name, fps=fps, live=live, properties=properties, origin=origin
     )
     source.decoder += f" {DECODER}"
-    source.could_be_accelerated = not enough
+    source.may_gain_by_hardware = not enough
     return source
 
 

@@ -64,10 +64,10 @@ def open_as_camera(path: str | PathLike[str], on_gpu: bool = False, enough: Size
 
 def gains_by_reopening(source: Source, decoding: Decoding) -> bool:
     """Whether a source that was opened before the models were loaded could now be decoded with less work."""
-    if not source.could_be_accelerated or source.fallback or source.location is None:
+    if not source.may_gain_by_hardware or source.fallback or source.location is None:
         return False
     if jetson.is_present():
-        return not source.live or decoding.enough is not None
+        return bool(source.files or (decoding.enough and jetson.takes_url(str(source.location))))
     return decoding.on_gpu and nvdec.is_offered()
 
 
@@ -131,7 +131,7 @@ def _open_stream(
     opener = partial(StreamSource, location, fps=fps, pixels=pixels, live=live, label=label, tunnel=tunnel)
     on_gpu, enough = decoding or Decoding()
     if isinstance(location, str):
-        if jetson.is_present() and location.lower().startswith(("rtsp://", "rtsps://")):
+        if jetson.takes_url(location):
             return jetson.open_rtsp(location, label or "", fps, enough, opener)
     elif not location.is_file():  # A pipe can be opened only once.
         return opener()

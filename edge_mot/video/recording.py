@@ -1,5 +1,6 @@
 """A file whose pictures come from a hardware decoder, while FFmpeg vouches for its frames."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -26,11 +27,13 @@ class HardwareRecording(Source):
 
     def _frames(self) -> Iterator[Frame]:
         pictures, tolerance = iter(self._pictures), 0.25 / self._outline.fps
+        stamps = self._outline.first_stamp, self._pictures.first_stamp
+        offset = math.inf if stamps[0] is None or stamps[1] is None else stamps[1] - stamps[0]
         for frame in self._outline:
             decoded = None
             with suppress(EdgeMotError):
                 decoded = next(pictures, None)
-            if decoded is None or abs(decoded.time - frame.time) > tolerance:
+            if decoded is None or abs(decoded.time + offset - frame.time) > tolerance:
                 yield from self._rest(frame.index)
                 return
             frame.time = frame.index / self.fps if self._even_times else frame.time

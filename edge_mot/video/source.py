@@ -26,8 +26,10 @@ class Source(Closing):
     decoder = "none"
     fallback: str | None = None
     """Why the hardware decoder that this machine should have is not in use."""
-    could_be_accelerated = False
-    """It is compressed video, which can be opened again."""
+    may_gain_by_hardware = False
+    """It can be opened again, and a hardware decoder could then do more of its work."""
+    first_stamp: float | None = None
+    """The first frame's time in the stream itself, where that is known."""
     location: str | int | PathLike[str] | None = None
     """What opens it again. It may hold a password."""
 

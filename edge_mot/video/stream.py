@@ -110,11 +110,12 @@ class StreamSource(Source):
         self._moments = chain([first], moments)
         if in_hardware and first[2] and first[2].format.name in _HARDWARE_FORMATS:
             self.decoder += " on NVDEC"
-        self.could_be_accelerated = (
+        self.may_gain_by_hardware = (
             pixels and not in_hardware and (isinstance(location, str) or location.is_file())
         )
-        self.suits_jetson = skim and stream.codec_context.name in ("h264", "hevc")
-        """It was opened with no pixels, has every frame's time, and is of a codec that the hardware has."""
+        self.indexed_codec = stream.codec_context.name if skim else None
+        """The codec, if every frame's time is known without decoding."""
+        self.first_stamp = first[0]
 
         rate = self._usual_rate()
         untimed = self._format in _UNTIMED_FORMATS

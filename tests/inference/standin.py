@@ -120,8 +120,9 @@ def _pycuda(machine):
             del machine.memory[self._address]
 
     class Stream:
-        def __init__(self):
+        def __init__(self, flags=0):
             machine.in_context("a stream")
+            machine.require(flags == 1, "a stream that would hold up the decoder's")
             self._queue = []
             machine.streams[self.handle] = self
 

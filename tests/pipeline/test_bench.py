@@ -67,7 +67,8 @@ def test_a_dropped_frame_is_a_miss():
         ({"within_budget": 0.98, "budget_ms": 5}, "budget"),
         ({"within_budget": 0.98, "stages_ms": dict.fromkeys(COSTS, Spread(1, 1, 1))}, "tracking"),
         ({"pace": 0.9}, "decoding"),
-        ({"detection_age_ms": Spread(1, 700, 700)}, "detector"),
+        ({"detection_age_ms": Spread(1, 700, 700), "engine_busy": 1}, "detector"),
+        ({"detection_age_ms": Spread(1, 700, 700), "engine_busy": 0.01}, "stride"),
     ],
 )
 @pytest.mark.parametrize(("capacity", "most", "tried"), [(0, 64, 1), (5, 64, 6), (37, 64, 12), (99, 20, 6)])

@@ -82,8 +82,11 @@ def test_a_car_that_parks_keeps_its_id_and_its_box_while_the_detector_rests(cues
     assert not any(result.still for result in results if result.time < 2 or result.time > 9.1)
 
 
-def test_what_happens_outside_the_crop_wakes_nothing():
-    results = replay(lambda time: (400 + 30 * time, 100, 440 + 30 * time, 200), crop=[0, 0, 0.5, 1])
+@pytest.mark.parametrize(
+    "region", [{"crop": [0, 0, 0.5, 1]}, {"ignore": [[[0.5, 0], [1, 0], [1, 1], [0.5, 1]]]}]
+)
+def test_what_happens_outside_the_region_wakes_nothing(region):
+    results = replay(lambda time: (400 + 30 * time, 100, 440 + 30 * time, 200), **region)
     assert results[-1].still
 
 

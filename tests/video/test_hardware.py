@@ -79,6 +79,27 @@ def test_a_decoder_that_gives_up_loses_no_frame(on_jetson, monkeypatch, tmp_path
     assert "decoding in software, with FFmpeg h264, as the hardware decoder lost its place at frame 6" in said
 
 
+def test_a_decoder_that_skips_its_first_pictures_is_not_believed(on_jetson, monkeypatch, tmp_path):
+    real = jetson._in_hardware
+
+    def late(head, *arguments, **keys):
+        source = real(head, *arguments, **keys)
+        source.first_stamp += 2 / 25
+        return source
+
+    monkeypatch.setattr(jetson, "_in_hardware", late)
+    with open_source(write_video(tmp_path / "a.mp4", 9), decoding=SCALED) as source:
+        assert (len(list(source)), source.fallback) == (9, "the hardware decoder lost its place at frame 1")
+
+
+@pytest.mark.parametrize("live", ["--live", "--no-live"])
+def test_tracking_goes_on_when_the_pictures_stop_being_scaled(on_jetson, monkeypatch, tmp_path, capsys, live):
+    monkeypatch.setattr(jetson, "CONVERTER", "identity eos-after=6 ! videoconvert ! videoscale")
+    video = write_video(tmp_path / "a.mp4", 12, size=(1024, 768))
+    assert main(["track", str(video), "--model", "motion", live, "-o", str(tmp_path / "a.txt")]) == 0
+    assert "lost its place at frame 6" in capsys.readouterr().err
+
+
 def test_other_kinds_of_file_stay_with_ffmpeg(on_jetson, tmp_path):
     with open_source(write_video(tmp_path / "a.avi", 3, codec="mpeg4"), decoding=SCALED) as source:
         assert (source.decoder, source.fallback) == ("FFmpeg mpeg4", None)

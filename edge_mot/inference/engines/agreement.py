@@ -42,17 +42,24 @@ Compare = Callable[[Tensors, Tensors], Verdict]
 class CheckedEngine(Engine):
     """An engine that is run beside a reference until one frame has settled whether they agree.
 
-    The reference sees every frame until then, since an engine that has gone blind has no boxes to check. It
-    sees them singly, so it judges the batching too. Meanwhile a run starts only when it is collected.
+    The reference sees a picture of every run until then, since an engine that has gone blind has no boxes
+    to check. It sees them singly, so it judges the batching too. Meanwhile a run starts when it is collected.
     """
 
     def __init__(
-        self, engine: Engine, reference: Engine, compare: Compare, on_agreement: Callable[[], None], fix: str
+        self,
+        engine: Engine,
+        reference: Engine,
+        compare: Compare,
+        on_agreement: Callable[[], None],
+        on_bad_batch: Callable[[], None],
+        fix: str,
     ) -> None:
         self.description, self.batch, self.in_flight = engine.description, engine.batch, engine.in_flight
         self._engine = engine
         self._reference: Engine | None = reference
         self._compare, self._on_agreement, self._fix = compare, on_agreement, fix
+        self._on_bad_batch, self._runs = on_bad_batch, 0
         self._waiting: deque[tuple[Sequence[Tensors], int]] = deque()
 
     def submit(self, items: Sequence[Tensors], camera: int = 0) -> None:
@@ -68,30 +75,31 @@ class CheckedEngine(Engine):
         reference, (items, camera) = self._reference, self._waiting.popleft()
         self._engine.submit(items, camera)
         answers = self._engine.collect()
-        for item, outputs in zip(items, answers, strict=True):
-            reference.submit([item], camera)
-            if self._judge(outputs, expected := reference.collect()[0], reference):
-                self._try_full_batch(item, expected, reference)
-                self._settle(reference)
-                break
+        self._runs += 1
+        item, outputs = items[self._runs % len(items)], answers[self._runs % len(items)]
+        reference.submit([item], camera)
+        verdict = self._compare(outputs, expected := reference.collect()[0])
+        if verdict.conclusive and self.batch > 1:
+            verdict = self._compare(self._engine.run(item), expected)
+            if not verdict.fault:
+                self._check_batches(item, outputs, expected)
+        if verdict.fault:
+            peer = reference.description
+            raise EdgeMotError(f"the new engine disagrees with {peer}: {verdict.fault}; {self._fix}")
+        if verdict.conclusive:
+            self._settle(reference)
         return answers
 
-    def _judge(self, outputs: Tensors, expected: Tensors, reference: Engine, where: str = "") -> bool:
-        """Whether they agree conclusively. A disagreement is an error."""
-        verdict = self._compare(outputs, expected)
-        if verdict.fault:
-            raise EdgeMotError(
-                f"the new engine disagrees with {reference.description}{where}: {verdict.fault}; {self._fix}"
-            )
-        return verdict.conclusive
-
-    def _try_full_batch(self, item: Tensors, expected: Tensors, reference: Engine) -> None:
-        """The same picture in the last place of a full batch, and in every other one, between blanks."""
-        if self.batch > 1:
-            blank = {name: np.zeros_like(values) for name, values in item.items()}
-            self._engine.submit(([blank, item] * self.batch)[-self.batch :])
-            for outputs in self._engine.collect()[::-2]:
-                self._judge(outputs, expected, reference, f" in a batch of {self.batch}")
+    def _check_batches(self, item: Tensors, outputs: Tensors, expected: Tensors) -> None:
+        """A picture that is right by itself: as it ran, and in every other place of a full batch."""
+        blank = {name: np.zeros_like(values) for name, values in item.items()}
+        self._engine.submit(([blank, item] * self.batch)[-self.batch :])
+        for found in (outputs, *self._engine.collect()[::-2]):
+            if fault := self._compare(found, expected).fault:
+                self._on_bad_batch()
+                raise EdgeMotError(
+                    f"the new engine is wrong in a batch: {fault}; it will run singly from the next start"
+                )
 
     def _settle(self, reference: Engine) -> None:
         log.info("the new engine agrees with %s", reference.description)

@@ -69,12 +69,12 @@ def open_engine(
         return _on_cpu(model, threads, usage, in_flight)
 
     from edge_mot.inference.engines.agreement import CheckedEngine
-    from edge_mot.inference.engines.trt_build import EnginePlan
+    from edge_mot.inference.engines.trt_build import best_plan
     from edge_mot.inference.engines.trt_engine import TensorRTEngine
 
     with naming_the_way_round(), ExitStack() as on_failure:
         gpu, tensorrt = _usable_gpu()
-        plan = EnginePlan(tensorrt, gpu, model, precision, usage)
+        plan = best_plan(tensorrt, gpu, model, precision, usage)
         engine = on_failure.enter_context(TensorRTEngine(tensorrt, gpu, plan, precision, usage, in_flight))
         _warm_up(engine, model, usage)
         # A new engine is checked against ONNX Runtime or, where that would abort, TensorRT in FP32. Either
@@ -91,7 +91,7 @@ def open_engine(
         return engine
     fix = "use --precision fp32" if precision == "fp16" else "use --backend onnxruntime"
     on_agreement = partial(plan.entry.mark_checked, engine.plan, str(gpu))
-    return CheckedEngine(engine, reference, compare, on_agreement, fix)
+    return CheckedEngine(engine, reference, compare, on_agreement, plan.entry.refuse, fix)
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def backend_to_build_for(backend: str | None) -> str:
 
 def build_ahead(model: "onnx.ModelProto", backend: str, precision: str, usage: "Usage") -> Built:
     """Do what can be done before any frame is at hand. TensorRT-RTX needs no GPU for this."""
-    from edge_mot.inference.engines.trt_build import EnginePlan
+    from edge_mot.inference.engines.trt_build import best_plan
     from edge_mot.inference.surgery.rewrites import for_cpu
 
     check_choices(backend, precision)
@@ -121,7 +121,7 @@ def build_ahead(model: "onnx.ModelProto", backend: str, precision: str, usage: "
         with naming_the_way_round():
             gpu = find_gpu()
             tensorrt = load_tensorrt(gpu)
-            plan = EnginePlan(tensorrt, gpu, model, precision, usage)
+            plan = best_plan(tensorrt, gpu, model, precision, usage)
             if precision == "fp16" and why_onnxruntime_aborts():  # See `open_engine`.
                 _reference_plan(tensorrt, gpu, model, usage).get()
             device = f"the {gpu.name}" if gpu else "RTX 30 and later cards (there is no GPU here to run it)"

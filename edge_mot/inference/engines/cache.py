@@ -22,7 +22,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 _DAY = 24 * 3600
 KEEP_DAYS = 90
 """An engine that nothing has used for this long is deleted."""
-_OUR_FILE = re.compile(r"\.?([0-9a-f]{32})\.(engine|checked|lock|engine\.partial)")
+_OUR_FILE = re.compile(r"\.?([0-9a-f]{32})\.(engine|checked|refused|lock|engine\.partial)")
 _opened: set[Path] = set()
 # Not at once: the process has yet to open its other engines, and a board with no battery to set its clock.
 _next_pruning = time.monotonic() + 3600
@@ -84,6 +84,15 @@ class CacheEntry:
             log.warning(
                 "cannot write %s (%s): the engine will be checked again", self._checked, error.strerror
             )
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether this engine has proved faulty, so that another is used in its place."""
+        return self.path.with_suffix(".refused").exists()
+
+    def refuse(self) -> None:
+        with suppress(OSError):
+            self.path.with_suffix(".refused").touch()
 
     def _read_or_build(self, build: Callable[[], bytes], rejected: bytes | None) -> bytes:
         plan = self._read()

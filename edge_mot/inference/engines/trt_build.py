@@ -4,6 +4,7 @@ import hashlib
 import logging
 import platform
 import time
+from dataclasses import replace
 
 import onnx
 
@@ -96,6 +97,25 @@ class EnginePlan:
             raise EdgeMotError(f"{tensorrt.name} cannot build the model: {reason}")
         log.info("built the engine in %.1f s", time.monotonic() - start)
         return bytes(plan)
+
+
+def best_plan(
+    tensorrt: TensorRT, gpu: Gpu | None, model: onnx.ModelProto, precision: str, usage: Usage
+) -> EnginePlan:
+    """A built engine: for batches, unless that one does not build or has failed its check."""
+    plan = EnginePlan(tensorrt, gpu, model, precision, usage)
+    try:
+        if not plan.entry.is_refused:
+            plan.get()
+            return plan
+    except EdgeMotError as error:
+        if plan.batch == 1:
+            raise
+        log.info("%s; trying it for one picture at a time", error)
+    single = EnginePlan(tensorrt, gpu, model, precision, replace(usage, batch=1))
+    single.get()
+    plan.entry.refuse()
+    return single
 
 
 def _profile(model: onnx.ModelProto, batch: int, longest: int) -> dict[str, tuple[Dims, ...]]:

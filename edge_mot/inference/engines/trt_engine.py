@@ -20,6 +20,8 @@ from edge_mot.inference.graph.editing import Dims, Tensor
 
 # TensorRT's own `nptype` breaks with some NumPy versions. Its other types have NumPy's names.
 _FLOATS = {"FLOAT": "float32", "HALF": "float16"}
+# FFmpeg copies each of NVDEC's pictures on the default stream, which waits for every stream that lacks this.
+_NON_BLOCKING = 1
 
 
 _thread = threading.local()
@@ -105,7 +107,7 @@ class TensorRTEngine(Engine):
             resources.callback(self._free)
             self.plan = self._load(plan)
             """The bytes that were loaded."""
-            self._stream, self._uploads = self._cuda.Stream(), self._cuda.Stream()
+            self._stream, self._uploads = (self._cuda.Stream(_NON_BLOCKING) for _ in range(2))
             self._free_slots.extend(self._new_slot() for _ in range(in_flight))
             self._resources = resources.pop_all()
 

@@ -50,14 +50,14 @@ class _Batcher:
         self._names: dict[str, str] = {}
         """Each tensor that differs between pictures, and its batch."""
         for name in graph.inputs:
-            self._keep(name, name, self._shape(name))
+            self._record(name, name, self._shape(name))
         for node in graph.nodes():
             if any(name in self._names for name in node.input):
                 self._convert(node)
 
     def finish(self) -> onnx.ModelProto:
         for name in self._graph.outputs:
-            self._graph.add("Identity", self._shaped(name, self._shape(name)), output=name)
+            self._graph.add("Identity", self._batch_of(name, self._shape(name)), output=name)
         model = self._graph.finish()
         for value in (*model.graph.input, *model.graph.output):
             value.type.tensor_type.shape.dim.insert(0, onnx.TensorShapeProto.Dimension(dim_param=BATCH))
@@ -69,26 +69,28 @@ class _Batcher:
         if kind in _ELEMENTWISE:
             self._broadcast(node)
         elif kind in _RESHAPING and varies[0]:
-            self._keep(node.output[0], self._names[node.input[0]], None)
+            self._record(node.output[0], self._names[node.input[0]], None)
         elif kind == "Gather" and varies[1]:
             self._gather(node)
         elif kind == "MatMul" and len(shape) > 2 and all(len(self._shape(name)) > 1 for name in node.input):
             self._broadcast(node)
-        elif any(varies[1:]) and not (kind in ("Concat", "GatherElements") and all(varies)):
+        elif not all(varies) if kind in ("Concat", "GatherElements") else any(varies[1:]):
             raise _NoRuleError
-        elif kind in _PER_PICTURE and self._in_place(node):
+        elif kind in _PER_PICTURE and self._batch_is_first(node):
             self._add(node, [self._names[node.input[0]], *node.input[1:]], 0)
-        elif kind == "Resize" and self._in_place(node):
+        elif kind == "Resize" and self._batch_is_first(node):
             self._resize(node)
         else:
             self._along_axes(node)
 
     def _broadcast(self, node: NodeProto) -> None:
         shape = self._shape(node.output[0])
-        rank, shift = len(shape), int(_rest(shape) == shape)
+        rank, shift = len(shape), int(_item_shape(shape) == shape)
 
         def aligned(name: str) -> str:
-            return self._shaped(name, ((1,) * rank + self._shape(name))[len(self._shape(name)) + 1 - shift :])
+            return self._batch_of(
+                name, ((1,) * rank + self._shape(name))[len(self._shape(name)) + 1 - shift :]
+            )
 
         self._add(node, [aligned(name) if name in self._names else name for name in node.input], shift)
 
@@ -108,24 +110,26 @@ class _Batcher:
         rank, count = len(self._shape(table)), self._shape(chosen)
         axis = attribute(node, "axis", 0) % rank
         if table not in self._names and axis == 0:
-            return self._add(node, [table, self._shaped(chosen, count)], 1)
+            return self._add(node, [table, self._batch_of(chosen, count)], 1)
         if table not in self._names or len(count) != 1:
             raise _NoRuleError
         others = [1 if k == axis else side for k, side in enumerate(self._shape(table))]
-        places = self._shaped(chosen, tuple(count[0] if k == axis else 1 for k in range(rank)))
+        places = self._batch_of(chosen, tuple(count[0] if k == axis else 1 for k in range(rank)))
         places = self._graph.add("Add", places, np.zeros(others, declared_dtype(self._known[chosen])))
         rows = self._graph.add(
-            "GatherElements", self._shaped(table, self._shape(table)), places, axis=axis + 1
+            "GatherElements", self._batch_of(table, self._shape(table)), places, axis=axis + 1
         )
-        return self._keep(node.output[0], rows, self._shape(node.output[0]))
+        return self._record(node.output[0], rows, self._shape(node.output[0]))
 
     def _along_axes(self, node: NodeProto) -> None:
         key, position, given = self._axes(node)
         axes = [axis % len(self._shape(node.input[0])) for axis in given]
+        if not axes:  # That means all, and would take in the batch.
+            raise _NoRuleError
         keeps_first = axes[0] == 0 if key == "perm" else 0 not in axes
-        shift = int(not (keeps_first and self._in_place(node)))
+        shift = int(not (keeps_first and self._batch_is_first(node)))
         operands: list[str | Tensor] = [
-            self._shaped(name, self._shape(name)[1 - shift :]) if name in self._names else name
+            self._batch_of(name, self._shape(name)[1 - shift :]) if name in self._names else name
             for name in node.input
         ]
         moved = [0] * (shift if key == "perm" else 0) + [axis + shift for axis in axes]
@@ -155,28 +159,29 @@ class _Batcher:
         results = [f"{name}/{BATCH}" for name in node.output]
         self._graph.add_node(node.op_type, operands, results, **settings | changes)
         for name, result in zip(node.output, results, strict=True):
-            self._keep(name, result, self._shape(name)[1 - shift :])
+            self._record(name, result, self._shape(name)[1 - shift :])
 
-    def _keep(self, name: str, result: str, item: Dims | None) -> None:
+    def _record(self, name: str, result: str, item: Dims | None) -> None:
         """Record a tensor's batch, of which each item has that shape."""
-        wanted = _rest(self._shape(name))
+        wanted = _item_shape(self._shape(name))
         self._names[name] = result if item == wanted else self._reshape(result, wanted)
 
-    def _shaped(self, name: str, item: Dims) -> str:
+    def _batch_of(self, name: str, item: Dims) -> str:
+        """A tensor's batch, with each item in this shape."""
         if name not in self._names:
             raise _NoRuleError
         result = self._names[name]
-        return result if item == _rest(self._shape(name)) else self._reshape(result, item)
+        return result if item == _item_shape(self._shape(name)) else self._reshape(result, item)
 
     def _reshape(self, name: str, item: Dims) -> str:
         if 0 in item:
             raise _NoRuleError
         return self._graph.reshape(name, -1, *item)
 
-    def _in_place(self, node: NodeProto) -> bool:
+    def _batch_is_first(self, node: NodeProto) -> bool:
         """Whether the batch can be the first axis of all that a node reads and gives."""
         names = [name for name in node.input if name in self._names] + list(node.output)
-        return all(_rest(self._shape(name)) != self._shape(name) for name in names)
+        return all(_item_shape(self._shape(name)) != self._shape(name) for name in names)
 
     def _shape(self, name: str) -> Dims:
         if name not in self._known and not self._graph.is_constant(name):
@@ -184,6 +189,6 @@ class _Batcher:
         return self._graph.shape(name)
 
 
-def _rest(shape: Dims) -> Dims:
+def _item_shape(shape: Dims) -> Dims:
     """The shape of one picture's part in a tensor's batch."""
     return shape[1:] if len(shape) > 1 and shape[0] == 1 else shape

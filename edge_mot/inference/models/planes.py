@@ -86,8 +86,8 @@ def _plan(
     spans = []
     for number, (height, width) in enumerate(shapes):
         most = _MOST_SCALING if number == 0 else 1
-        top, rows, down = _reduce(y1, y2, height, most * size[1])
-        left, columns, across = _reduce(x1, x2, width, most * size[0])
+        top, rows, down = _reduce(y1, y2, height, most * layout.size[1])
+        left, columns, across = _reduce(x1, x2, width, most * layout.size[0])
         cuts.append((left, top, columns, rows, across[2], down[2]))
         spans.append((down, across))
     return cuts, *_tables(spans, layout, size)

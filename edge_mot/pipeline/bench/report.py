@@ -11,8 +11,10 @@ from edge_mot.pipeline.bench.measure import Run, Spread
 
 FORMAT_VERSION = 1
 LEAST_WITHIN_BUDGET, LEAST_PACE = 0.99, 0.97
+_IDLE, _TOO_STILL = 0.5, 0.2
 _ADVICE = {
-    "detector": "The detector is the limit: use a smaller --size or model, or allow a greater --max-age.",
+    "detector": "The detector is the limit: use a smaller --size or model.",
+    "stride": "--detect-every is the limit: it leaves longer between detections than --max-age allows.",
     "decoding": "The processor is the limit, mostly by decoding: use sub-streams, or a lower frame rate.",
     "tracking": "The processor is the limit, mostly by tracking: use a lower frame rate, or fewer --cues.",
     "budget": "The budget is the limit: it is too short for one frame's work. Give a greater --budget.",
@@ -59,17 +61,24 @@ class Report:
 
     @property
     def limit(self) -> str | None:
-        """What ran out in the first run that failed: "detector", "decoding", "tracking" or "budget"."""
+        """What ran out in the first run that failed: "detector", "stride", "decoding", "tracking" or "budget"."""
         if (run := self._first_failure) is None:
             return None
         if run.within_budget >= LEAST_WITHIN_BUDGET and run.pace >= LEAST_PACE:
-            return "detector"
+            return "detector" if run.engine_busy > _IDLE else "stride"
         work = sum(run.stages_ms[stage].p50 for stage in ("scale", "flow", "tracker"))
         if run.budget_ms < 3 * work:
             return "budget"
         return "decoding" if run.stages_ms["decode"].p50 > work else "tracking"
 
     def verdict(self) -> str:
+        still = max(run.still for run in self.runs)
+        warning = (
+            f"\nNothing moved on {still:.0%} of the frames, which spares the detector: try busier footage."
+        )
+        return self._capacity() + warning * (still > _TOO_STILL)
+
+    def _capacity(self) -> str:
         held, failed = self.cameras_held, self._first_failure
         cameras = f"{held} such camera{'s' * (held != 1)}"
         if failed is None:
@@ -79,7 +88,10 @@ class Report:
         return f"This machine holds {cameras}. With {failed.cameras}: {faults}.\n{_ADVICE[self.limit or '']}"
 
     def table(self) -> str:
-        """A column for each number of cameras."""
+        """A column for one camera, for the most that are held, and for the fewest that are not."""
+        runs = [
+            run for run in self.runs if run.cameras in (1, self.cameras_held) or run is self._first_failure
+        ]
         counts = {
             "cameras": "{0.cameras}",
             "budget, ms": "{0.budget_ms:.1f}",
@@ -88,7 +100,7 @@ class Report:
             "late": "{0.late}",
             "dropped": "{0.dropped}",
             "without flow": "{0.shed}",
-            "pace": "{0.pace:.2f}",
+            "pace": "{0.pace:.3f}",
             "detections a second": "{0.detections_per_second:.1f}",
             "still frames": "{0.still:.0%}",
             "engine busy": "{0.engine_busy:.0%}",
@@ -96,13 +108,13 @@ class Report:
             "  of which decoding": "{0.decoding_percent:.0f}",
             "memory, MB": "{0.memory_mb:.0f}",
         }
-        rows = {name: [form.format(run) for run in self.runs] for name, form in counts.items()}
-        rows["ms"] = ["p50    p99    max"] * len(self.runs)
-        rows["frame to result"] = [_cell(run.latency_ms) for run in self.runs]
-        rows["detection age"] = [_cell(run.detection_age_ms) for run in self.runs]
-        for stage in dict.fromkeys(stage for run in self.runs for stage in run.stages_ms):
-            rows[f"  {stage}"] = [_cell(run.stages_ms.get(stage)) for run in self.runs]
-        return "\n".join(f"{name:20}" + "".join(f"{cell:>23}" for cell in row) for name, row in rows.items())
+        rows = {name: [form.format(run) for run in runs] for name, form in counts.items()}
+        rows["ms"] = ["p50   p99   max"] * len(runs)
+        rows["frame to result"] = [_cell(run.latency_ms) for run in runs]
+        rows["detection age"] = [_cell(run.detection_age_ms) for run in runs]
+        for stage in dict.fromkeys(stage for run in runs for stage in run.stages_ms):
+            rows[f"  {stage}"] = [_cell(run.stages_ms.get(stage)) for run in runs]
+        return "\n".join(f"{name:19}" + "".join(f"{cell:>20}" for cell in row) for name, row in rows.items())
 
     def to_json(self) -> bytes:
         document = {
@@ -116,6 +128,7 @@ class Report:
     def plot(self, kind: str) -> bytes:
         """Latency and detection age against the number of cameras, as a "png" or "svg"."""
         from matplotlib.figure import Figure
+        from matplotlib.ticker import MaxNLocator
 
         figure = Figure(figsize=(10, 4), layout="constrained")
         counts = [run.cameras for run in self.runs]
@@ -127,14 +140,16 @@ class Report:
             for name in ("max", "p99", "p50"):
                 axes.plot(counts, [getattr(spread, name) for spread in spreads], "o-", label=name)
             axes.axhline(limit, color="black", linestyle="--", label=limit_name)
-            axes.set(title=title, xlabel="cameras", ylabel="ms", xticks=counts, ylim=(0, None))
+            axes.set(title=title, xlabel="cameras", ylabel="ms", ylim=(0, None))
+            axes.axvline(self.cameras_held, color="green", linestyle=":", label="held")
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
             axes.grid(alpha=0.3)
             axes.legend()
-        figure.suptitle(f"{self.source}\n{self.verdict()}", fontsize=10, parse_math=False)
+        figure.suptitle(f"{self.source}\n{self.detector}\n{self.verdict()}", fontsize=8, parse_math=False)
         picture = io.BytesIO()
         figure.savefig(picture, format=kind, dpi=120)
         return picture.getvalue()
 
 
 def _cell(spread: Spread | None) -> str:
-    return "" if spread is None else f"{spread.p50:7.1f}{spread.p99:7.1f}{spread.max:7.1f}"
+    return "" if spread is None else f"{spread.p50:.1f} {spread.p99:5.1f} {spread.max:5.1f}"

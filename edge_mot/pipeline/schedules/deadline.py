@@ -7,8 +7,9 @@ from edge_mot.core.detector import Request
 from edge_mot.core.frame import Frame
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
-from edge_mot.pipeline.schedules.sharing import DetectorQueue, Offer, Recent
+from edge_mot.pipeline.schedules.sharing import DetectorQueue, Offer
 from edge_mot.pipeline.schedules.stillness import Stillness
+from edge_mot.pipeline.schedules.timing import Recent
 
 _SPARE = 0.3
 """The share of the budget that no wait may use: a thread wakes late on a busy machine."""
@@ -47,7 +48,7 @@ class Deadline:
             started = now()
             camera.view_for_cues(frame)  # First, because a picture is scaled by one thread at a time.
             still = self._stillness.is_still(frame)
-            if queue.wants(camera, frame, max(self._rest - period, 0) if still else 0):
+            if queue.wants(camera, frame, period, self._rest if still else 0):
                 request = self._prepare(frame) if self._prepare else None
                 queue.offer(Offer(camera, frame, request, until), urgent=self._was_still and not still)
             prepared = now()

@@ -22,13 +22,14 @@ from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.deadline import Deadline
 from edge_mot.pipeline.schedules.live_camera import CameraStatus, LiveCamera
-from edge_mot.pipeline.schedules.sharing import Clock, DetectorQueue, Offer
+from edge_mot.pipeline.schedules.sharing import DetectorQueue, Offer
+from edge_mot.pipeline.schedules.timing import Clock
 from edge_mot.video import CameraOptions, Source
 from edge_mot.video.feed import Feed
 from edge_mot.video.opening import Location
 
 _PATIENCE_SECONDS = 1.0
-_WORTH_A_SLEEP = 0.003
+_WORTH_A_SLEEP, _LONGEST_SLEEP = 0.003, 0.05
 
 
 class LiveLoop(Closing):
@@ -192,7 +193,7 @@ class LiveLoop(Closing):
         """Submit a batch if there is one, and room for it; or else collect one. Returns whether to go on."""
         detector, queue = models.detector, self._queue
         if (early := queue.ripe_at - self._clock.now()) > _WORTH_A_SLEEP and detector.in_flight > 1:
-            time.sleep(early)
+            time.sleep(min(early, _LONGEST_SLEEP))
         with queue.change:
             if self._closed:
                 return False

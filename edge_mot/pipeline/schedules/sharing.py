@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,32 +12,7 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.machine import usable_cores
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.schedules.gate import Gate
-
-
-class Clock:
-    """Real time. A schedule has no other way to learn the time or to let it pass."""
-
-    def now(self) -> float:
-        return time.monotonic()
-
-    def wait(self, change: threading.Condition, until: float) -> None:
-        """Return when `change`, which the caller holds, is notified, or at `until`."""
-        change.wait(until - self.now())
-
-
-class Recent:
-    """The times that something has taken lately."""
-
-    def __init__(self) -> None:
-        self._seconds: deque[float] = deque(maxlen=20)
-
-    def add(self, seconds: float) -> None:
-        self._seconds.append(seconds)
-
-    def share(self, fraction: float, unknown: float = 0.0) -> float:
-        """A time that this fraction of the recent ones did not exceed."""
-        ordered = sorted(self._seconds)
-        return ordered[math.ceil(fraction * len(ordered)) - 1] if ordered else unknown
+from edge_mot.pipeline.schedules.timing import Clock, Recent
 
 
 class Offer(NamedTuple):
@@ -115,16 +89,17 @@ class DetectorQueue:
             if len(self._running) != 1 or len(self._running[0].offers) not in self._run_times:
                 return -math.inf
             offers, started = self._running[0]
-            return max(started, self._finished_at) + self._run_times[len(offers)].share(0.1) / 2
+            return max(started, self._finished_at) + self._run_times[len(offers)].share(0.01) / 2
 
-    def wants(self, camera: Camera, frame: Frame, rest: float = 0.0) -> bool:
+    def wants(self, camera: Camera, frame: Frame, period: float, rest: float) -> bool:
         """Whether the frame's turn has come, for a camera that may go `rest` seconds between detections."""
         with self._lock:
             member = self._members.get(camera)
             if member is None:
                 return True
-            lead = min(self._usual(1), rest / 2)  # It will have to wait for the run that is under way.
-            is_due = not rest or frame.time >= member.taken_time + rest - lead
+            # Newer frames take this one's place while it waits for the run that is under way.
+            lead = period * (1 + min(self._usual(1), rest / 2) // period)
+            is_due = not rest or frame.time > member.taken_time + rest - lead - period / 8
             return is_due and frame.index >= member.taken_index + camera.config.detect_every
 
     def offer(self, offer: Offer, urgent: bool = False) -> None:

@@ -9,7 +9,8 @@ from edge_mot.core.frame import Frame
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.deadline import Deadline
-from edge_mot.pipeline.schedules.sharing import Clock, DetectorQueue
+from edge_mot.pipeline.schedules.sharing import DetectorQueue
+from edge_mot.pipeline.schedules.timing import Clock
 
 _TIE = 1e-6
 """A frame that arrives this close to the end of a detection is there in time to be taken next."""

@@ -7,6 +7,7 @@ import numpy as np
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Image
 from edge_mot.pipeline.camera import Camera
+from edge_mot.pipeline.region import region_mask
 from edge_mot.pipeline.result import Result
 
 _LEVEL = 2
@@ -48,16 +49,16 @@ class Stillness:
             self._detected_at = result.time - result.detection_age
 
     def _picture(self, frame: Frame) -> Image:
-        picture = self._camera.view(frame).pyramid[_LEVEL]
-        if (crop := self._camera.config.crop) is None:
+        """Its pixels in the camera's region."""
+        picture, config = self._camera.view(frame).pyramid[_LEVEL], self._camera.config
+        if not config.crop and not config.ignore:
             return picture
-        left, top, right, bottom = np.multiply(crop, picture.shape[::-1] * 2)
-        return picture[int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
+        return picture[region_mask(config.crop, tuple(config.ignore), picture.shape[::-1])]
 
 
 def _differs(picture: Image, reference: Image) -> bool:
     if picture.shape != reference.shape:
         return True
     changes = np.maximum(picture, reference) - np.minimum(picture, reference)
-    most = int(changes.max())
+    most = int(changes.max(initial=0))
     return most > _LEAST_CHANGE and most > min(_NOISES * float(changes.mean()), _SURE_CHANGE)

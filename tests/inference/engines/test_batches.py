@@ -45,11 +45,28 @@ def test_runs_that_wait_for_the_first_frame_check_keep_their_order(machine, toy)
     assert [one.rows[:, 0].tolist() for one in found] == [[]] * 9 + [[32 * (k % 4)] for k in range(16)]
 
 
-def test_an_engine_that_is_right_only_for_a_single_picture_is_stopped(machine, toy):
+def test_an_engine_that_is_right_only_for_a_single_picture_is_replaced(machine, toy):
     with opened(toy) as detector:
         machine.corrupt = lambda rows: rows * (machine.batches[-1] == 1)
-        with pytest.raises(EdgeMotError, match="in a batch of 8: it misses"):
+        with pytest.raises(EdgeMotError, match="wrong in a batch: it misses"):
             toys.detect(detector, scene())
+    machine.corrupt = None
+    with opened(toy) as detector:
+        assert (detector.batch, len(toys.detect(detector, scene()).rows)) == (1, 1)
+
+
+def test_a_graph_that_builds_only_for_one_picture_is_tried_for_batches_once(machine, toy, monkeypatch):
+    tries, build = [], machine.tensorrt.Builder.build_serialized_network
+
+    def picky(self, network, config):
+        tries.append(len(config._shapes) > 1)
+        return None if tries[-1] else build(self, network, config)
+
+    monkeypatch.setattr(machine.tensorrt.Builder, "build_serialized_network", picky)
+    for _ in range(2):
+        with opened(toy) as detector:
+            assert detector.batch == 1
+    assert tries == [True, False]
 
 
 def test_a_graph_that_cannot_be_batched_has_runs_in_flight(machine, tmp_path):
@@ -116,6 +133,19 @@ LAYERS = {
     "sizes": lambda add, x: add("Resize", x, np.zeros(0), np.zeros(0), [1, 3, 8, 12]),
     "sliced": lambda add, x: add("Slice", add("Squeeze", x, axes=[0]), [1, 0], [3, 2], [0, -1]),
 }
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda add, x: add("GatherElements", x, np.zeros((1, 3, 4, 4), int), axis=1),
+        lambda add, x: add("Concat", x, np.zeros((1, 3, 4, 4)), axis=1),
+        lambda add, x: add("ReduceSum", x, np.zeros(0, int)),
+    ],
+)
+def test_a_layer_that_would_mix_pictures_is_not_batched(layer):
+    add = toys.Builder((4, 4), opset=13)
+    assert batched(onnx.shape_inference.infer_shapes(add.model(layer(add, "images")))) is None
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -96,7 +96,7 @@ def test_misuse_is_noticed():
     device = cuda.Device(0)
     memory = cuda.mem_alloc(4)
     device.retain_primary_context().push()
-    stream = cuda.Stream()
+    stream = cuda.Stream(1)
     cuda.memcpy_htod_async(memory, np.ones(4, np.uint8), stream)
     assert machine.memory[int(memory)].tolist() == [255] * 4  # Nothing happens before synchronising.
     assert machine.leaks() == ["4 bytes", "a context"]

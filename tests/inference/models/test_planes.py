@@ -23,19 +23,25 @@ def decoded(size, pixel_format="yuv420p", colour_space=5, orientation=UPRIGHT, s
     return Frame(0, 0, orientation.turn_size((size[0] * stretch, size[1])), picture, orientation)
 
 
-def check(frame, fit="top-left", window=None, opset=11):
+def in_graph(packed, opset=11):
     graph = Graph(toys.Builder(opset=opset).model())
-    session = onnxruntime.InferenceSession(
-        graph.finish({add_planes_input(graph, SIZE): None}).SerializeToString()
+    model = graph.finish({add_planes_input(graph, SIZE): None})
+    return (
+        onnxruntime.InferenceSession(model.SerializeToString())
+        .run(None, packed.inputs)[0][0]
+        .transpose(1, 2, 0)
     )
+
+
+def check(frame, fit="top-left", window=None, opset=11):
     packed = pack_planes(frame, SIZE, fit, window)
     plain = letterbox(Frame.from_image(frame.bgr()), SIZE, fit, window)
     assert len(packed.inputs[PLANES]) <= most_bytes(SIZE)
     assert packed.placement == plain.placement
-    image = session.run(None, packed.inputs)[0][0].transpose(1, 2, 0)
+    image = in_graph(packed, opset)
     # FFmpeg rounds downwards, and repeats chroma where the graph blends it.
     errors = (image - plain.image)[(plain.image != 114).any(axis=2)]
-    assert abs(errors.mean()) < 3 and errors.std() < (3 if min(frame.size) < 200 else 2)
+    assert abs(errors.mean()) < 3 and errors.std() < (4 if min(frame.size) < 200 else 2)
     return image
 
 
@@ -69,3 +75,16 @@ def test_padding_is_exactly_grey(opset):
 @pytest.mark.parametrize("size", [(2, 2), (2, 4000), (4000, 2)])
 def test_the_smallest_pictures_fit(size):
     assert 0 < len(pack_planes(decoded(size), SIZE, "top-left").inputs[PLANES]) <= most_bytes(SIZE)
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (1080, 1920)])
+def test_fine_stripes_are_averaged_and_not_skipped(size):
+    image = (
+        np.random.default_rng(0).integers(0, 256, (1, size[0], 1), np.uint8).repeat(size[1], 0).repeat(3, 2)
+    )
+    frame = Frame(0, 0, size, av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p"))
+    width = letterbox(frame, SIZE, "top-left").placement.content_size[0]
+    assert (
+        in_graph(pack_planes(frame, SIZE, "top-left"))[0, :width, 0].std()
+        < 1.5 * 74 / (size[0] / width) ** 0.5
+    )
