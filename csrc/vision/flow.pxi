@@ -37,16 +37,19 @@ cdef bint stands_still(const Plane* before, const Plane* after, Box box, double 
 
 cdef Similarity fit_box(
     Pyramid before, Pyramid after, Box box, Point step, const Box* others, Py_ssize_t other_count,
-    const double* camera, double seconds,
+    const double* camera, double seconds, bint widely,
 ) noexcept nogil:
-    """`step` is how far the box is expected to move. The camera's share is taken out of the answer."""
+    """`step` is how far the box is expected to move. The camera's share is taken out of the answer.
+
+    `widely` looks four times as far.
+    """
     cdef Point points[FLOW_POINTS]
     cdef Match matches[FLOW_POINTS]
     cdef bint covered[FLOW_POINTS]
     cdef Point size = Point(max(box.x2 - box.x1, 1), max(box.y2 - box.y1, 1)), at, shift, background = Point(0, 0)
     cdef double narrow = min(size.x, size.y), weight
     cdef int k, count = 0, finest = <int> clamp(log2(narrow / FLOW_WIDTH), 0, LEVELS - 2)
-    cdef int coarsest = min(finest + (1 if seconds < 0.1 else 2), LEVELS - 1)
+    cdef int coarsest = min(finest + (1 if seconds < 0.1 else 2) + 2 * widely, LEVELS - 1)
     cdef bint still = not camera and length(step) < NO_SHIFT
     still = still and stands_still(before.level(finest), after.level(finest), box, 1.0 / (1 << finest))
     lay_lattice(FLOW_LATTICE, box, points)
@@ -63,7 +66,7 @@ cdef Similarity fit_box(
         if not still:
             shift = Point(background.x + step.x, background.y + step.y)
             if not (
-                (seconds < 0.1 and confirm(before, after, at, finest, &shift))
+                (seconds < 0.1 and not widely and confirm(before, after, at, finest, &shift))
                 or follow(before, after, at, coarsest, finest, &shift)
             ):
                 continue
@@ -103,7 +106,8 @@ def box_flow(
     cdef double[3] scale = [after.across, after.down, 1]
     cdef double warp[6]
     cdef bint moves = camera is not None
-    cdef Py_ssize_t i, k
+    cdef Py_ssize_t i, k, widely
+    cdef Point step
     cdef Similarity fit
     if moves and (camera.shape[0] != 2 or camera.shape[1] != 3):
         raise ValueError("camera must be 2×3")
@@ -113,10 +117,13 @@ def box_flow(
     cdef double[:, ::1] rows = result
     with nogil:
         for i in range(min(wanted.shape[0], MOST_FOLLOWED)):
-            fit = fit_box(
-                before, after, boxes[i], Point(wanted[i, 5] * scale[0] * seconds, wanted[i, 6] * scale[1] * seconds),
-                in_front, tracks.shape[0], &warp[0] if moves else NULL, seconds,
-            )
+            step = Point(wanted[i, 5] * scale[0] * seconds, wanted[i, 6] * scale[1] * seconds)
+            for widely in range(2):
+                fit = fit_box(
+                    before, after, boxes[i], step, in_front, tracks.shape[0], &warp[0] if moves else NULL, seconds, widely
+                )
+                if fit.support >= FEWEST_AGREEING or length(step) > 0:  # only a new track has no speed to go by
+                    break
             if fit.support >= FEWEST_AGREEING:
                 as_measurement(fit, boxes[i], seconds, &rows[i, 0])
                 for k in range(4):

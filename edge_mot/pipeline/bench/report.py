@@ -61,7 +61,7 @@ class Report:
 
     @property
     def limit(self) -> str | None:
-        """What ran out in the first run that failed: "detector", "stride", "decoding", "tracking" or "budget"."""
+        """What ran out in the first run that failed, as a key of `_ADVICE`."""
         if (run := self._first_failure) is None:
             return None
         if run.within_budget >= LEAST_WITHIN_BUDGET and run.pace >= LEAST_PACE:
@@ -121,8 +121,10 @@ class Report:
             "format": FORMAT_VERSION,
             "cameras_held": self.cameras_held,
             "limit": self.limit,
+            "verdict": self.verdict(),
             **dataclasses.asdict(self),
         }
+        document["runs"] = [dataclasses.asdict(run) | {"faults": self.faults(run)} for run in self.runs]
         return json.dumps(document, indent=2).encode() + b"\n"
 
     def plot(self, kind: str) -> bytes:
