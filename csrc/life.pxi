@@ -23,7 +23,7 @@ cdef inline void start_track(Track* track, const Detection* item, const Tuning* 
         track.cut[k] = item.cut[k]
     for k in range(VOTES):
         track.label[k] = item.label
-    track.box = corners(item.z)
+    track.box = track.born = corners(item.z)
     track.in_view = is_in_view(scene, track.box)
     track.score, track.mean_score, track.best_score = item.score, item.strength, item.strength
     track.vote[0] = max(item.strength, TINY)
@@ -58,6 +58,8 @@ cdef inline void move_with_camera(Track* track, const Warp* camera) noexcept nog
     cdef int k
     warp(&track.filter, camera)
     warp_point(track.origin, camera.m)
+    warp_point(&track.born.x1, camera.m)
+    warp_point(&track.born.x2, camera.m)
     warp_point(track.last, camera.m)
     warp_point(track.place, camera.m)
     for k in range(2):

@@ -43,6 +43,7 @@ cdef struct Detection:
 cdef struct Track:
     Filter filter
     Box box               # as last shown
+    Box born              # as first detected
     double lead[4]        # how far the shown centre and size are from the filter's
     double drift[2]       # and how much further flow has seen the centre go since the last detection
     double shift[2]       # how far its neighbours were from their predictions on this frame

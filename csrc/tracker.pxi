@@ -308,6 +308,18 @@ cdef class Core:
                 n += 1
         return result[:n]
 
+    def births(self, ids):
+        """For those of some IDs that were detected before this frame: their ages, and their first boxes."""
+        self.check_free()
+        cdef int i
+        cdef Track* track
+        found = {}
+        for i in range(self.count):
+            track = &self.tracks[i]
+            if track.id and track.age > 0 and track.id in ids:
+                found[track.id] = track.age, (track.born.x1, track.born.y1, track.born.x2, track.born.y2)
+        return found
+
     def living_ids(self):
         self.check_free()
         cdef int i

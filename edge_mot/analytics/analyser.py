@@ -1,8 +1,10 @@
 """What every analyser offers."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from edge_mot.analytics.totals import Occupants
 from edge_mot.config import CameraConfig, Site
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
@@ -14,11 +16,16 @@ class Analyser(ABC):
     def configure(self, site: Site, camera: CameraConfig) -> None:  # noqa: B027
         """Take the camera's description: at the start, and at each reload. What is known must not be lost."""
 
-    def restart(self, unfinished: Sequence[Event] = ()) -> None:  # noqa: B027
+    def restart(self, unfinished: Sequence[Event] = (), counted_until: float = -math.inf) -> None:  # noqa: B027
         """Note that observations now come from a new tracker, with other IDs and another clock.
 
-        When the daemon starts, `unfinished` are the entries to zones that it stored with no exit.
+        When the daemon starts, `unfinished` are the entries to zones that it stored with no exit. A file
+        that is taken up again starts a little early: its frames up to `counted_until` must give no events.
         """
+
+    def occupants(self) -> Occupants:
+        """Who is in each of its zones now."""
+        return {}
 
     @abstractmethod
     def update(self, observation: Observation) -> list[Event]:

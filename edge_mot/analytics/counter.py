@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from edge_mot.analytics.analyser import Analyser
+from edge_mot.analytics.boundary import Boundary
 from edge_mot.analytics.identities import Identities
-from edge_mot.analytics.lines import Boundary, LineCounter
 from edge_mot.analytics.outages import Outages
+from edge_mot.analytics.totals import Occupants, occupants_of
 from edge_mot.analytics.zones import Visit, ZoneCounter
 from edge_mot.config import CameraConfig, Site
 from edge_mot.config.shapes import Shape
@@ -15,7 +16,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 
-_SWEEP_SECONDS = 0.25
+_FORGETTING_SECONDS = 1.0
 _SHORT_GAP_SECONDS = 10.0
 """After a longer outage a visit has no dwell time, since a stranger may have taken it over."""
 _THAW_SECONDS = 2.0
@@ -27,29 +28,47 @@ class Counter(Analyser):
 
     def __init__(self) -> None:
         self._identities, self._outages = Identities(), Outages()
-        self._lines: dict[str, LineCounter] = {}
+        self._lines: dict[str, Boundary] = {}
         self._zones: defaultdict[str, ZoneCounter] = defaultdict(ZoneCounter)
-        self._swept = 0.0
+        self._forgot_at = self._looked_at = 0.0
+        self._counted_until = -math.inf
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         self.count(site.shapes(camera))
 
     def count(self, shapes: Sequence[Shape]) -> None:
-        """Count these from now on. One that has not changed is not disturbed."""
-        kept = {name: line for name, line in self._lines.items() if line.boundary.shape in shapes}
-        self._lines = {s.name: kept.get(s.name) or LineCounter(s) for s in shapes if s.kind == "line"}
-        for zone in self._zones.values():
-            if zone.boundary and zone.boundary.shape not in shapes:
-                zone.boundary = None
-                zone.release()
-        for shape in shapes:
-            if shape.kind == "zone" and not self._zones[shape.name].boundary:
-                self._zones[shape.name].boundary = Boundary(shape)
+        """Count these from now on. One that has not moved is not disturbed."""
 
-    def restart(self, unfinished: Sequence[Event] = ()) -> None:
-        self._outages = Outages()
+        def placed(old: Boundary | None, shape: Shape) -> Boundary:
+            boundary = old if old and old.is_at(shape) else Boundary(shape)
+            boundary.shape = shape
+            return boundary
+
+        self._lines = {s.name: placed(self._lines.get(s.name), s) for s in shapes if s.kind == "line"}
+        zones = {s.name: placed(self._zones[s.name].boundary, s) for s in shapes if s.kind == "zone"}
+        for name, zone in self._zones.items():
+            if zone.boundary is not zones.get(name):
+                zone.release()
+                zone.boundary = zones.get(name)
+
+    def restart(self, unfinished: Sequence[Event] = (), counted_until: float = -math.inf) -> None:
+        self._outages, self._counted_until = Outages(), counted_until
+        for zone in self._zones.values():
+            zone.release()
         for entry in unfinished:
             self._zones[entry.name].unclaimed.append(Visit(entry))
+
+    def occupants(self) -> Occupants:
+        zones = [name for name, zone in self._zones.items() if zone.boundary]
+        return occupants_of(self.present(), zones) if zones else {}
+
+    def present(self) -> list[Event]:
+        """The entries of those who are in a zone now."""
+        return [entry for zone in self._zones.values() for entry in zone.present(self._looked_at)]
+
+    def visiting_ids(self) -> set[int]:
+        """Those of the entries that have had no exit."""
+        return {visit.entry.track_id for zone in self._zones.values() for visit in zone.open_visits()}
 
     def update(self, observation: Observation) -> list[Event]:
         if not self._lines and not self._zones:
@@ -61,21 +80,34 @@ class Counter(Analyser):
             self._resume(time, outage)
         for zone in zones if observation.frozen else ():
             zone.stop_timing(begun_before=time - _THAW_SECONDS)
-        seen = self._identities.see(observation)
-        events = [event for line in self._lines.values() for event in line.update(observation, seen)]
-        events += [event for zone in zones for event in zone.update(observation, seen)]
-        if observation.detected and time - self._swept >= _SWEEP_SECONDS:
-            self._swept = time
-            events += [event for zone in zones for event in zone.sweep(time, self._outages.patience)]
-            self._identities.forget_old(time)
-        return events
+        moved = self._identities.see(observation)
+        events = [
+            line.event(observation, known, label, change)
+            for line in self._lines.values()
+            for known, changes in line.watch(observation, moved)
+            for change in changes
+            if change.crossed and (label := line.label(observation, known))
+        ]
+        if time <= self._counted_until:
+            return []
+        events += [event for zone in zones for event in zone.update(observation, moved)]
+        if observation.detected:
+            self._looked_at = time
+            events += [event for zone in zones for event in zone.sweep(observation, self._outages.patience)]
+            if time - self._forgot_at >= _FORGETTING_SECONDS:
+                self._forgot_at = time
+                self._identities.forget_old(time)
+                self._forget_removed_zones()
+        return sorted(events, key=lambda event: event.time)
 
     def _resume(self, time: float, outage: float) -> None:
         if outage == math.inf:
-            self._identities, self._swept = Identities(), time
-        for line in self._lines.values():
-            line.resumed = time
+            self._identities, self._forgot_at = Identities(), time
         for zone in self._zones.values():
             zone.release()
             if outage > _SHORT_GAP_SECONDS:
                 zone.stop_timing()
+
+    def _forget_removed_zones(self) -> None:
+        for name in [name for name, zone in self._zones.items() if not zone.boundary and not zone.unclaimed]:
+            del self._zones[name]

@@ -1,53 +1,63 @@
-"""How far a point is from a line or a zone's outline, on a frame of a known size."""
+"""A line or a zone's outline in pixels: how far points are from it, and where paths meet it."""
 
 import numpy as np
 
 from edge_mot.config.shapes import Shape
-from edge_mot.core.types import Array, Size
+from edge_mot.core.types import Array, Point, Size
+
+_FAR = 1e6
 
 
-class PlacedLine:
-    """A line on a frame of a known size."""
+class Outline:
+    """A shape's edges, in pixels."""
 
-    def __init__(self, line: Shape, size: Size) -> None:
-        self._start, end = np.multiply(line.points, size)
-        length = np.hypot(*(end - self._start))
-        x, y = (end - self._start) / length
-        self._axes = np.array([[y, x / length], [-x, y / length]])
-        corners = self.locate(np.multiply([(0.0, 0.0), (0, 1), (1, 0), (1, 1)], size))[:, 0]
-        self.widest_band = max(0.0, float(min(corners.max(), -corners.min())) / 3)
-        """A dead band that leaves room on both sides, for a line near the frame's edge."""
-
-    def locate(self, points: Array) -> Array:
-        """For each point, pixels to the `in` side, and its place along the line: 0 and 1 at the ends."""
-        located: Array = (points - self._start) @ self._axes
-        return located
-
-
-class PlacedZone:
-    """A zone on a frame of a known size."""
-
-    def __init__(self, zone: Shape, size: Size) -> None:
-        fractions = np.array(zone.points, np.float64)
-        following = np.roll(fractions, -1, axis=0)
-        self._starts, self._edges = fractions * size, (following - fractions) * size
+    def __init__(self, shape: Shape, size: Size) -> None:
+        self.is_closed = shape.kind == "zone"
+        points = np.array(shape.points, np.float64)
+        starts, ends = (points, np.roll(points, -1, axis=0)) if self.is_closed else (points[:-1], points[1:])
+        self._starts, self._edges = starts * size, (ends - starts) * size
         self._squares = np.maximum((self._edges**2).sum(axis=1), 1e-9)
         # Nobody can be seen beyond an edge that runs along the frame's own, so it needs no dead band.
-        self._is_border = ((fractions == following) & np.isin(fractions, (0, 1))).any(axis=1)
-        (x, y), (dx, dy) = self._starts.T, self._edges.T
-        area = abs((x * dy - y * dx).sum()) / 2
-        self.widest_band = float(area / np.sqrt(self._squares).sum() / 2)
-        """A dead band that leaves room inside a narrow zone."""
+        self._is_border = ((starts == ends) & np.isin(starts, (0, 1))).any(axis=1)
+        self._segments = np.hstack([self._starts, ends * size]).tolist()
+        if self.is_closed:
+            (x, y), (dx, dy) = self._starts.T, self._edges.T
+            room = abs((x * dy - y * dx).sum()) / np.sqrt(self._squares).sum() / 4
+        else:
+            everywhere = self.distances(np.indices((9, 9)).reshape(2, -1).T / 8 * size)
+            room = min(everywhere.max(), -everywhere.min()) / 3
+        self.widest_band = max(0.0, float(room))
+        """A dead band that leaves room inside a narrow zone, and beyond a line near the frame's edge."""
 
-    def locate(self, points: Array) -> Array:
-        """For each point, pixels inside the outline (negative outside), and 0.5: an outline has no ends."""
+    def distances(self, points: Array) -> Array:
+        """Pixels from the nearest edge: positive inside a zone, or on a line's `in` side."""
         offsets = points[:, None] - self._starts
         along = np.clip((offsets * self._edges).sum(axis=2) / self._squares, 0, 1)
         gaps = offsets - along[..., None] * self._edges
-        distance = np.where(self._is_border, 1e6, np.hypot(gaps[..., 0], gaps[..., 1])).min(axis=1)
+        distances = np.where(self._is_border, _FAR, np.hypot(gaps[..., 0], gaps[..., 1]))
+        nearest = distances.min(axis=1)
         (dx, dy), x, y = self._edges.T, offsets[..., 0], offsets[..., 1]
-        # Inside, a ray to the right meets an odd number of edges.
-        met = ((y < 0) != (y < dy)) & ((y * dx - x * dy) * dy > 0)
-        return np.column_stack(
-            [np.where(met.sum(axis=1) % 2, distance, -distance), np.full(len(points), 0.5)]
-        )
+        if self.is_closed:  # Inside, a ray to the right meets an odd number of edges.
+            is_in = (((y < 0) != (y < dy)) & ((y * dx - x * dy) * dy > 0)).sum(axis=1) % 2 == 1
+        else:  # At a corner, both edges have their say.
+            is_in = ((x * dy - y * dx) / np.sqrt(self._squares) * (distances <= nearest[:, None] + 1e-6)).sum(
+                1
+            ) > 0
+        return np.asarray(np.where(is_in, nearest, -nearest))
+
+    def meetings(self, start: Point, end: Point) -> list[tuple[float, int]]:
+        """How far along a straight path it meets each edge, in order; with 1 if inwards, and else -1."""
+        (ax, ay), (bx, by), found = start, end, []
+        for x1, y1, x2, y2 in self._segments:
+            before, after = (
+                (ax - x1) * (y2 - y1) - (ay - y1) * (x2 - x1),
+                (bx - x1) * (y2 - y1) - (by - y1) * (x2 - x1),
+            )
+            if (before > 0) != (after > 0):
+                first, second = (
+                    (x1 - ax) * (by - ay) - (y1 - ay) * (bx - ax),
+                    (x2 - ax) * (by - ay) - (y2 - ay) * (bx - ax),
+                )
+                if (first > 0) != (second > 0):
+                    found.append((before / (before - after), 1 if after > 0 else -1))
+        return sorted(found)

@@ -1,11 +1,23 @@
 """The sums of a camera's events."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from edge_mot.config.shapes import Shape
 from edge_mot.core.event import Event
+
+Occupants = Mapping[str, Mapping[str, int]]
+"""For each zone's name, how many of each class are there."""
+
+
+def occupants_of(entries: Iterable[Event], zones: Iterable[str] = ()) -> Occupants:
+    """The tally of those who made these entries. `zones` are listed even when they are empty."""
+    tallies = {name: Counter[str]() for name in zones}
+    for entry in entries:
+        tallies.setdefault(entry.name, Counter())[entry.class_name] += 1
+    return {name: dict(tally) for name, tally in tallies.items()}
 
 
 @dataclass(slots=True)
@@ -29,14 +41,20 @@ class Sum:
 
 
 class Totals:
-    """One camera's sums, by kind, name, direction and class."""
+    """One camera's sums, by kind, name, direction and class; and its `occupants`, if they are known."""
 
-    def __init__(self, sums: dict[tuple[str, str, str, str], Sum] | None = None) -> None:
-        self.sums = sums or {}
+    def __init__(
+        self, sums: dict[tuple[str, str, str, str], Sum] | None = None, occupants: Occupants | None = None
+    ) -> None:
+        self.sums, self.occupants = sums or {}, occupants
 
     def add(self, event: Event) -> None:
         key = event.kind, event.name, event.direction, event.class_name
         self.sums[key] = self.sums.get(key, Sum()) + Sum.of(event)
+
+    def with_occupants(self, occupants: Occupants | None) -> "Totals":
+        """A copy."""
+        return Totals(dict(self.sums), occupants)
 
     def report(self, shapes: Iterable[Shape]) -> dict[str, dict[str, dict[str, Any]]]:
         """`{"lines": {name: figures}, "zones": {name: figures}}`, with `by_class` among the figures."""
@@ -47,14 +65,15 @@ class Totals:
 
     def figures(self, shape: Shape) -> dict[str, Any]:
         own = {key[2:]: value for key, value in self.sums.items() if key[:2] == (shape.kind, shape.name)}
-        classes = sorted({class_name for _, class_name in own})
+        there = None if self.occupants is None else self.occupants.get(shape.name, {})
+        classes = sorted({class_name for _, class_name in own}.union((shape.kind == "zone" and there) or ()))
 
         def of(chosen: list[str]) -> dict[str, Any]:
             came, went = (sum((own.get((way, c), Sum()) for c in chosen), Sum()) for way in ("in", "out"))
             if shape.kind == "line":
                 return {"in": came.count, "out": went.count}
             return {
-                "occupancy": came.count - went.count,
+                "occupancy": None if there is None else sum(there.get(name, 0) for name in chosen),
                 "entries": came.count,
                 "exits": went.count,
                 "mean_dwell": went.mean_dwell,
@@ -69,9 +88,8 @@ class Totals:
             if shape.kind == "line":
                 return "in {in}, out {out}".format_map(figures)
             dwell = "" if figures["mean_dwell"] is None else f", mean dwell {figures['mean_dwell']:.1f} s"
-            return (
-                "inside {occupancy}, entries {entries}, exits {exits}".format_map(figures) + dwell * by_class
-            )
+            inside = "" if figures["occupancy"] is None else f"inside {figures['occupancy']}, "
+            return inside + "entries {entries}, exits {exits}".format_map(figures) + dwell * by_class
 
         figures = self.figures(shape)
         parts = "; ".join(f"{name}: {words(own)}" for name, own in figures["by_class"].items())

@@ -1,16 +1,24 @@
-"""Visits to a zone: entries, exits and dwell time."""
+"""Visits to a zone: entries, exits, dwell time and occupancy."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from edge_mot.analytics.boundary import Boundary
 from edge_mot.analytics.identities import Identity
-from edge_mot.analytics.lines import Boundary
+from edge_mot.analytics.leaving import beyond_the_frame, last_moment_inside, left_unseen
+from edge_mot.analytics.side import Change
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
-from edge_mot.core.types import Point
+from edge_mot.core.types import Point, Size
 
-_REACH_OF_BOX = 1.5
+_REACH_OF_BOX, _MOST_GROWTH = 0.8, math.log(1.5)
+_GLIMPSE_SECONDS = 0.5
+"""One that was seen only once may have been going anywhere, so after this long nobody is taken for it."""
+_LEAVING, _PASSING = 1.0, 0.5
+"""Over the frame's edge, in lengths a second: the pace of one that has left, and of a passer-by."""
 
 
 @dataclass
@@ -21,11 +29,28 @@ class Visit:
     began: float = -math.inf
     """It is unknown after an outage, in which a stranger may have taken the visit over."""
     position: Point | None = None
+    is_told: bool = True
+    """Its entry has been reported. Until the zone's least dwell is up, it may be a passer-by."""
 
-    def exit(self, time: float, left: float = math.inf) -> Event:
-        """The event that ends it, at `time`. `left` is when the object went, if that is known."""
-        dwell = round(max(0.0, left - self.began), 3) if math.isfinite(left - self.began) else None
-        return replace(self.entry, time=time, direction="out", position=self.position, dwell=dwell)
+    def tell(self, time: float, least_dwell: float) -> Iterator[Event]:
+        if not self.is_told and time - self.began >= least_dwell:
+            self.is_told = True
+            if not math.isfinite(self.began):  # Its own time may be by another clock.
+                self.entry = replace(self.entry, time=time)
+            yield self.entry
+
+    def end(self, left: float, least_dwell: float) -> Iterator[Event]:
+        left = max(left, self.began)
+        yield from self.tell(left, least_dwell)
+        yield from self._exit(left, round(left - self.began, 3) if math.isfinite(self.began) else None)
+
+    def abandon(self, time: float) -> Iterator[Event]:
+        """End it, though nobody saw when the object went."""
+        return self._exit(time, None)
+
+    def _exit(self, time: float, dwell: float | None) -> Iterator[Event]:
+        if self.is_told:
+            yield replace(self.entry, time=time, direction="out", position=self.position, dwell=dwell)
 
 
 class ZoneCounter:
@@ -42,46 +67,84 @@ class ZoneCounter:
         self._visits: dict[Identity, Visit] = {}
         self._resumed: float | None = None
 
+    def present(self, looked_at: float) -> list[Event]:
+        """The entries of those who are there, as of the last detected frame."""
+        return [
+            visit.entry
+            for known, visit in self._visits.items()
+            if visit.is_told and known.is_there(looked_at)
+        ]
+
+    def open_visits(self) -> list[Visit]:
+        return [*self.unclaimed, *self._visits.values()]
+
     def release(self) -> None:
         """Leave every visit unclaimed."""
         self.unclaimed += self._visits.values()
         self._visits, self._resumed = {}, None
 
     def stop_timing(self, begun_before: float = math.inf) -> None:
-        for visit in (*self.unclaimed, *self._visits.values()):
+        for visit in self.open_visits():
             if visit.began < begun_before:
                 visit.began = -math.inf
 
-    def update(self, observation: Observation, seen: Sequence[Identity]) -> Iterator[Event]:
-        time = observation.time
-        self._resumed = time if self._resumed is None else self._resumed
-        if self.boundary is None:
+    def update(self, observation: Observation, moved: Sequence[Identity]) -> Iterator[Event]:
+        self._resumed = observation.time if self._resumed is None else self._resumed
+        if (boundary := self.boundary) is None:
             return
-        for known, side, crossed, label, at in self.boundary.watch(observation, seen, resuming=False):
+        least = boundary.shape.min_dwell
+        for known, changes in boundary.watch(observation, moved):
+            side = boundary.sides[known]
+            if not (side.inside or changes):
+                continue
+            beyond = beyond_the_frame(known, boundary.shape.anchor, observation.size)
+            is_passing = beyond is not None and not abs(beyond[0]) < _PASSING
+            for change in changes:
+                if change.inwards and (change.crossed or not is_passing):
+                    yield from self._enter(observation, boundary, known, change)
+                elif not change.inwards and known in self._visits:
+                    self._visits[known].position = boundary.as_fractions(change.at)
+                    yield from self._visits.pop(known).end(change.time, least)
+            if known not in self._visits and side.inside and side.distance > 0 and not is_passing:
+                yield from self._enter(
+                    observation, boundary, known, Change(True, known.last.time, side.at, False)
+                )
             if visit := self._visits.get(known):
-                visit.position = at
-                if not side.inside:
-                    yield self._visits.pop(known).exit(time, side.since)
-            elif side.inside and label and side.distance > 0:
-                visit = self._claim(label, known.track_id)
-                if crossed and visit:
-                    # Those who stayed have been found by now. Left open, it would swell the occupancy.
-                    yield visit.exit(time)
-                visit = None if crossed else visit or self._inherit(label, known)
-                if visit is None:
-                    name = self.boundary.shape.name
-                    entry = Event(observation.camera, time, "zone", name, "in", label, known.track_id, at)
-                    visit = Visit(entry, side.since if crossed else time, at)
-                    yield entry
-                self._visits[known] = visit
+                visit.position = boundary.as_fractions(side.at)
+                if beyond and beyond[0] > _LEAVING:
+                    yield from self._visits.pop(known).end(beyond[1], least)
+                elif side.distance > 0:
+                    yield from visit.tell(known.last.time, least)
 
-    def sweep(self, time: float, patience: float) -> Iterator[Event]:
+    def sweep(self, observation: Observation, patience: float) -> Iterator[Event]:
         """End the visits of those who have vanished, and those that nobody has claimed within `patience`."""
-        if self._resumed is not None and time - self._resumed > patience:
-            yield from (visit.exit(time) for visit in self.unclaimed)
+        time, boundary = observation.time, self.boundary
+        if self.unclaimed and self._resumed is not None and time - self._resumed > patience:
+            yield from (event for visit in self.unclaimed for event in visit.abandon(time))
             self.unclaimed = []
-        for known in [known for known in self._visits if time - known.seen > known.patience]:
-            yield self._visits.pop(known).exit(time, known.seen)
+        for known in [known for known in self._visits if known.seen < time]:
+            assert boundary is not None
+            left = left_unseen(known, boundary, time, observation.size)
+            if left is None and time - known.seen > known.patience:
+                left = last_moment_inside(known, boundary)
+            if left is not None:
+                boundary.sides.pop(known, None)  # If it turns up, its path starts afresh.
+                yield from self._visits.pop(known).end(left, boundary.shape.min_dwell)
+
+    def _enter(
+        self, observation: Observation, boundary: Boundary, known: Identity, change: Change
+    ) -> Iterator[Event]:
+        if known in self._visits or (label := boundary.label(observation, known)) is None:
+            return
+        visit = self._claim(label, known.track_id)
+        if change.crossed and visit:
+            # Those who stayed have been found by now. Left open, it would swell the occupancy.
+            yield from visit.abandon(change.time)
+        if change.crossed or not (visit := visit or self._inherit(label, known, observation.size)):
+            entry = boundary.event(observation, known, label, change)
+            visit = Visit(entry, change.time, entry.position, is_told=False)
+        self._visits[known] = visit
+        yield from visit.tell(change.time, boundary.shape.min_dwell)
 
     def _claim(self, class_name: str, track_id: int) -> Visit | None:
         fitting = (visit for visit in self.unclaimed if visit.entry.class_name == class_name)
@@ -90,13 +153,27 @@ class ZoneCounter:
             self.unclaimed.remove(visit)
         return visit
 
-    def _inherit(self, class_name: str, found: Identity) -> Visit | None:
+    def _inherit(self, class_name: str, found: Identity, size: Size) -> Visit | None:
         """The visit of an object that has just been lost near this one, which is most likely the same."""
-        x1, y1, x2, y2 = found.box
-        nearest, reach = None, _REACH_OF_BOX * max(x2 - x1, y2 - y1)
-        for known, visit in self._visits.items():
-            if visit.entry.class_name == class_name and known.seen < found.seen and not known.cut:
-                distance = math.dist(known.box, found.box) / math.sqrt(2)  # Two corners have moved.
-                if distance < reach:
-                    nearest, reach = known, distance
-        return None if nearest is None else self._visits.pop(nearest)
+        lost = (
+            k
+            for k, visit in self._visits.items()
+            if visit.entry.class_name == class_name and k.seen < found.seen
+        )
+        misfits = {known: misfit for known in lost if (misfit := _misfit(known, found, size)) < 1}
+        return self._visits.pop(min(misfits, key=misfits.__getitem__)) if misfits else None
+
+
+def _misfit(lost: Identity, found: Identity, size: Size) -> float:
+    """How far a new object is from where a lost one could be, if it went on or stopped; 1 is too far."""
+    before, first = np.array(lost.last.box), found.path[0]
+    course = (0 if (velocity := lost.velocity(size)) is None else velocity) * np.full(
+        2, first.time - lost.last.time
+    )
+    offset = (np.add(first.box[:2], first.box[2:]) - before[:2] - before[2:]) / 2
+    nearest = course * np.clip(offset @ course / max(course @ course, 1e-9), 0, 1)
+    sides = np.maximum([before[2:] - before[:2], np.subtract(first.box[2:], first.box[:2])], 1)
+    is_lost_for_good = lost.last.cut or (velocity is None and first.time - lost.last.time > _GLIMPSE_SECONDS)
+    if is_lost_for_good or abs(np.log(sides[0, 1] / sides[1, 1])) > _MOST_GROWTH:
+        return math.inf
+    return float(np.hypot(*(offset - nearest)) / (_REACH_OF_BOX * np.sqrt(sides[0].prod())))

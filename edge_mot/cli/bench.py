@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edge_mot.cli import options
+from edge_mot.config.schema import MAX_AGE_MS
 from edge_mot.core.errors import EdgeMotError, say
 
 _KINDS = (".json", ".png", ".svg")
@@ -23,7 +24,7 @@ def bench(
     seconds: Annotated[float, Option(metavar="S", help="How long each number of cameras runs.")] = 10,
     max_age: Annotated[
         float, Option(metavar="MS", help="The p99 detection age up to which a camera counts as held.")
-    ] = 600,
+    ] = MAX_AGE_MS,
     model: options.ModelOption = None,
     classes: options.Classes = None,
     size: options.NetworkSize = None,

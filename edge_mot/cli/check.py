@@ -1,5 +1,6 @@
 """`edge-mot check`."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +17,7 @@ def check(
         bool, Option("--probe", help="Also read a frame from each camera, and log in to the broker.")
     ] = False,
 ) -> None:
-    """Name every mistake in a config, with its fix."""
+    """Name every mistake in a config, with its fix, and any damage to its state."""
     from concurrent.futures import ThreadPoolExecutor
 
     from edge_mot.config import ConfigError
@@ -36,6 +37,7 @@ def check(
     for key, text in deployment.site.secret_texts().items():
         if re.search(r"\$[A-Za-z_]", text):  # Not quoted, since it may be part of a real password.
             say(f"warning: {path}: {key}: $NAME is taken as it stands; for a secret, write ${{NAME}}")
+    is_sound = _check_state(deployment.site.state_dir)
     if probe:
         with ThreadPoolExecutor(16) as pool:
             probes = {}
@@ -52,7 +54,27 @@ def check(
                 say(conceal(f"error: {path}: {key}: {finding}"))
         if not all(works for works, _ in findings.values()):
             raise Exit(1)
+    if not is_sound:
+        raise Exit(1)
     print(f"{path} is fine")
+
+
+def _check_state(folder: Path) -> bool:
+    from edge_mot.outputs.store.recovery import examine
+    from edge_mot.outputs.store.schema import STATE_FILE, explaining
+
+    path = folder / STATE_FILE
+    if any(os.path.exists(one) and not os.access(one, os.R_OK) for one in (folder, path)):  # noqa: PTH110
+        say(f"warning: {path} was not checked, since this user may not read it")
+        return True
+    with explaining(path):
+        incident = examine(folder)
+    if incident:
+        fix = "saves what can be read" if incident.name == "repaired" else "goes on with new IDs"
+        say(f"error: {path} {incident.cause}: restore a backup, or restart the daemon, which {fix}")
+    elif path.exists():
+        print(f"{path} is sound")
+    return incident is None
 
 
 def _probe(location: str | Path, config: object) -> tuple[bool, str]:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from edge_mot.cli.adapt import adapt
+from edge_mot.cli.backup import backup, restore
 from edge_mot.cli.bench import bench
 from edge_mot.cli.build import build
 from edge_mot.cli.check import check
@@ -22,7 +23,10 @@ from edge_mot.cli.track import track
 from edge_mot.cli.tune import tune
 from edge_mot.core.errors import EdgeMotError, say
 
-_COMMANDS = demo, track, build, doctor, bench, evaluate, refine, tune, adapt, serve, check, counts, service
+_COMMANDS = (
+    *(demo, track, build, doctor, bench, evaluate, refine, tune, adapt),
+    *(serve, check, counts, backup, restore, service),
+)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in _COMMANDS:

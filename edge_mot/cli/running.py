@@ -75,10 +75,12 @@ def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None
                             watch(result)
                         advance()
             finally:
-                with interrupts.held():
-                    outputs.close()
-                with suppress(OSError):
-                    _report(summary, outputs, shapes)
+                try:
+                    with interrupts.held():
+                        outputs.close()
+                finally:
+                    with suppress(OSError):
+                        _report(summary, outputs, shapes)
     except KeyboardInterrupt:
         with suppress(OSError):  # The terminal may be what has gone.
             say(f"stopped after {summary}" + (f"; wrote {', '.join(map(str, paths))}" * (summary.frames > 0)))
@@ -94,5 +96,6 @@ def _report(summary: Summary, outputs: Outputs, shapes: Sequence[Shape]) -> None
         )
     if outputs.left_out:
         say(f"the video lacks {outputs.left_out} frames, which there was no time to encode")
+    totals = outputs.totals()
     for shape in shapes if summary.frames else ():
-        print(f"{shape.kind} {outputs.totals.describe(shape, by_class=True)}")
+        print(f"{shape.kind} {totals.describe(shape, by_class=True)}")

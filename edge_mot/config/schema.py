@@ -11,6 +11,8 @@ from edge_mot.config.values import File, Name, Names, Secret
 from edge_mot.cues import CueChoice
 
 MAX_CAMERAS = 64
+MAX_AGE_MS = 600.0
+"""Older detections lose walkers. The bench and the daemon's health judge by this."""
 DEFAULT_MODEL = "yolox-s"
 DEFAULT_STATE_DIR = Path("/var/lib/edge-mot")
 
@@ -65,13 +67,14 @@ class ShapeConfig(Section):
 class LineConfig(ShapeConfig):
     """A `[[camera.line]]` table."""
 
-    points: values.Ends
+    points: values.Line
 
 
 class ZoneConfig(ShapeConfig):
     """A `[[camera.zone]]` table."""
 
     points: values.Polygon
+    min_dwell: Annotated[float, Field(ge=0, le=86_400, strict=True)] = 0.0
 
 
 class CameraConfig(Section):
@@ -81,6 +84,7 @@ class CameraConfig(Section):
     source: values.Text | None = None
     """Only `serve` needs it: `track` is given its own."""
     budget_ms: Annotated[float, Field(ge=1, le=60_000, strict=True)] | None = None
+    max_age_ms: Annotated[float, Field(gt=0, le=60_000, strict=True)] = MAX_AGE_MS
     fps: values.Rate | None = None
     capture_size: values.Dimensions | None = None
     capture_fps: values.Rate | None = None

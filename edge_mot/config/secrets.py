@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
+from edge_mot.config.values import checked_name
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.url import hide_passwords
 
@@ -37,6 +38,14 @@ def reveal(text: str, *, url: bool = False) -> str:
         return quote(value, safe="") if url and "://" in before and ("@" in after or "?" in before) else value
 
     return _REFERENCE.sub(fill, text)
+
+
+def expand_name(text: str) -> str:
+    """A name with its `${NAME}`s filled in. It is published, so they are no secrets."""
+    try:
+        return checked_name(_REFERENCE.sub(lambda match: _look_up(match[1]), text))
+    except ValueError as error:
+        raise EdgeMotError(f"{text} does not stand for a name: {error}") from None
 
 
 def _look_up(name: str) -> str:

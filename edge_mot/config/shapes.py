@@ -10,6 +10,7 @@ from edge_mot.core.classes import plain
 from edge_mot.core.types import Array, Image, Point, Size
 
 _GRID = 500
+_HAIR = 0.002
 
 ANCHORS: dict[str, Point] = {"bottom": (0.5, 1.0), "centre": (0.5, 0.5), "top": (0.5, 0.0)}
 """Where in its box an object stands."""
@@ -28,6 +29,8 @@ class Shape:
     others: bool = True
     """Whether classes that `labels` leaves out are counted too, under their own names."""
     anchor: str = "bottom"
+    min_dwell: float = 0.0
+    """Seconds in a zone, below which a passer-by is no visit."""
 
     def label(self, class_index: int, class_name: str) -> str | None:
         """The name that this class is counted under here; None if it is not counted."""
@@ -39,9 +42,13 @@ class Shape:
         """Whether a box that is in the crop, and stands in no ignored polygon, can reach any part of it."""
         import cv2
 
-        def cells(points: Sequence[Sequence[float]]) -> Image:
+        def cells(points: Sequence[Sequence[float]], filled: bool = True) -> Image:
             mask = np.zeros((_GRID + 1, _GRID + 1), np.uint8)
-            cv2.fillPoly(mask, [np.multiply(points, _GRID).round().astype(np.int32)], (1,))
+            corners = [np.multiply(points, _GRID).round().astype(np.int32)]
+            if filled:
+                cv2.fillPoly(mask, corners, (1,))
+            else:
+                cv2.polylines(mask, corners, False, (1,))
             return mask
 
         left, top, right, bottom = crop or (0, 0, 1, 1)
@@ -50,7 +57,13 @@ class Shape:
             ground = ground & ~cells(polygon)
         if self.anchor != "bottom":  # Its feet may be anywhere below.
             ground = seen & np.maximum.accumulate(ground[::-1])[::-1]
-        return bool((ground & cells(self.points)).any())
+        return bool((ground & cells(self.points, self.kind == "zone")).any())
+
+    def hugs_the_edge(self, crop: Sequence[float] | None) -> bool:
+        """Whether it is a line that runs wholly along the edge of the frame, or of the crop."""
+        edges = np.array(crop or (0, 0, 1, 1)).reshape(2, 1, 2)
+        is_past = np.stack([self.points <= edges[0] + _HAIR, self.points >= edges[1] - _HAIR])
+        return self.kind == "line" and bool((is_past[:, :-1] & is_past[:, 1:]).any(axis=(0, 2)).all())
 
     def feet(self, boxes: Array, size: Size) -> Array:
         """Where the boxes stand. One that reaches past the frame stands just inside its edge."""

@@ -59,6 +59,7 @@ class Site(Document):
                 self._labels(table.classes or self.inherited_classes(camera)),
                 others=table.classes is None,
                 anchor=table.anchor or camera.anchor,
+                min_dwell=0.0 if isinstance(table, LineConfig) else table.min_dwell,
             )
             for table in camera.shape_tables().values()
         ]
@@ -66,9 +67,11 @@ class Site(Document):
     def secret_texts(self) -> dict[str, str]:
         """By key, the values in which `${NAME}` stands for a secret."""
         texts = {f"{camera.key}.source": camera.source for camera in self.camera}
-        texts["http.token"] = self.http.token
+        texts |= {"device": self.device, "http.token": self.http.token}
         if self.mqtt:
-            texts |= {f"mqtt.{key}": getattr(self.mqtt, key) for key in ("url", "username", "password")}
+            texts |= {
+                f"mqtt.{key}": getattr(self.mqtt, key) for key in ("url", "username", "password", "prefix")
+            }
         return {key: text for key, text in texts.items() if text}
 
     def named_classes(self, class_names: Sequence[str] | None = None) -> list[tuple[str, str]]:
@@ -115,6 +118,11 @@ class Site(Document):
                     yield (
                         f"{key}.points: it lies wholly {where}, so it would count nothing; move it (points "
                         "are fractions of the whole frame)"
+                    )
+                elif shape.hugs_the_edge(camera.crop):
+                    yield (
+                        f"{key}.points: it runs along the edge of the {'crop' if camera.crop else 'frame'}, "
+                        "where nothing is seen on its far side; move it inwards"
                     )
                 for name in () if shape.others else shape.labels or ():
                     if tracked is not None and name not in tracked:

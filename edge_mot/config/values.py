@@ -1,8 +1,10 @@
 """The kinds of value in a config. Each mistake is a ValueError that says the fix; `mistakes` adds the key."""
 
+import math
 import os
 import re
 import zoneinfo
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,7 +19,7 @@ from edge_mot.tracking import Settings
 FORMAT = 1
 
 
-def _name(value: str) -> str:
+def checked_name(value: str) -> str:
     # A broker hangs up on a topic with a control character or one of Unicode's noncharacters.
     forbidden = re.search("[\\x00-\\x1f\\x7f-\\x9f\\u2028\\u2029\\ufdd0-\\ufdef]", value.strip())
     if not 0 < len(value.strip()) <= 64 or forbidden or any(ord(c) & 0xFFFE == 0xFFFE for c in value):
@@ -56,9 +58,27 @@ def _points(value: Any) -> tuple[Point, ...]:
     return tuple((float(x), float(y)) for x, y in value)
 
 
-def _two_ends(points: tuple[Point, ...]) -> tuple[Point, ...]:
-    if len(points) != 2 or points[0] == points[1]:
-        raise ValueError("a line needs exactly two points, which differ")
+def _turn(a: Point, b: Point, c: Point) -> float:
+    return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+
+def _cross(edges: list[tuple[Point, Point]]) -> bool:
+    return any(
+        _turn(a, b, c) * _turn(a, b, d) < 0 and _turn(c, d, a) * _turn(c, d, b) < 0
+        for (a, b), (c, d) in combinations(edges, 2)
+    )
+
+
+def _line(points: tuple[Point, ...]) -> tuple[Point, ...]:
+    edges = list(pairwise(points))
+    if not 2 <= len(points) <= 200 or any(a == b for a, b in edges):
+        raise ValueError("a line needs from two to 200 points, each of which differs from the one before")
+    turns_back = any(
+        abs(_turn(a, b, c)) < 1e-9 and math.dist(a, c) < max(math.dist(a, b), math.dist(b, c))
+        for (a, b), (_, c) in pairwise(edges)
+    )
+    if turns_back or _cross(edges):
+        raise ValueError("the line crosses or retraces itself: list its points in order from end to end")
     return points
 
 
@@ -66,15 +86,9 @@ def _polygon(points: tuple[Point, ...]) -> tuple[Point, ...]:
     if len(points) > 200:
         raise ValueError(f"a polygon may have 200 points, not {len(points)}")
     edges = list(zip(points, points[1:] + points[:1], strict=True))
-
-    def turn(a: Point, b: Point, c: Point) -> float:
-        return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
-
-    for index, (a, b) in enumerate(edges):
-        for c, d in edges[:index]:
-            if turn(a, b, c) * turn(a, b, d) < 0 and turn(c, d, a) * turn(c, d, b) < 0:
-                raise ValueError("the polygon's edges cross: list its corners in order round the outline")
-    if abs(sum(turn(points[0], a, b) for a, b in edges)) < 1e-6:
+    if _cross(edges):
+        raise ValueError("the polygon's edges cross: list its corners in order round the outline")
+    if abs(sum(_turn(points[0], a, b) for a, b in edges)) < 1e-6:
         raise ValueError("a polygon needs three points or more, not all in a row")
     return points
 
@@ -142,7 +156,7 @@ def _format(value: int) -> int:
     return value
 
 
-Name = Annotated[str, BeforeValidator(_number_as_text), AfterValidator(_name)]
+Name = Annotated[str, BeforeValidator(_number_as_text), AfterValidator(checked_name)]
 Names = Annotated[list[str], BeforeValidator(_names)]
 Polygon = Annotated[tuple[Point, ...], BeforeValidator(_points), AfterValidator(_polygon)]
 Anchor = Annotated[Literal["bottom", "centre", "top"], BeforeValidator(_word)]
@@ -153,7 +167,7 @@ Rate = Annotated[float, Field(ge=0.001, le=10_000, strict=True)]
 Dimensions = Annotated[
     tuple[int, int], BeforeValidator(parse_size), PlainSerializer(lambda s: f"{s[0]}x{s[1]}")
 ]
-Ends = Annotated[tuple[Point, ...], BeforeValidator(_points), AfterValidator(_two_ends)]
+Line = Annotated[tuple[Point, ...], BeforeValidator(_points), AfterValidator(_line)]
 Polygons = Annotated[list[Polygon], BeforeValidator(_polygons)]
 Crop = Annotated[tuple[float, float, float, float], BeforeValidator(_crop)]
 ModelName = Annotated[str, AfterValidator(_model)]

@@ -41,6 +41,8 @@ class Detector(Closing):
     """How many requests may be submitted together."""
     in_flight = 1
     """How many times it may be submitted to before the first is collected."""
+    backend: str | None = None
+    """What runs its network, if it has one."""
     on_gpu = False
     """Its runs take no processor time, and `prepare` is little more than a copy."""
     high_score: float | None = None

@@ -11,7 +11,7 @@ class Event:
 
     camera: str
     time: float
-    """That of the frame on which it became certain."""
+    """The moment at which it happened, which is before the frame that makes it certain."""
     kind: str
     """`line` or `zone`, or another analyser's own word."""
     name: str
@@ -21,6 +21,6 @@ class Event:
     track_id: int
     """An exit has the ID and class of its entry, even if the object was given another ID in between."""
     position: Point | None = None
-    """Where the object was last seen to stand, in fractions of the frame; None if not since a restart."""
+    """Where the object stood then, in fractions of the frame. None if it is unseen since a restart."""
     dwell: float | None = None
     """For an exit, seconds in the zone. None if an outage fell in the visit."""

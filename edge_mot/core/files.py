@@ -1,8 +1,10 @@
-"""Reading a TOML file, and writing a file that a power cut cannot tear."""
+"""Reading a TOML file, recognising a file, and writing one that a power cut cannot tear."""
 
+import hashlib
 import os
 import shutil
 from contextlib import suppress
+from mimetypes import guess_type
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import tomli
 from edge_mot.core.errors import EdgeMotError
 
 _LARGEST_TOML = 1 << 20
+_SAMPLE_BYTES = 1 << 20
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -23,6 +26,21 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
         raise EdgeMotError(f"{path} is not a UTF-8 TOML file: {error}") from error
+
+
+def fingerprint(path: Path) -> str:
+    """What tells a recording from another: its size and both ends, or the sizes of a folder's pictures."""
+    digest = hashlib.sha256()
+    with suppress(OSError):  # Whoever opens it says why it cannot be read.
+        if path.is_dir():
+            media = (f for f in path.rglob("*") if str(guess_type(f)[0]).startswith(("image", "video")))
+            digest.update(repr(sorted((file.name, file.stat().st_size) for file in media)).encode())
+        elif path.is_file():
+            with path.open("rb") as file:
+                digest.update(file.read(_SAMPLE_BYTES))
+                file.seek(max(path.stat().st_size - _SAMPLE_BYTES, 0))
+                digest.update(file.read() + str(file.tell()).encode())
+    return digest.hexdigest()[:32]
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -7,6 +7,6 @@ from typing import Literal
 from platformdirs import user_cache_path
 
 
-def cache_folder(kind: Literal["models", "engines", "kernels"]) -> Path:
-    """Downloaded models, TensorRT's engines or Numba's kernels. Any of them can be deleted."""
+def cache_folder(kind: Literal["models", "engines", "kernels", "ledgers"]) -> Path:
+    """Downloaded models, TensorRT's engines, Numba's kernels or states' ledgers. Any can be deleted."""
     return Path(os.environ.get("EDGE_MOT_CACHE") or user_cache_path("edge-mot")).expanduser() / kind

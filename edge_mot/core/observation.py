@@ -1,7 +1,7 @@
 """What the tracker knows on one frame. Everything after the tracker reads only this."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Array, Size
@@ -27,6 +27,8 @@ class Observation:
     """Whether detections arrived on this frame. Without them, nobody can be said to have gone."""
     frozen: bool = False
     """The picture has long stopped changing, so the tracks may not be where the objects are."""
+    births: Mapping[int, tuple[float, Sequence[float]]] = field(default_factory=dict)
+    """For each ID that is new on this frame, the time and box of its first detection, which was not shown."""
 
     def class_name(self, class_index: int) -> str:
         """The name of a value in `tracks.classes`, or its number where the model gives none."""

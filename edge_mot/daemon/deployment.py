@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from edge_mot.config import ConfigError, Site, load_site
-from edge_mot.config.secrets import reveal
+from edge_mot.config.secrets import expand_name, reveal
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import fingerprint
 from edge_mot.core.url import is_url
 from edge_mot.inference.models.loading import describe_model, digest, read_onnx
 from edge_mot.outputs.mqtt import Broker
@@ -31,9 +32,12 @@ class Deployment:
     """A site that is ready to serve, with what its secrets stand for."""
 
     site: Site = field(repr=False)
+    device: str
     models: object = field(repr=False)
     """All that the loaded models depend on. It changes when a file is replaced under the same name."""
     sources: dict[str, str | Path] = field(repr=False)
+    files: dict[str, str]
+    """For each camera that plays a file or a folder, what tells that from any other."""
     token: str | None = field(repr=False)
     broker: Broker | None
 
@@ -63,7 +67,8 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
         if camera.ca_file:
             attempt(f"{key}.ca_file", read_certificates, camera.ca_file)
     token = attempt("http.token", _token, config)
-    broker = attempt("mqtt", Broker.from_table, config.mqtt, config.device) if config.mqtt else None
+    device = attempt("device", device_name, config)
+    broker = attempt("mqtt", Broker.from_table, config.mqtt, device) if config.mqtt else None
     detector = config.detector.model_copy(
         update={"backend": config.detector.backend or backend, "classes": None}
     )
@@ -78,7 +83,12 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
         update={"detector": config.detector.model_copy(update={"backend": detector.backend})}
     )
     models = detector.model_dump(), contents, reid_contents
-    return Deployment(site, models, sources, token, broker)
+    files = {name: fingerprint(source) for name, source in sources.items() if _is_recording(source)}
+    return Deployment(site, device or "", models, sources, files, token, broker)
+
+
+def device_name(config: Site) -> str:
+    return expand_name(config.device)
 
 
 def is_loopback(host: str) -> bool:
@@ -96,6 +106,7 @@ def _source(written: str | None, folder: Path) -> str | Path:
         raise EdgeMotError(
             f"the URL's scheme is unknown; start it with rtsp://, or {', '.join(_SCHEMES[1:])}"
         )
+    text = re.sub("^file://", "", text, flags=re.IGNORECASE)
     if is_url(text) or is_pipeline(text) or re.fullmatch("[0-9]{1,3}", text) or text.startswith("/dev/"):
         return text  # It may be unplugged now, and there later.
     path = folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on an unknown ~name)
@@ -104,6 +115,13 @@ def _source(written: str | None, folder: Path) -> str | Path:
         shown = "such file" if text != written.strip() or re.search("[@?]", text) else f"file {path}"
         raise EdgeMotError(f"there is no {shown}; a camera's URL starts with rtsp:// or http://")
     return path
+
+
+def _is_recording(source: str | Path) -> TypeGuard[Path]:
+    """A pipe, or a description of a stream, is a file that stands for a camera."""
+    return (
+        isinstance(source, Path) and (source.is_dir() or source.is_file()) and source.suffix.lower() != ".sdp"
+    )
 
 
 def _token(config: Site) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from edge_mot.daemon.service import Service
@@ -51,7 +51,8 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         health = self._service.health()
-        storage = health["storage"]
+        storage, build = health["storage"], {key: health[key] or "" for key in ("version", "backend")}
+        yield InfoMetricFamily("edge_mot_build", "The version, and what runs the detector.", build)
         yield GaugeMetricFamily("edge_mot_healthy", "1 if health lists no problem.", health["status"] == "ok")
         yield GaugeMetricFamily(
             "edge_mot_storage_up", "1 if the state can be written.", storage["error"] is None
@@ -63,12 +64,19 @@ class Metrics(Collector):
             "edge_mot_dropped_events", "Events counted but not kept.", storage["dropped_events"]
         )
         if mqtt := health["mqtt"]:
-            yield GaugeMetricFamily("edge_mot_mqtt_up", "1 if the broker is connected.", mqtt["connected"])
+            yield GaugeMetricFamily(
+                "edge_mot_mqtt_up",
+                "1 if the broker is connected, and takes the events.",
+                mqtt["connected"] and not mqtt["error"],
+            )
             yield GaugeMetricFamily(
                 "edge_mot_unsent_events", "Events that the broker has yet to take.", mqtt["unsent_events"]
             )
 
         up = GaugeMetricFamily("edge_mot_camera_up", "1 if the camera is being tracked.", labels=["camera"])
+        problem = GaugeMetricFamily(
+            "edge_mot_camera_problem", "1 for why a camera is not tracked.", labels=["camera", "reason"]
+        )
         budget = GaugeMetricFamily("edge_mot_budget_seconds", "The deadline for a frame.", labels=["camera"])
         counters = {
             key: CounterMetricFamily(f"edge_mot_{name}", text, labels=["camera"])
@@ -76,11 +84,13 @@ class Metrics(Collector):
         }
         for name, camera in health["cameras"].items():
             up.add_metric([name], camera["problem"] is None)
+            if camera["reason"]:
+                problem.add_metric([name, camera["reason"]], 1)
             if camera["budget"] is not None:
                 budget.add_metric([name], camera["budget"])
             for key, counter in counters.items():
                 counter.add_metric([name], camera[key])
-        yield from (up, budget, *counters.values(), *self._counts())
+        yield from (up, problem, budget, *counters.values(), *self._counts())
 
     def _counts(self) -> tuple[Metric, ...]:
         labels = ["camera", "name", "class"]
@@ -98,5 +108,6 @@ class Metrics(Collector):
             for name, zone in report["zones"].items():
                 for class_name, figures in zone["by_class"].items():
                     for key, family in (("entries", entries), ("exits", exits), ("occupancy", occupancy)):
-                        family.add_metric([camera, name, class_name], figures[key])
+                        if figures[key] is not None:
+                            family.add_metric([camera, name, class_name], figures[key])
         return crossings, entries, exits, occupancy

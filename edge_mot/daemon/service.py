@@ -3,19 +3,23 @@
 import dataclasses
 import json
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from typing import Any
 
 from edge_mot.analytics.totals import Totals
 from edge_mot.config.secrets import conceal
 from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.deployment import Deployment
+from edge_mot.daemon.faults import Faults
+from edge_mot.daemon.trust import Problem, camera_problem
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.pipeline.schedules.live_camera import CameraStatus, LiveCamera
 
-_STALE_SECONDS = 5.0
+_VERSION = version("edge-mot")
 STUCK_SECONDS = 15.0
 """A detection that has taken this long will not end."""
 
@@ -30,17 +34,19 @@ class Service:
     loop: LiveLoop | None = None
     publisher: Publisher | None = None
     reload_error: str | None = None
+    faults: Faults = field(default_factory=Faults)
+    camera_faults: defaultdict[str, Faults] = field(default_factory=lambda: defaultdict(Faults))
     started: float = field(default_factory=time.monotonic)
 
     @property
     def is_stuck(self) -> bool:
         return self.loop is not None and self.loop.busy_seconds > STUCK_SECONDS
 
-    def cameras(self) -> dict[str, tuple[CameraStatus, str | None]]:
+    def cameras(self) -> dict[str, tuple[CameraStatus, Problem | None]]:
         """Each one's status and problem, in the config's order, once the model is loaded."""
         running = self.loop.status() if self.loop else {}
         return {
-            camera.name: (status, camera_problem(status, camera.detect_every))
+            camera.name: (status, camera_problem(status, camera, self.camera_faults[camera.name].recent()))
             for camera in self.deployment.site.camera
             if (status := running.get(camera.name))
         }
@@ -48,52 +54,63 @@ class Service:
     def live_camera(self, name: str) -> LiveCamera | None:
         return self.loop.cameras.get(name) if self.loop else None
 
-    def tracked(self) -> list[str]:
-        return [name for name, (_, problem) in self.cameras().items() if problem is None]
-
     def counts(self) -> dict[str, Any]:
+        """A zone's occupancy is None while its camera is not tracked."""
         config, totals = self.deployment.site, self.recorder.totals
+        there = {
+            name: latest.occupancy
+            for name, (_, problem) in self.cameras().items()
+            if not problem and (live := self.live_camera(name)) and (latest := live.latest)
+        }
         return {
-            camera.name: totals.get(camera.name, Totals()).report(config.shapes(camera))
+            camera.name: totals.get(camera.name, Totals())
+            .with_occupants(there.get(camera.name))
+            .report(config.shapes(camera))
             for camera in config.camera
         }
 
     def retained(self) -> dict[tuple[str, ...], str]:
-        tracked = self.tracked()
-        topics: dict[tuple[str, ...], str] = {}
+        health = self.health()
+        summary = {key: health[key] for key in ("status", "problems", "version", "backend")}
+        topics: dict[tuple[str, ...], str] = {("health",): json.dumps(summary)}
         for name, report in self.counts().items():
+            camera = health["cameras"].get(name, {"reason": "down", "problem": "starting"})
             topics[name, "counts"] = json.dumps(report)
-            topics[name, "availability"] = "online" if name in tracked else "offline"
+            topics[name, "availability"] = "offline" if camera["problem"] else "online"
+            topics[name, "status"] = json.dumps({key: camera[key] for key in ("reason", "problem")})
         return topics
 
     def health(self) -> dict[str, Any]:
         recorder, publisher, loop = self.recorder, self.publisher, self.loop
         cameras: dict[str, dict[str, Any]] = {
-            name: dataclasses.asdict(status) | {"problem": problem}
+            name: dataclasses.asdict(status)
+            | {"reason": problem and problem.reason, "problem": problem and problem.text}
             for name, (status, problem) in self.cameras().items()
         }
         for camera in cameras.values():
-            camera |= {
-                key: conceal(camera[key]) for key in ("source", "error", "problem", "fallback") if camera[key]
-            }
+            camera |= {key: conceal(camera[key]) for key in ("source", "error", "fallback") if camera[key]}
         faults = {f"camera {name}": camera["problem"] for name, camera in cameras.items()} | {
             "detector": "it is stuck" if self.is_stuck else None,
             "storage": recorder.error,
+            "state": recorder.news,
             "clock": self.clock.problem,
             "mqtt": publisher and publisher.error,
             "reload": self.reload_error,
         }
-        problems = [f"{part}: {fault}" for part, fault in faults.items() if fault]
+        problems = [f"{part}: {fault}" for part, fault in (faults | self.faults.recent()).items() if fault]
         mqtt = publisher and {
             "connected": publisher.connected,
             "error": publisher.error,
             "unsent_events": recorder.last_event - recorder.sent,
         }
+        incident = recorder.incident
         running = "stuck" if self.is_stuck else "degraded" if problems else "ok"
         return {
             "status": "starting" if loop is None else running,
             "problems": problems,
-            "device": self.deployment.site.device,
+            "device": self.deployment.device,
+            "version": _VERSION,
+            "backend": loop and loop.backend,
             "uptime": round(time.monotonic() - self.started, 1),
             "detector": loop and loop.description,
             "cameras": cameras,
@@ -102,23 +119,9 @@ class Service:
                 "last_event": recorder.last_event,
                 "waiting_events": recorder.waiting,
                 "dropped_events": recorder.dropped,
+                "incident": incident
+                and {"name": incident["name"], "event": incident["event"], "text": incident["text"]},
             },
             "clock": {"problem": self.clock.problem, "last_jump": self.clock.last_jump},
             "mqtt": mqtt,
         }
-
-
-def camera_problem(status: CameraStatus, detect_every: int) -> str | None:
-    """Why a camera is not being tracked, or None if it is."""
-    if status.finished:
-        return status.error or "the file has ended"
-    if not status.connected or status.idle_seconds is None:
-        return status.error or "connecting"
-    period = 1 / (status.fps or 1)
-    if status.idle_seconds > max(1.0, 3 * period):
-        return "no frames are coming"
-    if status.black or status.frozen:
-        return f"the picture is {'black' if status.black else 'frozen'}"
-    if status.detection_age is None or status.detection_age > max(_STALE_SECONDS, 3 * period * detect_every):
-        return "waiting for the detector"
-    return None

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from edge_mot.config import CameraConfig
 from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.config.secrets import conceal
 from edge_mot.core.errors import EdgeMotError
@@ -18,12 +19,13 @@ from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.notify import notify, watchdog_period
 from edge_mot.daemon.service import STUCK_SECONDS, Service
 from edge_mot.daemon.signals import Signals
+from edge_mot.daemon.trust import TrackedTime
 from edge_mot.daemon.web import WebServer
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
 from edge_mot.pipeline import Result
-from edge_mot.pipeline.assembly import Analysis
+from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.schedules.live import LiveLoop
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,8 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.1
 _LONGEST_LOAD_SECONDS = 3600.0
 _GIVE_UP_SECONDS = 4 * STUCK_SECONDS
+_LEAD_IN_SECONDS = 5.0
+"""Of a file that is taken up again, so that those who were about to cross have their tracks."""
 
 
 class _Stopped(BaseException):
@@ -43,7 +47,8 @@ class Daemon:
     def __init__(self, path: Path, backend: str | None, signals: Signals) -> None:
         self._path, self._backend, self._signals = path, backend, signals
         deployment = prepare_deployment(path, backend)
-        state = State(deployment.site.state_dir)
+        notify("EXTEND_TIMEOUT_USEC=1800000000")  # Repairing a large state on a slow card takes minutes.
+        state = State(deployment.site.state_dir, deployment.device)
         self._visits = state.visits()
         self._service = Service(
             deployment, Recorder(state, deployment.site.retention_days), ClockWatch(state.meta("written"))
@@ -51,7 +56,8 @@ class Daemon:
         self._metrics = Metrics(self._service)
         self._web = WebServer(deployment.site.http.listen, self._service, self._metrics)
         self._running: dict[str, object] = {}  # For each camera, all that it cannot change without a restart.
-        self._analyses: defaultdict[str, Analysis] = defaultdict(Analysis)
+        self._analyses: dict[str, Analysis] = {}
+        self._tracked: defaultdict[str, TrackedTime] = defaultdict(TrackedTime)
         self._ticked, self._fed, self._status = time.monotonic(), 0.0, ""
 
     def run(self) -> None:
@@ -116,7 +122,7 @@ class Daemon:
         return loop
 
     def _apply(self, deployment: Deployment, loop: LiveLoop) -> None:
-        """Make the cameras what the deployment says. New lines and zones alone do not interrupt one."""
+        """Make the cameras what the deployment says. Only a new source, model or tracker restarts one."""
         service, config = self._service, deployment.site
         if service.loop is not loop and service.loop is not None:
             self._together([service.loop.close])
@@ -124,9 +130,9 @@ class Daemon:
         wanted = {
             camera.name: (
                 deployment.sources[camera.name],
-                config.classes(camera),
+                deployment.files.get(camera.name),
+                loop.opening(camera),
                 config.tracker,
-                camera.model_dump(exclude={"line", "zone", "anchor"}),
             )
             for camera in config.camera
         }
@@ -138,19 +144,35 @@ class Daemon:
             self._metrics.forget(name)
         service.deployment, service.recorder.retention_days = deployment, config.retention_days
         for camera in config.camera:
-            name, analysis = camera.name, self._analyses[camera.name]
+            name = camera.name
+            analysis = self._analyses.setdefault(name, Analysis(service.camera_faults[name].guard))
             analysis.configure(config, camera)
-            if name not in self._running:
-                analysis.restart(self._visits.pop(name, []))
-                source, first_id = deployment.sources[name], service.recorder.first_id(name)
-                loop.add(config, camera, source, self._pass_on, analysis=analysis, first_id=first_id)
+            if name in self._running:
+                loop.reconfigure(config, camera)
+            else:
+                self._start(loop, camera, analysis)
                 self._running[name] = wanted[name]
         service.loop = loop
 
-    def _pass_on(self, result: Result) -> None:
+    def _start(self, loop: LiveLoop, camera: CameraConfig, analysis: Analysis) -> None:
+        """A file goes on from where its counting stopped."""
+        name, deployment, recorder = camera.name, self._service.deployment, self._service.recorder
+        counted_until = recorder.counted_until(name, file := deployment.files.get(name))
+        analysis.restart(self._visits.pop(name, []), counted_until)
+        loop.add(
+            *(deployment.site, camera, deployment.sources[name], partial(self._pass_on, file)),
+            analysis=analysis,
+            first_id=recorder.first_id(name),
+            start_at=max(counted_until - _LEAD_IN_SECONDS, 0),
+        )
+
+    def _pass_on(self, file: str | None, result: Result) -> None:
         service, last_id = self._service, int(result.tracks.ids.max(initial=0))
-        service.recorder.record(service.deployment.site.device, result.camera, result.events, last_id)
-        self._metrics.observe(result)
+        with service.camera_faults[result.camera].guard("recording"):
+            device = service.deployment.device
+            service.recorder.record(device, result.camera, result.events, last_id, result.time, file)
+        with service.faults.guard("metrics"):
+            self._metrics.observe(result)
         if publisher := service.publisher:
             publisher.offer(result)
 
@@ -161,7 +183,9 @@ class Daemon:
         if service.publisher:
             service.publisher.close(2.0)
         service.publisher = publisher = (
-            Publisher(deployment.broker, service.recorder, service.retained) if deployment.broker else None
+            Publisher(deployment.broker, service.recorder, service.retained, service.faults.guard)
+            if deployment.broker
+            else None
         )
         service.recorder.on_written = publisher.wake if publisher else lambda: None
 
@@ -206,23 +230,29 @@ class Daemon:
             raise _Stopped
         service, now = self._service, time.monotonic()
         elapsed, self._ticked = now - self._ticked, now
-        for part in (service.recorder, service.publisher, self._web):
-            if part is not None and not part.thread.is_alive():
-                raise RuntimeError(f"the {part.thread.name} thread has died")
+        if not service.recorder.thread.is_alive():
+            raise RuntimeError("the recorder's thread has died")
+        if not self._web.thread.is_alive():
+            with service.faults.guard("http"):
+                self._web = WebServer(service.deployment.site.http.listen, service, self._metrics)
         service.clock.look()
         if service.loop is None:
             return
         service.loop.check()
         if service.loop.busy_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
             raise EdgeMotError(f"the detector has been stuck for {_GIVE_UP_SECONDS:.0f} s")
-        tracked, site = service.tracked(), service.deployment.site
+        problems, site = (
+            {name: problem for name, (_, problem) in service.cameras().items()},
+            service.deployment.site,
+        )
         for camera in site.camera:
-            service.recorder.tracked(camera.name, site.shapes(camera), elapsed * (camera.name in tracked))
+            seconds = self._tracked[camera.name].earned(problems[camera.name], elapsed)
+            service.recorder.tracked(camera.name, site.shapes(camera), seconds)
         # A dead camera is no reason to restart, and a stuck engine is.
         if now - self._fed > watchdog_period() and not service.is_stuck:
             self._fed = now
             notify("WATCHDOG=1")
-        if (status := f"tracking {len(tracked)} of {self._cameras}") != self._status:
+        if (status := f"tracking {[*problems.values()].count(None)} of {self._cameras}") != self._status:
             self._status = status
             notify(f"STATUS={status}")
 

@@ -25,7 +25,7 @@ from edge_mot.daemon.deployment import is_loopback
 from edge_mot.daemon.listener import Listener
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.service import Service
-from edge_mot.outputs.store.state import LARGEST_ID
+from edge_mot.outputs.store.schema import LARGEST_ID
 from edge_mot.outputs.text import frame_record
 
 _MOST_EVENTS = 1000
@@ -142,7 +142,7 @@ class WebServer:
         after, limit = map(int, numbers)
         try:
             return JSONResponse(
-                self._service.recorder.state.events(min(after, LARGEST_ID), min(limit, _MOST_EVENTS))
+                self._service.recorder.events(min(after, LARGEST_ID), min(limit, _MOST_EVENTS))
             )
         except sqlite3.Error as error:
             return _error(503, f"cannot read the events: {error}")

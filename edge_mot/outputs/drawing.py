@@ -74,9 +74,10 @@ class Annotator:
         for index, shape in enumerate(self._shapes):
             colour, points = _SHAPE_COLOURS[shape.kind], np.multiply(shape.points, np.subtract(self._size, 1))
             cv2.polylines(image, [points.round().astype(np.int32)], shape.kind == "zone", colour, thickness)
-            x, y = middle = points.mean(axis=0) if shape.kind == "line" else points[0]
+            first, second = points[len(points) // 2 - 1 :][:2]  # A line's middle stretch.
+            x, y = middle = (first + second) / 2 if shape.kind == "line" else points[0]
             if shape.kind == "line":
-                across, down = (points[1] - points[0]) / np.hypot(*(points[1] - points[0]))
+                across, down = (second - first) / np.hypot(*(second - first))
                 arrow = 12 * thickness * np.array([[0, 0], [down, -across]])
                 tail, tip = (middle + arrow).astype(int).tolist()
                 cv2.arrowedLine(image, tail, tip, colour, thickness, cv2.LINE_AA, tipLength=0.4)

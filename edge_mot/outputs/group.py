@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from edge_mot.analytics.hindsight import Hindsight
 from edge_mot.analytics.totals import Totals
 from edge_mot.config.shapes import Shape
 from edge_mot.core.closing import Closing
-from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError, say
 from edge_mot.core.types import Size
 from edge_mot.formats.guard import check_outputs
 from edge_mot.outputs.file import OutputFile
@@ -48,19 +50,22 @@ class Outputs(Closing):
         shapes: Sequence[Shape] = (),
     ) -> None:
         check_outputs(paths, inputs)
-        self.totals = Totals()
-        self._texts: list[tuple[OutputFile, Callable[[Result], str]]] = []
+        self._running, self._settled = Totals(), Totals()
+        self._hindsight = Hindsight(shapes) if shapes and not live else None
+        self._writers: list[Callable[[Result], None]] = []
+        self._failure: Exception | None = None
         self._videos: list[Any] = []
         with ExitStack() as stack:
             for path in paths:
                 suffix, file = _suffix(path), stack.enter_context(closing(OutputFile(path)))
                 if suffix in _TEXTS:
-                    self._texts.append((file, _TEXTS[suffix]))
+                    self._writers.append(partial(self._write_text, file, _TEXTS[suffix]))
                 else:
                     from edge_mot.outputs.video import LiveVideoWriter, VideoWriter
 
                     video = (LiveVideoWriter if live else VideoWriter)(file, size, fps, shapes)
                     self._videos.append(stack.enter_context(closing(video)))
+                    self._writers.append(partial(video.write, totals=self._running))
             self._stack = stack.pop_all()
 
     @property
@@ -69,13 +74,36 @@ class Outputs(Closing):
         return max((video.left_out for video in self._videos), default=0)
 
     def write(self, result: Result) -> None:
+        """An output that fails is given up, and the others go on. `close` raises its error."""
+        self._running.occupants = result.occupancy
         for event in result.events:
-            self.totals.add(event)
-        for file, as_text in self._texts:
-            file.append(as_text(result).encode())
-        for video in self._videos:
-            video.write(result, self.totals)
+            self._running.add(event)
+        for event in self._hindsight.update(result.observation) if self._hindsight else ():
+            self._settled.add(event)
+        for write in list(self._writers):
+            try:
+                write(result)
+            except Exception as error:
+                self._writers.remove(write)
+                if not self._writers:
+                    raise
+                self._failure = self._failure or error
+                say(f"warning: an output has failed, and the others go on: {error}")
+
+    def totals(self) -> Totals:
+        """Those of all the results. Unless they were live, each object counts under its final class."""
+        if self._hindsight is None:
+            return self._running
+        for event in self._hindsight.finish():
+            self._settled.add(event)
+        return self._settled.with_occupants(self._hindsight.occupants())
 
     def close(self) -> None:
         """Finish every output, even if one of them fails."""
         self._stack.close()
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _write_text(self, file: OutputFile, as_text: Callable[[Result], str], result: Result) -> None:
+        file.append(as_text(result).encode())

@@ -10,7 +10,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -20,7 +20,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edge_mot.config.schema import MqttConfig
-from edge_mot.config.secrets import reveal
+from edge_mot.config.secrets import expand_name, reveal
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.url import escape_password
 from edge_mot.outputs.store.recorder import Recorder
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 _WINDOW = 20
 _PROBE_SECONDS = 10
 _REFUSED_SECONDS = 10.0
+_STALLED_SECONDS = 15.0
 
 
 def topic_level(name: str) -> str:
@@ -66,6 +67,7 @@ class Broker:
             raise EdgeMotError(
                 "mqtt.url: write it like mqtt://broker:1883, or mqtts://broker:8883 for TLS"
             ) from None
+        table = table.model_copy(update={"prefix": expand_name(table.prefix)})
         if re.search(r"[+#]|^[$/]|/$", table.prefix):
             raise EdgeMotError('mqtt.prefix: write a plain topic with no wildcard, such as "site/edge-mot"')
         username = reveal(table.username) if table.username else url.username and unquote(url.username)
@@ -127,23 +129,29 @@ class Publisher:
     """A lasting connection to the broker. An event counts as sent only when that has acknowledged it.
 
     `retained` gives the present payload of each retained topic, by its levels under the device's own.
+    Each kind of sending is done inside `guard`, which may swallow its failures.
     """
 
     def __init__(
-        self, broker: Broker, recorder: Recorder, retained: Callable[[], dict[tuple[str, ...], str]]
+        self,
+        broker: Broker,
+        recorder: Recorder,
+        retained: Callable[[], dict[tuple[str, ...], str]],
+        guard: Callable[[str], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         self.broker = broker
         self.connected = self._turned_away = False
         self._fault: str | None = "not connected yet"
         self._refusal: str | None = None
-        self._recorder, self._retained = recorder, retained
+        self._recorder, self._retained, self._guard = recorder, retained, guard
         self._answers: dict[int, ReasonCode] = {}
         self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
         self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
         self._published: dict[str, str | None] = dict.fromkeys(recorder.retained)
         self._frames: dict[str, Result] = {}
         self._frames_in_flight: dict[str, paho.MQTTMessageInfo] = {}
-        self._refused_until = 0.0
+        self._refused_until, self._progressed_at = 0.0, time.monotonic()
+        self._is_blocked = False  # One of those in flight has been refused, and the cursor must not pass it.
         self._window = _WINDOW
         self._wake, self._closing, self._fresh = threading.Event(), threading.Event(), threading.Event()
 
@@ -161,7 +169,9 @@ class Publisher:
 
     @property
     def error(self) -> str | None:
-        return self._refusal or self._fault
+        is_stalled = time.monotonic() - self._progressed_at > _STALLED_SECONDS
+        stall = f"no event has got through for {_STALLED_SECONDS:.0f} s or more" if is_stalled else None
+        return self._refusal or self._fault or stall
 
     def wake(self) -> None:
         """There is something new in the state."""
@@ -186,11 +196,12 @@ class Publisher:
         while not self._closing.is_set():
             self._wake.wait(0.5)
             self._wake.clear()
-            self._take_answers()
-            if self.connected:
-                self._send_retained()
-                self._send_events()
-                self._send_frames()
+            if not self.connected or self._recorder.sent >= self._recorder.last_event:
+                self._progressed_at = time.monotonic()
+            sends = (self._send_retained, self._send_events, self._send_frames) if self.connected else ()
+            for step in (self._take_answers, *sends):
+                with self._guard("mqtt sender"):
+                    step()
         if self.connected:
             with suppress(RuntimeError):  # The connection has just gone.
                 goodbye = self._client.publish(self._topic("availability"), "offline", 1, retain=True)
@@ -201,12 +212,12 @@ class Publisher:
         while self._events and self._events[0][0] in self._answers:
             message, event_id = self._events.pop(0)
             if (answer := self._answers.pop(message)).is_failure:
-                self._refused_until = time.monotonic() + _REFUSED_SECONDS
+                self._refused_until, self._is_blocked = time.monotonic() + _REFUSED_SECONDS, True
                 self._refusal = f"the broker refuses events ({answer}); allow writing to {self._topic()}/#"
                 log.warning("mqtt: %s", self._refusal)
-            elif event_id == self._recorder.sent + 1:  # The cursor never passes one that was refused.
+            elif not self._is_blocked:
                 self._recorder.mark_sent(event_id)
-                self._refusal = None
+                self._refusal, self._progressed_at = None, time.monotonic()
         for message in self._states.keys() & self._answers.keys():
             topic = self._states.pop(message)
             if (answer := self._answers.pop(message)).is_failure:
@@ -220,14 +231,18 @@ class Publisher:
         if room < 1 or sent >= self._recorder.last_event or time.monotonic() < self._refused_until:
             return
         try:
-            events = self._recorder.state.events(sent, room)
+            events = self._recorder.events(sent, room)
         except sqlite3.Error as error:
             log.error("mqtt: cannot read the events: %s", error)
             return
         oldest = events[0]["id"] if events else self._recorder.last_event + 1
-        if oldest > sent + 1:
-            log.warning("mqtt: %d events passed retention_days before they could be sent", oldest - sent - 1)
+        if oldest > sent + 1 and not (events and events[0]["kind"] == "state"):  # IDs jump at one of those.
+            log.warning(
+                "mqtt: %d events passed retention_days, or were lost, before they could be sent",
+                oldest - sent - 1,
+            )
             self._recorder.mark_sent(oldest - 1)
+        self._is_blocked = False
         for event in events:  # paho sends these again after a reconnection, until they are answered.
             message = self._client.publish(self._topic("events"), json.dumps(event), qos=1)
             self._events.append((message.mid, event["id"]))

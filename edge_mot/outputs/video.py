@@ -51,7 +51,9 @@ class LiveVideoWriter(VideoWriter):
         if len(self._waiting) >= _MOST_WAITING:
             self.left_out += 1
         else:
-            self._waiting.append(self._thread.submit(super().write, result, Totals(dict(totals.sums))))
+            self._waiting.append(
+                self._thread.submit(super().write, result, totals.with_occupants(totals.occupants))
+            )
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -1,40 +1,15 @@
 """The one place that builds a camera from its description, for `track`, `bench`, `serve` and Python."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
-from edge_mot.analytics import ANALYSERS
 from edge_mot.config import CameraConfig, Site
 from edge_mot.core.classes import PERSON_NAMES, class_indices, plain
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.event import Event
-from edge_mot.core.observation import Observation
+from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models
 from edge_mot.tracking import Tracker
-
-
-class Analysis:
-    """All of one camera's analysers. The daemon keeps it through reloads, so that nobody is counted twice."""
-
-    def __init__(self) -> None:
-        self._analysers = [analyser() for analyser in ANALYSERS]
-        self._lock = threading.Lock()
-
-    def configure(self, site: Site, camera: CameraConfig) -> None:
-        with self._lock:
-            for analyser in self._analysers:
-                analyser.configure(site, camera)
-
-    def restart(self, unfinished: Sequence[Event] = ()) -> None:
-        with self._lock:
-            for analyser in self._analysers:
-                analyser.restart(unfinished)
-
-    def update(self, observation: Observation) -> list[Event]:
-        with self._lock:
-            return [event for analyser in self._analysers for event in analyser.update(observation)]
 
 
 def build_camera(
@@ -52,10 +27,7 @@ def build_camera(
     `number` is the camera's own among those that share a detector. An `analysis` is configured already.
     """
     class_names, high_score = models.detector.class_names, models.detector.high_score
-    site = site.model_copy(update={"camera": [config]})
-    site.check_classes(class_names)
-    names = site.classes(config)
-    classes = None if names is None else class_indices(names, class_names)
+    site.model_copy(update={"camera": [config]}).check_classes(class_names)
     settings = tracker_settings(site, class_names)
     if high_score is not None:
         settings.setdefault("high_score", max(high_score, settings.get("low_score", 0)))
@@ -63,10 +35,17 @@ def build_camera(
     if analysis is None:
         analysis = Analysis()
         analysis.configure(site, config)
-    camera = Camera(config, tracker, analysis.update, class_names, classes, number)
-    named = [name for _, name in site.named_classes(class_names)]
-    camera.needs_classes = any(class_indices(named, class_names))
+    camera = Camera(config, tracker, analysis.complete, class_names, number)
+    configure_camera(camera, site, config)
     return camera
+
+
+def configure_camera(camera: Camera, site: Site, config: CameraConfig) -> None:
+    """Give a camera the settings that can change while it tracks: its region, classes, budget and stride."""
+    site, class_names = site.model_copy(update={"camera": [config]}), camera.class_names
+    names, named = site.classes(config), [name for _, name in site.named_classes(class_names)]
+    camera.config, camera.classes = config, None if names is None else class_indices(names, class_names)
+    camera.needs_classes = any(class_indices(named, class_names))
 
 
 def tracker_settings(site: Site, class_names: Sequence[str]) -> dict[str, Any]:

@@ -10,9 +10,7 @@ from edge_mot.config import CameraConfig
 from edge_mot.core.detections import Detections
 from edge_mot.core.detector import Detector, Request
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.event import Event
 from edge_mot.core.frame import Frame
-from edge_mot.core.observation import Observation
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import UNKNOWN_SIZE
 from edge_mot.cues.view import View
@@ -32,13 +30,14 @@ class Camera:
         self,
         config: CameraConfig,
         tracker: Tracker,
-        analyse: Callable[[Observation], list[Event]],
+        analyse: Callable[[Result], None],
         class_names: Sequence[str],
-        classes: Sequence[int] | None,
         number: int,
     ) -> None:
         self.config, self.tracker = config, tracker
-        self._analyse, self._class_names, self._classes, self._number = analyse, class_names, classes, number
+        self._analyse, self.class_names, self._number = analyse, class_names, number
+        self.classes: Sequence[int] | None = None
+        """Those that are tracked; None is all."""
         self._needs_pixels = tracker.cues.needs_pixels
         self.needs_classes = False
         """Whether rows with no class, which stand for class 0, could count for nothing."""
@@ -60,7 +59,7 @@ class Camera:
     def request(self, detector: Detector, frame: Frame) -> Request:
         """What to ask the detector. Any thread may make it."""
         return Request(
-            detector.prepare(frame, crop_window(self.config, frame.size)), self._classes, self._number
+            detector.prepare(frame, crop_window(self.config, frame.size)), self.classes, self._number
         )
 
     def describe(self, frame: Frame, found: Detections) -> Detections:
@@ -72,10 +71,11 @@ class Camera:
                     f"{self.config.name} counts chosen classes, so its rows need a sixth column"
                 )
             rows = np.column_stack([rows, np.zeros(len(rows))])
-        if self.config.crop or self.config.ignore or self._classes is not None:
-            kept = in_region(self.config, rows, frame.size)
-            if self._classes is not None:
-                kept &= (rows[:, 5:] == self._classes).any(axis=1)
+        config, classes = self.config, self.classes  # Once, since a reload may change them meanwhile.
+        if config.crop or config.ignore or classes is not None:
+            kept = in_region(config, rows, frame.size)
+            if classes is not None:
+                kept &= (rows[:, 5:] == classes).any(axis=1)
             rows, embeddings = rows[kept], None if embeddings is None else embeddings[kept]
         found = Detections(rows, found.saturated, found.features, embeddings)
         if not frame.has_pixels:
@@ -123,8 +123,9 @@ class Camera:
         before, self._living = self._living, self.tracker.living_ids()
         return Result(
             *(self.config.name, frame.index, frame.time, frame.size),
-            *(self._tracks, self.tracker.velocities(), sorted(before - self._living), self._class_names),
+            *(self._tracks, self.tracker.velocities(), sorted(before - self._living), self.class_names),
             detected=detections is not None,
+            births=self.tracker.births(self._living - before),
             frame=frame,
             detections=detections,
             detection_age=None if self._detected_at is None else frame.time - self._detected_at,
@@ -133,5 +134,5 @@ class Camera:
 
     def analyse(self, result: Result) -> Result:
         """Give a result its events. The analysers move on, so the result must then be used."""
-        result.events = self._analyse(result.observation)
+        self._analyse(result)
         return result

@@ -19,6 +19,7 @@ from edge_mot.pipeline.own_classes import own_class_names
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.every_frame import track_every_frame, track_in_step
 from edge_mot.pipeline.schedules.following import Follower
+from edge_mot.pipeline.schedules.freshness import MOST_STALE, Freshness
 from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.pipeline.schedules.simulated import simulate
 from edge_mot.video import CameraOptions, Source, open_source
@@ -111,9 +112,11 @@ class Job:
         if not source.states_fps:
             report(f"{source.name} states no frame rate: assuming {source.fps:g} (see {self._spell('fps')})")
         count, saturated, tracked, best = 0, False, False, 0.0
+        freshness, max_age_ms = Freshness(), self.camera.max_age_ms
         with closing(self._live_results(backlog) if self.live else self._file_results()) as results:
             for result in results:
                 count = result.index + 1
+                freshness.note(result, 1 / source.fps, max_age_ms / 1000)
                 tracked = tracked or bool(result.tracks)
                 if not tracked and result.detections is not None:
                     best = max(best, result.detections.rows[:, 4].max(initial=0))
@@ -124,6 +127,11 @@ class Job:
                         "missed; choose fewer with --classes"
                     )
                 yield result
+        if freshness.stale_seconds > MOST_STALE * freshness.seconds and self.camera.shape_tables():
+            report(
+                f"not keeping up: detections were over {max_age_ms:g} ms old for "
+                f"{freshness.stale_seconds / freshness.seconds:.0%} of the time, so the counts miss objects"
+            )
         if damaged := self._damaged or self.source.damaged_frames:
             report(f"damaged frames in {source.name}: {damaged}")
         if self._dropped_rows:

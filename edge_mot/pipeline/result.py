@@ -1,5 +1,6 @@
 """One frame's answer, with what it came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 
 from edge_mot.core.detections import Detections
@@ -16,6 +17,8 @@ class Result(Observation):
     detections: Detections | None
     """What `tracks.detection_index` points into; None when no detections arrived on this frame."""
     events: list[Event] = field(default_factory=list)
+    occupancy: dict[str, Mapping[str, int]] = field(default_factory=dict)
+    """For each zone's name, how many of each class are in it."""
     detection_age: float | None = None
     """Seconds from the newest detected frame to this one; None before the first detection."""
     costs: dict[str, float] = field(default_factory=dict)

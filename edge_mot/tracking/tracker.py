@@ -21,6 +21,8 @@ from edge_mot.tracking.settings import Settings
 from edge_mot.tracking.timeline import Step, Timeline
 from edge_mot.tracking.tuning import Tuning
 
+_RECENT_SECONDS = 3.0
+
 
 class Tracker:
     """A giver of lasting IDs to one camera's detections. Call it for every frame, from one thread at a time.
@@ -158,6 +160,11 @@ class Tracker:
     def velocities(self) -> Array:
         """N×2, in pixels a second, for the tracks that the last call returned."""
         return self._core.velocities()
+
+    def births(self, ids: set[int]) -> dict[int, tuple[float, tuple[float, ...]]]:
+        """The time and box of these tracks' first detections, where those were on a recent, earlier frame."""
+        now, ages = self._time or 0.0, self._core.births(ids) if ids else {}
+        return {key: (now - age, box) for key, (age, box) in ages.items() if age <= _RECENT_SECONDS}
 
     def living_ids(self) -> set[int]:
         """The IDs that may be shown again, also after late detections."""

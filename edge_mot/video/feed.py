@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import dropwhile
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
@@ -36,10 +37,11 @@ class Feed:
         report: Callable[[str], None] = lambda line: None,
         now: Callable[[], float] = time.monotonic,
         decoding: Decoding | None = None,
+        start_at: float = 0.0,
     ) -> None:
         self._first = source if isinstance(source, Source) else None
         self._location = source.location if isinstance(source, Source) else source
-        self._options, self._decoding = options, decoding
+        self._options, self._decoding, self._start_at = options, decoding, start_at
         self.name = self._first.name if self._first else public_location(str(self._location))
         self.connected = False
         self.decoder: str | None = None
@@ -147,10 +149,12 @@ class Feed:
     def _play(self, source: Source) -> None:
         period, damaged = 1 / source.fps, self.damaged
         frames = iter(source) if source.needs_pacing else self._after_backlog(iter(source), period)
+        if self._start_at:
+            frames = dropwhile(lambda frame: frame.time < self._start_at and not self.stopped, frames)
         used, shift, lag, began = time.thread_time(), 0.0, 0.0, math.inf
         for frame in frames:
             now, frame.decode_seconds = self._now(), time.thread_time() - used
-            last_time, last_now = self._last or (-period, now)
+            last_time, last_now = self._last or ((frame.time if self._start_at else 0) - period, now)
             jumped = source.live and frame.time + shift - last_time > now - last_now + _JUMP_SECONDS
             if not self.connected or jumped:
                 shift = (

@@ -1,35 +1,75 @@
 """Pictures that keep arriving, but show nothing."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Image
 
-FROZEN_SECONDS, BLACK_SECONDS = 30.0, 5.0
-_THUMBNAIL = (160, 90)
+Ailment = Literal["black", "frozen", "covered", "blurred"]
+
+PATIENCE_SECONDS: dict[Ailment, float] = {"black": 5.0, "covered": 5.0, "blurred": 5.0, "frozen": 30.0}
+"""How long a picture must look so before it is believed. The first that holds is the one that is named."""
+_THUMBNAIL = (320, 180)
 _DARK = 20
 _DARK_SHARE = 0.98  # The rest may be the camera's clock and name.
+_CAPTION_SHARE = 0.15
+"""Of the height, at the top and at the bottom: the camera's captions are sharp whatever it sees."""
+_TILES, _FEWEST_SHARP = (8, 4), 2
+_FAINTEST_EDGE, _NOISES, _SURE_EDGE = 10, 5, 40
+"""An edge rises by `_NOISES` times what the median pixel changes in a second, within these grey levels."""
+_CRISPNESS = 0.62
+"""An edge is sharp if it makes this share of its rise over nine pixels within three."""
+_PLAINEST = 12.0
+"""The deviation of grey levels below which a picture with no edges has no shapes either."""
 
 
 class PictureHealth:
     """A watch on one frame a second. A working sensor's noise changes some pixel even of a still scene."""
 
     def __init__(self) -> None:
-        self.frozen = self.black = False
+        self.ailment: Ailment | None = None
         self._last: Image | None = None
         self._looked_at = -math.inf
-        self._same_for = self._dark_for = 0.0
+        self._seconds = dict.fromkeys(PATIENCE_SECONDS, 0.0)
 
     def watch(self, frame: Frame) -> None:
         if frame.time < self._looked_at + 1 or not frame.has_pixels:
             return
         elapsed = min(frame.time - self._looked_at, 2.0)  # An outage is no evidence.
-        image = frame.gray(_THUMBNAIL)
-        same = self._last is not None and np.array_equal(image, self._last)
-        self._same_for = self._same_for + elapsed if same else 0.0
-        self._dark_for = self._dark_for + elapsed if (image < _DARK).mean() >= _DARK_SHARE else 0.0
+        image = frame.gray((min(frame.size[0], _THUMBNAIL[0]), min(frame.size[1], _THUMBNAIL[1])))
+        margin = round(len(image) * _CAPTION_SHARE)
+        scene = image[margin : len(image) - margin]
+        last = self._last if self._last is not None and self._last.shape == image.shape else None
+        changes = np.maximum(image, last) - np.minimum(image, last) if last is not None else None
+        noise = 0.0 if changes is None else float(np.median(changes[::4, ::4]))
+        is_dull = not _has_sharp_edges(scene, min(max(_NOISES * noise, _FAINTEST_EDGE), _SURE_EDGE))
+        looks: dict[Ailment, bool] = {
+            "black": bool((image < _DARK).mean() >= _DARK_SHARE),
+            "covered": is_dull and bool(scene.std() < _PLAINEST),
+            "blurred": is_dull,
+            "frozen": changes is not None and not changes.any(),
+        }
+        self._seconds = {name: (self._seconds[name] + elapsed) * holds for name, holds in looks.items()}
         self._last, self._looked_at = image, frame.time
-        self.black = self._dark_for >= BLACK_SECONDS
-        self.frozen = self._same_for >= FROZEN_SECONDS and not self.black
+        self.ailment = next((n for n, least in PATIENCE_SECONDS.items() if self._seconds[n] >= least), None)
+
+
+def _has_sharp_edges(image: Image, faintest: float) -> bool:
+    """Whether the strongest edge of some parts of the picture is sharp, and not faint beside the others."""
+    import cv2
+
+    smooth = cv2.blur(image, (2, 2))
+    (across, down), (height, width) = _TILES, image.shape
+    if height < down or width < across:
+        return True
+
+    def rises(side: int) -> Image:
+        ranges = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
+        tiles = ranges[: height // down * down, : width // across * across]
+        return np.asarray(tiles.reshape(down, height // down, -1).max(1).reshape(down, across, -1).max(2))
+
+    near, far = rises(3), rises(9)
+    return bool(((near >= max(faintest, far.max() / 5)) & (near >= _CRISPNESS * far)).sum() >= _FEWEST_SHARP)

@@ -97,7 +97,7 @@ def test_a_camera_is_chosen_by_name_or_source(write):
         ("[[camera.zone]]", "[[zone]]", "zone: unknown key; write [[camera.zone]]"),
         ("[[camera.line]]", "[camera.line]", "camera[gate].line: write [[camera.line]], in double brackets"),
         ("[0.5, 1.0]", "[320, 360]", "camera[gate].line[door].points: [320, 360] is outside the frame"),
-        ("[0.5, 1.0]", "[0.5, 0.0]", "line[door].points: a line needs exactly two points"),
+        ("[0.5, 1.0]", "[0.5, 0.0]", "line[door].points: a line needs from two"),
         ("[0.5, 1.0]", "[0,5, 1,0]", "line[door].points: write a list of [x, y] pairs"),
         ("[0.4, 0.5], [0.4, 0.9]", "[0.4, 0.9], [0.4, 0.5]", "zone[queue].points: the polygon's edges cross"),
         ('name = "door"', "", "camera[gate].line[1].name: it is missing"),

@@ -55,12 +55,23 @@ def write_parade(path, laps=1, size=(320, 180), fps=15):
 class Served:
     """`edge-mot serve`, with its config, state and log in a folder."""
 
-    def __init__(self, folder, tables, *, model="motion", detector="", top="", http="", environment=None):
+    def __init__(
+        self,
+        folder,
+        tables,
+        *,
+        model="motion",
+        detector="",
+        top="",
+        http="",
+        device="pole7",
+        environment=None,
+    ):
         self.folder, self.port = Path(folder), free_port()
         self.config, self._log = self.folder / "config.toml", self.folder / "daemon.log"
         self.database = self.folder / "state/state.sqlite"
         self._head = (
-            f'device = "pole7"\nstate_dir = "state"\n{top}\n'
+            f'device = "{device}"\nstate_dir = "state"\n{top}\n'
             f'[http]\nlisten = "127.0.0.1:{self.port}"\n{http}\n'
             f"[detector]\nmodel = {json.dumps(str(model))}\nbackend = 'onnxruntime'\n{detector}\n"
         )

@@ -14,9 +14,7 @@ import requests
 
 from edge_mot.cli.main import main
 from edge_mot.daemon import serving
-from edge_mot.daemon.service import camera_problem
 from edge_mot.pipeline.schedules.live import LiveLoop
-from edge_mot.pipeline.schedules.live_camera import CameraStatus
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
 from tests.inference import toys
 from tests.rtsp import RtspServer, free_port, wait_for
@@ -201,11 +199,6 @@ def test_a_reload_takes_up_a_model_that_was_replaced_under_its_name(tmp_path):
         assert not loads_anew() and "cut short" in daemon._service.reload_error
     finally:
         daemon._stop()
-
-
-def test_a_camera_that_detects_seldom_by_choice_is_tracked():
-    status = CameraStatus("yard", "0", connected=True, fps=15, idle_seconds=0.0, detection_age=9.0)
-    assert [camera_problem(status, every) for every in (1, 150)] == ["waiting for the detector", None]
 
 
 def test_a_stuck_engine_starves_the_watchdog_and_ends_the_daemon(tmp_path, systemd, monkeypatch):

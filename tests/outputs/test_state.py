@@ -56,17 +56,17 @@ def test_commits_are_synchronous(state):
     assert state._rows("PRAGMA synchronous") == [(2,)]
 
 
-def test_a_second_hold_a_newer_format_and_damage_are_refused(state, tmp_path):
+def test_a_second_hold_a_newer_format_and_anothers_database_are_refused(state, tmp_path):
     with pytest.raises(EdgeMotError, match="another edge-mot is using"):
         State(tmp_path)
     state._rows("PRAGMA user_version = 2")
     state.close()
     with pytest.raises(EdgeMotError, match="has format 2"):
         State(tmp_path)
-    state.path.write_bytes(b"not a database" * 100)
-    with pytest.raises(EdgeMotError, match="is damaged"):
+    with closing(sqlite3.connect(state.path)) as database:
+        database.execute("PRAGMA user_version = 0")
+    with pytest.raises(EdgeMotError, match="is not edge-mot's"):
         State(tmp_path)
-    assert state.path.read_bytes() == b"not a database" * 100
 
 
 def test_a_batch_that_is_tried_again_counts_once(state):
@@ -154,10 +154,10 @@ def test_sums_that_wait_are_bounded_and_the_totals_stay_whole(state, monkeypatch
     recorder.close(30)
     for bucket in range(100):
         with monkeypatch.context() as patch:
-            patch.setattr("time.time", lambda bucket=bucket: 1.8e9 + 300 * bucket)
+            patch.setattr("time.time", lambda bucket=bucket: 1.8e9 + 300 * bucket + 299)
             recorder.record("pole7", "gate", [crossing()], 1)
-            recorder.tracked("gate", [DOOR], 300)
+            recorder.tracked("gate", [DOOR], 150)
     assert len(recorder._pending.sums) + len(recorder._pending.tracked) == 11
     assert recorder.flush() and recorder.totals["gate"].figures(DOOR)["in"] == 100
     rows = read_history(Site(state_dir=str(state.path.parent)), "5m", now=1.8e9 + 30_000)
-    assert [(row.came.count, row.tracked) for row in rows] == [(1, 1.0)] * 5 + [(0, 0.0)] * 95
+    assert [(row.came.count, row.tracked) for row in rows] == [(1, 0.5)] * 5 + [(0, 0.0)] * 95

@@ -65,7 +65,7 @@ def test_boxes_alone_load_no_model_and_keep_the_callers_clock(site):
         ]
     assert crossings(results) == [("yard", "line", "door", "in", "0", 1)]
     (result,) = (result for result in results if result.events)
-    assert result.events[0].time == result.time == 1.8e9 + result.index / 25
+    assert result.time - 0.2 < result.events[0].time < result.time == 1.8e9 + result.index / 25
 
 
 def test_an_observation_has_velocities_and_ends_and_no_pixels():

@@ -64,7 +64,7 @@ def flags(images):
     health = PictureHealth()
     for second, image in enumerate(images):
         health.watch(Frame.from_image(image, second, second))
-    return health.frozen, health.black
+    return health.ailment == "frozen", health.ailment == "black"
 
 
 def test_frozen_and_black_pictures():

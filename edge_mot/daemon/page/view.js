@@ -35,7 +35,7 @@ export class CameraView {
     this.showProblem(status ? status.problem : "starting", status?.connected);
     fillTable(this.$(".lines"), counts?.lines, (f) => [f.in, f.out]);
     const dwell = (seconds) => (seconds === null ? "" : `${seconds.toFixed(1)} s`);
-    fillTable(this.$(".zones"), counts?.zones, (f) => [f.occupancy, f.entries, f.exits, dwell(f.mean_dwell)]);
+    fillTable(this.$(".zones"), counts?.zones, (f) => [f.occupancy ?? "unknown", f.entries, f.exits, dwell(f.mean_dwell)]);
     this.showLatency(camera.latencies, status);
     this.paint();
   }
@@ -114,8 +114,8 @@ export class CameraView {
       if (shape.kind === "zone") {
         pen.fillStyle = `${colour}26`;
         pen.fill();
-      } else if (shape.points.length === 2) {
-        trace(arrow(shape.points, width, height), colour);
+      } else if (shape.points.length >= 2) {
+        trace(arrow(shape.points.slice((shape.points.length >> 1) - 1), width, height), colour);
       }
       label(shape.name, shape.points[0], colour);
     }

@@ -44,7 +44,7 @@ class NetworkDetector(Detector):
         cameras: int,
         in_flight: int,
     ) -> None:
-        self.size = graph.size
+        self.size, self.backend = graph.size, backend
         self.high_score = joint.HIGH_SCORE if graph.recipe.layout == "joint" else None
         self._recipe = graph.recipe
         self._plausibility = Plausibility(graph.recipe, graph.size)

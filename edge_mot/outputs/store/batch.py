@@ -1,6 +1,8 @@
 """What has happened since the last write to the state."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from edge_mot.analytics.totals import Sum
@@ -20,6 +22,16 @@ def bucket_of(time: float) -> int:
     return int(time // BUCKET_SECONDS) * BUCKET_SECONDS
 
 
+def over_buckets(end: float, seconds: float) -> Iterator[tuple[int, float]]:
+    """The buckets that the time before `end` lies in, each with its part. They have the sign of `seconds`."""
+    bucket, start = bucket_of(end), end - abs(seconds)
+    while True:
+        yield bucket, math.copysign(min(end, bucket + BUCKET_SECONDS) - max(start, bucket), seconds)
+        if bucket <= start:
+            return
+        bucket -= BUCKET_SECONDS
+
+
 @dataclass
 class Batch:
     """The events and sums that wait for one transaction, which is written whole or not at all."""
@@ -34,6 +46,8 @@ class Batch:
     tracked: defaultdict[tuple[int, str, str, str], float] = field(default_factory=lambda: defaultdict(float))
     """Seconds, by bucket, camera, kind and name. Zero says that it was served, and its camera was down."""
     next_ids: dict[str, int] = field(default_factory=dict)
+    files: dict[str, tuple[str, float]] = field(default_factory=dict)
+    """By camera, a file's fingerprint and the time of its last frame that has been counted."""
     sent: int | None = None
     """The last event that the broker has taken."""
     retained: list[str] | None = None

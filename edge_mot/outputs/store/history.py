@@ -3,11 +3,9 @@
 import bisect
 import math
 import re
-import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from itertools import pairwise
@@ -17,7 +15,7 @@ from edge_mot.analytics.totals import Sum
 from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.outputs.store.batch import BUCKET_SECONDS, bucket_of
-from edge_mot.outputs.store.state import STATE_FILE, check_format, explaining
+from edge_mot.outputs.store.state import open_existing
 
 _MOST_INTERVALS = 120_000
 _DAY = 86_400
@@ -25,7 +23,9 @@ _SPAN = "WHERE start >= ? AND start < ?"
 _SHAPE = "camera, kind, name"
 _WHAT = f"{_SHAPE}, direction, class"
 _SUMS = f"SELECT {_WHAT}, sum(count), sum(timed), sum(dwell) FROM buckets {_SPAN} GROUP BY {_WHAT}"
-_TRACKED = f"SELECT {_SHAPE}, sum(min(seconds, {BUCKET_SECONDS})) FROM tracked {_SPAN} GROUP BY {_SHAPE}"
+_TRACKED = (
+    f"SELECT {_SHAPE}, sum(max(0, min(seconds, {BUCKET_SECONDS}))) FROM tracked {_SPAN} GROUP BY {_SHAPE}"
+)
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,7 @@ def read_history(
         )
     if start >= end:
         raise EdgeMotError("--since must be before --until, which is exclusive: for one day, give the next")
-    path = config.state_dir / STATE_FILE
-    if not path.exists():
-        raise EdgeMotError(f"there is no {path}: edge-mot serve makes it")
-    # Read-write where that is allowed, so that a write that a power cut broke off can be rolled back.
-    with (
-        explaining(path),
-        closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as database,
-    ):
-        check_format(database, path)
+    with open_existing(config.state_dir) as database:
         if since is None:
             first = "SELECT min(start) AS start FROM tracked UNION SELECT min(start) FROM buckets"
             (oldest,) = database.execute(f"SELECT min(start) FROM ({first})").fetchone()

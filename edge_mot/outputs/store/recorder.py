@@ -1,15 +1,19 @@
 """Writing to the state off the frame loop, so that no disk ever delays a frame."""
 
 import logging
+import math
 import sqlite3
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from edge_mot.config.shapes import Shape
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
-from edge_mot.outputs.store.batch import Batch, bucket_of
+from edge_mot.outputs.store.batch import Batch, over_buckets
+from edge_mot.outputs.store.schema import is_damage
 from edge_mot.outputs.store.state import State
 
 log = logging.getLogger(__name__)
@@ -19,6 +23,9 @@ _BATCH_SECONDS = 0.5
 _IDLE_SECONDS = 30.0
 _IDS_AHEAD = 1000
 _PRUNED_AT_ONCE = 2000
+_NEWS_SECONDS = 86_400.0
+_RECOVERY_SECONDS = 30.0
+"""Between tries at a repair, each of which reads the whole file."""
 
 
 class Recorder:
@@ -32,8 +39,7 @@ class Recorder:
         self.state = state
         self.retention_days = retention_days
         self.on_written: Callable[[], None] = lambda: None
-        self.totals = state.totals()
-        self.last_event = state.last_event()
+        self._read()
         self.safe_ids = state.next_ids()
         """For each camera: no ID below this will be given again, whatever happens now."""
         self.sent: int = state.meta("sent")
@@ -42,37 +48,73 @@ class Recorder:
         self.waiting = self.dropped = 0
         self._most_waiting = most_waiting
         self._next_ids, self._reserved = dict(self.safe_ids), dict(self.safe_ids)
+        self._files = state.files()
         # Retention goes by time spent running, since the wall clock may jump by decades.
         self._running_offset: float = state.meta("running") - time.monotonic()
         self._pending = Batch()
         self._unsaved: tuple[Batch, str] | None = None
+        self._is_suspect, self._recovered_at = False, -math.inf
         self._lock, self._flushing, self._closing = threading.Lock(), threading.Lock(), threading.Event()
         self.thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self.thread.start()
 
-    def record(self, device: str, camera: str, events: Sequence[Event], last_id: int) -> None:
-        """Note one frame's events, and the highest track ID on it."""
+    @property
+    def news(self) -> str | None:
+        """What befell the state, if that was within the last day of running."""
+        is_recent = self.incident and self._running() - self.incident["running"] < _NEWS_SECONDS
+        return self.incident["text"] if self.incident and is_recent else None
+
+    def record(
+        self,
+        device: str,
+        camera: str,
+        events: Sequence[Event],
+        last_id: int,
+        frame_time: float = 0.0,
+        file: str | None = None,
+    ) -> None:
+        """Note the events of the frame that has just been answered, and the highest track ID on it.
+
+        `frame_time` is on the events' own clock. `file` is its source's fingerprint, if that is a file.
+        """
         with self._lock:
             self._note_id(camera, last_id)
             for event in events:
                 full = self.waiting >= self._most_waiting
-                self._pending.add(device, event, time.time(), sums_only=full)
+                self._pending.add(
+                    device, event, time.time() - max(frame_time - event.time, 0), sums_only=full
+                )
                 self.dropped += full
                 self.waiting += not full
+            if file and frame_time > self.counted_until(camera, file):
+                self._files[camera] = self._pending.files[camera] = file, frame_time
+
+    def counted_until(self, camera: str, file: str | None) -> float:
+        """The time of the last frame of this file that the camera has counted."""
+        known, until = self._files.get(camera, ("", 0.0))
+        return until if known == file else -math.inf
+
+    def events(self, after: int, limit: int) -> list[dict[str, Any]]:
+        """The state's. If it is too damaged to give them, this raises, and it is then repaired."""
+        try:
+            return self.state.events(after, limit)
+        except sqlite3.Error as error:
+            self._is_suspect |= is_damage(error)
+            raise
 
     def first_id(self, camera: str) -> int:
         """Where a new tracker's IDs start."""
         with self._lock:
-            self._note_id(camera, 0)
+            self._note_id(camera, self._first_track - 1)
             return self._next_ids[camera]
 
     def tracked(self, camera: str, shapes: Iterable[Shape], seconds: float) -> None:
-        """Note that these are being served, and have counted for so many more seconds."""
-        bucket = bucket_of(time.time())
+        """Note that these are being served, and counted for the last `seconds`; or did not, if negative."""
+        parts = list(over_buckets(time.time(), seconds))
         with self._lock:
-            if not self._pending.is_full:
-                for shape in shapes:
-                    self._pending.tracked[bucket, camera, shape.kind, shape.name] += seconds
+            for shape in () if self._pending.is_full else shapes:
+                for bucket, part in parts:
+                    self._pending.tracked[bucket, camera, shape.kind, shape.name] += part
 
     def mark_retained(self, topics: Iterable[str]) -> None:
         with self._lock:
@@ -86,6 +128,8 @@ class Recorder:
     def flush(self) -> bool:
         """Write all that waits, and say whether it worked."""
         with self._flushing:
+            if self._is_suspect and not self._recover():
+                return False
             if self._unsaved is not None and not self._save(*self._unsaved):
                 return False
             with self._lock:
@@ -112,18 +156,45 @@ class Recorder:
         prune = True
         while not self._closing.wait(_BATCH_SECONDS):
             pending, idle = self._pending, time.monotonic() - flushed
-            is_urgent = pending.sums or pending.next_ids or pending.retained or self.error
+            is_urgent = pending.sums or pending.next_ids or pending.retained or self.error or self._is_suspect
             if is_urgent or idle > (2 if pending.sent else _IDLE_SECONDS):
                 self.flush()
                 flushed, prune = time.monotonic(), True
             if prune:
                 prune = self._prune()
-        self.flush()
+        if not self.flush() and self._is_suspect:
+            self.flush()
+
+    def _read(self) -> None:
+        self.totals, self.last_event = self.state.totals(), self.state.last_event()
+        self.incident = self.state.incident()
+        self._first_track: int = self.state.meta("first_track")
+
+    def _recover(self) -> bool:
+        if time.monotonic() < self._recovered_at + _RECOVERY_SECONDS and not self._closing.is_set():
+            self.error = self.error or "it is damaged, and waits to be repaired"
+            return False
+        try:
+            self.state.recover()
+            self._read()
+        except (sqlite3.Error, OSError, EdgeMotError) as error:
+            self._fail(f"it is damaged, and cannot be repaired: {error}")
+            return False
+        finally:
+            self._recovered_at = time.monotonic()
+        self._is_suspect = False
+        return True
+
+    def _fail(self, error: str) -> None:
+        if error != self.error:
+            log.error("storage: cannot write %s: %s; events wait in memory", self.state.path, error)
+        self.error = error
 
     def _prune(self) -> bool:
         try:
             deleted = self.state.prune(self._running() - self.retention_days * 86_400, _PRUNED_AT_ONCE)
-        except sqlite3.Error:  # The next write meets the same fault, and reports it.
+        except sqlite3.Error as error:  # The next write meets any other fault, and reports it.
+            self._is_suspect |= is_damage(error)
             return False
         return deleted == _PRUNED_AT_ONCE
 
@@ -133,12 +204,12 @@ class Recorder:
             if batch.sums:
                 self.totals, self.last_event = self.state.totals(), self.state.last_event()
         except sqlite3.Error as error:
-            if str(error) != self.error:
-                log.error("storage: cannot write %s: %s; events wait in memory", self.state.path, error)
-            self.error = str(error)
+            self._is_suspect |= is_damage(error)
+            self._fail(str(error))
             return False
         if self.error:
-            log.warning("storage: writing again; %d events have been counted but not kept", self.dropped)
+            lost = f"; {self.dropped} events have been counted but not kept" * bool(self.dropped)
+            log.warning("storage: writing again%s", lost)
         self._unsaved = self.error = None
         self.safe_ids = self.safe_ids | batch.next_ids
         with self._lock:

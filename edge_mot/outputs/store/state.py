@@ -4,106 +4,99 @@ import fcntl
 import json
 import sqlite3
 import threading
-import uuid
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from edge_mot.analytics.totals import Sum, Totals
+from edge_mot.analytics.totals import Sum, Totals, occupants_of
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch
+from edge_mot.outputs.store.ledger import Ledger, Marks, last_event
+from edge_mot.outputs.store.recovery import open_sound
+from edge_mot.outputs.store.schema import (
+    STATE_FILE,
+    check_format,
+    connect,
+    explaining,
+    is_blank,
+    read_meta,
+    set_meta,
+)
 
-STATE_FORMAT = 1
-STATE_FILE = "state.sqlite"
-LARGEST_ID = 2**63 - 1
-
-_SUMS = "count INTEGER NOT NULL, timed INTEGER NOT NULL, dwell REAL NOT NULL"
-_WHAT = ", ".join(f"{column} TEXT NOT NULL" for column in ("camera", "kind", "name", "direction", "class"))
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
-CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, device TEXT NOT NULL,
-    {_WHAT}, track_id INTEGER NOT NULL, dwell REAL, running REAL NOT NULL);
-CREATE TABLE totals ({_WHAT}, {_SUMS}, PRIMARY KEY (camera, kind, name, direction, class)) WITHOUT ROWID;
-CREATE TABLE buckets (start INTEGER NOT NULL, {_WHAT}, {_SUMS},
-    PRIMARY KEY (start, camera, kind, name, direction, class)) WITHOUT ROWID;
-CREATE TABLE tracked (start INTEGER, camera TEXT, kind TEXT, name TEXT, seconds REAL NOT NULL,
-    PRIMARY KEY (start, camera, kind, name)) WITHOUT ROWID;
-CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL,
-    track_id INTEGER NOT NULL);
-CREATE TABLE track_ids (camera TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
-INSERT INTO meta VALUES ('identity', '{{identity}}'),
-    ('running', 0.0), ('written', 0.0), ('sent', 0), ('batch', ''), ('retained', '[]');
-PRAGMA user_version = {STATE_FORMAT};
-COMMIT;
-"""
 _ADD = "ON CONFLICT DO UPDATE SET count = count + ?, timed = timed + ?, dwell = dwell + ?"
 
 
 @contextmanager
-def explaining(path: Path) -> Iterator[None]:
-    """Turn SQLite's errors into a user's."""
-    try:
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only writer of a state folder."""
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context((folder / "lock").open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise EdgeMotError(
+                f"another edge-mot is using {folder}: stop it, or choose another state_dir"
+            ) from None
+        except OSError as error:
+            raise EdgeMotError(
+                f"cannot write in {folder}: {error.strerror}; choose another state_dir"
+            ) from error
         yield
-    except sqlite3.OperationalError as error:
-        raise EdgeMotError(f"cannot use {path}: {error}") from error
-    except sqlite3.DatabaseError as error:
-        raise EdgeMotError(f"{path} is damaged ({error}): restore a copy, or move it away") from error
 
 
-def check_format(database: sqlite3.Connection, path: Path) -> None:
-    (found,) = database.execute("PRAGMA user_version").fetchone()
-    if found > STATE_FORMAT:
-        raise EdgeMotError(
-            f"{path} has format {found}, and this edge-mot reads up to {STATE_FORMAT}: upgrade it"
-        )
-    if found < 1:
-        raise EdgeMotError(f"{path} is not edge-mot's: move it away, or choose another state_dir")
+@contextmanager
+def open_existing(folder: Path) -> Iterator[sqlite3.Connection]:
+    """A state to read, with or without its daemon."""
+    path = folder / STATE_FILE
+    if not path.exists():
+        raise EdgeMotError(f"there is no {path}: edge-mot serve makes it")
+    with explaining(path), closing(connect(path)) as database:
+        if is_blank(database):
+            raise EdgeMotError(f"{path} is empty: see edge-mot check")
+        check_format(database, path)
+        yield database
 
 
 class State:
-    """The one daemon's hold on a state folder. Any thread may call it, and may then wait for the disk."""
+    """The one daemon's hold on a state folder. Any thread may call it, and may then wait for the disk.
 
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / STATE_FILE
-        self._lock = threading.Lock()
+    Opening it deals with any damage, and tells of that in an event from `device`.
+    """
+
+    def __init__(self, folder: Path, device: str = "") -> None:
+        self.path, self._device = folder / STATE_FILE, device
+        self._lock, self._ledger = threading.Lock(), Ledger(folder)
         with ExitStack() as stack, explaining(self.path):
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                fcntl.flock(stack.enter_context((folder / "lock").open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise EdgeMotError(
-                    f"another edge-mot is using {folder}: stop it, or choose another state_dir"
-                ) from None
-            except OSError as error:
-                raise EdgeMotError(
-                    f"cannot write in {folder}: {error.strerror}; choose another state_dir"
-                ) from error
-            self._database = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-            stack.callback(self._database.close)
-            # Unlike a write-ahead log, a kept journal needs no new space to open the file or to prune it.
-            self._database.executescript("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL")
-            if not self._rows("SELECT 1 FROM sqlite_master"):
-                self._database.executescript(_SCHEMA.format(identity=uuid.uuid4().hex))
-            check_format(self._database, self.path)
+            stack.enter_context(locked(folder))
+            self._open()
             self._stack = stack.pop_all()
 
     def close(self) -> None:
+        with self._lock, self._stack:
+            self._database.close()
+
+    def recover(self) -> None:
+        """Open it afresh, since something has harmed the file while it was open."""
         with self._lock:
-            self._stack.close()
+            self._database.close()
+            self._open()
 
     def meta(self, key: str) -> Any:
         """The file's `identity`, seconds of `running`, when it was `written`, or the last event `sent`."""
-        return self._rows("SELECT value FROM meta WHERE key = ?", key)[0][0]
+        with self._lock:
+            return read_meta(self._database, key)
 
     def totals(self) -> defaultdict[str, Totals]:
+        """Their occupants are those whose visits are still open."""
         totals: defaultdict[str, Totals] = defaultdict(Totals)
         for row in self._rows("SELECT * FROM totals"):
             totals[row[0]].sums[row[1:5]] = Sum(*row[5:])
+        for camera, entries in self.visits().items():
+            totals[camera].occupants = occupants_of(entries)
         return totals
 
     def visits(self) -> dict[str, list[Event]]:
@@ -117,14 +110,22 @@ class State:
         """The topics that the broker may be keeping."""
         return list(json.loads(self.meta("retained")))
 
+    def files(self) -> dict[str, tuple[str, float]]:
+        """For each camera that has played a file: its fingerprint, and the seconds of it that are counted."""
+        return {camera: (name, until) for camera, (name, until) in json.loads(self.meta("files")).items()}
+
+    def incident(self) -> dict[str, Any] | None:
+        """The last time that the file was repaired, emptied or restored."""
+        incident: dict[str, Any] | None = json.loads(self.meta("incident"))
+        return incident
+
     def next_ids(self) -> dict[str, int]:
         """For each camera, a track ID above every one that it has given."""
         return dict(self._rows("SELECT * FROM track_ids"))
 
     def last_event(self) -> int:
-        return int(
-            self._rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'")[0][0]
-        )
+        with self._lock:
+            return last_event(self._database)
 
     def events(self, after: int, limit: int) -> list[dict[str, Any]]:
         """The events after an ID, oldest first, as they are published."""
@@ -142,9 +143,18 @@ class State:
 
     def write(self, batch: Batch, name: str, running: float, now: float) -> None:
         """Commit a batch. Try it again under the same name: a failed sync may yet have reached the disk."""
-        with self._lock, self._database as database:
+        with self._lock:
+            if not self.path.exists() or self.path.stat().st_ino != self._inode:
+                raise sqlite3.DatabaseError("it has been moved or deleted")
+            self._commit(batch, name, running, now)
+            self._note_marks()
+
+    def _commit(self, batch: Batch, name: str, running: float, now: float) -> None:
+        with self._database as database:
             database.execute("BEGIN IMMEDIATE")
-            if database.execute("SELECT value FROM meta WHERE key = 'batch'").fetchone() == (name,):
+            if self._marks.is_ahead_of(Marks.of(database)):
+                raise sqlite3.DatabaseError("it has been replaced by an earlier copy")
+            if read_meta(database, "batch") == name:
                 return
             database.executemany(
                 "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -169,12 +179,16 @@ class State:
                 "ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds",
                 [(*key, seconds) for key, seconds in batch.tracked.items()],
             )
-            database.executemany("REPLACE INTO track_ids VALUES (?, ?)", batch.next_ids.items())
+            database.executemany(
+                "INSERT INTO track_ids VALUES (?, ?) "
+                "ON CONFLICT DO UPDATE SET next = max(next, excluded.next)",
+                batch.next_ids.items(),
+            )
             meta = {"batch": name, "running": running, "written": now, "sent": batch.sent}
             meta["retained"] = None if batch.retained is None else json.dumps(batch.retained)
-            database.executemany(
-                "REPLACE INTO meta VALUES (?, ?)", [item for item in meta.items() if item[1] is not None]
-            )
+            if batch.files:
+                meta["files"] = json.dumps(json.loads(read_meta(database, "files")) | batch.files)
+            set_meta(database, {key: value for key, value in meta.items() if value is not None})
 
     def prune(self, before_running: float, most: int) -> int:
         """Delete some of the events that were written before the daemon had run that long, and count them."""
@@ -183,6 +197,15 @@ class State:
                 "DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT ?) AND running < ?",
                 (most, before_running),
             ).rowcount
+
+    def _open(self) -> None:
+        self._database = open_sound(self.path.parent, self._device)
+        self._inode = self.path.stat().st_ino
+        self._note_marks()
+
+    def _note_marks(self) -> None:
+        self._marks = Marks.of(self._database)
+        self._ledger.write(self._marks)
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._lock:

@@ -17,7 +17,8 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.types import Size
 from edge_mot.cues import CueChoice
 from edge_mot.inference.detectors.function import FunctionDetector
-from edge_mot.pipeline.assembly import Analysis, build_camera
+from edge_mot.pipeline.analysis import Analysis
+from edge_mot.pipeline.assembly import build_camera, configure_camera
 from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.deadline import Deadline
@@ -48,6 +49,7 @@ class LiveLoop(Closing):
         report: Callable[[str], None] = say,
     ) -> None:
         self.description, self.class_names = "", tuple[str, ...]()
+        self.backend: str | None = None
         self.cameras: dict[str, LiveCamera] = {}
         self._numbers: list[str | None] = [None] * cameras
         """The camera that has each of the detector's numbers."""
@@ -100,11 +102,13 @@ class LiveLoop(Closing):
         first_id: int = 1,
         repeat: bool = False,
         keep_detail: bool = False,
+        start_at: float = 0.0,
     ) -> LiveCamera:
         """Start a camera, whether or not it can be reached. `repeat` plays a file over and over.
 
         `on_result` is called on the camera's own thread, and its time delays the camera's next frame.
         Without `keep_detail`, a hardware decoder may scale the pictures down to what the models need.
+        A file is played from `start_at` seconds.
         """
         self.wait_ready()
         assert self._models is not None
@@ -126,6 +130,7 @@ class LiveLoop(Closing):
             repeat,
             lambda line: self._report(f"{name}: {line}"),
             decoding=models.decoding(config, keep_detail),
+            start_at=start_at,
         )
         with self._news:
             if name in self.cameras:
@@ -135,6 +140,15 @@ class LiveLoop(Closing):
             self._numbers[number := self._numbers.index(None)] = name
             self.cameras[name] = LiveCamera(name, feed, self._queue, build, on_result, self._ended)
             return self.cameras[name]
+
+    def opening(self, config: CameraConfig) -> object:
+        """All that decides how a camera's source is opened. The rest can be changed by `reconfigure`."""
+        assert self._models is not None
+        return config.fps, CameraOptions.of(config), self._models.decoding(config, keep_detail=False)
+
+    def reconfigure(self, site: Site, config: CameraConfig) -> None:
+        """Change a running camera's region, classes, budget and stride. Its tracks go on."""
+        self.cameras[config.name].change(partial(configure_camera, site=site, config=config))
 
     def remove(self, name: str) -> None:
         """Stop a camera. No callback of its begins after this returns."""
@@ -181,6 +195,7 @@ class LiveLoop(Closing):
                 with self._news:
                     self._models, self.description = models, models.detector.description
                     self.class_names = models.detector.class_names
+                    self.backend = models.detector.backend
                     self._queue.batch = models.detector.batch
                     self._news.notify_all()
                 running: deque[Sequence[Offer]] = deque()

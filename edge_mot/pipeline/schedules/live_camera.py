@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Size
+from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.deadline import Deadline
+from edge_mot.pipeline.schedules.freshness import Freshness
 from edge_mot.pipeline.schedules.sharing import DetectorQueue
 from edge_mot.video.feed import Feed
 from edge_mot.video.health import PictureHealth
@@ -45,8 +47,12 @@ class CameraStatus:
     detection_age: float | None = None
     still: bool = False
     """Nothing moves, so it is detected only once a second."""
+    stale: bool = False
+    """Of late, its detections have too often been older than `max_age_ms`."""
     frozen: bool = False
     black: bool = False
+    covered: bool = False
+    blurred: bool = False
     fallback: str | None = None
     """Why it is decoded in software, on a machine that has a hardware decoder."""
 
@@ -72,7 +78,8 @@ class LiveCamera:
         self._feed, self._queue, self._build = feed, queue, build
         self._on_result, self._on_end = on_result, on_end
         self._deadline: Deadline | None = None
-        self._health = PictureHealth()
+        self._health, self._freshness = PictureHealth(), Freshness()
+        self._changes: deque[Callable[[Camera], None]] = deque(maxlen=1)
         self._answered_at: float | None = None
         self._status = CameraStatus(name, feed.name)
         self._thread = threading.Thread(target=self._run, name=f"edge-mot {name}", daemon=True)
@@ -81,6 +88,7 @@ class LiveCamera:
 
     def status(self) -> CameraStatus:
         feed, answered_at = self._feed, self._answered_at
+        ailment = self._health.ailment if feed.connected else None
         return dataclasses.replace(
             self._status,
             connected=feed.connected,
@@ -90,9 +98,15 @@ class LiveCamera:
             reconnects=feed.reconnects,
             damaged=feed.damaged,
             idle_seconds=None if answered_at is None else self._queue.clock.now() - answered_at,
-            frozen=feed.connected and self._health.frozen,
-            black=feed.connected and self._health.black,
+            frozen=ailment == "frozen",
+            black=ailment == "black",
+            covered=ailment == "covered",
+            blurred=ailment == "blurred",
         )
+
+    def change(self, configure: Callable[[Camera], None]) -> None:
+        """Have the camera's own thread call this before its next frame."""
+        self._changes.append(configure)
 
     def stop(self) -> None:
         self._feed.stop()
@@ -123,16 +137,20 @@ class LiveCamera:
 
     def _answer(self, frame: Frame) -> None:
         assert self._deadline is not None
-        result = self._deadline.answer(frame, 1 / self._feed.fps)
-        result.costs["decode"], result.frozen = frame.decode_seconds, self._health.frozen
+        camera, period = self._deadline.camera, 1 / self._feed.fps
+        if self._changes:
+            self._changes.pop()(camera)
+        result = self._deadline.answer(frame, period)
+        result.costs["decode"], result.frozen = frame.decode_seconds, self._health.ailment == "frozen"
+        self._freshness.note(result, period, camera.config.max_age_ms / 1000)
         status, self._answered_at = self._status, self._queue.clock.now()
         status.size, status.fps, status.budget = frame.size, self._feed.fps, result.budget
         status.frames, status.dropped = status.frames + 1, status.dropped + result.dropped
         status.missed, status.shed = status.missed + result.missed, status.shed + result.shed
         status.detected, status.detection_age = status.detected + result.detected, result.detection_age
-        status.still = result.still
+        status.still, status.stale = result.still, self._freshness.is_stale
         if not self._feed.stopped:
-            self._on_result(self._deadline.camera.analyse(result))
+            self._on_result(camera.analyse(result))
             self.latest = result
             self.latencies.append(result.latency or 0.0)
         self._health.watch(frame)

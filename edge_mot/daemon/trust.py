@@ -1,0 +1,57 @@
+"""When a camera's counts can be trusted, and for how long they could."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from edge_mot.config import CameraConfig
+from edge_mot.config.secrets import conceal
+from edge_mot.pipeline.schedules.live_camera import CameraStatus
+from edge_mot.video.health import PATIENCE_SECONDS
+
+
+class Problem(NamedTuple):
+    """Why a camera is not tracked."""
+
+    reason: str
+    """One word, for programs."""
+    text: str
+    seconds: float = 0.0
+    """How long it had gone on when it was noticed."""
+
+
+def camera_problem(status: CameraStatus, config: CameraConfig, faults: Mapping[str, str]) -> Problem | None:
+    """What keeps a camera's counts from being trusted, if anything. `faults` are those of its analysers."""
+    period, idle = 1 / (status.fps or 1), status.idle_seconds
+    if status.finished:
+        return Problem("ended", conceal(status.error or "the file has ended"))
+    if not status.connected or idle is None:
+        return Problem("down", conceal(status.error or "connecting"))
+    if idle > max(1.0, 3 * period):
+        return Problem("stalled", "no frames are coming", idle)
+    for ailment, seconds in PATIENCE_SECONDS.items():
+        if getattr(status, ailment):
+            return Problem(ailment, f"the picture is {ailment}", seconds)
+    if status.detection_age is None:
+        return Problem("slow", "waiting for the detector")
+    if status.stale:
+        is_by_choice = config.detect_every * period * 1000 > config.max_age_ms and config.detect_every > 1
+        fix = "lower detect_every" if is_by_choice else "size the machine with edge-mot bench"
+        return Problem("slow", f"not keeping up: detections are over {config.max_age_ms:g} ms old; {fix}")
+    for part, fault in faults.items():
+        return Problem("fault", f"its {part} has failed ({fault})")
+    return None
+
+
+class TrackedTime:
+    """One camera's account of tracked time. What passed before a problem was noticed is taken back."""
+
+    def __init__(self) -> None:
+        self._unbroken = 0.0
+
+    def earned(self, problem: Problem | None, elapsed: float) -> float:
+        """The seconds to add for the last `elapsed`, which may be fewer than none."""
+        if problem is None:
+            self._unbroken += elapsed
+            return elapsed
+        owed, self._unbroken = min(problem.seconds, self._unbroken), 0.0
+        return -owed

@@ -1,0 +1,222 @@
+"""States that are damaged, emptied, backed up and restored."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from edge_mot.cli.main import main
+from edge_mot.config import Site
+from edge_mot.outputs.store.batch import Batch
+from edge_mot.outputs.store.history import read_history
+from edge_mot.outputs.store.recorder import Recorder
+from edge_mot.outputs.store.recovery import examine
+from edge_mot.outputs.store.state import State
+from tests.daemon.running import Mosquitto, Subscriber, camera
+from tests.outputs.test_mqtt import cross, publishing
+from tests.outputs.test_state import DOOR, crossing
+from tests.rtsp import wait_for
+
+PAGE, EVENTS, START = 4096, 1500, 1_700_000_100
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A state with an event in each five minutes, and its config beside it."""
+    config = 'device = "pole7"\nstate_dir = "state"\ndetector.model = "motion"\n' + camera("gate", 0)
+    (tmp_path / "site.toml").write_text(config)
+    batch = Batch(next_ids={"gate": EVENTS + 1})
+    for number in range(EVENTS):
+        batch.add("pole7", crossing(number + 1), START + 300.0 * number)
+        batch.tracked[START + 300 * number, "gate", "line", "door"] = 300
+    with closing(State(tmp_path / "state")) as state:
+        state.write(batch, "first", 1.0, START + 300.0 * EVENTS)
+    return tmp_path / "state"
+
+
+@contextmanager
+def recording(folder):
+    with closing(State(folder, "pole7")) as state:
+        recorder = Recorder(state, 30)
+        try:
+            yield recorder
+        finally:
+            assert recorder.close(30)
+
+
+def zero(path, page):
+    with path.open("r+b") as file:
+        file.seek(page * PAGE)
+        file.write(bytes(PAGE))
+
+
+def page_of_events(path):
+    data = path.read_bytes()
+    return [page for page in range(len(data) // PAGE) if b"pole7gateline" in data[page * PAGE :][:PAGE]][5]
+
+
+def total(recorder):
+    return recorder.totals["gate"].figures(DOOR)["in"]
+
+
+def command(folder, name, *options):
+    return main([name, str(folder.with_name("site.toml")), *map(str, options)])
+
+
+def assert_goes_on(recorder, name, above):
+    """It says what happened, and gives no ID again."""
+    (marker,) = recorder.events(above, 10)
+    assert (marker["kind"], marker["name"], marker["device"]) == ("state", name, "pole7")
+    assert recorder.news and recorder.first_id("gate") > above
+    cross(recorder, 1)
+    assert [event["id"] for event in recorder.events(marker["id"], 10)] == [marker["id"] + 1]
+
+
+def test_whichever_page_is_lost_it_is_found_and_the_totals_are_whole(folder):
+    path, kept = folder / "state.sqlite", []
+    sound, ledger = path.read_bytes(), (folder / "ledger").read_bytes()
+    for page in range(len(sound) // PAGE):
+        (own := folder.with_name(str(page))).mkdir()
+        (own / "ledger").write_bytes(ledger)
+        (own / path.name).write_bytes(sound)
+        zero(own / path.name, page)
+        damaged = (own / path.name).read_bytes()
+        with recording(own) as recorder:
+            assert total(recorder) == EVENTS, page
+            kept.append(len(recorder.events(0, 9999)) - 1)
+            assert_goes_on(recorder, "repaired", EVENTS)
+        assert [file.read_bytes() for file in own.glob("damaged-*.sqlite")] == [damaged]
+        assert examine(own) is None
+        rows = read_history(Site(state_dir=str(own), timezone="UTC"), "day", now=START + 300 * EVENTS)
+        assert sum(row.came.count for row in rows) == EVENTS, page
+    # The events' first page leads to all the others, and any other holds under a hundred.
+    assert sorted(kept)[1] > EVENTS - 100 and kept[0] == EVENTS
+
+
+def test_sums_that_are_lost_for_good_show_as_untracked(folder):
+    with closing(State(folder)) as state:
+        state.prune(9.0, EVENTS)
+        state._rows("VACUUM")
+    data = (path := folder / "state.sqlite").read_bytes()
+    zero(path, data.rindex(b"gatelinedoorinperson") // PAGE)
+    State(folder).close()
+    rows = list(read_history(Site(state_dir=str(folder)), "5m", "2023-11-14", now=START + 300 * EVENTS))[
+        -EVENTS:
+    ]
+    lost = [row.tracked for row in rows if not row.came.count]
+    assert 0 < len(lost) < 200 and not any(lost)
+
+
+@pytest.mark.parametrize(
+    ("harm", "name", "words"),
+    [
+        (lambda path: zero(path, path.stat().st_size // PAGE - 1), "repaired", "is damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-9000]), "repaired", "is damaged"),
+        (lambda path: path.write_bytes(b"not a database" * 100), "repaired", "is damaged"),
+        (lambda path: path.write_bytes(b""), "emptied", "has been emptied"),
+        (Path.unlink, "emptied", "is missing"),
+        (lambda path: shutil.rmtree(path.parent), "emptied", "is missing"),
+    ],
+    ids=["last page", "cut short", "overwritten", "0 bytes", "deleted", "folder deleted"],
+)
+def test_check_and_the_start_notice(folder, capsys, harm, name, words):
+    assert command(folder, "check") == 0
+    harm(folder / "state.sqlite")
+    assert command(folder, "check") == 1 and words in capsys.readouterr().err
+    with recording(folder) as recorder:
+        assert_goes_on(recorder, name, EVENTS)
+    assert command(folder, "check") == 0
+
+
+def test_unsent_events_flow_past_a_page_that_is_lost_while_running(folder, tmp_path):
+    with Mosquitto(tmp_path) as broker, Subscriber(broker) as subscriber, recording(folder) as recorder:
+        zero(folder / "state.sqlite", page_of_events(folder / "state.sqlite"))
+        recorder.state._rows("PRAGMA shrink_memory")
+        with publishing(recorder, url=f"mqtt://127.0.0.1:{broker.port}"):
+            wait_for(lambda: recorder.news)
+            cross(recorder, 1)
+            wait_for(lambda: recorder.sent == recorder.last_event > EVENTS and total(recorder) > EVENTS)
+            wait_for(lambda: [event["kind"] for event in subscriber.events()[-2:]] == ["state", "line"])
+        assert len({event["id"] for event in subscriber.events()}) > EVENTS - 100
+
+
+@pytest.mark.parametrize(
+    "harm", [Path.unlink, lambda path: path.write_bytes(b"")], ids=["deleted", "0 bytes"]
+)
+def test_a_state_that_is_emptied_while_running_loses_no_new_event(folder, harm):
+    with recording(folder) as recorder:
+        harm(folder / "state.sqlite")
+        cross(recorder, 3)
+        wait_for(lambda: total(recorder) == 3)
+        assert [event["name"] for event in recorder.events(EVENTS, 9)] == ["emptied", "door", "door", "door"]
+
+
+def test_a_busy_state_is_copied_whole(folder, tmp_path):
+    done = threading.Event()
+    with recording(folder) as recorder:
+        cross(recorder, 40_000)
+        writer = threading.Thread(
+            target=lambda: [cross(recorder, 2) for _ in iter(lambda: done.wait(0.01), True)]
+        )
+        writer.start()
+        try:
+            arguments = ["-m", "edge_mot", "backup", folder.with_name("site.toml"), "-o", tmp_path / "copy"]
+            subprocess.run([sys.executable, *arguments], check=True)
+        finally:
+            done.set()
+            writer.join()
+    with closing(sqlite3.connect(tmp_path / "copy")) as copy:
+        [(summed, events)] = copy.execute("SELECT sum(count), (SELECT count(*) FROM events) FROM totals")
+    assert summed == events > EVENTS + 40_000
+
+
+@pytest.mark.parametrize("way", ["restore", "cp", "plain copy", "another machine"])
+def test_after_a_restore_no_id_comes_again(folder, tmp_path, monkeypatch, way):
+    path, copy = folder / "state.sqlite", tmp_path / "copy.sqlite"
+    if way == "plain copy":
+        shutil.copy(path, copy)
+    else:
+        assert command(folder, "backup", "-o", copy) == 0
+    with recording(folder) as recorder:
+        recorder.record("pole7", "gate", [crossing(20_000)] * 20_000, 20_000 + EVENTS)
+    if way == "another machine":
+        shutil.rmtree(folder)
+        monkeypatch.setenv("EDGE_MOT_CACHE", str(tmp_path / "cache"))
+    if way in ("cp", "plain copy"):
+        shutil.copy(copy, path)
+    else:
+        assert command(folder, "restore", "--from", copy) == 0
+    with recording(folder) as recorder:
+        assert total(recorder) == EVENTS
+        assert_goes_on(recorder, "restored", EVENTS + 20_000)
+    assert len(list(folder.glob("replaced-*.sqlite"))) == (way == "restore")
+
+
+def test_nothing_sound_is_replaced_by_what_is_not(folder, tmp_path, capsys):
+    path, copy = folder / "state.sqlite", tmp_path / "copy.sqlite"
+    assert command(folder, "backup", "-o", copy) == 0
+    sound, backed_up = path.read_bytes(), copy.read_bytes()
+    with recording(folder):
+        assert command(folder, "restore", "--from", copy) == 1
+    (tmp_path / "cut").write_bytes(backed_up[:-PAGE])
+    (tmp_path / "empty").touch()
+    sound = path.read_bytes()
+    for bad in ("cut", "empty", "site.toml", "absent"):
+        assert command(folder, "restore", "--from", tmp_path / bad) == 1
+    for bad in (path, tmp_path, tmp_path / "site.toml", tmp_path / "absent/copy"):
+        assert command(folder, "backup", "-o", bad) == 1
+    assert path.read_bytes() == sound
+    zero(path, page_of_events(path))
+    assert command(folder, "backup", "-o", copy) == 1 and "is damaged" in capsys.readouterr().err
+    assert copy.read_bytes() == backed_up and not list(tmp_path.rglob("*partial*"))
+
+
+@pytest.mark.parametrize("script", [["state_kills.py", "--kills", "40"], ["state_year.py", "--short"]])
+def test_the_long_checks_pass_in_short(script):
+    name, *options = script
+    subprocess.run([sys.executable, Path(__file__).parents[2] / "scripts/check" / name, *options], check=True)
