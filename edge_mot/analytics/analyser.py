@@ -1,6 +1,5 @@
 """What every analyser offers."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -16,11 +15,11 @@ class Analyser(ABC):
     def configure(self, site: Site, camera: CameraConfig) -> None:  # noqa: B027
         """Take the camera's description: at the start, and at each reload. What is known must not be lost."""
 
-    def restart(self, unfinished: Sequence[Event] = (), counted_until: float = -math.inf) -> None:  # noqa: B027
+    def restart(self, unfinished: Sequence[Event] = (), lead_in: int = 0) -> None:  # noqa: B027
         """Note that observations now come from a new tracker, with other IDs and another clock.
 
         When the daemon starts, `unfinished` are the entries to zones that it stored with no exit. A file
-        that is taken up again starts a little early: its frames up to `counted_until` must give no events.
+        that is taken up again starts a little early: its first `lead_in` frames must give no events.
         """
 
     def occupants(self) -> Occupants:

@@ -31,7 +31,7 @@ class Counter(Analyser):
         self._lines: dict[str, Boundary] = {}
         self._zones: defaultdict[str, ZoneCounter] = defaultdict(ZoneCounter)
         self._forgot_at = self._looked_at = 0.0
-        self._counted_until = -math.inf
+        self._lead_in = 0
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         self.count(site.shapes(camera))
@@ -51,8 +51,8 @@ class Counter(Analyser):
                 zone.release()
                 zone.boundary = zones.get(name)
 
-    def restart(self, unfinished: Sequence[Event] = (), counted_until: float = -math.inf) -> None:
-        self._outages, self._counted_until = Outages(), counted_until
+    def restart(self, unfinished: Sequence[Event] = (), lead_in: int = 0) -> None:
+        self._outages, self._lead_in = Outages(), lead_in
         for zone in self._zones.values():
             zone.release()
         for entry in unfinished:
@@ -78,7 +78,7 @@ class Counter(Analyser):
         time, zones = observation.time, self._zones.values()
         if outage := self._outages.ends_with(observation):
             self._resume(time, outage)
-        for zone in zones if observation.frozen else ():
+        for zone in zones if observation.frozen or observation.blind else ():
             zone.stop_timing(begun_before=time - _THAW_SECONDS)
         moved = self._identities.see(observation)
         events = [
@@ -88,7 +88,7 @@ class Counter(Analyser):
             for change in changes
             if change.crossed and (label := line.label(observation, known))
         ]
-        if time <= self._counted_until:
+        if observation.index < self._lead_in:
             return []
         events += [event for zone in zones for event in zone.update(observation, moved)]
         if observation.detected:
@@ -99,6 +99,9 @@ class Counter(Analyser):
                 self._identities.forget_old(time)
                 self._forget_removed_zones()
         return sorted(events, key=lambda event: event.time)
+
+    def finish(self) -> list[Event]:
+        return [event for zone in self._zones.values() for event in zone.finish()]
 
     def _resume(self, time: float, outage: float) -> None:
         if outage == math.inf:

@@ -30,7 +30,10 @@ class Outline:
         """A dead band that leaves room inside a narrow zone, and beyond a line near the frame's edge."""
 
     def distances(self, points: Array) -> Array:
-        """Pixels from the nearest edge: positive inside a zone, or on a line's `in` side."""
+        """Pixels from the nearest edge: positive inside a zone, or on a line's `in` side.
+
+        Past a line's end it is from that edge's course, so that the dead band goes on along it.
+        """
         offsets = points[:, None] - self._starts
         along = np.clip((offsets * self._edges).sum(axis=2) / self._squares, 0, 1)
         gaps = offsets - along[..., None] * self._edges
@@ -40,9 +43,13 @@ class Outline:
         if self.is_closed:  # Inside, a ray to the right meets an odd number of edges.
             is_in = (((y < 0) != (y < dy)) & ((y * dx - x * dy) * dy > 0)).sum(axis=1) % 2 == 1
         else:  # At a corner, both edges have their say.
-            is_in = ((x * dy - y * dx) / np.sqrt(self._squares) * (distances <= nearest[:, None] + 1e-6)).sum(
-                1
-            ) > 0
+            across = (x * dy - y * dx) / np.sqrt(self._squares)
+            is_nearest = distances <= nearest[:, None] + 1e-6
+            is_in = (across * is_nearest).sum(axis=1) > 0
+            for end, reach in ((0, 0), (-1, 1)):
+                nearest = np.where(
+                    is_nearest[:, end] & (along[:, end] == reach), abs(across[:, end]), nearest
+                )
         return np.asarray(np.where(is_in, nearest, -nearest))
 
     def meetings(self, start: Point, end: Point) -> list[tuple[float, int]]:

@@ -43,6 +43,8 @@ class Hindsight:
 
     def finish(self) -> list[Event]:
         """Those of the objects that are still in view at the end."""
+        for event in self._counter.finish():
+            self._held.setdefault(event.track_id, []).append(event)
         return [event for key in list(self._held) for event in self._release(key)]
 
     def occupants(self) -> Occupants:

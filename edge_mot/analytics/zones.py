@@ -31,21 +31,28 @@ class Visit:
     position: Point | None = None
     is_told: bool = True
     """Its entry has been reported. Until the zone's least dwell is up, it may be a passer-by."""
+    since: float = math.inf
+    """From when it is known to have been there without a break."""
+    left: float | None = None
+    """When it seems to have gone. It has not, if it is soon seen inside again."""
 
     def tell(self, time: float, least_dwell: float) -> Iterator[Event]:
-        if not self.is_told and time - self.began >= least_dwell:
+        self.since = min(self.since, time)
+        if not self.is_told and time - self.since >= least_dwell:
             self.is_told = True
             if not math.isfinite(self.began):  # Its own time may be by another clock.
-                self.entry = replace(self.entry, time=time)
+                self.entry = replace(self.entry, time=self.since)
             yield self.entry
 
     def end(self, left: float, least_dwell: float) -> Iterator[Event]:
-        left = max(left, self.began)
+        left = max(left if self.left is None else self.left, self.began)
         yield from self.tell(left, least_dwell)
         yield from self._exit(left, round(left - self.began, 3) if math.isfinite(self.began) else None)
 
     def abandon(self, time: float) -> Iterator[Event]:
-        """End it, though nobody saw when the object went."""
+        """End it, though nobody may have seen when the object went."""
+        if self.left is not None and math.isfinite(self.began):
+            return self.end(self.left, math.inf)
         return self._exit(time, None)
 
     def _exit(self, time: float, dwell: float | None) -> Iterator[Event]:
@@ -72,7 +79,7 @@ class ZoneCounter:
         return [
             visit.entry
             for known, visit in self._visits.items()
-            if visit.is_told and known.is_there(looked_at)
+            if visit.is_told and visit.left is None and known.is_there(looked_at)
         ]
 
     def open_visits(self) -> list[Visit]:
@@ -86,7 +93,7 @@ class ZoneCounter:
     def stop_timing(self, begun_before: float = math.inf) -> None:
         for visit in self.open_visits():
             if visit.began < begun_before:
-                visit.began = -math.inf
+                visit.began, visit.since = -math.inf, math.inf
 
     def update(self, observation: Observation, moved: Sequence[Identity]) -> Iterator[Event]:
         self._resumed = observation.time if self._resumed is None else self._resumed
@@ -112,8 +119,10 @@ class ZoneCounter:
             if visit := self._visits.get(known):
                 visit.position = boundary.as_fractions(side.at)
                 if beyond and beyond[0] > _LEAVING:
-                    yield from self._visits.pop(known).end(beyond[1], least)
-                elif side.distance > 0:
+                    visit.left = beyond[1] if visit.left is None else visit.left
+                elif not is_passing and side.distance > 0:
+                    visit.left = None
+                if visit.left is None and side.distance > 0:
                     yield from visit.tell(known.last.time, least)
 
     def sweep(self, observation: Observation, patience: float) -> Iterator[Event]:
@@ -122,14 +131,23 @@ class ZoneCounter:
         if self.unclaimed and self._resumed is not None and time - self._resumed > patience:
             yield from (event for visit in self.unclaimed for event in visit.abandon(time))
             self.unclaimed = []
-        for known in [known for known in self._visits if known.seen < time]:
+        for known, visit in [pair for pair in self._visits.items() if pair[0].seen < time]:
             assert boundary is not None
-            left = left_unseen(known, boundary, time, observation.size)
-            if left is None and time - known.seen > known.patience:
-                left = last_moment_inside(known, boundary)
-            if left is not None:
-                boundary.sides.pop(known, None)  # If it turns up, its path starts afresh.
-                yield from self._visits.pop(known).end(left, boundary.shape.min_dwell)
+            if visit.left is None:
+                visit.left = left_unseen(known, boundary, time, observation.size)
+            if time - known.seen > known.patience:
+                yield from self._close(known, boundary)
+
+    def finish(self) -> Iterator[Event]:
+        """End the visits of those who seem to have gone, since no more frames will come."""
+        for known in [known for known, visit in self._visits.items() if visit.left is not None]:
+            assert self.boundary is not None
+            yield from self._close(known, self.boundary)
+
+    def _close(self, known: Identity, boundary: Boundary) -> Iterator[Event]:
+        left = last_moment_inside(known, boundary)
+        boundary.sides.pop(known, None)  # If it turns up, its path starts afresh.
+        return self._visits.pop(known).end(left, boundary.shape.min_dwell)
 
     def _enter(
         self, observation: Observation, boundary: Boundary, known: Identity, change: Change
@@ -147,7 +165,7 @@ class ZoneCounter:
         yield from visit.tell(change.time, boundary.shape.min_dwell)
 
     def _claim(self, class_name: str, track_id: int) -> Visit | None:
-        fitting = (visit for visit in self.unclaimed if visit.entry.class_name == class_name)
+        fitting = (v for v in self.unclaimed if v.entry.class_name == class_name and v.left is None)
         visit = min(fitting, key=lambda visit: (visit.entry.track_id != track_id, visit.began), default=None)
         if visit:
             self.unclaimed.remove(visit)
@@ -158,7 +176,7 @@ class ZoneCounter:
         lost = (
             k
             for k, visit in self._visits.items()
-            if visit.entry.class_name == class_name and k.seen < found.seen
+            if visit.entry.class_name == class_name and k.seen < found.seen and visit.left is None
         )
         misfits = {known: misfit for known in lost if (misfit := _misfit(known, found, size)) < 1}
         return self._visits.pop(min(misfits, key=misfits.__getitem__)) if misfits else None

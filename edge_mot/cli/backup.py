@@ -18,8 +18,10 @@ def backup(
     from edge_mot.outputs.store.backup import back_up
 
     check_outputs([output], [path])
-    events = back_up(load_site(path, for_history=True).state_dir, output)
+    events, aside = back_up(load_site(path, for_history=True).state_dir, output)
     print(f"wrote {output}: all totals, and {events:,} event{'s' * (events != 1)}")
+    if aside:
+        print(f"the backup that was there holds counts that the state does not, and is kept as {aside}")
 
 
 def restore(

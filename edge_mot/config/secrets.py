@@ -62,7 +62,7 @@ def _look_up(name: str) -> str:
         raise EdgeMotError(f"the secret {path} is not UTF-8 text") from None
     if not value:
         raise EdgeMotError(
-            f"the secret {name} is not set: export it, or put it in {CREDENTIALS_DIR / name} and run "
+            f"${{{name}}} is not set: export it, or put it in {CREDENTIALS_DIR / name} and run "
             "edge-mot service --install again"
         )
     return value

@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 from contextlib import suppress
-from mimetypes import guess_type
 from pathlib import Path
 from typing import Any
 
@@ -29,17 +28,11 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def fingerprint(path: Path) -> str:
-    """What tells a recording from another: its size and both ends, or the sizes of a folder's pictures."""
-    digest = hashlib.sha256()
-    with suppress(OSError):  # Whoever opens it says why it cannot be read.
-        if path.is_dir():
-            media = (f for f in path.rglob("*") if str(guess_type(f)[0]).startswith(("image", "video")))
-            digest.update(repr(sorted((file.name, file.stat().st_size) for file in media)).encode())
-        elif path.is_file():
-            with path.open("rb") as file:
-                digest.update(file.read(_SAMPLE_BYTES))
-                file.seek(max(path.stat().st_size - _SAMPLE_BYTES, 0))
-                digest.update(file.read() + str(file.tell()).encode())
+    """What tells a file from another, whatever its name: its size and both ends."""
+    with path.open("rb") as file:
+        digest = hashlib.sha256(file.read(_SAMPLE_BYTES))
+        file.seek(max(path.stat().st_size - _SAMPLE_BYTES, 0))
+        digest.update(file.read() + str(file.tell()).encode())
     return digest.hexdigest()[:32]
 
 

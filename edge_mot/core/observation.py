@@ -29,6 +29,8 @@ class Observation:
     """The picture has long stopped changing, so the tracks may not be where the objects are."""
     births: Mapping[int, tuple[float, Sequence[float]]] = field(default_factory=dict)
     """For each ID that is new on this frame, the time and box of its first detection, which was not shown."""
+    blind: bool = False
+    """The picture has turned black, covered or blurred, so an object that vanishes may not have gone."""
 
     def class_name(self, class_index: int) -> str:
         """The name of a value in `tracks.classes`, or its number where the model gives none."""

@@ -14,10 +14,11 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import fingerprint
 from edge_mot.core.url import is_url
 from edge_mot.inference.models.loading import describe_model, digest, read_onnx
-from edge_mot.outputs.mqtt import Broker
+from edge_mot.outputs.broker import Broker
 from edge_mot.pipeline.assembly import tracker_settings
 from edge_mot.video import CameraOptions
 from edge_mot.video.gstreamer import is_pipeline
+from edge_mot.video.images import list_images
 from edge_mot.video.opening import check_options
 from edge_mot.video.tls import read_certificates
 
@@ -83,7 +84,7 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
         update={"detector": config.detector.model_copy(update={"backend": detector.backend})}
     )
     models = detector.model_dump(), contents, reid_contents
-    files = {name: fingerprint(source) for name, source in sources.items() if _is_recording(source)}
+    files = {name: _identify(source) for name, source in sources.items() if _is_recording(source)}
     return Deployment(site, device or "", models, sources, files, token, broker)
 
 
@@ -122,6 +123,18 @@ def _is_recording(source: str | Path) -> TypeGuard[Path]:
     return (
         isinstance(source, Path) and (source.is_dir() or source.is_file()) and source.suffix.lower() != ".sdp"
     )
+
+
+def _identify(recording: Path) -> str:
+    """A folder is known by its first picture, so that one that has grown goes on where it stopped."""
+    try:
+        if recording.is_dir():
+            recording = (
+                list_images(recording) or sorted(recording.glob("img*/*")) or [recording / "video.mp4"]
+            )[0]
+        return fingerprint(recording)
+    except OSError:  # Whoever opens it says why it cannot be read.
+        return ""
 
 
 def _token(config: Site) -> str | None:

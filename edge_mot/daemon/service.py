@@ -36,6 +36,8 @@ class Service:
     reload_error: str | None = None
     faults: Faults = field(default_factory=Faults)
     camera_faults: defaultdict[str, Faults] = field(default_factory=lambda: defaultdict(Faults))
+    lead_ins: dict[str, int] = field(default_factory=dict)
+    """For a camera that has taken up a file again, how many frames it plays before it counts."""
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -45,11 +47,12 @@ class Service:
     def cameras(self) -> dict[str, tuple[CameraStatus, Problem | None]]:
         """Each one's status and problem, in the config's order, once the model is loaded."""
         running = self.loop.status() if self.loop else {}
-        return {
-            camera.name: (status, camera_problem(status, camera, self.camera_faults[camera.name].recent()))
-            for camera in self.deployment.site.camera
-            if (status := running.get(camera.name))
-        }
+        cameras = {}
+        for camera in self.deployment.site.camera:
+            if status := running.get(name := camera.name):
+                faults, lead_in = self.camera_faults[name].recent(), self.lead_ins.get(name, 0)
+                cameras[name] = status, camera_problem(status, camera, faults, lead_in)
+        return cameras
 
     def live_camera(self, name: str) -> LiveCamera | None:
         return self.loop.cameras.get(name) if self.loop else None
@@ -101,7 +104,7 @@ class Service:
         mqtt = publisher and {
             "connected": publisher.connected,
             "error": publisher.error,
-            "unsent_events": recorder.last_event - recorder.sent,
+            "unsent_events": recorder.unsent,
         }
         incident = recorder.incident
         running = "stuck" if self.is_stuck else "degraded" if problems else "ok"

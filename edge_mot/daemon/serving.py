@@ -2,30 +2,26 @@
 
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from edge_mot.config import CameraConfig
 from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.config.secrets import conceal
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.daemon.cameras import Cameras
 from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.deployment import Deployment, prepare_deployment
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.notify import notify, watchdog_period
 from edge_mot.daemon.service import STUCK_SECONDS, Service
 from edge_mot.daemon.signals import Signals
-from edge_mot.daemon.trust import TrackedTime
 from edge_mot.daemon.web import WebServer
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
-from edge_mot.pipeline import Result
-from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.schedules.live import LiveLoop
 
 log = logging.getLogger(__name__)
@@ -33,8 +29,6 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.1
 _LONGEST_LOAD_SECONDS = 3600.0
 _GIVE_UP_SECONDS = 4 * STUCK_SECONDS
-_LEAD_IN_SECONDS = 5.0
-"""Of a file that is taken up again, so that those who were about to cross have their tracks."""
 
 
 class _Stopped(BaseException):
@@ -49,15 +43,12 @@ class Daemon:
         deployment = prepare_deployment(path, backend)
         notify("EXTEND_TIMEOUT_USEC=1800000000")  # Repairing a large state on a slow card takes minutes.
         state = State(deployment.site.state_dir, deployment.device)
-        self._visits = state.visits()
         self._service = Service(
             deployment, Recorder(state, deployment.site.retention_days), ClockWatch(state.meta("written"))
         )
         self._metrics = Metrics(self._service)
         self._web = WebServer(deployment.site.http.listen, self._service, self._metrics)
-        self._running: dict[str, object] = {}  # For each camera, all that it cannot change without a restart.
-        self._analyses: dict[str, Analysis] = {}
-        self._tracked: defaultdict[str, TrackedTime] = defaultdict(TrackedTime)
+        self._cameras = Cameras(self._service, self._metrics, self._together)
         self._ticked, self._fed, self._status = time.monotonic(), 0.0, ""
 
     def run(self) -> None:
@@ -65,7 +56,7 @@ class Daemon:
         service = self._service
         try:
             self._connect_broker(service.deployment)
-            self._apply(service.deployment, self._load(service.deployment))
+            self._cameras.apply(service.deployment, self._load(service.deployment))
             host, port = service.deployment.site.http.listen
             host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
             log.info("serving %s; the page is at http://%s:%d", self._cameras, host, port)
@@ -79,10 +70,6 @@ class Daemon:
             log.info("stopping")
         finally:
             self._stop()
-
-    @property
-    def _cameras(self) -> str:
-        return f"{len(self._running)} camera{'s' * (len(self._running) != 1)}"
 
     def _together(self, jobs: Sequence[Callable[[], None]]) -> None:
         """Run jobs that may each wait for a stalled camera. A signal to stop does not wait for them."""
@@ -121,61 +108,6 @@ class Daemon:
         self._status = ""
         return loop
 
-    def _apply(self, deployment: Deployment, loop: LiveLoop) -> None:
-        """Make the cameras what the deployment says. Only a new source, model or tracker restarts one."""
-        service, config = self._service, deployment.site
-        if service.loop is not loop and service.loop is not None:
-            self._together([service.loop.close])
-            self._running = {}
-        wanted = {
-            camera.name: (
-                deployment.sources[camera.name],
-                deployment.files.get(camera.name),
-                loop.opening(camera),
-                config.tracker,
-            )
-            for camera in config.camera
-        }
-        changed = [name for name in self._running if self._running[name] != wanted.get(name)]
-        self._together([partial(loop.remove, name) for name in changed])
-        for name in changed:
-            del self._running[name]
-        for name in service.deployment.sources.keys() - wanted.keys():
-            self._metrics.forget(name)
-        service.deployment, service.recorder.retention_days = deployment, config.retention_days
-        for camera in config.camera:
-            name = camera.name
-            analysis = self._analyses.setdefault(name, Analysis(service.camera_faults[name].guard))
-            analysis.configure(config, camera)
-            if name in self._running:
-                loop.reconfigure(config, camera)
-            else:
-                self._start(loop, camera, analysis)
-                self._running[name] = wanted[name]
-        service.loop = loop
-
-    def _start(self, loop: LiveLoop, camera: CameraConfig, analysis: Analysis) -> None:
-        """A file goes on from where its counting stopped."""
-        name, deployment, recorder = camera.name, self._service.deployment, self._service.recorder
-        counted_until = recorder.counted_until(name, file := deployment.files.get(name))
-        analysis.restart(self._visits.pop(name, []), counted_until)
-        loop.add(
-            *(deployment.site, camera, deployment.sources[name], partial(self._pass_on, file)),
-            analysis=analysis,
-            first_id=recorder.first_id(name),
-            start_at=max(counted_until - _LEAD_IN_SECONDS, 0),
-        )
-
-    def _pass_on(self, file: str | None, result: Result) -> None:
-        service, last_id = self._service, int(result.tracks.ids.max(initial=0))
-        with service.camera_faults[result.camera].guard("recording"):
-            device = service.deployment.device
-            service.recorder.record(device, result.camera, result.events, last_id, result.time, file)
-        with service.faults.guard("metrics"):
-            self._metrics.observe(result)
-        if publisher := service.publisher:
-            publisher.offer(result)
-
     def _connect_broker(self, deployment: Deployment) -> None:
         service = self._service
         if deployment.broker == (service.publisher and service.publisher.broker):
@@ -208,7 +140,7 @@ class Daemon:
             service.reload_error = f"the old config is still running: {conceal(str(error))}"
             log.error("reload: %s", service.reload_error)
         else:
-            self._apply(deployment, loop)
+            self._cameras.apply(deployment, loop)
             self._connect_broker(deployment)
             service.reload_error = None
             log.info("reloaded %s: %s", self._path, self._cameras)
@@ -241,18 +173,12 @@ class Daemon:
         service.loop.check()
         if service.loop.busy_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
             raise EdgeMotError(f"the detector has been stuck for {_GIVE_UP_SECONDS:.0f} s")
-        problems, site = (
-            {name: problem for name, (_, problem) in service.cameras().items()},
-            service.deployment.site,
-        )
-        for camera in site.camera:
-            seconds = self._tracked[camera.name].earned(problems[camera.name], elapsed)
-            service.recorder.tracked(camera.name, site.shapes(camera), seconds)
+        tracked = self._cameras.account(elapsed)
         # A dead camera is no reason to restart, and a stuck engine is.
         if now - self._fed > watchdog_period() and not service.is_stuck:
             self._fed = now
             notify("WATCHDOG=1")
-        if (status := f"tracking {[*problems.values()].count(None)} of {self._cameras}") != self._status:
+        if (status := f"tracking {tracked} of {self._cameras}") != self._status:
             self._status = status
             notify(f"STATUS={status}")
 

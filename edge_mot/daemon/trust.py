@@ -19,13 +19,17 @@ class Problem(NamedTuple):
     """How long it had gone on when it was noticed."""
 
 
-def camera_problem(status: CameraStatus, config: CameraConfig, faults: Mapping[str, str]) -> Problem | None:
+def camera_problem(
+    status: CameraStatus, config: CameraConfig, faults: Mapping[str, str], lead_in: int = 0
+) -> Problem | None:
     """What keeps a camera's counts from being trusted, if anything. `faults` are those of its analysers."""
     period, idle = 1 / (status.fps or 1), status.idle_seconds
     if status.finished:
         return Problem("ended", conceal(status.error or "the file has ended"))
     if not status.connected or idle is None:
         return Problem("down", conceal(status.error or "connecting"))
+    if status.frames + status.dropped < lead_in:
+        return Problem("down", "finding its place in the file")
     if idle > max(1.0, 3 * period):
         return Problem("stalled", "no frames are coming", idle)
     for ailment, seconds in PATIENCE_SECONDS.items():
@@ -36,6 +40,7 @@ def camera_problem(status: CameraStatus, config: CameraConfig, faults: Mapping[s
     if status.stale:
         is_by_choice = config.detect_every * period * 1000 > config.max_age_ms and config.detect_every > 1
         fix = "lower detect_every" if is_by_choice else "size the machine with edge-mot bench"
+        fix += ", or for slow objects raise max_age_ms"
         return Problem("slow", f"not keeping up: detections are over {config.max_age_ms:g} ms old; {fix}")
     for part, fault in faults.items():
         return Problem("fault", f"its {part} has failed ({fault})")

@@ -1,6 +1,5 @@
 """One camera's analysers, together."""
 
-import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -27,10 +26,10 @@ class Analysis:
             for analyser in self._analysers:
                 analyser.configure(site, camera)
 
-    def restart(self, unfinished: Sequence[Event] = (), counted_until: float = -math.inf) -> None:
+    def restart(self, unfinished: Sequence[Event] = (), lead_in: int = 0) -> None:
         with self._lock:
             for analyser in self._analysers:
-                analyser.restart(unfinished, counted_until)
+                analyser.restart(unfinished, lead_in)
 
     def complete(self, result: Result) -> None:
         """Give a result its events and occupancy."""

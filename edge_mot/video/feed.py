@@ -37,7 +37,7 @@ class Feed:
         report: Callable[[str], None] = lambda line: None,
         now: Callable[[], float] = time.monotonic,
         decoding: Decoding | None = None,
-        start_at: float = 0.0,
+        start_at: int = 0,
     ) -> None:
         self._first = source if isinstance(source, Source) else None
         self._location = source.location if isinstance(source, Source) else source
@@ -149,8 +149,10 @@ class Feed:
     def _play(self, source: Source) -> None:
         period, damaged = 1 / source.fps, self.damaged
         frames = iter(source) if source.needs_pacing else self._after_backlog(iter(source), period)
+        if self._start_at == source.length:  # Getting there would take as long as decoding it all.
+            return
         if self._start_at:
-            frames = dropwhile(lambda frame: frame.time < self._start_at and not self.stopped, frames)
+            frames = dropwhile(lambda frame: frame.index < self._start_at and not self.stopped, frames)
         used, shift, lag, began = time.thread_time(), 0.0, 0.0, math.inf
         for frame in frames:
             now, frame.decode_seconds = self._now(), time.thread_time() - used

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from edge_mot.core.frame import Frame
+from edge_mot.core.scaling import scale_image
 from edge_mot.core.types import Image
 
 Ailment = Literal["black", "frozen", "covered", "blurred"]
@@ -24,6 +25,9 @@ _CRISPNESS = 0.62
 """An edge is sharp if it makes this share of its rise over nine pixels within three."""
 _PLAINEST = 12.0
 """The deviation of grey levels below which a picture with no edges has no shapes either."""
+_BLINK_SECONDS = 2.0
+_SKETCH, _SAME_LEVELS, _SAME_SHARE = (16, 8), 6, 0.7
+"""Two pictures show the same ground if so much of their sketches is within so many grey levels."""
 
 
 class PictureHealth:
@@ -32,8 +36,15 @@ class PictureHealth:
     def __init__(self) -> None:
         self.ailment: Ailment | None = None
         self._last: Image | None = None
+        self._dull: Image | None = None
+        self._bare: Image | None = None
         self._looked_at = -math.inf
         self._seconds = dict.fromkeys(PATIENCE_SECONDS, 0.0)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether it has begun to show nothing, which is known before the ailment is believed."""
+        return max(self._seconds["black"], self._seconds["blurred"]) >= _BLINK_SECONDS
 
     def watch(self, frame: Frame) -> None:
         if frame.time < self._looked_at + 1 or not frame.has_pixels:
@@ -46,6 +57,7 @@ class PictureHealth:
         changes = np.maximum(image, last) - np.minimum(image, last) if last is not None else None
         noise = 0.0 if changes is None else float(np.median(changes[::4, ::4]))
         is_dull = not _has_sharp_edges(scene, min(max(_NOISES * noise, _FAINTEST_EDGE), _SURE_EDGE))
+        is_dull = not self._is_bare_ground(scene, is_dull) and is_dull
         looks: dict[Ailment, bool] = {
             "black": bool((image < _DARK).mean() >= _DARK_SHARE),
             "covered": is_dull and bool(scene.std() < _PLAINEST),
@@ -55,6 +67,20 @@ class PictureHealth:
         self._seconds = {name: (self._seconds[name] + elapsed) * holds for name, holds in looks.items()}
         self._last, self._looked_at = image, frame.time
         self.ailment = next((n for n, least in PATIENCE_SECONDS.items() if self._seconds[n] >= least), None)
+
+    def _is_bare_ground(self, scene: Image, is_dull: bool) -> bool:
+        """A plain floor looks like a cover, until something sharp is seen on it."""
+        sketch = scale_image(scene, _SKETCH)
+        if not is_dull and _is_same(sketch, self._dull):
+            self._bare = self._dull
+        self._dull = sketch if is_dull else None
+        if is_dull and _is_same(sketch, self._bare):
+            self._bare = sketch  # It follows the daylight.
+        return self._bare is sketch
+
+
+def _is_same(sketch: Image, other: Image | None) -> bool:
+    return other is not None and bool((abs(sketch.astype(int) - other) <= _SAME_LEVELS).mean() >= _SAME_SHARE)
 
 
 def _has_sharp_edges(image: Image, faintest: float) -> bool:

@@ -36,7 +36,7 @@ class Film:
         self.counter.count(shapes)
         self.counter.restart([Event("gate", 0, "zone", "queue", "in", "person", id) for id in visits])
 
-    def show(self, *rows, frames=1, detected=True, frozen=False):
+    def show(self, *rows, frames=1, detected=True, frozen=False, blind=False):
         ids, boxes, classes, hidden = zip(*rows, strict=True) if rows else ((),) * 4
         boxes, unused = np.array(boxes, float).reshape(-1, 4), np.ones(len(rows))
         tracks = Tracks(
@@ -46,7 +46,7 @@ class Film:
             self.time += 0.1
             names, still = ("person", "car", "bus"), np.zeros((len(rows), 2))
             self.last = Observation(
-                "gate", 0, self.time, self.size, tracks, still, (), names, detected, frozen
+                "gate", 0, self.time, self.size, tracks, still, (), names, detected, frozen, blind=blind
             )
             for event in self.counter.update(self.last):
                 self.events.append(event)

@@ -24,7 +24,7 @@ def drive(shape, xs, fps, cars, rest=3.0):
         boxes = [] if x is None else np.clip([[x - 80, 330, x + 80, 400]], 0, SIZE * 2)
         events += counter.update(observed(frame / fps, SIZE, [car + 1] * len(boxes), boxes))
         there.append(sum(counter.occupants().get(shape.name, {}).values()))
-    return events, np.mean(there[:-200])
+    return sorted(events, key=lambda event: event.time), np.mean(there[:-200])
 
 
 def sequence(folder, rows, tables, fps=25):
@@ -128,3 +128,37 @@ def test_a_detector_that_does_not_keep_up_is_said_to(shared, tmp_path, capsys):
     for delay, is_slow in ((2000, True), (200, False)):
         assert len(list(track(pets, simulate_delay_ms=delay, **options))) == 795
         assert ("not keeping up" in capsys.readouterr().err) == is_slow
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_jitter_along_a_line_and_past_its_ends_is_no_crossing(seed):
+    random, film = np.random.default_rng(seed), Film(Line("kerb", ((0.4, 0.5), (0.6, 0.5))))
+    for x in range(200, 800, 10):
+        film.show(person(x, 300 + random.uniform(-3, 3)))
+    assert film.ways == []
+
+
+def test_a_car_that_brakes_out_of_sight_makes_one_visit():
+    film = Film(QUEUE).walk(range(100, 560, 50), width=80, height=50).show(frames=10)
+    assert film.totals.figures(QUEUE)["occupancy"] == 0
+    film.show(person(600, width=80, height=50), frames=50)
+    assert (film.ways, film.totals.figures(QUEUE)["occupancy"]) == (["in"], 1)
+    assert film.walk(range(605, 800, 10), width=80, height=50).events[1].dwell == pytest.approx(7.5, abs=0.2)
+
+
+def test_one_who_sways_at_the_frames_edge_makes_one_visit():
+    film = Film(Zone("all", ((0, 0), (1, 0), (1, 1), (0, 1))))
+    for y in [*range(500, 600, 10), *[596, 612, 628, 628, 612, 596, 590, 590, 590] * 10]:
+        film.show(person(500, min(y, 600), height=100 - max(y - 600, 0)))
+    assert film.ways == ["in"]
+
+
+def test_an_outage_makes_no_visit_of_a_passer_by():
+    film = Film(Zone("queue", QUEUE.points, min_dwell=5.0)).walk(range(205, 500, 10))
+    film.counter.restart()
+    assert film.walk(range(505, 800, 10), id=2).show(frames=100).ways == []
+
+
+def test_one_who_is_hidden_by_a_cover_has_no_dwell():
+    film = Film(QUEUE).walk(range(205, 500, 10)).show(frames=20).show(frames=100, blind=True)
+    assert [(event.direction, event.dwell) for event in film.events] == [("in", None), ("out", None)]

@@ -120,7 +120,7 @@ def test_a_camera_is_chosen_by_name_or_source(write):
         ("[groups]", 'reid = "~models/a.onnx"\n[groups]', "detector.reid: there is no file"),
         ("rtsp://admin:hunter2@127.0.0.1", "~videos", "camera[gate].source: there is no file"),
         ("rtsp://", "", "camera[gate].source: there is no such file"),
-        ("hunter2", "${NO_SUCH_SECRET}", "camera[gate].source: the secret NO_SUCH_SECRET is not set"),
+        ("hunter2", "${NO_SUCH_SECRET}", "camera[gate].source: ${NO_SUCH_SECRET} is not set"),
     ],
 )
 def test_check_names_the_key_and_the_fix(write, capsys, old, new, message):

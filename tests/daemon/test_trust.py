@@ -83,6 +83,22 @@ def test_a_file_is_counted_once_through_reloads_and_restarts(tmp_path):
         write_parade(video, laps=1)
         reload(changes)
         assert to_the_end() == (6, 6)
+        write_parade(video, laps=5)
+        reload(changes + "fps = 10\n")
+        assert to_the_end() == (6, 6) and not daemon.get("/healthz").json()["cameras"]["gate"]["frames"]
+
+
+def test_a_folder_that_has_grown_is_counted_from_where_it_ended(tmp_path):
+    with open_source(write_parade(tmp_path / "parade.mp4", laps=2)) as source:
+        images = [frame.bgr() for frame in source]
+    (folder := tmp_path / "pictures").mkdir()
+    for laps in (1, 2):
+        for index, image in enumerate(images[: 45 * laps]):
+            cv2.imwrite(str(folder / f"{index}.bmp"), image)
+        with in_process(tmp_path, camera("gate", folder, "fps = 15\n" + LINE)) as service:
+            wait_for(lambda: reason(service) == "ended")
+            time.sleep(0.3)
+        assert crossed(service.counts()) == laps
 
 
 def test_a_camera_that_goes_down_has_no_occupancy_and_everybody_is_told(tmp_path):
@@ -201,3 +217,14 @@ def test_a_picture_that_shows_nothing_is_named(shared, name, harm, ailment):
         cv2.putText(noisy, f"GATE 12:00:0{second}", (10, 25), 0, 0.8, (255, 255, 255), 2)
         health.watch(Frame.from_image(noisy, second, second))
     assert health.ailment == ailment
+
+
+def test_a_plain_floor_is_no_cover_once_somebody_has_been_seen_on_it():
+    health, random, ailments = PictureHealth(), np.random.default_rng(0), []
+    for second in range(60):
+        image = (90 + second * (second < 40) + random.normal(0, 3, (360, 640, 3))).astype(np.uint8)
+        if second == 10:
+            image[120:240, 280:380] = 20
+        health.watch(Frame.from_image(image, second, second))
+        ailments.append(health.ailment)
+    assert ailments[9] == ailments[59] == "covered" and not any(ailments[10:40])

@@ -14,6 +14,7 @@ from edge_mot.cli.main import main
 from edge_mot.config import Site
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
+from edge_mot.outputs.store.played import Place
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.recovery import examine
 from edge_mot.outputs.store.state import State
@@ -131,6 +132,46 @@ def test_check_and_the_start_notice(folder, capsys, harm, name, words):
     with recording(folder) as recorder:
         assert_goes_on(recorder, name, EVENTS)
     assert command(folder, "check") == 0
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "UPDATE events SET time = 1e300 WHERE id = 7",
+        "UPDATE events SET name = CAST(x'64ff6f72' AS TEXT) WHERE id = 7",
+        "UPDATE events SET track_id = 'door' WHERE id = 7",
+        "UPDATE totals SET count = 3",
+        "UPDATE meta SET value = 'x' WHERE key = 'sent'",
+        "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = replace(sql, 'track_id ', 'track_ie ')",
+    ],
+)
+def test_a_wrong_value_on_a_sound_page_is_found_and_mended(folder, harm):
+    with closing(sqlite3.connect(folder / "state.sqlite")) as database:
+        database.executescript(harm)
+    assert examine(folder).name == "repaired"
+    with recording(folder) as recorder:
+        assert total(recorder) == EVENTS and len(recorder.events(0, 9999)) >= EVENTS
+        assert recorder.unsent == EVENTS + 1
+    assert examine(folder) is None
+
+
+def test_a_files_place_outlives_the_page_that_holds_it(folder):
+    with recording(folder) as recorder:
+        recorder.record("pole7", "gate", [], 1, file=("its fingerprint", Place(70)))
+    zero(path := folder / "state.sqlite", path.read_bytes().index(b"its fingerprint") // PAGE)
+    with recording(folder) as recorder:
+        assert recorder.played.place("gate", "its fingerprint") == Place(70)
+
+
+def test_a_backup_of_an_emptied_state_destroys_no_earlier_one(folder, tmp_path):
+    copy = tmp_path / "copy.sqlite"
+    for _ in range(2):
+        assert command(folder, "backup", "-o", copy) == 0
+    earlier = copy.read_bytes()
+    (folder / "state.sqlite").unlink()
+    State(folder).close()
+    assert command(folder, "backup", "-o", copy) == 0
+    assert [file.read_bytes() for file in tmp_path.glob("copy-*")] == [earlier]
 
 
 def test_unsent_events_flow_past_a_page_that_is_lost_while_running(folder, tmp_path):

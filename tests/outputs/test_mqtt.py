@@ -9,7 +9,8 @@ from paho.mqtt import client as paho
 
 from edge_mot import Event
 from edge_mot.config.schema import MqttConfig
-from edge_mot.outputs.mqtt import Broker, Publisher
+from edge_mot.outputs.broker import Broker
+from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
 from tests.daemon.running import Mosquitto, Subscriber

@@ -8,21 +8,27 @@ from pathlib import Path
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.outputs.store.ledger import Ledger, Marks
-from edge_mot.outputs.store.recovery import Incident, renumber, swap_in, unused_name, verify
+from edge_mot.outputs.store.recovery import Incident, renumber, swap_in, unused_name
 from edge_mot.outputs.store.schema import (
     STATE_FILE,
+    WHAT,
     check_format,
     connect,
     explaining,
     is_blank,
     is_damage,
+    read_meta,
     set_meta,
 )
 from edge_mot.outputs.store.state import locked, open_existing
+from edge_mot.outputs.store.verify import verify
 
 
-def back_up(folder: Path, target: Path) -> int:
-    """Write a whole, verified copy, and count its events. Only a sound one replaces `target`."""
+def back_up(folder: Path, target: Path) -> tuple[int, Path | None]:
+    """Write a whole, verified copy. Only a sound one replaces `target`.
+
+    Returns its number of events; and where the old `target` is kept, if that holds counts that it lacks.
+    """
     if target.resolve().parent == folder.resolve() or (target.exists() and not target.is_file()):
         raise EdgeMotError(f"cannot write {target}: give a file's name, outside the state's folder")
     target = target.resolve()
@@ -35,10 +41,23 @@ def back_up(folder: Path, target: Path) -> int:
         with open_existing(folder) as database, closing(_copy(database, partial)) as copy:
             set_meta(copy, {"backup": 1})  # So that it is known for one, however it is put back.
             [(events,)] = copy.execute("SELECT count(*) FROM events").fetchall()
+            aside = unused_name(target.parent, target.stem) if _holds_more(target, copy) else None
+        if aside:
+            target.rename(aside)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
-    return int(events)
+    return int(events), aside
+
+
+def _holds_more(path: Path, copy: sqlite3.Connection) -> bool:
+    """A state's totals only rise. Lower ones are another's, or have been emptied or restored."""
+    query = f"SELECT {WHAT}, count FROM totals"
+    totals = {row[:-1]: row[-1] for row in copy.execute(query)}
+    with suppress(sqlite3.Error), closing(connect(path)) as old:
+        is_another = read_meta(old, "identity") != read_meta(copy, "identity")
+        return any(is_another or row[-1] > totals.get(row[:-1], 0) for row in old.execute(query))
+    return False
 
 
 def restore(folder: Path, source: Path, device: str) -> Path | None:

@@ -46,8 +46,8 @@ class Batch:
     tracked: defaultdict[tuple[int, str, str, str], float] = field(default_factory=lambda: defaultdict(float))
     """Seconds, by bucket, camera, kind and name. Zero says that it was served, and its camera was down."""
     next_ids: dict[str, int] = field(default_factory=dict)
-    files: dict[str, tuple[str, float]] = field(default_factory=dict)
-    """By camera, a file's fingerprint and the time of its last frame that has been counted."""
+    files: str | None = None
+    """How much of each file has been counted, with these events."""
     sent: int | None = None
     """The last event that the broker has taken."""
     retained: list[str] | None = None

@@ -1,6 +1,7 @@
 """How far the IDs have gone, kept outside the state file, so that one that has gone back is noticed."""
 
 import hashlib
+import json
 import os
 import sqlite3
 from contextlib import suppress
@@ -55,6 +56,7 @@ class Ledger:
         name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:32]
         self.spare = cache_folder("ledgers") / name
         self._copies = folder / "ledger", self.spare
+        self._files = folder / "ledger-files"
 
     def read(self) -> Marks:
         marks = Marks()
@@ -74,6 +76,17 @@ class Ledger:
                 # In place, which needs no room on a full disk, and wears a card less than renaming.
                 with os.fdopen(os.open(copy, os.O_WRONLY | os.O_CREAT, 0o666), "w") as file:
                     file.write(f"{line} {_check(line)}".ljust(_WIDTH) + "\n")
+
+    def read_files(self) -> str:
+        """A copy of the cameras' places in their files, for a state that has lost its own."""
+        with suppress(OSError, ValueError):
+            json.loads(text := self._files.read_text())
+            return text
+        return "{}"
+
+    def write_files(self, text: str) -> None:
+        with suppress(OSError):
+            self._files.write_text(text)
 
 
 def last_event(database: sqlite3.Connection) -> int:

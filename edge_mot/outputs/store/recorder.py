@@ -13,6 +13,7 @@ from edge_mot.config.shapes import Shape
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch, over_buckets
+from edge_mot.outputs.store.played import Place, Played
 from edge_mot.outputs.store.schema import is_damage
 from edge_mot.outputs.store.state import State
 
@@ -48,7 +49,7 @@ class Recorder:
         self.waiting = self.dropped = 0
         self._most_waiting = most_waiting
         self._next_ids, self._reserved = dict(self.safe_ids), dict(self.safe_ids)
-        self._files = state.files()
+        self.played = Played(state.meta("files"))
         # Retention goes by time spent running, since the wall clock may jump by decades.
         self._running_offset: float = state.meta("running") - time.monotonic()
         self._pending = Batch()
@@ -64,6 +65,12 @@ class Recorder:
         is_recent = self.incident and self._running() - self.incident["running"] < _NEWS_SECONDS
         return self.incident["text"] if self.incident and is_recent else None
 
+    @property
+    def unsent(self) -> int:
+        """How many events the broker has yet to take."""
+        jumps = self.incident["jumps"] if self.incident else ()
+        return self.last_event - self.sent - sum(skipped for event, skipped in jumps if event > self.sent)
+
     def record(
         self,
         device: str,
@@ -71,11 +78,11 @@ class Recorder:
         events: Sequence[Event],
         last_id: int,
         frame_time: float = 0.0,
-        file: str | None = None,
+        file: tuple[str, Place] | None = None,
     ) -> None:
         """Note the events of the frame that has just been answered, and the highest track ID on it.
 
-        `frame_time` is on the events' own clock. `file` is its source's fingerprint, if that is a file.
+        `frame_time` is on the events' own clock. A `file` has its fingerprint, and the place reached.
         """
         with self._lock:
             self._note_id(camera, last_id)
@@ -86,13 +93,8 @@ class Recorder:
                 )
                 self.dropped += full
                 self.waiting += not full
-            if file and frame_time > self.counted_until(camera, file):
-                self._files[camera] = self._pending.files[camera] = file, frame_time
-
-    def counted_until(self, camera: str, file: str | None) -> float:
-        """The time of the last frame of this file that the camera has counted."""
-        known, until = self._files.get(camera, ("", 0.0))
-        return until if known == file else -math.inf
+            if file:
+                self.played.reach(camera, *file)
 
     def events(self, after: int, limit: int) -> list[dict[str, Any]]:
         """The state's. If it is too damaged to give them, this raises, and it is then repaired."""
@@ -134,6 +136,7 @@ class Recorder:
                 return False
             with self._lock:
                 batch, self._pending = self._pending, Batch()
+                batch.files = self.played.news()
             self._unsaved = batch, uuid.uuid4().hex
             return self._save(*self._unsaved)
 

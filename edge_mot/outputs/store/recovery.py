@@ -8,10 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from edge_mot.outputs.store.ledger import Ledger, Marks
+from edge_mot.outputs.store.ledger import Ledger, Marks, last_event
 from edge_mot.outputs.store.salvage import salvage
 from edge_mot.outputs.store.schema import (
-    META,
     STATE_FILE,
     check_format,
     connect,
@@ -21,6 +20,7 @@ from edge_mot.outputs.store.schema import (
     read_meta,
     set_meta,
 )
+from edge_mot.outputs.store.verify import verify
 
 log = logging.getLogger(__name__)
 
@@ -54,20 +54,6 @@ def examine(folder: Path) -> Incident | None:
     return None
 
 
-def verify(database: sqlite3.Connection) -> None:
-    """Raise a DatabaseError for any damage."""
-    try:
-        [(verdict,), *_] = database.execute("PRAGMA integrity_check(1)").fetchall()
-        if verdict != "ok":
-            raise sqlite3.DatabaseError(verdict.splitlines()[-1])
-        for key in ("identity", *META):
-            read_meta(database, key)
-        for key in ("retained", "files", "incident"):
-            json.loads(read_meta(database, key))
-    except ValueError:
-        raise sqlite3.DatabaseError("some of its text is unreadable") from None
-
-
 def open_sound(folder: Path, device: str) -> sqlite3.Connection:
     """The state's database, made, repaired or renumbered if need be. The caller has the folder's lock."""
     path, ledger = folder / STATE_FILE, Ledger(folder)
@@ -82,6 +68,8 @@ def open_sound(folder: Path, device: str) -> sqlite3.Connection:
             aside = unused_name(folder, "damaged")
             incident = incident._replace(cause=f"{incident.cause}, and is kept as {aside.name}")
             with closing(connect(new)) as database:
+                if read_meta(database, "files") == "{}":
+                    set_meta(database, {"files": ledger.read_files()})
                 renumber(database, incident, ledger.read(), device)
             swap_in(new, aside)
         finally:
@@ -113,6 +101,8 @@ def renumber(database: sqlite3.Connection, incident: Incident, known: Marks, dev
     }[incident.name]
     text = f"{STATE_FILE} {incident.cause}: {outcome}"
     note = {"name": incident.name, "text": text, "event": marks.last_event, "time": now, "running": running}
+    earlier = (json.loads(read_meta(database, "incident")) or {}).get("jumps", [])
+    note["jumps"] = [*earlier[-100:], (marks.last_event, marks.last_event - last_event(database) - 1)]
     with database:
         database.execute("BEGIN IMMEDIATE")
         database.execute(

@@ -1,8 +1,8 @@
 """Copying all that can still be read out of a damaged state file."""
 
-import json
 import shutil
 import sqlite3
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,16 +14,16 @@ from edge_mot.outputs.store.schema import (
     META,
     OPTIONAL_META,
     TABLES,
+    TIMES,
     WHAT,
     connect,
     create_tables,
     read_meta,
     set_meta,
 )
+from edge_mot.outputs.store.verify import has_its_columns, is_sound_meta
 
 _TYPES = {"INTEGER": int, "REAL": float, "TEXT": str}
-_LATEST_TIME = 2.5e11
-"""The year 9892: a date cannot be much later."""
 
 
 def salvage(damaged: Path, new: Path) -> None:
@@ -38,7 +38,8 @@ def salvage(damaged: Path, new: Path) -> None:
                 gaps = {table: _copy(source, database, table) for table in TABLES}
         finally:
             scratch.unlink(missing_ok=True)
-        database.execute("DELETE FROM events WHERE time NOT BETWEEN 0 AND ?", (_LATEST_TIME,))
+        for table, time in (("events", "time"), ("buckets", "start"), ("tracked", "start")):
+            database.execute(f"DELETE FROM {table} WHERE {time} NOT {TIMES}")
         _mend_meta(database)
         _rebuild_sums(database, gaps["buckets"], events_are_whole=not gaps["events"])
         database.commit()
@@ -63,7 +64,8 @@ def _reader(path: Path) -> sqlite3.Connection:
     try:
         # With the first, SQLite reads a file that has been cut short.
         database.executescript("PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON")
-        database.execute(f"EXPLAIN SELECT * FROM {', '.join(TABLES)}").close()
+        if not has_its_columns(database):
+            raise sqlite3.DatabaseError("its tables are not as they were made")
     except (sqlite3.DatabaseError, UnicodeError) as error:
         database.close()
         raise sqlite3.DatabaseError(error) from error
@@ -137,11 +139,10 @@ def _next_readable(source: sqlite3.Connection, query: str, bad: int) -> int:
 
 def _mend_meta(database: sqlite3.Connection) -> None:
     for key, default in (META | OPTIONAL_META).items():
-        value = read_meta(database, key)
-        try:
-            json.loads(value) if key in ("retained", "files", "incident") else value + default
-        except (ValueError, TypeError):
+        if not is_sound_meta(key, read_meta(database, key)):
             set_meta(database, {key: default})
+    if not is_sound_meta("identity", read_meta(database, "identity")):
+        set_meta(database, {"identity": uuid.uuid4().hex})
     [(running,)] = database.execute("SELECT coalesce(max(running), 0) FROM events").fetchall()
     set_meta(database, {"running": max(running, read_meta(database, "running"))})
 
@@ -162,5 +163,6 @@ def _rebuild_sums(database: sqlite3.Connection, gaps: list[tuple[int, int]], eve
         )
     database.execute(
         f"INSERT INTO totals SELECT {WHAT}, sum(count), sum(timed), sum(dwell) FROM buckets GROUP BY {WHAT} "
-        "ON CONFLICT DO NOTHING"
+        "ON CONFLICT DO UPDATE SET (count, timed, dwell) = (excluded.count, excluded.timed, excluded.dwell) "
+        "WHERE count < excluded.count"
     )

@@ -17,6 +17,9 @@ TABLES = ("meta", "events", "totals", "buckets", "tracked", "visits", "track_ids
 META = {"running": 0.0, "written": 0.0, "sent": 0, "batch": "", "retained": "[]"}
 """Every file has these, and an `identity`."""
 OPTIONAL_META = {"files": "{}", "first_track": 1, "incident": "null", "backup": 0}
+JSON_META = ("retained", "files", "incident")
+TIMES = "BETWEEN -1e9 AND 2.5e11"
+"""From 1938 to 9892: no clock is set to any other."""
 
 _SUMS = "count INTEGER NOT NULL, timed INTEGER NOT NULL, dwell REAL NOT NULL"
 _WHAT = ", ".join(f"{column} TEXT NOT NULL" for column in WHAT.split(", "))
@@ -35,7 +38,7 @@ CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NU
 CREATE TABLE track_ids (camera TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
 PRAGMA user_version = {STATE_FORMAT};
 """
-_SIGNS_OF_DAMAGE = ("no such table", "Could not decode", "unsupported file format")
+_SIGNS_OF_DAMAGE = ("no such table", "no such column", "Could not decode", "unsupported file format")
 
 
 def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:

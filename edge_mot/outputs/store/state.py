@@ -110,10 +110,6 @@ class State:
         """The topics that the broker may be keeping."""
         return list(json.loads(self.meta("retained")))
 
-    def files(self) -> dict[str, tuple[str, float]]:
-        """For each camera that has played a file: its fingerprint, and the seconds of it that are counted."""
-        return {camera: (name, until) for camera, (name, until) in json.loads(self.meta("files")).items()}
-
     def incident(self) -> dict[str, Any] | None:
         """The last time that the file was repaired, emptied or restored."""
         incident: dict[str, Any] | None = json.loads(self.meta("incident"))
@@ -148,6 +144,8 @@ class State:
                 raise sqlite3.DatabaseError("it has been moved or deleted")
             self._commit(batch, name, running, now)
             self._note_marks()
+            if batch.files:
+                self._ledger.write_files(batch.files)
 
     def _commit(self, batch: Batch, name: str, running: float, now: float) -> None:
         with self._database as database:
@@ -184,10 +182,14 @@ class State:
                 "ON CONFLICT DO UPDATE SET next = max(next, excluded.next)",
                 batch.next_ids.items(),
             )
-            meta = {"batch": name, "running": running, "written": now, "sent": batch.sent}
+            meta = {
+                "batch": name,
+                "running": running,
+                "written": now,
+                "sent": batch.sent,
+                "files": batch.files,
+            }
             meta["retained"] = None if batch.retained is None else json.dumps(batch.retained)
-            if batch.files:
-                meta["files"] = json.dumps(json.loads(read_meta(database, "files")) | batch.files)
             set_meta(database, {key: value for key, value in meta.items() if value is not None})
 
     def prune(self, before_running: float, most: int) -> int:

@@ -102,13 +102,13 @@ class LiveLoop(Closing):
         first_id: int = 1,
         repeat: bool = False,
         keep_detail: bool = False,
-        start_at: float = 0.0,
+        start_at: int = 0,
     ) -> LiveCamera:
         """Start a camera, whether or not it can be reached. `repeat` plays a file over and over.
 
         `on_result` is called on the camera's own thread, and its time delays the camera's next frame.
         Without `keep_detail`, a hardware decoder may scale the pictures down to what the models need.
-        A file is played from `start_at` seconds.
+        A file is played from its frame `start_at`, which then has the index 0.
         """
         self.wait_ready()
         assert self._models is not None

@@ -127,11 +127,12 @@ class LiveCamera:
                 self._answer(frame)
         except BaseException as error:
             failure = error
+        is_at_its_end = failure is None and not self._feed.stopped
         self._feed.stop()
         if self._deadline is not None:
             self._queue.withdraw(self._deadline.camera)
             self.dropped_rows = self._deadline.camera.tracker.dropped_rows
-        self._status.finished = failure is None
+        self._status.finished = is_at_its_end
         self._deadline = None  # Its pictures are freed now, not when cycles are next collected.
         self._on_end(failure)
 
@@ -142,6 +143,7 @@ class LiveCamera:
             self._changes.pop()(camera)
         result = self._deadline.answer(frame, period)
         result.costs["decode"], result.frozen = frame.decode_seconds, self._health.ailment == "frozen"
+        result.blind = self._health.is_blind
         self._freshness.note(result, period, camera.config.max_age_ms / 1000)
         status, self._answered_at = self._status, self._queue.clock.now()
         status.size, status.fps, status.budget = frame.size, self._feed.fps, result.budget

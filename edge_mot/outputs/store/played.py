@@ -1,0 +1,49 @@
+"""How much of each file the cameras have counted, so that none is counted twice."""
+
+import json
+import threading
+from typing import NamedTuple
+
+_MOST_FILES = 100
+_LEAD_IN_FRAMES = 150
+"""Of a file that is taken up again, so that those who were about to cross have their tracks."""
+
+
+class Place(NamedTuple):
+    """How many of a file's frames have been counted, and whether that was all of them."""
+
+    frames: int = 0
+    is_end: bool = False
+
+    @property
+    def lead_in(self) -> int:
+        """How many of those to play again."""
+        return 0 if self.is_end else min(self.frames, _LEAD_IN_FRAMES)
+
+
+class Played:
+    """For each camera, its place in its latest files, by their fingerprints. Any thread may use it."""
+
+    def __init__(self, stored: str) -> None:
+        self._places: dict[str, dict[str, Place]] = {
+            camera: {file: Place(*place) for file, place in files.items()}
+            for camera, files in json.loads(stored).items()
+        }
+        self._lock, self._has_changed = threading.Lock(), False
+
+    def place(self, camera: str, file: str | None) -> Place:
+        return self._places.get(camera, {}).get(file or "", Place())
+
+    def reach(self, camera: str, file: str, place: Place) -> None:
+        with self._lock:
+            if place > self.place(camera, file):
+                files = self._places.setdefault(camera, {})
+                files[file], self._has_changed = place, True
+                if len(files) > _MOST_FILES:
+                    del files[next(iter(files))]
+
+    def news(self) -> str | None:
+        """What to store, if it has changed since the last call."""
+        with self._lock:
+            has_changed, self._has_changed = self._has_changed, False
+            return json.dumps(self._places) if has_changed else None
