@@ -45,6 +45,20 @@ def write_video(
     return path
 
 
+def write_pictures(path, images, fps, quality=0, **metadata):
+    """At the default `quality` it loses nothing, so the same pictures decode alike however they are split."""
+    with av.open(str(path), "w") as container:
+        container.metadata.update(metadata)
+        stream = container.add_stream("libx264", fps, options={"qp": str(quality), "preset": "ultrafast"})
+        for index, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(image, "bgr24")
+            if not index:
+                stream.width, stream.height = frame.width, frame.height
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
 def write_resizing_video(path, frames=20):
     """MPEG-TS that doubles in size after `frames` frames, where its clock starts again too."""
     parts = []

@@ -1,12 +1,41 @@
-"""What every analyser offers."""
+"""What every analyser offers, and what each hands on to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from edge_mot.analytics.totals import Occupants
+from edge_mot.analytics.identities import Identity
 from edge_mot.config import CameraConfig, Site
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
+from edge_mot.core.types import Array
+
+
+class Stay(NamedTuple):
+    """An object that is in a zone now."""
+
+    entry: Event
+    seconds: float
+    is_resumed: bool
+    """It was there before an outage, and `seconds` are only those since."""
+
+
+@dataclass
+class Findings:
+    """What the analysers have made of one frame so far. Each reads it, and adds to it."""
+
+    is_lead_in: bool = False
+    """The frame is of a file that is taken up again a little early, and has been counted before."""
+    wants_speeds: bool = True
+    """Whether anybody will read `positions` and `speeds_kmh`."""
+    events: list[Event] = field(default_factory=list)
+    stays: dict[str, list[Stay]] = field(default_factory=dict)
+    """By the zone's name."""
+    objects: Mapping[int, Identity] = field(default_factory=dict)
+    """By their latest track ID. One that stands still stays the same object under a new ID."""
+    positions: Array | None = None
+    speeds_kmh: Array | None = None
 
 
 class Analyser(ABC):
@@ -15,17 +44,15 @@ class Analyser(ABC):
     def configure(self, site: Site, camera: CameraConfig) -> None:  # noqa: B027
         """Take the camera's description: at the start, and at each reload. What is known must not be lost."""
 
-    def restart(self, unfinished: Sequence[Event] = (), lead_in: int = 0) -> None:  # noqa: B027
+    def restart(self, standing: Sequence[Event] = ()) -> None:  # noqa: B027
         """Note that observations now come from a new tracker, with other IDs and another clock.
 
-        When the daemon starts, `unfinished` are the entries to zones that it stored with no exit. A file
-        that is taken up again starts a little early: its first `lead_in` frames must give no events.
+        When the daemon starts, `standing` are the stored entries with no exit, and the raised alerts.
         """
 
-    def occupants(self) -> Occupants:
-        """Who is in each of its zones now."""
-        return {}
-
     @abstractmethod
-    def update(self, observation: Observation) -> list[Event]:
-        """The events that this frame completes. Frames come in order, but some may be left out."""
+    def analyse(self, observation: Observation, findings: Findings) -> None:
+        """Add what this frame completes. Frames come in order, but some may be left out."""
+
+    def finish(self, findings: Findings) -> None:  # noqa: B027
+        """Add the events that were waiting for more frames, since none may come."""

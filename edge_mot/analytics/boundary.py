@@ -8,7 +8,7 @@ import numpy as np
 from edge_mot.analytics.geometry import Outline
 from edge_mot.analytics.identities import Identity
 from edge_mot.analytics.side import Change, Side
-from edge_mot.config.shapes import Shape
+from edge_mot.config.shapes import ANCHORS, Shape
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import UNKNOWN_SIZE, Point
@@ -28,21 +28,22 @@ class Boundary:
     def watch(
         self, observation: Observation, moved: Sequence[Identity]
     ) -> Iterator[tuple[Identity, list[Change]]]:
-        """Each object that has new sightings, with its changes of side."""
+        """Of objects with new sightings, those that have changed sides or are in a zone; and how."""
         if observation.size != self._size:
             self._resize(observation)
-        boxes = [seen.box for known in moved for seen in known.news]
-        feet = self.shape.feet(np.array(boxes).reshape(-1, 4), self._size)
-        places = zip(feet.tolist(), self.outline.distances(feet).tolist(), strict=True)
+        place, is_closed = self.outline.edges.place, self.outline.is_closed
+        (across, down), (width, height) = ANCHORS[self.shape.anchor], self._size
         for known in moved:
             side, changes = self.sides.get(known), []
-            for seen, (at, distance) in zip(known.news, places, strict=False):
+            for seen in known.news:
+                at, distance = place(seen.box, across, down, width, height)
                 if side:
                     changes += side.see(seen, at, distance)
                 else:
                     side = self.sides[known] = Side(self.outline, seen, at, distance)
                     changes.append(Change(distance > 0, seen.time, at, crossed=False))
-            yield known, changes
+            if changes or (is_closed and side and side.inside):
+                yield known, changes
 
     def label(self, observation: Observation, known: Identity) -> str | None:
         return self.shape.label(known.class_index, observation.class_name(known.class_index))

@@ -4,11 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from edge_mot.analytics.analyser import Analyser
+from edge_mot.analytics.analyser import Analyser, Findings, Stay
 from edge_mot.analytics.boundary import Boundary
 from edge_mot.analytics.identities import Identities
 from edge_mot.analytics.outages import Outages
-from edge_mot.analytics.totals import Occupants, occupants_of
 from edge_mot.analytics.zones import Visit, ZoneCounter
 from edge_mot.config import CameraConfig, Site
 from edge_mot.config.shapes import Shape
@@ -31,7 +30,6 @@ class Counter(Analyser):
         self._lines: dict[str, Boundary] = {}
         self._zones: defaultdict[str, ZoneCounter] = defaultdict(ZoneCounter)
         self._forgot_at = self._looked_at = 0.0
-        self._lead_in = 0
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         self.count(site.shapes(camera))
@@ -51,26 +49,26 @@ class Counter(Analyser):
                 zone.release()
                 zone.boundary = zones.get(name)
 
-    def restart(self, unfinished: Sequence[Event] = (), lead_in: int = 0) -> None:
-        self._outages, self._lead_in = Outages(), lead_in
+    def restart(self, standing: Sequence[Event] = ()) -> None:
+        self._outages = Outages()
         for zone in self._zones.values():
             zone.release()
-        for entry in unfinished:
-            self._zones[entry.name].unclaimed.append(Visit(entry))
+        for entry in standing:
+            if entry.kind == "zone":
+                self._zones[entry.name].unclaimed.append(Visit(entry))
 
-    def occupants(self) -> Occupants:
-        zones = [name for name, zone in self._zones.items() if zone.boundary]
-        return occupants_of(self.present(), zones) if zones else {}
+    def analyse(self, observation: Observation, findings: Findings) -> None:
+        findings.events += self.update(observation, findings.is_lead_in)
+        findings.stays, findings.objects = self.stays(), self._identities.known
 
-    def present(self) -> list[Event]:
-        """The entries of those who are in a zone now."""
-        return [entry for zone in self._zones.values() for entry in zone.present(self._looked_at)]
+    def finish(self, findings: Findings) -> None:
+        findings.events += [event for zone in self._zones.values() for event in zone.finish()]
 
-    def visiting_ids(self) -> set[int]:
-        """Those of the entries that have had no exit."""
-        return {visit.entry.track_id for zone in self._zones.values() for visit in zone.open_visits()}
+    def stays(self) -> dict[str, list[Stay]]:
+        return {name: zone.stays(self._looked_at) for name, zone in self._zones.items() if zone.boundary}
 
-    def update(self, observation: Observation) -> list[Event]:
+    def update(self, observation: Observation, lines_only: bool = False) -> list[Event]:
+        """The events that this frame completes."""
         if not self._lines and not self._zones:
             return []
         if min(observation.size) < 1:
@@ -88,8 +86,8 @@ class Counter(Analyser):
             for change in changes
             if change.crossed and (label := line.label(observation, known))
         ]
-        if observation.index < self._lead_in:
-            return []
+        if lines_only:
+            return events
         events += [event for zone in zones for event in zone.update(observation, moved)]
         if observation.detected:
             self._looked_at = time
@@ -99,9 +97,6 @@ class Counter(Analyser):
                 self._identities.forget_old(time)
                 self._forget_removed_zones()
         return sorted(events, key=lambda event: event.time)
-
-    def finish(self) -> list[Event]:
-        return [event for zone in self._zones.values() for event in zone.finish()]
 
     def _resume(self, time: float, outage: float) -> None:
         if outage == math.inf:

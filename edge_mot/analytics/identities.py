@@ -53,6 +53,7 @@ class Identity:
     """A jump, which is believed unless the next sighting takes it back."""
     uncut: Sequence[float] = (0, 0, 0, 0)
     """Its last box that the frame did not cut."""
+    first: Sighting | None = None
 
     @property
     def last(self) -> Sighting:
@@ -102,7 +103,7 @@ class Identity:
             self.believe(seen)
 
     def believe(self, seen: Sighting) -> None:
-        path = self.path
+        path, self.first = self.path, self.first or seen
         path.append(seen)
         self.news.append(seen)
         while len(path) > 2 and (path[1].time <= seen.time - _PACE_SECONDS or len(path) > 32):

@@ -45,6 +45,15 @@ class Side:
         """The crossings that the path to this sighting completes."""
         last, start = self._last, self.at
         is_far = abs(distance) + abs(self.distance) > math.dist(start, at) + 1e-6
+        if (
+            is_far
+            and self._is_clear
+            and not self._net
+            and abs(distance) >= seen.band
+            and (distance > 0) == self.inside == (self.distance > 0)
+        ):
+            self._last, self._box, self.at, self.distance = seen, seen.box, at, distance
+            return []  # As for nearly every box, and far quicker than the rest.
         meetings = [] if is_far else self._outline.meetings(start, at)
         if seen.time - (since := last.time) > GONE_SECONDS:  # Nobody knows when it crossed, so that is now.
             since, self.stepped = seen.time, (seen.time, self.stepped[1])

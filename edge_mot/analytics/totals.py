@@ -1,96 +1,167 @@
 """The sums of a camera's events."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from edge_mot.config.shapes import Shape
+from edge_mot.analytics.spread import joined, percentile, spread_of
+from edge_mot.config.shapes import Measure
 from edge_mot.core.event import Event
 
 Occupants = Mapping[str, Mapping[str, int]]
 """For each zone's name, how many of each class are there."""
 
+_HEADINGS = {"line": "lines", "zone": "zones", "movement": "movements", "alert": "alerts"}
+
 
 def occupants_of(entries: Iterable[Event], zones: Iterable[str] = ()) -> Occupants:
     """The tally of those who made these entries. `zones` are listed even when they are empty."""
-    tallies = {name: Counter[str]() for name in zones}
-    for entry in entries:
-        tallies.setdefault(entry.name, Counter())[entry.class_name] += 1
-    return {name: dict(tally) for name, tally in tallies.items()}
+    tallies: dict[str, dict[str, int]] = {name: {} for name in zones}
+    for (name, class_name), count in Counter((entry.name, entry.class_name) for entry in entries).items():
+        tallies.setdefault(name, {})[class_name] = count
+    return tallies
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Sum:
-    """Some events of one kind. `timed` of them had a dwell time, and those add up to `dwell`."""
+    """Some events of one kind. `timed` had a dwell time and `gauged` a speed, with these sums and spreads."""
 
     count: int = 0
     timed: int = 0
     dwell: float = 0.0
+    gauged: int = 0
+    speed: float = 0.0
+    dwells: str = ""
+    speeds: str = ""
 
     @classmethod
     def of(cls, event: Event) -> "Sum":
-        return cls(1, int(event.dwell is not None), event.dwell or 0.0)
+        dwell, speed = event.dwell, event.speed_kmh
+        sums = int(dwell is not None), dwell or 0.0, int(speed is not None), speed or 0.0
+        return cls(1, *sums, spread_of(dwell), spread_of(speed))
 
     def __add__(self, other: "Sum") -> "Sum":
-        return Sum(self.count + other.count, self.timed + other.timed, self.dwell + other.dwell)
+        return Sum(
+            *(self.count + other.count, self.timed + other.timed, self.dwell + other.dwell),
+            *(self.gauged + other.gauged, self.speed + other.speed),
+            *(joined(self.dwells, other.dwells), joined(self.speeds, other.speeds)),
+        )
 
     @property
     def mean_dwell(self) -> float | None:
         return round(self.dwell / self.timed, 2) if self.timed else None
 
+    @property
+    def mean_speed(self) -> float | None:
+        return round(self.speed / self.gauged, 1) if self.gauged else None
 
+    @property
+    def p85_speed(self) -> float | None:
+        return percentile(self.speeds, 0.85, self.gauged)
+
+    def dwell_percentile(self, share: float) -> float | None:
+        return percentile(self.dwells, share, self.timed)
+
+
+def way_of(direction: str) -> str:
+    """In sums, an alert's raisings are `in`, and its clearings `out`."""
+    return {"raised": "in", "cleared": "out"}.get(direction, direction)
+
+
+@dataclass
 class Totals:
-    """One camera's sums, by kind, name, direction and class; and its `occupants`, if they are known."""
+    """One camera's sums, by kind, name, direction and class; and what holds now, if that is known."""
 
-    def __init__(
-        self, sums: dict[tuple[str, str, str, str], Sum] | None = None, occupants: Occupants | None = None
-    ) -> None:
-        self.sums, self.occupants = sums or {}, occupants
+    sums: dict[tuple[str, str, str, str], Sum] = field(default_factory=dict)
+    occupants: Occupants | None = None
+    waits: Mapping[str, float] = field(default_factory=dict)
+    """For each zone, the longest that any of its occupants has been there."""
+    raised: Collection[str] = frozenset()
 
     def add(self, event: Event) -> None:
-        key = event.kind, event.name, event.direction, event.class_name
+        key = event.kind, event.name, way_of(event.direction), event.class_name
         self.sums[key] = self.sums.get(key, Sum()) + Sum.of(event)
+        if event.kind == "alert":
+            others = frozenset(self.raised) - {event.name}
+            self.raised = others | {event.name} if event.direction == "raised" else others
 
-    def with_occupants(self, occupants: Occupants | None) -> "Totals":
+    def with_occupants(
+        self, occupants: Occupants | None, waits: Mapping[str, float] | None = None
+    ) -> "Totals":
         """A copy."""
-        return Totals(dict(self.sums), occupants)
+        return replace(self, sums=dict(self.sums), occupants=occupants, waits=waits or {})
 
-    def report(self, shapes: Iterable[Shape]) -> dict[str, dict[str, dict[str, Any]]]:
-        """`{"lines": {name: figures}, "zones": {name: figures}}`, with `by_class` among the figures."""
-        return {
-            f"{kind}s": {shape.name: self.figures(shape) for shape in shapes if shape.kind == kind}
-            for kind in ("line", "zone")
-        }
+    def report(self, measures: Iterable[Measure]) -> dict[str, dict[str, dict[str, Any]]]:
+        """`{"lines": {name: figures}, "zones": …}`, and the other kinds that there are."""
+        report: dict[str, dict[str, dict[str, Any]]] = {"lines": {}, "zones": {}}
+        for measure in measures:
+            report.setdefault(_HEADINGS.get(measure.kind, measure.kind), {})[measure.name] = self.figures(
+                measure
+            )
+        return report
 
-    def figures(self, shape: Shape) -> dict[str, Any]:
-        own = {key[2:]: value for key, value in self.sums.items() if key[:2] == (shape.kind, shape.name)}
-        there = None if self.occupants is None else self.occupants.get(shape.name, {})
-        classes = sorted({class_name for _, class_name in own}.union((shape.kind == "zone" and there) or ()))
+    def figures(self, measure: Measure) -> dict[str, Any]:
+        """Its own, and the same `by_class`."""
+        kind, name = measure.kind, measure.name
+        own = {key[2:]: value for key, value in self.sums.items() if key[:2] == (kind, name)}
+        there = None if self.occupants is None or kind != "zone" else self.occupants.get(name, {})
+        classes = sorted({class_name for _, class_name in own}.union(there or ()))
 
         def of(chosen: list[str]) -> dict[str, Any]:
             came, went = (sum((own.get((way, c), Sum()) for c in chosen), Sum()) for way in ("in", "out"))
-            if shape.kind == "line":
-                return {"in": came.count, "out": went.count}
-            return {
-                "occupancy": None if there is None else sum(there.get(name, 0) for name in chosen),
-                "entries": came.count,
-                "exits": went.count,
-                "mean_dwell": went.mean_dwell,
-            }
+            occupancy = None if there is None else sum(there.get(name, 0) for name in chosen)
+            return _figures(measure, came, went, occupancy)
 
-        return of(classes) | {"by_class": {class_name: of([class_name]) for class_name in classes}}
+        figures = of(classes)
+        if kind == "alert":
+            return figures | {"raised": name in self.raised}
+        if kind == "zone":
+            figures["longest_wait"] = None if there is None else round(self.waits.get(name, 0))
+        return figures | {"by_class": {class_name: of([class_name]) for class_name in classes}}
 
-    def describe(self, shape: Shape, *, by_class: bool = False) -> str:
-        """One shape's figures as a line of text."""
+    def describe(self, measure: Measure, *, by_class: bool = False) -> str:
+        """One measure's figures as a line of text. `by_class` adds the finer ones."""
+        figures = self.figures(measure)
+        classes = figures.get("by_class", {}) if by_class else {}
+        parts = "; ".join(f"{name}: {_words(own, by_class)}" for name, own in classes.items())
+        return f"{measure.name}: {_words(figures, by_class)}" + f" ({parts})" * (len(classes) > 1)
 
-        def words(figures: dict[str, Any]) -> str:
-            if shape.kind == "line":
-                return "in {in}, out {out}".format_map(figures)
-            dwell = "" if figures["mean_dwell"] is None else f", mean dwell {figures['mean_dwell']:.1f} s"
-            inside = "" if figures["occupancy"] is None else f"inside {figures['occupancy']}, "
-            return inside + "entries {entries}, exits {exits}".format_map(figures) + dwell * by_class
 
-        figures = self.figures(shape)
-        parts = "; ".join(f"{name}: {words(own)}" for name, own in figures["by_class"].items())
-        return f"{shape.name}: {words(figures)}" + f" ({parts})" * (by_class and len(figures["by_class"]) > 1)
+def passing(kind: str, came: Sum, went: Sum) -> Sum:
+    """The events whose speeds are summed up: a line's crossings both ways, and a zone's entries."""
+    return came + went if kind == "line" else came
+
+
+def _figures(measure: Measure, came: Sum, went: Sum, occupancy: int | None) -> dict[str, Any]:
+    by_kind: dict[str, dict[str, Any]] = {
+        "line": {"in": came.count, "out": went.count},
+        "zone": {
+            "occupancy": occupancy,
+            "entries": came.count,
+            "exits": went.count,
+            "mean_dwell": went.mean_dwell,
+        },
+        "movement": {"count": came.count, "mean_travel": came.mean_dwell},
+    }
+    figures = by_kind.get(measure.kind, {"count": came.count})
+    if measure.has_speed:
+        gauged = passing(measure.kind, came, went)
+        figures |= {"mean_speed_kmh": gauged.mean_speed, "p85_speed_kmh": gauged.p85_speed}
+    return figures
+
+
+_WORDS = {"occupancy": "inside {}", "count": "{}"} | {
+    key: key + " {}" for key in ("in", "out", "entries", "exits")
+}
+_FINER_WORDS = {
+    "mean_dwell": "mean dwell {:.1f} s",
+    "mean_travel": "mean travel {:.1f} s",
+    "mean_speed_kmh": "mean speed {:.1f} km/h",
+    "p85_speed_kmh": "85th percentile {:.1f} km/h",
+}
+
+
+def _words(figures: dict[str, Any], finer: bool) -> str:
+    forms = _WORDS | _FINER_WORDS if finer else _WORDS
+    return ", ".join(forms[key].format(x) for key, x in figures.items() if key in forms and x is not None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge_mot.analytics.analyser import Stay
 from edge_mot.analytics.boundary import Boundary
 from edge_mot.analytics.identities import Identity
 from edge_mot.analytics.leaving import beyond_the_frame, last_moment_inside, left_unseen
@@ -74,10 +75,10 @@ class ZoneCounter:
         self._visits: dict[Identity, Visit] = {}
         self._resumed: float | None = None
 
-    def present(self, looked_at: float) -> list[Event]:
-        """The entries of those who are there, as of the last detected frame."""
+    def stays(self, looked_at: float) -> list[Stay]:
+        """Of those who are there, as of the last detected frame."""
         return [
-            visit.entry
+            Stay(visit.entry, max(looked_at - visit.since, 0), not math.isfinite(visit.began))
             for known, visit in self._visits.items()
             if visit.is_told and visit.left is None and known.is_there(looked_at)
         ]
@@ -102,8 +103,6 @@ class ZoneCounter:
         least = boundary.shape.min_dwell
         for known, changes in boundary.watch(observation, moved):
             side = boundary.sides[known]
-            if not (side.inside or changes):
-                continue
             beyond = beyond_the_frame(known, boundary.shape.anchor, observation.size)
             is_passing = beyond is not None and not abs(beyond[0]) < _PASSING
             for change in changes:

@@ -30,9 +30,8 @@ def restore(
 ) -> None:
     """Put a backup in the state's place. The daemon must be stopped."""
     from edge_mot.config import load_site
-    from edge_mot.daemon.deployment import device_name
     from edge_mot.outputs.store.backup import restore
 
     site = load_site(path, for_history=True)
-    aside = restore(site.state_dir, source, device_name(site))
+    aside = restore(site.state_dir, source, site.device_name(or_as_written=True))
     print(f"restored {source}" + f"; the state that it replaces is kept as {aside}" * (aside is not None))

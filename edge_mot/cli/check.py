@@ -31,9 +31,15 @@ def check(
             say(conceal(f"error: {path}: {mistake}"))
         raise Exit(1) from None
     for camera in deployment.site.camera:
-        shapes = ", ".join(f"{shape.kind} {shape.name}" for shape in deployment.site.shapes(camera))
+        shapes = ", ".join(
+            f"{shape.kind} {shape.name}"
+            for shape in deployment.site.measures(camera)
+            if shape.kind != "unfinished"
+        )
         classes = ", ".join(deployment.site.classes(camera) or ["every class"])
         print(f"camera {camera.name}: tracks {classes}; counts {shapes or 'nothing'}")
+        if camera.ground:
+            print(f"camera {camera.name}: the ground's {camera.ground.ground().describe_fit()}")
     for key, text in deployment.site.secret_texts().items():
         if re.search(r"\$[A-Za-z_]", text):  # Not quoted, since it may be part of a real password.
             say(f"warning: {path}: {key}: $NAME is taken as it stands; for a secret, write ${{NAME}}")

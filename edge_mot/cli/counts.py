@@ -1,7 +1,7 @@
 """`edge-mot counts`."""
 
-import csv
 import sys
+from itertools import chain
 from typing import Annotated
 
 from typer import Option
@@ -26,30 +26,20 @@ def counts(
 
     from edge_mot.config import load_site
     from edge_mot.outputs.store.history import read_history
+    from edge_mot.outputs.tables import FINER_COLUMNS, count_cells, count_columns, csv_lines
 
-    history = read_history(load_site(path, for_history=True), every, since, until, by_class=by_class)
-    header = ["start", "end", "camera", "kind", "name", *["class"] * by_class]
-    header += ["in", "out", "mean_dwell", "tracked"]
-    time_form = ("T", "seconds") if as_csv else (" ", "minutes")
-    rows = (
-        [
-            *(time.isoformat(*time_form) for time in (row.start, row.end)),
-            *(row.camera, row.kind, row.name, *[row.class_name or ""] * by_class),
-            *(str(row.came.count), str(row.went.count)),
-            "" if row.went.mean_dwell is None else f"{row.went.mean_dwell:.1f}",
-            f"{row.tracked:.3f}" if as_csv else f"{row.tracked:.1%}",
-        ]
-        for row in history
-    )
+    site = load_site(path, for_history=True)
+    device = site.device_name(or_as_written=True)
+    history, header = read_history(site, every, since, until, by_class=by_class), count_columns(by_class)
+    rows = (count_cells(row, device, for_csv=as_csv) for row in history)
     if as_csv:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(header)
-        # A spreadsheet would run a name that starts like a formula.
-        writer.writerows(["'" * cell.startswith(("=", "+", "-", "@")) + cell for cell in row] for row in rows)
+        sys.stdout.writelines(csv_lines(chain([header], ([row[key] for key in header] for row in rows))))
         return
-    table = [header, *rows]
+    listed = list(rows)
+    header = [key for key in header[:-1] if key not in FINER_COLUMNS or any(row[key] for row in listed)]
+    table = [header, *([row[key] for key in header] for row in listed)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    aligns = "<" * (len(header) - 4) + ">>>>"
+    aligns = ("<" * header.index("in")).ljust(len(header), ">")
     for row in table:
         print(
             "  ".join(

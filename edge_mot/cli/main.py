@@ -19,12 +19,13 @@ from edge_mot.cli.eval import evaluate
 from edge_mot.cli.refine import refine
 from edge_mot.cli.serve import serve
 from edge_mot.cli.service import service
+from edge_mot.cli.survey import survey
 from edge_mot.cli.track import track
 from edge_mot.cli.tune import tune
 from edge_mot.core.errors import EdgeMotError, say
 
 _COMMANDS = (
-    *(demo, track, build, doctor, bench, evaluate, refine, tune, adapt),
+    *(demo, track, survey, build, doctor, bench, evaluate, refine, tune, adapt),
     *(serve, check, counts, backup, restore, service),
 )
 

@@ -9,11 +9,12 @@ from pathlib import Path
 import typer
 
 from edge_mot.cli.terminal import Interrupts
-from edge_mot.config.shapes import Shape
+from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import say
 from edge_mot.core.progress import Progress
 from edge_mot.outputs import Outputs
 from edge_mot.pipeline import Job, Result
+from edge_mot.video.started import claimed_start
 
 _BACKLOG = 60
 """Live results that may wait for a slow disk."""
@@ -53,7 +54,7 @@ class Summary:
 
 def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None] | None = None) -> Summary:
     """Track to the end, and close the job. After an interrupt, every output ends on the same frame."""
-    summary, interrupts, shapes = Summary(), Interrupts(), job.site.shapes(job.camera)
+    summary, interrupts, measures = Summary(), Interrupts(), job.site.measures(job.camera)
     try:
         with closing(job), interrupts.caught():
             outputs = Outputs(
@@ -62,7 +63,8 @@ def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None
                 size=job.source.size,
                 fps=job.source.fps,
                 live=job.live,
-                shapes=shapes,
+                site=job.site,
+                start=None if job.live else _start_of(job),
             )
             try:
                 bar = Progress(logs=False).counting("frames", job.source.length)
@@ -77,10 +79,11 @@ def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None
             finally:
                 try:
                     with interrupts.held():
+                        outputs.add_last(job.analysis.finish() if job.live else [])
                         outputs.close()
                 finally:
                     with suppress(OSError):
-                        _report(summary, outputs, shapes)
+                        _report(summary, outputs, measures)
     except KeyboardInterrupt:
         with suppress(OSError):  # The terminal may be what has gone.
             say(f"stopped after {summary}" + (f"; wrote {', '.join(map(str, paths))}" * (summary.frames > 0)))
@@ -88,7 +91,13 @@ def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None
     return summary
 
 
-def _report(summary: Summary, outputs: Outputs, shapes: Sequence[Shape]) -> None:
+def _start_of(job: Job) -> float | None:
+    files = job.source.files
+    claim = claimed_start(files[0], job.site.zone) if len(files) == 1 and job.camera.shape_tables() else None
+    return claim.time if claim and not claim.doubt else None
+
+
+def _report(summary: Summary, outputs: Outputs, measures: Sequence[Measure]) -> None:
     if summary.timed:
         say(
             f"of {summary.frames + summary.dropped} frames, {summary.detected} were detected, "
@@ -96,6 +105,5 @@ def _report(summary: Summary, outputs: Outputs, shapes: Sequence[Shape]) -> None
         )
     if outputs.left_out:
         say(f"the video lacks {outputs.left_out} frames, which there was no time to encode")
-    totals = outputs.totals()
-    for shape in shapes if summary.frames else ():
-        print(f"{shape.kind} {totals.describe(shape, by_class=True)}")
+    for measure in measures if summary.frames else ():
+        print(f"{measure.kind} {outputs.totals.describe(measure, by_class=True)}")

@@ -13,7 +13,7 @@ def track(
     outputs: Annotated[
         list[Path],
         options.output_option(
-            help="Where to write: .txt (MOTChallenge), .jsonl or .mp4 (annotated). Repeat it for several."
+            help="Where to write: .txt (MOTChallenge), .jsonl, .csv (events) or .mp4. Repeat it for several."
         ),
     ],
     source: Annotated[

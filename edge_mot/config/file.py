@@ -8,7 +8,7 @@ from typing import Any
 import tomlkit
 from pydantic import BaseModel
 
-from edge_mot.config.mistakes import ConfigError, table_under
+from edge_mot.config.mistakes import ConfigError, keys_of, table_under
 from edge_mot.config.site import Site, validated
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import read_toml, write_atomically
@@ -63,7 +63,7 @@ def _drop_unknown(document: Any, table: type[BaseModel]) -> None:
         for key in list(one) if isinstance(one, dict) else ():
             if under := table_under(table, key):
                 _drop_unknown(one[key], under)
-            elif key not in table.model_fields and not difflib.get_close_matches(
+            elif key not in keys_of(table) and not difflib.get_close_matches(
                 key.lower(), ["state_dir", "timezone"]
             ):
                 del one[key]

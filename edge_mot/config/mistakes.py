@@ -52,6 +52,11 @@ def explain(error: ErrorDetails, document: Any) -> str:
     return f"{key}: {fixes.get(error['type'], message)}"
 
 
+def keys_of(table: type[BaseModel]) -> list[str]:
+    """As a file spells them."""
+    return [field.alias or name for name, field in table.model_fields.items()]
+
+
 def table_under(table: type[BaseModel], key: str) -> type[BaseModel] | None:
     annotation = table.model_fields[key].annotation if key in table.model_fields else None
     for kind in (annotation, *typing.get_args(annotation)):
@@ -63,8 +68,10 @@ def table_under(table: type[BaseModel], key: str) -> type[BaseModel] | None:
 def _suggest(key: str, table: type[BaseModel]) -> str:
     if table is not Document and key in Document.model_fields and table_under(Document, key) is None:
         return "move it to the top of the file, above the first [table]"
-    if table is Document and key in ("line", "zone"):
+    if table is Document and key in ("line", "zone", "movement", "alert"):
         return f"write [[camera.{key}]], below its camera"
+    if table is Document and key == "ground":
+        return "write [camera.ground], below its camera"
     homes = {
         "[[camera]], above that camera's first line or zone": CameraConfig.model_fields,
         "[detector]": DetectorConfig.model_fields,
@@ -75,6 +82,6 @@ def _suggest(key: str, table: type[BaseModel]) -> str:
     }
     if fitting := [home for home, keys in homes.items() if key in keys]:
         return f"it belongs under {', or under '.join(fitting)}"
-    if near := difflib.get_close_matches(key.lower(), list(table.model_fields), n=1):
+    if near := difflib.get_close_matches(key.lower(), keys_of(table), n=1):
         return f"did you mean {near[0]}?"
-    return f"the keys here are {', '.join(table.model_fields)}"
+    return f"the keys here are {', '.join(keys_of(table))}"

@@ -4,9 +4,10 @@ import socket
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from edge_mot.config import values
+from edge_mot.config.ground import Ground
 from edge_mot.config.values import File, Name, Names, Secret
 from edge_mot.cues import CueChoice
 
@@ -74,7 +75,53 @@ class ZoneConfig(ShapeConfig):
     """A `[[camera.zone]]` table."""
 
     points: values.Polygon
-    min_dwell: Annotated[float, Field(ge=0, le=86_400, strict=True)] = 0.0
+    min_dwell: values.Seconds = 0.0
+
+
+class GroundConfig(Section):
+    """The `[camera.ground]` table."""
+
+    points: values.Points
+    metres: values.Metres
+
+    def ground(self) -> Ground:
+        return Ground(self.points, self.metres)
+
+    @model_validator(mode="after")
+    def _fixes_a_map(self) -> "GroundConfig":
+        self.ground()
+        return self
+
+
+class MovementConfig(Section):
+    """A `[[camera.movement]]` table."""
+
+    name: Name
+    origin: Annotated[Name, Field(alias="from")]
+    to: Name
+
+
+class AlertConfig(Section):
+    """A `[[camera.alert]]` table."""
+
+    name: Name
+    zone: Name | None = None
+    occupancy_above: Annotated[int, Field(ge=0, strict=True)] | None = None
+    dwell_above: values.Seconds | None = None
+    line: Name | None = None
+    speed_above: Annotated[float, Field(ge=0, strict=True)] | None = None
+    direction: values.Direction | None = None
+    for_seconds: values.Seconds | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> "AlertConfig":
+        given = {key for key, value in self if value is not None} - {"name", "for_seconds"}
+        is_at_a_line = {"line"} < given <= {"line", "speed_above", "direction"}
+        if not is_at_a_line and given not in ({"zone", "occupancy_above"}, {"zone", "dwell_above"}):
+            raise ValueError(
+                "give a zone with occupancy_above or dwell_above, or a line with speed_above or direction"
+            )
+        return self
 
 
 class CameraConfig(Section):
@@ -96,6 +143,9 @@ class CameraConfig(Section):
     ignore: values.Polygons = []
     line: Annotated[list[LineConfig], Field(max_length=64)] = []
     zone: Annotated[list[ZoneConfig], Field(max_length=64)] = []
+    ground: GroundConfig | None = None
+    movement: Annotated[list[MovementConfig], Field(max_length=256)] = []
+    alert: Annotated[list[AlertConfig], Field(max_length=64)] = []
 
     @property
     def key(self) -> str:

@@ -1,7 +1,7 @@
 """Lines and zones as the user draws them, with their classes and groups spelled out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -17,11 +17,19 @@ ANCHORS: dict[str, Point] = {"bottom": (0.5, 1.0), "centre": (0.5, 0.5), "top": 
 
 
 @dataclass(frozen=True)
-class Shape:
+class Measure:
+    """What has totals: a line, a zone, a movement, the unfinished trips from a place, or an alert."""
+
+    kind: str
+    name: str
+    has_speed: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Shape(Measure):
     """A line or a zone. Walking along a line from its first point, `in` is from your right to your left."""
 
     kind: Literal["line", "zone"]
-    name: str
     points: tuple[Point, ...]
     """Fractions of the frame's width and height."""
     labels: Mapping[str, str] | None = None

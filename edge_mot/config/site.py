@@ -1,15 +1,18 @@
 """A site: what its tables mean together."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
 from edge_mot.config.mistakes import ConfigError, explain
 from edge_mot.config.schema import CameraConfig, Document, LineConfig
-from edge_mot.config.shapes import Shape
+from edge_mot.config.secrets import expand_name
+from edge_mot.config.shapes import Measure, Shape
 from edge_mot.core.classes import class_indices, plain
 from edge_mot.core.errors import EdgeMotError
 
@@ -19,7 +22,18 @@ class Site(Document):
 
     def as_document(self) -> dict[str, Any]:
         """The keys that have been given, as a TOML file would hold them."""
-        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True, by_alias=True)
+
+    def device_name(self, or_as_written: bool = False) -> str:
+        """With its `${NAME}`s filled in. Outside the service, they may not be set."""
+        with suppress(*[EdgeMotError] * or_as_written):
+            return expand_name(self.device)
+        return self.device
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        """The site's time zone; None is the system's."""
+        return ZoneInfo(self.timezone) if self.timezone else None
 
     def choose_camera(self, name: str | None, source: object = None) -> CameraConfig:
         """The camera that is named, or the only one, or the one with this source."""
@@ -60,8 +74,18 @@ class Site(Document):
                 others=table.classes is None,
                 anchor=table.anchor or camera.anchor,
                 min_dwell=0.0 if isinstance(table, LineConfig) else table.min_dwell,
+                has_speed=camera.ground is not None,
             )
             for table in camera.shape_tables().values()
+        ]
+
+    def measures(self, camera: CameraConfig) -> list[Measure]:
+        """All that a camera keeps totals of."""
+        return [
+            *self.shapes(camera),
+            *(Measure("movement", table.name) for table in camera.movement),
+            *(Measure("unfinished", name) for name in dict.fromkeys(t.origin for t in camera.movement)),
+            *(Measure("alert", table.name) for table in camera.alert),
         ]
 
     def secret_texts(self) -> dict[str, str]:
@@ -108,8 +132,9 @@ class Site(Document):
         """The mistakes that no table shows by itself."""
         yield from _repeats("camera", [camera.name for camera in self.camera])
         for camera in self.camera:
-            yield from _repeats(f"{camera.key}.line", [line.name for line in camera.line])
-            yield from _repeats(f"{camera.key}.zone", [zone.name for zone in camera.zone])
+            for kind in ("line", "zone", "movement", "alert"):
+                yield from _repeats(f"{camera.key}.{kind}", [table.name for table in getattr(camera, kind)])
+            yield from _loose_ends(camera)
             tracked = self.classes(camera)
             for key, shape in zip(camera.shape_tables(), self.shapes(camera), strict=True):
                 if (camera.crop or camera.ignore) and not shape.can_count(camera.crop, camera.ignore):
@@ -146,6 +171,26 @@ def validated(document: dict[str, Any], path: str | PathLike[str] | None) -> Sit
     except ValidationError as error:
         errors = sorted(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
         raise ConfigError(path, [explain(one, document) for one in errors]) from None
+
+
+def _loose_ends(camera: CameraConfig) -> Iterator[str]:
+    """The movements and alerts that name what is not there."""
+    lines, zones = [table.name for table in camera.line], [table.name for table in camera.zone]
+    named = [
+        (f"movement[{table.name}].{key}", name, "line or zone", lines + zones)
+        for table in camera.movement
+        for key, name in (("from", table.origin), ("to", table.to))
+    ]
+    for alert in camera.alert:
+        kind, name, names = ("line", alert.line, lines) if alert.line else ("zone", str(alert.zone), zones)
+        named.append((f"alert[{alert.name}].{kind}", name, kind, names))
+        if alert.speed_above is not None and camera.ground is None:
+            yield f"{camera.key}.alert[{alert.name}].speed_above: speeds need a [camera.ground]; add it"
+    for key, name, kind, names in named:
+        if name not in names:
+            yield f"{camera.key}.{key}: there is no {kind} {name!r}; it has {', '.join(names) or 'none'}"
+        elif name in lines and name in zones and key.startswith("movement"):
+            yield f"{camera.key}.{key}: {name!r} is both a line and a zone; rename one"
 
 
 def _repeats(key: str, names: list[str]) -> Iterator[str]:

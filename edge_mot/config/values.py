@@ -41,7 +41,7 @@ def _names(value: Any) -> Any:
     return names
 
 
-def _points(value: Any) -> tuple[Point, ...]:
+def _pairs(value: Any) -> Any:
     if not isinstance(value, list) or not all(
         isinstance(point, list) and len(point) == 2 and all(type(x) in (int, float) for x in point)
         for point in value
@@ -49,7 +49,11 @@ def _points(value: Any) -> tuple[Point, ...]:
         raise ValueError(
             "write a list of [x, y] pairs, with decimal points, such as [[0.5, 0.0], [0.5, 1.0]]"
         )
-    for x, y in value:
+    return value
+
+
+def _points(value: Any) -> tuple[Point, ...]:
+    for x, y in _pairs(value):
         if not (0 <= x <= 1 and 0 <= y <= 1):
             raise ValueError(
                 f"[{x}, {y}] is outside the frame: points are fractions from 0 to 1, so divide pixels by the "
@@ -168,6 +172,10 @@ Dimensions = Annotated[
     tuple[int, int], BeforeValidator(parse_size), PlainSerializer(lambda s: f"{s[0]}x{s[1]}")
 ]
 Line = Annotated[tuple[Point, ...], BeforeValidator(_points), AfterValidator(_line)]
+Points = Annotated[tuple[Point, ...], BeforeValidator(_points)]
+Metres = Annotated[tuple[Point, ...], BeforeValidator(_pairs)]
+Seconds = Annotated[float, Field(ge=0, le=86_400, strict=True)]
+Direction = Annotated[Literal["in", "out"], BeforeValidator(_word)]
 Polygons = Annotated[list[Polygon], BeforeValidator(_polygons)]
 Crop = Annotated[tuple[float, float, float, float], BeforeValidator(_crop)]
 ModelName = Annotated[str, AfterValidator(_model)]

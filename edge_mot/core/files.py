@@ -3,9 +3,10 @@
 import hashlib
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import tomli
 
@@ -37,9 +38,16 @@ def fingerprint(path: Path) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write a file so that a reader finds the old one or the new one, never a part."""
     if path.exists() and not path.is_file():  # Renaming would replace a pipe or a device.
-        path.write_bytes(data)
+        with path.open("wb") as file:
+            yield file
         return
     path = path.resolve()
     partial = path.with_name(f".{path.name}.partial")
@@ -48,7 +56,7 @@ def write_atomically(path: Path, data: bytes) -> None:
             with suppress(FileNotFoundError, PermissionError):  # It may be private, and a service's to read.
                 shutil.copymode(path, partial)
                 shutil.chown(partial, path.stat().st_uid, path.stat().st_gid)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -1,5 +1,6 @@
 """Camera URLs, whose passwords people type as they are, and which must reach no message."""
 
+import ipaddress
 import re
 from urllib.parse import quote
 
@@ -44,3 +45,10 @@ def _split(url: str) -> tuple[str, str, str]:
     # With no @ before the first slash, and no port after the colon, the password holds a slash.
     login = (authority if "@" in authority else rest).rpartition("@")[0]
     return f"{scheme.lower()}://", login, rest[len(login) :].removeprefix("@")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -1,7 +1,8 @@
 """Keeping the running cameras as the config says, and passing on what they count."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from edge_mot.config import CameraConfig
@@ -14,6 +15,9 @@ from edge_mot.pipeline import Result
 from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.schedules.live import LiveLoop
 
+_SILENT_SECONDS = 10.0
+"""After this long with no frame, the events that wait for more are recorded without them."""
+
 Together = Callable[[Sequence[Callable[[], None]]], None]
 
 
@@ -22,7 +26,10 @@ class Cameras:
 
     def __init__(self, service: Service, metrics: Metrics, together: Together) -> None:
         self._service, self._metrics, self._together = service, metrics, together
-        self._visits = service.recorder.state.visits()
+        self._standing = service.recorder.state.visits()
+        for event in service.recorder.state.raised():
+            self._standing.setdefault(event.camera, []).append(event)
+        self._last_frames: dict[str, tuple[float, float]] = {}  # Each one's own time, and the steady clock's.
         self._running: dict[str, object] = {}  # For each camera, all that it cannot change without a restart.
         self._analyses: dict[str, Analysis] = {}
         self._tracked: defaultdict[str, TrackedTime] = defaultdict(TrackedTime)
@@ -33,8 +40,11 @@ class Cameras:
     def apply(self, deployment: Deployment, loop: LiveLoop) -> None:
         """Make the cameras what the deployment says. Only a new source, model or tracker restarts one."""
         service, config = self._service, deployment.site
+        if service.loop is not None:
+            self.account(0)
         if service.loop is not loop and service.loop is not None:
             self._together([service.loop.close])
+            self.finish_live(self._running)
             self._running = {}
         wanted = {
             camera.name: (
@@ -49,6 +59,7 @@ class Cameras:
         ended = {name for name, status in loop.status().items() if status.finished}
         changed = [name for name in self._running if self._running[name] != wanted.get(name) or name in ended]
         self._together([partial(loop.remove, name) for name in changed])
+        self.finish_live(changed)
         for name in changed:
             del self._running[name]
         for name in service.deployment.sources.keys() - wanted.keys():
@@ -71,17 +82,29 @@ class Cameras:
         site, cameras = service.deployment.site, service.cameras()
         for camera in site.camera:
             name, (status, problem) = camera.name, cameras[camera.name]
-            recorder.tracked(name, site.shapes(camera), self._tracked[name].earned(problem, elapsed))
+            recorder.tracked(name, site.measures(camera), self._tracked[name].earned(problem, elapsed))
+            if status.finished or (problem and (status.idle_seconds or 0) > _SILENT_SECONDS):
+                self._finish(name)
             if status.finished and (file := service.deployment.files.get(name)):
                 recorder.played.reach(name, file, recorder.played.place(name, file)._replace(is_end=True))
         return sum(problem is None for _, problem in cameras.values())
+
+    def finish_live(self, names: Iterable[str] | None = None) -> None:
+        """Record the last events of cameras that have stopped. A file's come when it is taken up again."""
+        for name in set(self._running if names is None else names) - self._service.deployment.files.keys():
+            self._finish(name)
+
+    def _finish(self, name: str) -> None:
+        if last := self._last_frames.pop(name, None):
+            events, now = self._analyses[name].finish(), last[0] + time.monotonic() - last[1]
+            self._service.recorder.record(self._service.deployment.device, name, events, 0, now)
 
     def _start(self, loop: LiveLoop, camera: CameraConfig, analysis: Analysis) -> None:
         """A file goes on from where its counting stopped."""
         name, deployment, recorder = camera.name, self._service.deployment, self._service.recorder
         place = recorder.played.place(name, file := deployment.files.get(name))
         self._service.lead_ins[name], start_at = place.lead_in, place.frames - place.lead_in
-        analysis.restart(self._visits.pop(name, []), place.lead_in)
+        analysis.restart(self._standing.pop(name, []), place.lead_in)
         loop.add(
             *(deployment.site, camera, deployment.sources[name], partial(self._pass_on, file, start_at)),
             analysis=analysis,
@@ -96,6 +119,8 @@ class Cameras:
             service.recorder.record(
                 device, result.camera, result.events, last_id, result.time, (file, place) if file else None
             )
+            service.recorder.occupied(result.camera, result.occupancy)
+        self._last_frames[result.camera] = result.time, time.monotonic()
         with service.faults.guard("metrics"):
             self._metrics.observe(result)
         if publisher := service.publisher:

@@ -1,6 +1,5 @@
 """A config made ready to serve: its secrets filled in, and all checked that needs no camera and no engine."""
 
-import ipaddress
 import os
 import re
 from collections.abc import Callable
@@ -9,10 +8,10 @@ from pathlib import Path
 from typing import TypeGuard, TypeVar
 
 from edge_mot.config import ConfigError, Site, load_site
-from edge_mot.config.secrets import expand_name, reveal
+from edge_mot.config.secrets import reveal
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import fingerprint
-from edge_mot.core.url import is_url
+from edge_mot.core.url import is_loopback, is_url
 from edge_mot.inference.models.loading import describe_model, digest, read_onnx
 from edge_mot.outputs.broker import Broker
 from edge_mot.pipeline.assembly import tracker_settings
@@ -68,7 +67,7 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
         if camera.ca_file:
             attempt(f"{key}.ca_file", read_certificates, camera.ca_file)
     token = attempt("http.token", _token, config)
-    device = attempt("device", device_name, config)
+    device = attempt("device", config.device_name)
     broker = attempt("mqtt", Broker.from_table, config.mqtt, device) if config.mqtt else None
     detector = config.detector.model_copy(
         update={"backend": config.detector.backend or backend, "classes": None}
@@ -86,17 +85,6 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
     models = detector.model_dump(), contents, reid_contents
     files = {name: _identify(source) for name, source in sources.items() if _is_recording(source)}
     return Deployment(site, device or "", models, sources, files, token, broker)
-
-
-def device_name(config: Site) -> str:
-    return expand_name(config.device)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _source(written: str | None, folder: Path) -> str | Path:

@@ -1,6 +1,6 @@
 """What Prometheus scrapes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
@@ -21,6 +21,35 @@ _CAMERA_COUNTERS = {
     "detected": ("detections", "Frames whose detections were used."),
     "reconnects": ("reconnects", "Times that the camera came back."),
 }
+_NAME, _CLASS = ["camera", "name"], ["camera", "name", "class"]
+_Counter = CounterMetricFamily
+_Gauge = GaugeMetricFamily
+_FIGURES: dict[tuple[str, str], tuple[str, type[_Counter] | type[_Gauge], str, list[str]]] = {
+    **{
+        ("lines", way): ("crossings", _Counter, "Crossings of a line.", [*_CLASS, "direction"])
+        for way in ("in", "out")
+    },
+    ("zones", "entries"): ("entries", _Counter, "Entries to a zone.", _CLASS),
+    ("zones", "exits"): ("exits", _Counter, "Exits from a zone.", _CLASS),
+    ("zones", "occupancy"): ("occupancy", _Gauge, "Objects in a zone.", _CLASS),
+    ("zones", "longest_wait"): ("longest_wait_seconds", _Gauge, "Of those in a zone now.", _NAME),
+    ("movements", "count"): ("movements", _Counter, "Objects that made a movement.", _CLASS),
+    ("movements", "mean_travel"): ("mean_travel_seconds", _Gauge, "Of all that made a movement.", _CLASS),
+    ("unfinished", "count"): (
+        "unfinished",
+        _Counter,
+        "Objects that came in and were not seen to leave.",
+        _CLASS,
+    ),
+    ("alerts", "count"): ("alerts", _Counter, "Times that an alert was raised.", _NAME),
+    ("alerts", "raised"): ("alert_raised", _Gauge, "1 while an alert is raised.", _NAME),
+    **{
+        (heading, key): (key, _Gauge, "Of all that crossed or entered.", [*_CLASS, "kind"])
+        for heading in ("lines", "zones")
+        for key in ("mean_speed_kmh", "p85_speed_kmh")
+    },
+}
+"""By the heading and key in a camera's totals: the metric's name, type, help and labels."""
 
 
 class Metrics(Collector):
@@ -92,22 +121,18 @@ class Metrics(Collector):
                 counter.add_metric([name], camera[key])
         yield from (up, problem, budget, *counters.values(), *self._counts())
 
-    def _counts(self) -> tuple[Metric, ...]:
-        labels = ["camera", "name", "class"]
-        crossings = CounterMetricFamily(
-            "edge_mot_crossings", "Crossings of a line.", labels=[*labels, "direction"]
-        )
-        entries = CounterMetricFamily("edge_mot_entries", "Entries to a zone.", labels=labels)
-        exits = CounterMetricFamily("edge_mot_exits", "Exits from a zone.", labels=labels)
-        occupancy = GaugeMetricFamily("edge_mot_occupancy", "Objects in a zone.", labels=labels)
+    def _counts(self) -> Iterable[Metric]:
+        families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
         for camera, report in self._service.counts().items():
-            for name, line in report["lines"].items():
-                for class_name, figures in line["by_class"].items():
-                    for way in ("in", "out"):
-                        crossings.add_metric([camera, name, class_name, way], figures[way])
-            for name, zone in report["zones"].items():
-                for class_name, figures in zone["by_class"].items():
-                    for key, family in (("entries", entries), ("exits", exits), ("occupancy", occupancy)):
-                        if figures[key] is not None:
-                            family.add_metric([camera, name, class_name], figures[key])
-        return crossings, entries, exits, occupancy
+            for (heading, key), (metric, family, text, labels) in _FIGURES.items():
+                for name, figures in report.get(heading, {}).items():
+                    classes = figures["by_class"] if "class" in labels else {"": figures}
+                    for class_name, own in classes.items():
+                        values = {"camera": camera, "name": name, "class": class_name}
+                        values |= {"direction": key, "kind": heading.removesuffix("s")}
+                        if own.get(key) is not None:
+                            made = families.setdefault(
+                                metric, family(f"edge_mot_{metric}", text, labels=labels)
+                            )
+                            made.add_metric([values[label] for label in labels], own[key])
+        return families.values()

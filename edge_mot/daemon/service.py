@@ -61,14 +61,14 @@ class Service:
         """A zone's occupancy is None while its camera is not tracked."""
         config, totals = self.deployment.site, self.recorder.totals
         there = {
-            name: latest.occupancy
+            name: (latest.occupancy, latest.waits)
             for name, (_, problem) in self.cameras().items()
             if not problem and (live := self.live_camera(name)) and (latest := live.latest)
         }
         return {
             camera.name: totals.get(camera.name, Totals())
-            .with_occupants(there.get(camera.name))
-            .report(config.shapes(camera))
+            .with_occupants(*there.get(camera.name, (None, None)))
+            .report(config.measures(camera))
             for camera in config.camera
         }
 
@@ -81,6 +81,8 @@ class Service:
             topics[name, "counts"] = json.dumps(report)
             topics[name, "availability"] = "offline" if camera["problem"] else "online"
             topics[name, "status"] = json.dumps({key: camera[key] for key in ("reason", "problem")})
+            for alert, figures in report.get("alerts", {}).items():
+                topics[name, "alerts", alert] = "raised" if figures["raised"] else "cleared"
         return topics
 
     def health(self) -> dict[str, Any]:

@@ -188,6 +188,7 @@ class Daemon:
         self._web.close()
         if service.loop:
             service.loop.close()
+            self._cameras.finish_live()
         if not service.recorder.close(until - time.monotonic()):
             log.error("storage: %d events could not be written", service.recorder.waiting)
         if service.publisher:

@@ -21,7 +21,7 @@ from starlette.routing import Route
 
 from edge_mot.config.shapes import ANCHORS
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.daemon.deployment import is_loopback
+from edge_mot.core.url import is_loopback
 from edge_mot.daemon.listener import Listener
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.service import Service

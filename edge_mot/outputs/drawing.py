@@ -38,7 +38,7 @@ class Annotator:
         self._font_scale = max(0.4, max(size) / 3200)
         self._trails: dict[int, deque[tuple[float, Pixel]]] = {}
 
-    def draw(self, result: Result, totals: Totals | None = None) -> Image:
+    def draw(self, result: Result, totals: Totals | None = None, clock: str = "") -> Image:
         """The result's frame, at the annotator's size, with the tracks on it."""
         image = result.frame.bgr(self._size)
         tracks = result.tracks
@@ -63,10 +63,14 @@ class Annotator:
                 cv2.rectangle(image, (x1, y1), (x2, y2), colour, self._thickness + 1)
             class_name = result.class_name(int(tracks.classes[row]))
             text = f"{track_id} {class_name}" if name_classes else str(track_id)
+            if result.speeds_kmh is not None and not np.isnan(speed := result.speeds_kmh[row]):
+                text += f" {speed:.0f} km/h"
             labels.append((text, (x1, y1), colour, hidden))
         for label in labels:  # Last, so that no box crosses them out.
             self._label(image, *label)
         self._draw_shapes(image, totals or Totals())
+        if clock:
+            self._label(image, clock, (self._size[0], 0), (255, 255, 255), dark=True, below=True)
         return image
 
     def _draw_shapes(self, image: Image, totals: Totals) -> None:

@@ -7,14 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from edge_mot.analytics.hindsight import Hindsight
 from edge_mot.analytics.totals import Totals
-from edge_mot.config.shapes import Shape
+from edge_mot.config import Site
 from edge_mot.core.closing import Closing
 from edge_mot.core.errors import EdgeMotError, say
+from edge_mot.core.event import Event
 from edge_mot.core.types import Size
 from edge_mot.formats.guard import check_outputs
+from edge_mot.outputs.events import EventTable, Hindsight
 from edge_mot.outputs.file import OutputFile
+from edge_mot.outputs.tables import Origin
 from edge_mot.outputs.text import json_line, mot_rows
 from edge_mot.pipeline.result import Result
 
@@ -28,15 +30,16 @@ def needs_pixels(paths: Sequence[Path]) -> bool:
 
 def _suffix(path: Path) -> str:
     suffix = path.suffix.lower()
-    if suffix not in (*_TEXTS, ".mp4"):
-        raise EdgeMotError(f"cannot write {path}: an output's name must end in .txt, .jsonl or .mp4")
+    if suffix not in (*_TEXTS, ".csv", ".mp4"):
+        raise EdgeMotError(f"cannot write {path}: an output's name must end in .txt, .jsonl, .csv or .mp4")
     return suffix
 
 
 class Outputs(Closing):
     """The files that each result is written to. Existing files are untouched until the first result.
 
-    When `live`, a video leaves out the frames that its encoder has no time for.
+    When `live`, a video leaves out the frames that its encoder has no time for. Otherwise the totals and the
+    events are counted at the end, with hindsight. `start` is the first frame's time, if that is known.
     """
 
     def __init__(
@@ -47,25 +50,39 @@ class Outputs(Closing):
         size: Size,
         fps: float,
         live: bool = False,
-        shapes: Sequence[Shape] = (),
+        site: Site = Site(),  # noqa: B008 (It is frozen.)
+        start: float | None = None,
     ) -> None:
         check_outputs(paths, inputs)
-        self._running, self._settled = Totals(), Totals()
-        self._hindsight = Hindsight(shapes) if shapes and not live else None
+        camera = site.choose_camera(None)
+        shapes, origin = site.shapes(camera), Origin(site.device_name(or_as_written=True), start, site.zone)
+        self.totals = Totals()
+        """Those of all the results, once it has been closed."""
+        self._is_only_one = len(paths) == 1
+        self._tables: list[EventTable] = []
         self._writers: list[Callable[[Result], None]] = []
         self._failure: Exception | None = None
         self._videos: list[Any] = []
         with ExitStack() as stack:
             for path in paths:
+                if _suffix(path) == ".csv" and not shapes:
+                    raise EdgeMotError(f"{path} would list no events: give a --config with lines or zones")
                 suffix, file = _suffix(path), stack.enter_context(closing(OutputFile(path)))
                 if suffix in _TEXTS:
                     self._writers.append(partial(self._write_text, file, _TEXTS[suffix]))
+                elif suffix == ".csv":
+                    self._tables.append(EventTable(file, origin, live))
+                    self._writers += [self._tables[-1].write] * live
                 else:
                     from edge_mot.outputs.video import LiveVideoWriter, VideoWriter
 
                     video = (LiveVideoWriter if live else VideoWriter)(file, size, fps, shapes)
                     self._videos.append(stack.enter_context(closing(video)))
-                    self._writers.append(partial(video.write, totals=self._running))
+                    self._writers.append(partial(video.write, totals=self.totals))
+            if shapes and not live:
+                hindsight = stack.enter_context(closing(Hindsight(site, camera)))
+                self._writers.append(hindsight.write)
+                stack.callback(lambda: setattr(self, "totals", hindsight.count(self._tables)))
             self._stack = stack.pop_all()
 
     @property
@@ -75,28 +92,25 @@ class Outputs(Closing):
 
     def write(self, result: Result) -> None:
         """An output that fails is given up, and the others go on. `close` raises its error."""
-        self._running.occupants = result.occupancy
+        self.totals.occupants = result.occupancy
         for event in result.events:
-            self._running.add(event)
-        for event in self._hindsight.update(result.observation) if self._hindsight else ():
-            self._settled.add(event)
+            self.totals.add(event)
         for write in list(self._writers):
             try:
                 write(result)
             except Exception as error:
                 self._writers.remove(write)
-                if not self._writers:
+                if not self._writers or self._is_only_one:
                     raise
                 self._failure = self._failure or error
                 say(f"warning: an output has failed, and the others go on: {error}")
 
-    def totals(self) -> Totals:
-        """Those of all the results. Unless they were live, each object counts under its final class."""
-        if self._hindsight is None:
-            return self._running
-        for event in self._hindsight.finish():
-            self._settled.add(event)
-        return self._settled.with_occupants(self._hindsight.occupants())
+    def add_last(self, events: Sequence[Event]) -> None:
+        """Take the events that a live run was still holding when it ended."""
+        for event in events:
+            self.totals.add(event)
+        for table in self._tables if events else ():
+            table.add(events)
 
     def close(self) -> None:
         """Finish every output, even if one of them fails."""

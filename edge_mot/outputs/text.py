@@ -1,6 +1,7 @@
 """Results as MOTChallenge rows and as JSON Lines."""
 
 import json
+import math
 from typing import Any
 
 from edge_mot.formats.mot import format_row
@@ -26,6 +27,10 @@ def frame_record(result: Result) -> dict[str, Any]:
             for track_id, box, score, class_index, hidden in zip(*(c.tolist() for c in columns), strict=True)
         ],
     }
+    if result.positions is not None and result.speeds_kmh is not None:
+        for track, (x, y), speed in zip(record["tracks"], result.positions, result.speeds_kmh, strict=True):
+            track["position"] = None if math.isnan(x) else [round(float(x), 2), round(float(y), 2)]
+            track["speed_kmh"] = None if math.isnan(speed) else round(float(speed), 1)
     if result.latency is not None:
         record["timing"] = {
             "latency_ms": _milliseconds(result.latency),

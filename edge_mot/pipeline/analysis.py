@@ -4,9 +4,11 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from edge_mot.analytics import ANALYSERS
+from edge_mot.analytics import ANALYSERS, Findings
+from edge_mot.analytics.totals import Occupants, occupants_of
 from edge_mot.config import CameraConfig, Site
 from edge_mot.core.event import Event
+from edge_mot.core.observation import Observation
 from edge_mot.pipeline.result import Result
 
 
@@ -17,25 +19,57 @@ class Analysis:
     """
 
     def __init__(self, guard: Callable[[str], AbstractContextManager[object]] = nullcontext) -> None:
-        self._analysers = [analyser() for analyser in ANALYSERS]
-        self._guard = guard
+        self._analysers = {analyser.__name__.lower(): analyser() for analyser in ANALYSERS}
+        self._guard, self._lead_in = guard, 0
         self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, site: Site, camera: CameraConfig) -> "Analysis":
+        analysis = cls()
+        analysis.configure(site, camera)
+        return analysis
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         with self._lock:
-            for analyser in self._analysers:
+            for analyser in self._analysers.values():
                 analyser.configure(site, camera)
 
-    def restart(self, unfinished: Sequence[Event] = (), lead_in: int = 0) -> None:
+    def restart(self, standing: Sequence[Event] = (), lead_in: int = 0) -> None:
+        """A file that is taken up again starts a little early: its first `lead_in` frames give no events."""
         with self._lock:
-            for analyser in self._analysers:
-                analyser.restart(unfinished, lead_in)
+            self._lead_in = lead_in
+            for analyser in self._analysers.values():
+                analyser.restart(standing)
+
+    def analyse(self, observation: Observation, wants_speeds: bool = True) -> Findings:
+        with self._lock:
+            findings = Findings(observation.index < self._lead_in, wants_speeds)
+            for name, analyser in self._analysers.items():
+                with self._guard(name):
+                    analyser.analyse(observation, findings)
+        if findings.is_lead_in:
+            findings.events = []
+        return findings
 
     def complete(self, result: Result) -> None:
-        """Give a result its events and occupancy."""
-        observation = result.observation
+        """Give a result all that the analysers find."""
+        findings = self.analyse(result.observation)
+        result.events, result.occupancy = findings.events, occupants_in(findings)
+        result.waits = {
+            name: max((s.seconds for s in own), default=0.0) for name, own in findings.stays.items()
+        }
+        result.positions, result.speeds_kmh = findings.positions, findings.speeds_kmh
+
+    def finish(self) -> list[Event]:
+        """The events that were waiting for more frames."""
+        findings = Findings()
         with self._lock:
-            for analyser in self._analysers:
-                with self._guard(type(analyser).__name__.lower()):
-                    result.events += analyser.update(observation)
-                    result.occupancy |= analyser.occupants()
+            for name, analyser in self._analysers.items():
+                with self._guard(name):
+                    analyser.finish(findings)
+        return findings.events
+
+
+def occupants_in(findings: Findings) -> Occupants:
+    stays = findings.stays
+    return occupants_of((stay.entry for own in stays.values() for stay in own), stays) if stays else {}

@@ -32,9 +32,7 @@ def build_camera(
     if high_score is not None:
         settings.setdefault("high_score", max(high_score, settings.get("low_score", 0)))
     tracker = Tracker(fps, first_id=first_id, cues=models.cues, **settings)
-    if analysis is None:
-        analysis = Analysis()
-        analysis.configure(site, config)
+    analysis = analysis or Analysis.of(site, config)
     camera = Camera(config, tracker, analysis.complete, class_names, number)
     configure_camera(camera, site, config)
     return camera

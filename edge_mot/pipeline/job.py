@@ -1,6 +1,6 @@
 """One source tracked from start to end: what `edge-mot track` and `edge_mot.track` share."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from os import PathLike
 from typing import Any
@@ -13,6 +13,7 @@ from edge_mot.core.types import UNKNOWN_SIZE, Image
 from edge_mot.cues import CueChoice
 from edge_mot.inference.detectors.function import DetectorFunction, FunctionDetector
 from edge_mot.inference.detectors.recorded import RecordedDetector
+from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.own_classes import own_class_names
@@ -102,6 +103,7 @@ class Job:
         models = self.site.detector.model, self.site.detector.reid
         self.inputs = [*self.source.files, *models, self.camera.ca_file, detections, config]
         """Every file that the job reads."""
+        self.analysis = Analysis.of(self.site, self.camera)
 
     def results(self, backlog: int = 4) -> Generator[Result, None, None]:
         """Track the source. Use the generator, and close it, on one thread.
@@ -158,7 +160,7 @@ class Job:
             detector, source = models.detector, self._in_hardware(models)
             if notice := source.fallback_notice:
                 self._report(notice)
-            camera = build_camera(self.site, self.camera, models, source.fps)
+            camera = build_camera(self.site, self.camera, models, source.fps, analysis=self.analysis)
             self._report(detector.description)
             if (delay := self._delay_ms) is not None:
                 results = simulate(source, camera, detector, lambda _: delay / 1000, 1 / source.fps)
@@ -167,10 +169,28 @@ class Job:
             else:
                 results = track_every_frame(source, camera, detector, in_batches=not source.live)
             with closing(results):
-                yield from map(camera.analyse, results)
+                analysed, config = map(camera.analyse, results), self.camera
+                has_late_events = config.ground or config.movement or (config.zone and not is_users)
+                yield from self._with_the_last_events(analysed) if has_late_events else analysed
         if source.fallback_notice and not notice:
             self._report(source.fallback_notice)
         self._dropped_rows = camera.tracker.dropped_rows
+
+    def _with_the_last_events(self, results: Iterator[Result]) -> Iterator[Result]:
+        """One frame behind, so that the last result can have the events that were waiting for more."""
+        last, failure = None, None
+        try:
+            for result in results:
+                if last is not None:
+                    yield last
+                last = result
+        except EdgeMotError as error:
+            failure = error
+        if last is not None:
+            last.events += self.analysis.finish()
+            yield last
+        if failure:
+            raise failure
 
     def _in_hardware(self, models: Models) -> Source:
         decoding = models.decoding(self.camera, self._keep_detail)
@@ -189,7 +209,12 @@ class Job:
             self._report(loop.description)
             follower = Follower(backlog)
             camera = loop.add(
-                self.site, self.camera, self.source, follower.put, keep_detail=self._keep_detail
+                self.site,
+                self.camera,
+                self.source,
+                follower.put,
+                analysis=self.analysis,
+                keep_detail=self._keep_detail,
             )
             yield from follower.results(loop)
             if error := camera.status().error:

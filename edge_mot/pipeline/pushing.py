@@ -17,9 +17,11 @@ from edge_mot.core.closing import Closing
 from edge_mot.core.detections import DROPPED_ROWS, Detections
 from edge_mot.core.detector import Detector
 from edge_mot.core.errors import EdgeMotError, say
+from edge_mot.core.event import Event
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Image, Size
 from edge_mot.inference.detectors.function import DetectorFunction, FunctionDetector, own_rows
+from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models, open_models
@@ -41,6 +43,7 @@ class _Pushed:
 
     site: Site
     number: int
+    analysis: Analysis
     lock: threading.Lock = field(default_factory=threading.Lock)
     camera: Camera | None = None
     models: Models = field(init=False)
@@ -128,7 +131,9 @@ class Pipeline(Closing):
             if pushed.camera is None:
                 pushed.models, pushed.uses_model = self._load(uses_model, frame), uses_model
                 fps = config.fps or ASSUMED_FPS
-                pushed.camera = build_camera(pushed.site, config, pushed.models, fps, number=pushed.number)
+                pushed.camera = build_camera(
+                    pushed.site, config, pushed.models, fps, number=pushed.number, analysis=pushed.analysis
+                )
             detector, cues = pushed.models
             if detects and frame.index % config.detect_every == 0:
                 found = self._detect(detector, pushed.camera, frame)
@@ -140,6 +145,10 @@ class Pipeline(Closing):
             pushed.last = frame
             return result
 
+    def finish(self, camera: str) -> list[Event]:
+        """After a camera's last frame: the events that were waiting for more, as one with a speed does."""
+        return self._find(camera).analysis.finish()
+
     def close(self) -> None:
         """Free the models. Closing twice does no harm."""
         with self._lock:
@@ -149,9 +158,8 @@ class Pipeline(Closing):
                 self._engine_thread.shutdown()
 
     def _add(self, camera: CameraConfig) -> None:
-        self._cameras[camera.name] = _Pushed(
-            with_options(self._site, camera, self._options), len(self._cameras)
-        )
+        site = with_options(self._site, camera, self._options)
+        self._cameras[camera.name] = _Pushed(site, len(self._cameras), Analysis.of(site, site.camera[0]))
 
     def _find(self, name: str) -> _Pushed:
         with self._lock:

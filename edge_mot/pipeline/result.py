@@ -7,6 +7,7 @@ from edge_mot.core.detections import Detections
 from edge_mot.core.event import Event
 from edge_mot.core.frame import Frame
 from edge_mot.core.observation import Observation
+from edge_mot.core.types import Array
 
 
 @dataclass(kw_only=True)
@@ -17,8 +18,14 @@ class Result(Observation):
     detections: Detections | None
     """What `tracks.detection_index` points into; None when no detections arrived on this frame."""
     events: list[Event] = field(default_factory=list)
-    occupancy: dict[str, Mapping[str, int]] = field(default_factory=dict)
+    occupancy: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """For each zone's name, how many of each class are in it."""
+    waits: Mapping[str, float] = field(default_factory=dict)
+    """For each zone's name, the most seconds that any of those has been in it."""
+    positions: Array | None = None
+    """N×2: where each track stands, in the ground's metres. NaN is unknown, and None is no ground."""
+    speeds_kmh: Array | None = None
+    """Each track's, over about the last second. NaN and None are as above."""
     detection_age: float | None = None
     """Seconds from the newest detected frame to this one; None before the first detection."""
     costs: dict[str, float] = field(default_factory=dict)

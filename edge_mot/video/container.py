@@ -88,7 +88,7 @@ def open_url(
                 f"only where its name ends in .m3u8 or .mpd, or with --ca-file {tls.system_authorities()}"
             ) from None
         cause, patience = None, min(timeout, _DIAGNOSIS_SECONDS)
-        if tls.uses_tls(url) and error.errno == errno.EIO:
+        if tls.uses_tls(url) and (isinstance(error, _GARBLED) or error.errno == errno.EIO):
             cause = tls.Peer(url, patience).distrust()
         elif more_options is _NO_TLS and (
             isinstance(error, av.InvalidDataError) or error.errno == errno.EINVAL

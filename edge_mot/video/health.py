@@ -31,14 +31,17 @@ _SKETCH, _SAME_LEVELS, _SAME_SHARE = (16, 8), 6, 0.7
 
 
 class PictureHealth:
-    """A watch on one frame a second. A working sensor's noise changes some pixel even of a still scene."""
+    """A watch on one frame a second. A working sensor's noise changes some pixel even of a still scene.
 
-    def __init__(self) -> None:
+    The first is at `phase` seconds, so that cameras that began together are not all looked at together.
+    """
+
+    def __init__(self, phase: float = 0.0) -> None:
         self.ailment: Ailment | None = None
         self._last: Image | None = None
         self._dull: Image | None = None
         self._bare: Image | None = None
-        self._looked_at = -math.inf
+        self._looked_at, self._phase = -math.inf, phase
         self._seconds = dict.fromkeys(PATIENCE_SECONDS, 0.0)
 
     @property
@@ -47,7 +50,7 @@ class PictureHealth:
         return max(self._seconds["black"], self._seconds["blurred"]) >= _BLINK_SECONDS
 
     def watch(self, frame: Frame) -> None:
-        if frame.time < self._looked_at + 1 or not frame.has_pixels:
+        if frame.time < max(self._looked_at + 1, self._phase) or not frame.has_pixels:
             return
         elapsed = min(frame.time - self._looked_at, 2.0)  # An outage is no evidence.
         image = frame.gray((min(frame.size[0], _THUMBNAIL[0]), min(frame.size[1], _THUMBNAIL[1])))

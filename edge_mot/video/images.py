@@ -18,10 +18,10 @@ IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".
 def list_images(folder: Path) -> list[Path]:
     """A folder's images in natural order: 2.jpg before 10.jpg. Hidden files are left out."""
     images = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
-    return sorted((path for path in images if not path.name.startswith(".")), key=_natural_key)
+    return sorted((path for path in images if not path.name.startswith(".")), key=natural_key)
 
 
-def _natural_key(path: Path) -> tuple[list[str | float], str]:
+def natural_key(path: Path) -> tuple[list[str | float], str]:
     if re.fullmatch(r"\d+\.\d+", path.stem):  # A time in seconds, where 1.25 comes before 1.5.
         return ["", float(path.stem), ""], path.name
     parts = re.split(r"(\d+)", path.stem.casefold())

@@ -10,7 +10,7 @@ from edge_mot.analytics import Counter
 from edge_mot.cli.main import main
 from edge_mot.config.shapes import Shape
 from tests.analytics.test_counter import DOOR, QUEUE, Film, Line, Zone, person
-from tests.analytics.truth import observed, rectangle
+from tests.analytics.truth import observed, occupants, rectangle
 
 SIZE = (1280, 720)
 
@@ -23,7 +23,7 @@ def drive(shape, xs, fps, cars, rest=3.0):
     for frame, (car, x) in enumerate(places + [(0, None)] * 200):
         boxes = [] if x is None else np.clip([[x - 80, 330, x + 80, 400]], 0, SIZE * 2)
         events += counter.update(observed(frame / fps, SIZE, [car + 1] * len(boxes), boxes))
-        there.append(sum(counter.occupants().get(shape.name, {}).values()))
+        there.append(sum(occupants(counter).get(shape.name, {}).values()))
     return sorted(events, key=lambda event: event.time), np.mean(there[:-200])
 
 

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from edge_mot import Observation, Tracks
-from edge_mot.analytics import Counter
+from edge_mot.analytics import Counter, Findings
 from edge_mot.config.shapes import Shape
 from edge_mot.formats.sequence import read_sequence_info
 from edge_mot.kernels import iou_matrix
+from edge_mot.pipeline.analysis import occupants_in
 
 SETS = {
     "kitti": ["kitti/*"],
@@ -42,7 +43,7 @@ class Recording:
         for frame in [*self.frames, *(self.frames[-1] + np.arange(1, 70) * self.fps)]:
             rows = self.rows[self.rows[:, 0] == frame]
             events += counter.update(observed(frame / self.fps, self.size, rows[:, 1], rows[:, 2:6]))
-            there.append({name: sum(own.values()) for name, own in counter.occupants().items()})
+            there.append({name: sum(own.values()) for name, own in occupants(counter).items()})
         return events, {name: np.mean([one[name] for one in there[: len(self.frames)]]) for name in there[0]}
 
     def tracks(self):
@@ -117,6 +118,10 @@ def observed(time, size, ids, boxes):
         np.array(ids, int), np.reshape(boxes, (-1, 4)), ones, 0 * ones.astype(int), ones, ones == 0
     )
     return Observation("gate", 0, time, size, tracks, np.zeros((len(ids), 2)), (), ["car"])
+
+
+def occupants(counter):
+    return occupants_in(Findings(stays=counter.stays()))
 
 
 def rectangle(name, left, top, right, bottom, **keys):

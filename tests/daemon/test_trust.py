@@ -144,7 +144,7 @@ def test_a_slow_detector_earns_no_tracked_time(tmp_path, monkeypatch):
 
 def test_a_failing_analyser_and_output_stop_no_other(tmp_path, monkeypatch):
     class Broken(Analyser):
-        def update(self, observation):
+        def analyse(self, observation, findings):
             raise KeyError("lane")
 
     monkeypatch.setattr("edge_mot.pipeline.analysis.ANALYSERS", (Broken, Counter))

@@ -53,7 +53,7 @@ def text_of(browser, selector):
 
 def test_events_are_paged_by_id(daemon):
     first, second = daemon.get("/api/events?limit=2").json()
-    assert list(first) == ["id", "time", "device", "camera", "kind", "name", "direction", "class", "track_id"]
+    assert " ".join(first) == "id time device camera kind name direction class track_id position speed_kmh"
     assert daemon.get(f"/api/events?after={first['id']}").json()[0] == second
     assert daemon.get(f"/api/events?after={10**25}").json() == []
     assert daemon.get("/api/events?after=x").status_code == 400

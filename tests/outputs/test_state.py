@@ -59,9 +59,9 @@ def test_commits_are_synchronous(state):
 def test_a_second_hold_a_newer_format_and_anothers_database_are_refused(state, tmp_path):
     with pytest.raises(EdgeMotError, match="another edge-mot is using"):
         State(tmp_path)
-    state._rows("PRAGMA user_version = 2")
+    state._rows("PRAGMA user_version = 3")
     state.close()
-    with pytest.raises(EdgeMotError, match="has format 2"):
+    with pytest.raises(EdgeMotError, match="has format 3"):
         State(tmp_path)
     with closing(sqlite3.connect(state.path)) as database:
         database.execute("PRAGMA user_version = 0")

@@ -5,16 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from edge_mot.analytics.totals import Sum
+from edge_mot.analytics.totals import Sum, way_of
 from edge_mot.core.event import Event
-
-BUCKET_SECONDS = 300
-"""Totals are kept for each five minutes, which every time zone's offset is a multiple of."""
+from edge_mot.core.intervals import BUCKET_SECONDS
 
 MOST_SUMS = 100_000
 """A batch that a full disk holds up keeps no more sums by time than this."""
 
-EventRow = tuple[float, str, str, str, str, str, str, int, float | None]
 VisitKey = tuple[str, str, str, int]
 
 
@@ -36,7 +33,8 @@ def over_buckets(end: float, seconds: float) -> Iterator[tuple[int, float]]:
 class Batch:
     """The events and sums that wait for one transaction, which is written whole or not at all."""
 
-    events: list[EventRow] = field(default_factory=list)
+    events: list[tuple[float, str, Event]] = field(default_factory=list)
+    """Each with its time on the wall, and its device."""
     sums: defaultdict[tuple[int | None, str, str, str, str, str], Sum] = field(
         default_factory=lambda: defaultdict(Sum)
     )
@@ -45,6 +43,10 @@ class Batch:
     closed: list[VisitKey] = field(default_factory=list)
     tracked: defaultdict[tuple[int, str, str, str], float] = field(default_factory=lambda: defaultdict(float))
     """Seconds, by bucket, camera, kind and name. Zero says that it was served, and its camera was down."""
+    peaks: dict[tuple[int, str, str], int] = field(default_factory=dict)
+    """The highest occupancy, by bucket, camera and zone."""
+    alerts: dict[tuple[str, str], Event] = field(default_factory=dict)
+    """The last event of each, by camera and name."""
     next_ids: dict[str, int] = field(default_factory=dict)
     files: str | None = None
     """How much of each file has been counted, with these events."""
@@ -58,10 +60,12 @@ class Batch:
         return len(self.sums) + len(self.tracked) >= MOST_SUMS
 
     def add(self, device: str, event: Event, time: float, *, sums_only: bool = False) -> None:
-        camera, what = event.camera, (event.kind, event.name, event.direction, event.class_name)
+        camera, what = event.camera, (event.kind, event.name, way_of(event.direction), event.class_name)
         if not sums_only:
-            self.events.append((time, device, camera, *what, int(event.track_id), event.dwell))
+            self.events.append((time, device, event))
         self.sums[(None if self.is_full else bucket_of(time), camera, *what)] += Sum.of(event)
+        if event.kind == "alert":
+            self.alerts[camera, event.name] = event
         if event.kind == "zone":
             key = camera, event.name, event.class_name, int(event.track_id)
             if event.direction == "in":
@@ -70,3 +74,7 @@ class Batch:
                 self.opened.remove(key)
             else:
                 self.closed.append(key)
+
+    def note_occupancy(self, time: float, camera: str, zone: str, occupancy: int) -> None:
+        if not self.is_full and occupancy > self.peaks.get(key := (bucket_of(time), camera, zone), -1):
+            self.peaks[key] = occupancy

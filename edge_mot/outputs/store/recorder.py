@@ -9,7 +9,8 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from edge_mot.config.shapes import Shape
+from edge_mot.analytics.totals import Occupants
+from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch, over_buckets
@@ -110,13 +111,19 @@ class Recorder:
             self._note_id(camera, self._first_track - 1)
             return self._next_ids[camera]
 
-    def tracked(self, camera: str, shapes: Iterable[Shape], seconds: float) -> None:
+    def tracked(self, camera: str, shapes: Iterable[Measure], seconds: float) -> None:
         """Note that these are being served, and counted for the last `seconds`; or did not, if negative."""
         parts = list(over_buckets(time.time(), seconds))
         with self._lock:
             for shape in () if self._pending.is_full else shapes:
                 for bucket, part in parts:
                     self._pending.tracked[bucket, camera, shape.kind, shape.name] += part
+
+    def occupied(self, camera: str, occupants: Occupants) -> None:
+        """Note a frame's occupancies, for the intervals' peaks."""
+        with self._lock:
+            for zone, there in occupants.items():
+                self._pending.note_occupancy(time.time(), camera, zone, sum(there.values()))
 
     def mark_retained(self, topics: Iterable[str]) -> None:
         with self._lock:

@@ -12,13 +12,17 @@ from edge_mot.outputs.store.ledger import Ledger, Marks, last_event
 from edge_mot.outputs.store.salvage import salvage
 from edge_mot.outputs.store.schema import (
     STATE_FILE,
+    STATE_FORMAT,
+    WHAT,
     check_format,
     connect,
     create_tables,
+    format_of,
     is_blank,
     is_damage,
     read_meta,
     set_meta,
+    upgrade,
 )
 from edge_mot.outputs.store.verify import verify
 
@@ -80,6 +84,8 @@ def open_sound(folder: Path, device: str) -> sqlite3.Connection:
             create_tables(database)
         # Unlike a write-ahead log, a kept journal needs no new space to open the file or to prune it.
         database.executescript("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL")
+        if format_of(database) < STATE_FORMAT:
+            _migrate(database, folder)
         if incident and incident.name != "repaired":
             renumber(database, incident, ledger.read(), device)
     except BaseException:
@@ -88,6 +94,22 @@ def open_sound(folder: Path, device: str) -> sqlite3.Connection:
     if incident:
         log.error("storage: %s", json.loads(read_meta(database, "incident"))["text"])
     return database
+
+
+def _migrate(database: sqlite3.Connection, folder: Path) -> None:
+    """A copy is kept first, for going back to the release that wrote it."""
+    aside, partial = unused_name(folder, f"format-{format_of(database)}"), folder / f"{STATE_FILE}.partial"
+    try:
+        partial.unlink(missing_ok=True)
+        with closing(connect(partial, create=True)) as copy:
+            database.backup(copy)
+        partial.rename(aside)
+    finally:
+        partial.unlink(missing_ok=True)
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        upgrade(database)
+    log.info("storage: it now has format %d, and the old file is kept as %s", STATE_FORMAT, aside.name)
 
 
 def renumber(database: sqlite3.Connection, incident: Incident, known: Marks, device: str) -> None:
@@ -106,7 +128,8 @@ def renumber(database: sqlite3.Connection, incident: Incident, known: Marks, dev
     with database:
         database.execute("BEGIN IMMEDIATE")
         database.execute(
-            "INSERT INTO events VALUES (?, ?, ?, '', 'state', ?, '', '', 0, NULL, ?)",
+            f"INSERT INTO events (id, time, device, {WHAT}, track_id, running) "
+            "VALUES (?, ?, ?, '', 'state', ?, '', '', 0, ?)",
             (marks.last_event, now, device, incident.name, running),
         )
         database.execute("UPDATE track_ids SET next = ?", (marks.next_track,))

@@ -5,14 +5,19 @@ import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from edge_mot.outputs.store.batch import BUCKET_SECONDS
+from edge_mot.core.intervals import BUCKET_SECONDS
+from edge_mot.outputs.store.batch import Batch
+from edge_mot.outputs.store.rows import add_to_buckets, read_events
 from edge_mot.outputs.store.schema import (
     LARGEST_ID,
     META,
     OPTIONAL_META,
+    SUMMED,
+    SUMS,
     TABLES,
     TIMES,
     WHAT,
@@ -21,7 +26,7 @@ from edge_mot.outputs.store.schema import (
     read_meta,
     set_meta,
 )
-from edge_mot.outputs.store.verify import has_its_columns, is_sound_meta
+from edge_mot.outputs.store.verify import columns_of, has_its_columns, is_sound_meta
 
 _TYPES = {"INTEGER": int, "REAL": float, "TEXT": str}
 
@@ -40,6 +45,8 @@ def salvage(damaged: Path, new: Path) -> None:
             scratch.unlink(missing_ok=True)
         for table, time in (("events", "time"), ("buckets", "start"), ("tracked", "start")):
             database.execute(f"DELETE FROM {table} WHERE {time} NOT {TIMES}")
+        for table, spread in product(("totals", "buckets"), ("dwells", "speeds")):
+            database.execute(f"UPDATE {table} SET {spread} = '' WHERE NOT is_spread(CAST({spread} AS BLOB))")
         _mend_meta(database)
         _rebuild_sums(database, gaps["buckets"], events_are_whole=not gaps["events"])
         database.commit()
@@ -74,10 +81,13 @@ def _reader(path: Path) -> sqlite3.Connection:
 
 def _copy(source: sqlite3.Connection, target: sqlite3.Connection, table: str) -> list[tuple[int, int]]:
     """Copy a table's rows, stepping over its bad pages. Returns the lost ranges of its first column."""
-    columns = target.execute(f"PRAGMA table_info({table})").fetchall()
-    key, types = columns[0][1], [_TYPES.get(column[2], object) for column in columns]
+    columns = columns_of(source, table)  # An older format has fewer.
+    names, types = [name for name, _ in columns], [_TYPES.get(kind, object) for _, kind in columns]
+    key = names[0]
     on_conflict = "REPLACE" if table == "meta" else "IGNORE"
-    insert = f"INSERT OR {on_conflict} INTO {table} VALUES ({', '.join('?' * len(types))})"
+    insert = (
+        f"INSERT OR {on_conflict} INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(types))})"
+    )
 
     def take(clause: str) -> tuple[Any, bool]:
         """The first column of the last row that was read, and whether the end was reached."""
@@ -148,21 +158,19 @@ def _mend_meta(database: sqlite3.Connection) -> None:
 
 
 def _rebuild_sums(database: sqlite3.Connection, gaps: list[tuple[int, int]], events_are_whole: bool) -> None:
-    bucket = f"CAST(time / {BUCKET_SECONDS} AS INTEGER) * {BUCKET_SECONDS}"
     [(oldest,)] = database.execute("SELECT min(time) FROM events").fetchall()
     covered = oldest if events_are_whole and oldest is not None else LARGEST_ID
     for low, high in gaps:
-        database.execute(
-            "INSERT OR IGNORE INTO buckets "
-            f"SELECT {bucket} AS start, {WHAT}, count(*), count(dwell), total(dwell) "
-            f"FROM events WHERE kind != 'state' AND start BETWEEN ? AND ? GROUP BY start, {WHAT}",
-            (low, high),
-        )
+        batch, span = Batch(), "kind != 'state' AND time >= ? AND time - ? < ?"
+        for event in read_events(database, span, low, BUCKET_SECONDS, high):
+            batch.add("", event, event.time, sums_only=True)
+        add_to_buckets(database, batch, unless_there=True)
         database.execute(
             "DELETE FROM tracked WHERE start BETWEEN ? AND ? AND start < ?", (low, high, covered)
         )
     database.execute(
-        f"INSERT INTO totals SELECT {WHAT}, sum(count), sum(timed), sum(dwell) FROM buckets GROUP BY {WHAT} "
-        "ON CONFLICT DO UPDATE SET (count, timed, dwell) = (excluded.count, excluded.timed, excluded.dwell) "
+        f"INSERT INTO totals SELECT {WHAT}, {SUMMED} FROM buckets GROUP BY {WHAT} "
+        f"ON CONFLICT DO UPDATE SET ({SUMS}) = (excluded.{SUMS.replace(', ', ', excluded.')}) "
         "WHERE count < excluded.count"
     )
+    database.execute("UPDATE totals SET dwells = merged(dwells, ''), speeds = merged(speeds, '')")

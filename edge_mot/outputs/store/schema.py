@@ -1,5 +1,6 @@
 """The state file's format, and what it means when SQLite cannot use one."""
 
+import re
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -7,17 +8,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from edge_mot.analytics.spread import merged
 from edge_mot.core.errors import EdgeMotError
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 STATE_FILE = "state.sqlite"
 LARGEST_ID = 2**63 - 1
 WHAT = "camera, kind, name, direction, class"
+SUMS = "count, timed, dwell, gauged, speed, dwells, speeds"
+SUMMED = (
+    "sum(count), sum(timed), total(dwell), sum(gauged), total(speed), "
+    "group_concat(dwells, ' '), group_concat(speeds, ' ')"
+)
 TABLES = ("meta", "events", "totals", "buckets", "tracked", "visits", "track_ids")
 META = {"running": 0.0, "written": 0.0, "sent": 0, "batch": "", "retained": "[]"}
 """Every file has these, and an `identity`."""
-OPTIONAL_META = {"files": "{}", "first_track": 1, "incident": "null", "backup": 0}
-JSON_META = ("retained", "files", "incident")
+OPTIONAL_META = {"files": "{}", "alerts": "[]", "first_track": 1, "incident": "null", "backup": 0}
+JSON_META = ("retained", "files", "alerts", "incident")
 TIMES = "BETWEEN -1e9 AND 2.5e11"
 """From 1938 to 9892: no clock is set to any other."""
 
@@ -36,21 +43,56 @@ CREATE TABLE tracked (start INTEGER, camera TEXT, kind TEXT, name TEXT, seconds 
 CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL,
     track_id INTEGER NOT NULL);
 CREATE TABLE track_ids (camera TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
-PRAGMA user_version = {STATE_FORMAT};
+PRAGMA user_version = 1;
 """
+_MORE_SUMS = {"gauged INTEGER": "0", "speed REAL": "0.0", "dwells TEXT": "''", "speeds TEXT": "''"}
+_ADDED_IN_2 = {
+    "events": {"x REAL": "NULL", "y REAL": "NULL", "speed REAL": "NULL"},
+    "totals": _MORE_SUMS,
+    "buckets": _MORE_SUMS,
+    "tracked": {"peak INTEGER": "NULL"},
+}
+"""By table, each column with the value that older rows have."""
 _SIGNS_OF_DAMAGE = ("no such table", "no such column", "Could not decode", "unsupported file format")
 
 
 def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     """Read-write where that is allowed, so that a write that a power cut broke off can be rolled back."""
     uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
-    return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    database = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    database.create_function("merged", 2, merged)
+    database.create_function(
+        "is_spread", 1, lambda text: bool(re.fullmatch(rb"([0-9]{1,4}:[0-9]{1,18}( |$))*", text))
+    )
+    return database
 
 
-def create_tables(database: sqlite3.Connection) -> None:
+def create_tables(database: sqlite3.Connection, version: int = STATE_FORMAT) -> None:
     database.executescript(_SCHEMA)
     set_meta(database, META | {"identity": uuid.uuid4().hex})
+    if version > 1:
+        upgrade(database)
     database.commit()
+
+
+def upgrade(database: sqlite3.Connection) -> None:
+    """From format 1, inside the caller's transaction."""
+    for table, columns in _ADDED_IN_2.items():
+        for column, default in columns.items():
+            rule = "" if default == "NULL" else f"NOT NULL DEFAULT {default}"
+            database.execute(f"ALTER TABLE {table} ADD COLUMN {column} {rule}")
+    database.execute("PRAGMA user_version = 2")
+
+
+def show_as_upgraded(database: sqlite3.Connection) -> None:
+    """Let this connection read a file of format 1 as if it were the newest, and leave the file as it is."""
+    for table, columns in _ADDED_IN_2.items() if format_of(database) == 1 else ():
+        added = ", ".join(f"{default} AS {column.split()[0]}" for column, default in columns.items())
+        database.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {added} FROM main.{table}")
+
+
+def format_of(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
 def is_blank(database: sqlite3.Connection) -> bool:
@@ -86,7 +128,7 @@ def explaining(path: Path) -> Iterator[None]:
 
 
 def check_format(database: sqlite3.Connection, path: Path) -> None:
-    (found,) = database.execute("PRAGMA user_version").fetchone()
+    found = format_of(database)
     if found > STATE_FORMAT:
         raise EdgeMotError(
             f"{path} has format {found}, and this edge-mot reads up to {STATE_FORMAT}: upgrade it"

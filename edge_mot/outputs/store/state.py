@@ -7,7 +7,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.ledger import Ledger, Marks, last_event
 from edge_mot.outputs.store.recovery import open_sound
+from edge_mot.outputs.store.rows import published_events, raised_alerts, write_batch
 from edge_mot.outputs.store.schema import (
     STATE_FILE,
     check_format,
@@ -26,8 +26,6 @@ from edge_mot.outputs.store.schema import (
     read_meta,
     set_meta,
 )
-
-_ADD = "ON CONFLICT DO UPDATE SET count = count + ?, timed = timed + ?, dwell = dwell + ?"
 
 
 @contextmanager
@@ -97,7 +95,14 @@ class State:
             totals[row[0]].sums[row[1:5]] = Sum(*row[5:])
         for camera, entries in self.visits().items():
             totals[camera].occupants = occupants_of(entries)
+        for event in self.raised():
+            totals[event.camera].raised = {*totals[event.camera].raised, event.name}
         return totals
+
+    def raised(self) -> list[Event]:
+        """The events of the alerts that have not been cleared."""
+        with self._lock:
+            return raised_alerts(self._database)
 
     def visits(self) -> dict[str, list[Event]]:
         """Each camera's entries that have had no exit. They have no time, since the clock may be wrong."""
@@ -125,17 +130,8 @@ class State:
 
     def events(self, after: int, limit: int) -> list[dict[str, Any]]:
         """The events after an ID, oldest first, as they are published."""
-        names = ("id", "time", "device", "camera", "kind", "name", "direction", "class", "track_id", "dwell")
-        rows = self._rows(
-            f"SELECT {', '.join(names)} FROM events WHERE id > ? ORDER BY id LIMIT ?", after, limit
-        )
-        events = [dict(zip(names, row, strict=True)) for row in rows]
-        for event in events:
-            time = datetime.fromtimestamp(event["time"], timezone.utc)
-            event["time"] = time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-            if (event["kind"], event["direction"]) != ("zone", "out"):
-                del event["dwell"]
-        return events
+        with self._lock:
+            return published_events(self._database, after, limit)
 
     def write(self, batch: Batch, name: str, running: float, now: float) -> None:
         """Commit a batch. Try it again under the same name: a failed sync may yet have reached the disk."""
@@ -154,34 +150,7 @@ class State:
                 raise sqlite3.DatabaseError("it has been replaced by an earlier copy")
             if read_meta(database, "batch") == name:
                 return
-            database.executemany(
-                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                [(*row, running) for row in batch.events],
-            )
-            sums = [(*key, *(own.count, own.timed, own.dwell) * 2) for key, own in batch.sums.items()]
-            database.executemany(
-                f"INSERT INTO buckets VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) {_ADD}",
-                [row for row in sums if row[0] is not None],
-            )
-            database.executemany(
-                f"INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?) {_ADD}", [row[1:] for row in sums]
-            )
-            database.executemany(
-                "DELETE FROM visits WHERE rowid = "
-                "(SELECT min(rowid) FROM visits WHERE (camera, zone, class, track_id) = (?, ?, ?, ?))",
-                batch.closed,
-            )
-            database.executemany("INSERT INTO visits VALUES (?, ?, ?, ?)", batch.opened)
-            database.executemany(
-                "INSERT INTO tracked VALUES (?, ?, ?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds",
-                [(*key, seconds) for key, seconds in batch.tracked.items()],
-            )
-            database.executemany(
-                "INSERT INTO track_ids VALUES (?, ?) "
-                "ON CONFLICT DO UPDATE SET next = max(next, excluded.next)",
-                batch.next_ids.items(),
-            )
+            write_batch(database, batch, running)
             meta = {
                 "batch": name,
                 "running": running,

@@ -12,6 +12,7 @@ from edge_mot.outputs.store.schema import (
     TIMES,
     WHAT,
     create_tables,
+    format_of,
     read_meta,
 )
 
@@ -53,7 +54,7 @@ def is_sound_meta(key: str, value: object) -> bool:
 
 def has_its_columns(database: sqlite3.Connection) -> bool:
     with closing(sqlite3.connect(":memory:")) as blank:
-        create_tables(blank)
+        create_tables(blank, format_of(database))
         return all(columns_of(database, table) == columns_of(blank, table) for table in TABLES)
 
 
@@ -69,7 +70,12 @@ def _verify_columns(database: sqlite3.Connection) -> None:
         columns = [(name, kind.lower()) for name, kind in columns_of(database, table) if kind]
         misfits = " OR ".join(f"typeof({name}) NOT IN ('{kind}', 'null')" for name, kind in columns)
         _forbid(database, f"{table} WHERE {misfits}", f"its {table} hold a value of the wrong type")
-        texts = ", ".join(name for name, kind in columns if kind == "text")
+        for spread in {"dwells", "speeds"} & dict(columns).keys():
+            rows = f"{table} WHERE {spread} != '' AND NOT is_spread(CAST({spread} AS BLOB))"
+            _forbid(database, rows, f"its {table} hold an unreadable spread")
+        texts = ", ".join(
+            name for name, kind in columns if kind == "text" and name not in ("dwells", "speeds")
+        )
         for _ in database.execute(f"SELECT DISTINCT {texts} FROM {table}"):
             pass  # Reading a text is what decodes it.
 

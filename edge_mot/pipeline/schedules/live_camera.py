@@ -1,6 +1,7 @@
 """A camera in the live loop: the threads that read and answer it, and how it is doing."""
 
 import dataclasses
+import random
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -78,7 +79,7 @@ class LiveCamera:
         self._feed, self._queue, self._build = feed, queue, build
         self._on_result, self._on_end = on_result, on_end
         self._deadline: Deadline | None = None
-        self._health, self._freshness = PictureHealth(), Freshness()
+        self._health, self._freshness = PictureHealth(phase=random.random()), Freshness()
         self._changes: deque[Callable[[Camera], None]] = deque(maxlen=1)
         self._answered_at: float | None = None
         self._status = CameraStatus(name, feed.name)

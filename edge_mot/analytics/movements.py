@@ -1,0 +1,138 @@
+"""The analyser of movements: passing one line or zone, and then another."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from edge_mot.analytics.analyser import Analyser, Findings
+from edge_mot.analytics.geometry import Outline
+from edge_mot.analytics.identities import MEMORY_SECONDS, Identity
+from edge_mot.analytics.mending import is_a_step_from, misfit
+from edge_mot.config import CameraConfig, Site
+from edge_mot.config.schema import MovementConfig
+from edge_mot.config.shapes import Shape
+from edge_mot.core.event import Event
+from edge_mot.core.observation import Observation
+from edge_mot.core.types import UNKNOWN_SIZE
+
+
+@dataclass
+class _Trip:
+    """An object's way from one place."""
+
+    start: Event
+    is_inbound: bool
+    """It was heading for the places that its origin leads to, rather than away from them."""
+    has_left: bool = False
+    """It has since passed some place."""
+    reached: set[str] = field(default_factory=set)
+
+    @property
+    def is_open(self) -> bool:
+        return self.is_inbound and not self.has_left
+
+
+class Movements(Analyser):
+    """An analyser of the counter's events. A place is a line or a zone that some movement names."""
+
+    def __init__(self) -> None:
+        self._tables: Sequence[MovementConfig] = ()
+        self._places: dict[str, Shape] = {}
+        self._inbound: dict[str, str | None] = {}
+        self._trips: dict[Identity, dict[str, _Trip]] = {}
+        self._size, self._swept_at = UNKNOWN_SIZE, 0.0
+
+    def configure(self, site: Site, camera: CameraConfig) -> None:
+        self._tables = tables = camera.movement
+        names = {name for table in tables for name in (table.origin, table.to)}
+        self._places = places = {shape.name: shape for shape in site.shapes(camera) if shape.name in names}
+        self._inbound = {
+            origin: _way_towards(places[origin], [places[t.to] for t in tables if t.origin == origin != t.to])
+            for origin in {table.origin for table in tables}
+        }
+
+    def restart(self, standing: Sequence[Event] = ()) -> None:
+        self._trips = {}
+
+    def analyse(self, observation: Observation, findings: Findings) -> None:
+        time, self._size = observation.time, observation.size
+        for event in [e for e in findings.events if e.name in self._places and e.kind in ("line", "zone")]:
+            if event.kind == "zone" and event.direction == "out":
+                self._set_off(event)
+            elif known := findings.objects.get(event.track_id):
+                if known not in self._trips:
+                    self._trips[known] = self._earlier_trips(known, event)
+                findings.events += self._pass(self._trips[known], event)
+        if abs(time - self._swept_at) >= 1:
+            self._swept_at = time
+            for known in [known for known in self._trips if time - known.seen > MEMORY_SECONDS]:
+                findings.events += self._give_up(known)
+
+    def finish(self, findings: Findings) -> None:
+        for known in list(self._trips):
+            findings.events += self._give_up(known)
+
+    def _earlier_trips(self, known: Identity, event: Event) -> dict[str, _Trip]:
+        """For one that leaves, but was not seen to come: its lost track's, or one from where it began."""
+        if event.direction == self._inbound.get(event.name) or known.first is None:
+            return {}
+        misfits = {
+            lost: misfit(lost, known, self._size)
+            for lost, trips in self._trips.items()
+            if any(trip.is_open and trip.start.class_name == event.class_name for trip in trips.values())
+        }
+        if misfits and misfits[best := min(misfits, key=misfits.__getitem__)] < 1:
+            return self._trips.pop(best)
+        back = np.subtract(known.first.box, known.last.box).reshape(2, 2).mean(axis=0)
+        for origin in self._inbound.keys() - {event.name}:
+            if is_a_step_from(self._places[origin], known.first, back, self._size):
+                return {origin: _Trip(replace(event, time=math.nan), is_inbound=True)}
+        return {}
+
+    def _pass(self, trips: dict[str, _Trip], event: Event) -> list[Event]:
+        place, found = event.name, []
+        if event.kind == "line":  # One that comes back over a line that it had reached begins anew.
+            for origin in [origin for origin, trip in trips.items() if place in trip.reached]:
+                del trips[origin]
+        for table in self._tables:
+            trip = trips.get(table.origin) if table.to == place else None
+            if trip and place not in trip.reached and (table.origin != place or trip.is_open):
+                travel = (
+                    None if math.isnan(trip.start.time) else round(max(event.time - trip.start.time, 0), 3)
+                )
+                found.append(replace(event, kind="movement", name=table.name, direction="in", dwell=travel))
+        for trip in trips.values():
+            trip.has_left = True
+            trip.reached.add(place)
+        if place in self._inbound:
+            way = self._inbound[place]
+            trips[place] = _Trip(event, event.direction == way if way else not trips)
+        return found
+
+    def _set_off(self, leaving: Event) -> None:
+        """Travel from a zone is timed from leaving it."""
+        for trips in self._trips.values():
+            if (trip := trips.get(leaving.name)) and trip.start.track_id == leaving.track_id:
+                trip.start = leaving
+
+    def _give_up(self, known: Identity) -> list[Event]:
+        trips, course = self._trips.pop(known), known.velocity(self._size)
+        still_open = [
+            trip.start for origin, trip in trips.items() if trip.is_open and origin in self._inbound
+        ]
+        for start in still_open:
+            for name, place in self._places.items():
+                if name != start.name and is_a_step_from(place, known.last, course, self._size):
+                    x, y = (place.feet(np.array([known.last.box]), self._size)[0] / self._size).tolist()
+                    return self._pass(trips, replace(start, name=name, time=known.last.time, position=(x, y)))
+        return [replace(start, kind="unfinished", direction="in", dwell=None) for start in still_open]
+
+
+def _way_towards(origin: Shape, goals: Sequence[Shape]) -> str | None:
+    """The direction in which a line is crossed on the way to some shapes."""
+    if origin.kind == "zone" or not goals:
+        return None
+    middle = np.mean([np.mean(goal.points, axis=0) for goal in goals], axis=0)
+    return "in" if Outline(origin, (1, 1)).distances(middle[None])[0] > 0 else "out"

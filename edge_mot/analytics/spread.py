@@ -1,0 +1,57 @@
+"""How some values are spread, in a form that can be stored and added up, and gives percentiles.
+
+A spread is a text of `BIN:COUNT` pairs with spaces between, so two are added by joining them. Each bin is 1%
+wider than the last, and a percentile is within 0.5% of the true one.
+"""
+
+import math
+from collections import Counter
+from functools import lru_cache
+
+import numpy as np
+
+from edge_mot.core.types import Array
+
+_GROWTH, _LEAST = 1.01, 0.01
+_LONGEST_TEXT = 20_000
+
+
+def spread_of(value: float | None) -> str:
+    return "" if value is None else f"{round(math.log(max(value, _LEAST) / _LEAST, _GROWTH))}:1"
+
+
+def joined(first: str, second: str) -> str:
+    text = f"{first} {second}".strip()
+    return text if len(text) < _LONGEST_TEXT else merged(first, second)
+
+
+def merged(first: str, second: str) -> str:
+    """The sum of two, with each bin once."""
+    return " ".join(f"{place}:{count}" for place, count in sorted(_bins(f"{first} {second}").items()))
+
+
+def histogram(spread: str) -> tuple[Array, Array]:
+    """The bins' values, in rising order, and their counts."""
+    places, counts = np.reshape(sorted(_bins(spread).items()), (-1, 2)).T
+    return _LEAST * _GROWTH**places, counts
+
+
+@lru_cache(maxsize=1024)  # The daemon's totals are read far more often than they change.
+def percentile(spread: str, share: float, expected: int) -> float | None:
+    """None unless the spread holds all of the `expected` values: format 1 of the state kept none."""
+    if not spread or not expected:
+        return None
+    values, counts = histogram(spread)
+    if counts.sum() != expected:
+        return None
+    rank = share * (expected - 1)
+    low, high = values[np.searchsorted(counts.cumsum(), [math.floor(rank), math.ceil(rank)], side="right")]
+    return round(float(low + (high - low) * (rank % 1)), 1)
+
+
+def _bins(spread: str) -> Counter[int]:
+    bins = Counter[int]()
+    for pair in spread.split():
+        place, _, count = pair.partition(":")
+        bins[int(place)] += int(count)
+    return bins

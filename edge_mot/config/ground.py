@@ -1,0 +1,71 @@
+"""The map from the picture to metres on flat ground."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_mot.core.types import Array, Point
+
+_THINNEST = 0.005
+"""Points whose spread across is under this share of their spread along are in a row."""
+_WORST_MISFIT = 0.15
+"""Of the points' extent. No lens bends so much, so the two lists do not belong together."""
+
+
+class Ground:
+    """A homography from fractions of the frame. Points that do not fix one are a ValueError."""
+
+    def __init__(self, points: Sequence[Point], metres: Sequence[Point]) -> None:
+        if not 4 <= len(points) == len(metres) <= 200:
+            raise ValueError(
+                f"give 4 to 200 points, and as many metres; there are {len(points)} and {len(metres)}"
+            )
+        picture, ground = _with_ones(points), _with_ones(metres)
+        before, after = _whitening(picture, "points"), _whitening(ground, "metres")
+        matrix = np.linalg.inv(after) @ _fit(picture @ before.T, ground @ after.T)[0] @ before
+        depths = picture @ matrix[2]
+        self.matrix: Array = matrix / depths[0]
+        self.misfits: Array = np.hypot(*(self.to_metres(picture[:, :2]) - ground[:, :2]).T)
+        """For each point, the metres from where it is said to be to where the map puts it."""
+        # In a crossed order, the horizon runs between the points.
+        if not (self.misfits < _WORST_MISFIT * np.hypot(*np.ptp(ground[:, :2], axis=0))).all():
+            raise ValueError("the order is crossed: list points and metres in the same order, place by place")
+
+    def to_metres(self, points: Array) -> Array:
+        """N×2. A point on or above the horizon is NaN."""
+        mapped = points @ self.matrix[:, :2].T + self.matrix[:, 2]
+        return np.asarray(mapped[:, :2] / np.where(mapped[:, 2:] > 1e-9, mapped[:, 2:], np.nan))
+
+    def describe_fit(self) -> str:
+        if len(self.misfits) == 4:
+            return "4 points fit exactly, as any four do; a fifth would test them"
+        mean, worst = self.misfits.mean(), int(self.misfits.argmax())
+        return (
+            f"{len(self.misfits)} points fit to {mean:.2f} m on average; "
+            f"point {worst + 1} is the worst, at {self.misfits[worst]:.2f} m"
+        )
+
+
+def _with_ones(points: Sequence[Point]) -> Array:
+    return np.column_stack([np.array(points, np.float64), np.ones(len(points))])
+
+
+def _whitening(points: Array, key: str) -> Array:
+    """The affine map that centres the points, and spreads them alike in every direction."""
+    centre = points[:, :2].mean(axis=0)
+    _, spreads, axes = np.linalg.svd(points[:, :2] - centre, full_matrices=False)
+    if spreads[1] > _THINNEST * spreads[0]:
+        scale = axes / spreads[:, None] * np.sqrt(len(points))
+        whitening = np.vstack([np.column_stack([scale, -scale @ centre]), (0, 0, 1)])
+        # They fix a homography only if none but the identity maps them onto themselves.
+        if _fit(points @ whitening.T, points @ whitening.T)[1] > _THINNEST:
+            return whitening
+    raise ValueError(f"its {key} lie in a row, or all but one do: choose places that span an area")
+
+
+def _fit(before: Array, after: Array) -> tuple[Array, float]:
+    """The direct linear transform, and how firmly the points fix it, from 0 to 1."""
+    zeros = np.zeros_like(before)
+    rows = [[before, zeros, -after[:, :1] * before], [zeros, before, -after[:, 1:2] * before]]
+    _, strengths, solutions = np.linalg.svd(np.block(rows))
+    return solutions[-1].reshape(3, 3), float(strengths[7] / strengths[0])

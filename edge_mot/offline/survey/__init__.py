@@ -1,0 +1,1 @@
+"""`edge-mot survey`: from a camera's recordings to its events, counts and report."""

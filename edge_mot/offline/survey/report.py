@@ -1,0 +1,182 @@
+"""A survey as one HTML page, which needs no other file and no script."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import islice
+from typing import Any
+
+from edge_mot.analytics.totals import Sum, Totals, passing
+from edge_mot.config import CameraConfig, Site
+from edge_mot.config.shapes import Measure
+from edge_mot.core.event import Event
+from edge_mot.offline.survey.charts import bar_chart, speed_chart
+from edge_mot.offline.survey.timeline import Timeline
+from edge_mot.outputs.store.history import Row
+from edge_mot.outputs.tables import Origin
+
+_MOST_LISTED = 200
+_HEADINGS = {
+    "in": "In",
+    "out": "Out",
+    "entries": "Entries",
+    "exits": "Exits",
+    "count": "Count",
+    "mean_dwell": "Mean dwell, s",
+    "mean_travel": "Mean travel, s",
+    "mean_speed_kmh": "Mean km/h",
+    "p85_speed_kmh": "85th percentile",
+}
+_SERIES = {"line": ("in", "out"), "zone": ("entries", "exits"), "movement": ("objects",)}
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2229;
+  max-width: 1180px; margin: 0 auto; padding: 16px 20px; }
+h1 { margin: 0; font-size: 24px; }
+h2 { margin: 26px 0 8px; font-size: 19px; border-bottom: 1px solid #d5d8dc; }
+h3 { margin: 0 0 6px; font-size: 16px; } h1, h3, td, li { overflow-wrap: anywhere; }
+p, figcaption, th { color: #56606b; } p { margin: 4px 0; } figure { margin: 0; } ul { color: #8a4b00; }
+.grid { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr));
+  gap: 18px 28px; }
+section { break-inside: avoid; overflow-x: auto; } svg { display: block; width: 100%; }
+.chart { font-size: 12px; fill: #56606b; } .map { border-radius: 4px; font-size: 24px; }
+.map text { fill: #fff; stroke: #000; stroke-width: 4px; paint-order: stroke; }
+.line, .zone { fill: none; stroke-width: 3px; stroke: #ffd700; } .zone { stroke: #3cdcff; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin-bottom: 8px; }
+th, td { padding: 2px 0 2px 20px; text-align: right; border-bottom: 1px solid #eceef0; font-weight: normal; }
+tr > :first-child, .words td, .words th { text-align: left; } tr > :first-child { padding-left: 0; }
+"""
+
+
+def make_report(
+    site: Site,
+    origin: Origin,
+    timeline: Timeline,
+    totals: Totals,
+    rows: Iterable[Row],
+    alerts: Iterable[Event],
+    maps: tuple[str, str],
+    notes: Sequence[str],
+) -> str:
+    camera, by_measure = site.camera[0], defaultdict(list)
+    for row in rows:
+        by_measure[row.kind, row.name].append(row)
+    tracked = sum(last - first for first, last in timeline.tracked()) / timeline.end
+    zone = f" ({moment:%Z})" if (moment := origin.moment(0)) else ", from the first frame"
+    captions = (
+        "Paths, coloured by their heading. A line's arrow points in.",
+        "Where time was spent; brighter is more.",
+    )
+    parts = [
+        f"<h1>Survey of {escape(camera.name)}</h1>",
+        f"<p>{origin.clock(0)} to {origin.clock(timeline.end)}{zone}.",
+        f"{tracked:.1%} of that time was tracked.</p>",
+        f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul>",
+        _grid(
+            f"<figure>{svg}<figcaption>{text}</figcaption></figure>"
+            for svg, text in zip(maps, captions, strict=True)
+        ),
+    ]
+    for kind, heading in (("movement", "Movements"), ("line", "Lines"), ("zone", "Zones")):
+        if measures := [measure for measure in site.measures(camera) if measure.kind == kind]:
+            parts += [f"<h2>{heading}</h2>", _matrix(camera, totals) if kind == "movement" else ""]
+            parts.append(_grid(_section(m, totals, by_measure[kind, m.name], origin) for m in measures))
+    if speeds := list(_speeds(site, totals)):
+        parts += ["<h2>Speeds</h2>", _grid(speeds)]
+    if camera.alert:
+        counts = ((t.name, totals.figures(Measure("alert", t.name))["count"]) for t in camera.alert)
+        raised = (
+            (origin.clock(e.time), e.name, e.class_name, e.track_id or None, e.speed_kmh) for e in alerts
+        )
+        parts += ["<h2>Alerts</h2>", _table(("Alert", "Times raised"), counts)]
+        parts.append(_table(("Raised at", "Alert", "Class", "Track", "km/h"), raised, "words"))
+    if timeline.holes:
+        holes = ((origin.clock(h.start), origin.clock(h.end), h.reason) for h in sorted(timeline.holes))
+        parts += ["<h2>Untracked time</h2>", _table(("From", "To", "Why"), holes, "words")]
+    files = ((p.recording.path.name, origin.clock(p.start), origin.clock(p.end)) for p in timeline.pieces)
+    parts += ["<h2>Recordings</h2>", _table(("File", "From", "To"), files, "words")]
+    return (
+        '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
+        f"<title>Survey of {escape(camera.name)}</title><style>{_STYLE}</style>\n"
+        + "\n".join(parts)
+        + "\n</html>\n"
+    )
+
+
+def _section(measure: Measure, totals: Totals, rows: Sequence[Row], origin: Origin) -> str:
+    figures = totals.figures(measure)
+    keys = [key for key in _HEADINGS if key in figures]
+    classes = figures["by_class"]
+    listed = [*classes.items(), *[("all", figures)] * (len(classes) != 1)]
+    table = _table(
+        ["Class", *map(_HEADINGS.__getitem__, keys)], ([name, *map(own.get, keys)] for name, own in listed)
+    )
+    form = "%H:%M" if rows[0].start.date() == rows[-1].start.date() else "%d %b %H:%M"
+    labels = [
+        origin.clock(row.start.timestamp()) if origin.start is None else f"{row.start:{form}}" for row in rows
+    ]
+    counts = [row.came.count for row in rows], [row.went.count for row in rows]
+    chart = bar_chart(
+        labels, dict(zip(_SERIES[measure.kind], counts, strict=False)), [row.tracked for row in rows]
+    )
+    stays, more = sum((row.went for row in rows), Sum()), ""
+    if measure.kind == "zone" and stays.timed:
+        more = (
+            f"<p>At most {max(row.peak or 0 for row in rows)} at once. Half stayed for "
+            f"{stays.dwell_percentile(0.5)} s or less, and nine in ten for "
+            f"{stays.dwell_percentile(0.9)} s or less.</p>"
+        )
+    return f"<section><h3>{escape(measure.name)}</h3>{table}{more}{chart}</section>"
+
+
+def _matrix(camera: CameraConfig, totals: Totals) -> str:
+    counts = {(t.origin, t.to): totals.figures(Measure("movement", t.name))["count"] for t in camera.movement}
+    origins = list(dict.fromkeys(origin for origin, _ in counts))
+    goals = [
+        goal
+        for goal in dict.fromkeys([*origins, *(goal for _, goal in counts)])
+        if any(goal == to for _, to in counts)
+    ]
+    rows = (
+        [
+            origin,
+            *(counts.get((origin, goal)) for goal in goals),
+            totals.figures(Measure("unfinished", origin))["count"],
+        ]
+        for origin in origins
+    )
+    header = ["From", *(f"To {goal}" for goal in goals), "Never seen to leave"]
+    return f"<section>{_table(header, rows)}</section>"
+
+
+def _speeds(site: Site, totals: Totals) -> Iterator[str]:
+    for shape in site.shapes(site.camera[0]):
+        came, went = (
+            sum((own for key, own in totals.sums.items() if key[:3] == (shape.kind, shape.name, way)), Sum())
+            for way in ("in", "out")
+        )
+        if (own := passing(shape.kind, came, went)).gauged:
+            yield (
+                f"<section><h3>{escape(shape.name)}</h3>"
+                f"<p>Mean {own.mean_speed} km/h, and 85th "
+                f"percentile {own.p85_speed}. {own.gauged} of {own.count} were measured.</p>"
+                f"{speed_chart(own)}</section>"
+            )
+
+
+def _grid(cells: Iterable[str]) -> str:
+    return f'<div class="grid">{"".join(cells)}</div>'
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]], style: str = "") -> str:
+    def cell(value: Any) -> str:
+        return "" if value is None else f"{value:.1f}" if isinstance(value, float) else escape(str(value))
+
+    rest = iter(rows)
+    body = "".join(
+        f"<tr>{''.join(f'<td>{cell(x)}</td>' for x in row)}</tr>" for row in islice(rest, _MOST_LISTED)
+    )
+    head, more = "".join(f"<th>{escape(name)}</th>" for name in header), sum(1 for _ in rest)
+    return f'<table class="{style}"><tr>{head}</tr>{body}</table>' * bool(
+        body
+    ) + f"<p>And {more} more.</p>" * bool(more)

@@ -1,0 +1,175 @@
+"""A survey from start to end."""
+
+import fcntl
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from time import monotonic
+from typing import IO
+
+from edge_mot.analytics.totals import Totals
+from edge_mot.config import Site
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import replacing
+from edge_mot.core.intervals import parse_step, parse_time
+from edge_mot.core.progress import Progress
+from edge_mot.formats.guard import check_outputs
+from edge_mot.formats.track_log import TrackLog
+from edge_mot.offline.survey.clips import parse_span, write_clip
+from edge_mot.offline.survey.counting import Count
+from edge_mot.offline.survey.detecting import Detecting, Shelf, Summary, detection_settings
+from edge_mot.offline.survey.maps import draw_maps
+from edge_mot.offline.survey.recordings import Recording, find_recordings, with_times
+from edge_mot.offline.survey.report import make_report
+from edge_mot.offline.survey.timeline import lay_out
+from edge_mot.offline.survey.tracking import track_timeline
+from edge_mot.outputs.store.schema import connect
+from edge_mot.outputs.tables import EVENT_COLUMNS, Origin, count_cells, count_columns, csv_lines, event_cells
+
+FILES = ("events.csv", "counts.csv", "report.html")
+
+
+def survey(
+    site: Site,
+    given: Sequence[Path],
+    folder: Path,
+    *,
+    start: str | None = None,
+    every: str = "15m",
+    ray: str | None = None,
+    clips: Sequence[str] = (),
+) -> tuple[Totals, list[Path]]:
+    """Survey the site's one camera. Returns its totals, and the files that were written."""
+    camera, progress, notes, step = site.camera[0], Progress(), list[str](), parse_step(every)
+
+    def note(text: str) -> None:
+        notes.append(text)
+        progress.say(f"note: {text}")
+
+    stated = None if start is None else parse_time("--start", start, site.zone)
+    recordings, began = with_times(find_recordings(given, folder, camera.fps), stated, site.zone, note)
+    origin = Origin(site.device_name(or_as_written=True), began, site.zone)
+    spans = {folder / _clip_name(origin, span): span for span in (parse_span(text, origin) for text in clips)}
+    written = [*(folder / name for name in FILES), *spans]
+    check_outputs(written, [recording.path for recording in recordings])
+    with ExitStack() as stack:
+        shelf = Shelf(stack.enter_context(_own_cache(folder)), settings := detection_settings(site))
+        _detect(recordings, settings, shelf, ray, progress)
+        summaries = [shelf.summary(one) or Summary(fault=one.fault) for one in recordings]
+        timeline = lay_out(recordings, summaries, note)
+        if not timeline.pieces:
+            raise EdgeMotError("no recording could be read")
+        first = timeline.pieces[0].summary
+        site.check_classes(first.class_names)
+        with _stage(progress, "tracking", timeline.end) as advance:
+            log = TrackLog(stack.enter_context(track_timeline(site, timeline, shelf, advance).open("rb")))
+        observations = partial(log.observations, camera.name, first.class_names)
+
+        (scratch := shelf.folder / "count.sqlite").unlink(missing_ok=True)
+        stack.callback(scratch.unlink, missing_ok=True)
+        count = Count(stack.enter_context(closing(connect(scratch, create=True))), site, timeline, began)
+        with _stage(progress, "counting", timeline.end) as advance:
+            count.take(observations(), advance)
+        totals = _write_tables(count, step, origin, *written[:2])
+        maps = draw_maps(log, first.backdrop, camera.anchor, site.shapes(camera))
+        alerts = (event for event in count.events() if event.direction == "raised")
+        report = make_report(site, origin, timeline, totals, count.rows(step, False), alerts, maps, notes)
+        _write(written[2], [report])
+        if seconds := timeline.end - sum(last - first for first, last in timeline.tracked()):
+            progress.say(f"note: {seconds:.0f} s of {timeline.end:.0f} are untracked; the report says why")
+        for path, span in spans.items():
+            write_clip(path, span, site, timeline, observations(), count.events(*span), origin)
+    return totals, written
+
+
+def _detect(
+    recordings: Sequence[Recording], settings: Site, shelf: Shelf, ray: str | None, progress: Progress
+) -> None:
+    distinct = {one.fingerprint: one for one in recordings if not one.fault}.values()
+    wanted = [one for one in distinct if shelf.summary(one) is None]
+    if kept := len(distinct) - len(wanted):
+        progress.say(f"the detections of {kept} of {len(distinct)} recordings are kept from an earlier run")
+    lengths = {one.path: one.stated_seconds or max(o.stated_seconds for o in wanted) or 1.0 for one in wanted}
+    done = 0.0
+    with _stage(progress, "detecting", sum(lengths.values())) as advance:
+        if ray is None:
+            with Detecting(settings) as detecting:
+                for one in wanted:
+                    shown = partial(lambda before, time: advance(before + time), done)
+                    shelf.keep(one, partial(detecting.detect, one.path, advance=shown))
+                    done += lengths[one.path]
+        elif wanted:
+            from edge_mot.offline.survey.cluster import detect_on_cluster
+
+            for one, summary, data in detect_on_cluster(ray, settings, wanted):
+                shelf.keep(one, partial(_copy, summary, data))
+                advance(done := done + lengths[one.path])
+
+
+def _copy(summary: Summary, data: bytes, file: IO[bytes]) -> Summary:
+    file.write(data)
+    return summary
+
+
+def _write_tables(count: Count, step: int | str, origin: Origin, events: Path, counts: Path) -> Totals:
+    totals, header = Totals(), count_columns(by_class=True)
+    for event in count.events():
+        totals.add(event)
+    _write(
+        events, csv_lines(chain([EVENT_COLUMNS], (event_cells(event, origin) for event in count.events())))
+    )
+
+    def rows() -> Iterator[Sequence[str]]:
+        yield header
+        for row in count.rows(step, by_class=True):
+            cells = count_cells(row, origin.device)
+            if origin.start is None:
+                cells |= {
+                    "start": origin.clock(row.start.timestamp()),
+                    "end": origin.clock(row.end.timestamp()),
+                }
+            yield [cells[key] for key in header]
+
+    _write(counts, csv_lines(rows()))
+    return totals
+
+
+def _write(path: Path, texts: Iterable[str]) -> None:
+    with replacing(path) as file:
+        file.writelines(text.encode(errors="replace") for text in texts)
+
+
+def _clip_name(origin: Origin, span: tuple[float, float]) -> str:
+    start = re.sub("[-:]", "", origin.clock(max(span[0], 0))).replace(" ", "-")
+    return f"clip-{start}-{span[1] - span[0]:.0f}s.mp4"
+
+
+@contextmanager
+def _own_cache(folder: Path) -> Iterator[Path]:
+    if folder.exists() and not folder.is_dir():
+        raise EdgeMotError(f"{folder} is a file; give -o a folder")
+    (cache := folder / "cache").mkdir(parents=True, exist_ok=True)
+    with (cache / "lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise EdgeMotError(f"another survey is writing in {folder}") from None
+        yield cache
+
+
+@contextmanager
+def _stage(progress: Progress, title: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the seconds of footage that are done."""
+    started = shown = monotonic()
+    with progress.stage(title) as show:
+
+        def advance(done: float) -> None:
+            nonlocal shown
+            if done > 0 and (now := monotonic()) - shown > 0.2:
+                share, shown = min(done / total, 1), now
+                show(share, (now - started) * (1 - share) / share)
+
+        yield advance

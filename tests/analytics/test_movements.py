@@ -1,0 +1,159 @@
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from edge_mot import EdgeMotError, Pipeline, track
+from edge_mot.config import load_site
+from edge_mot.pipeline.analysis import Analysis
+from tests.analytics import junction
+from tests.analytics.truth import Recording, observed
+
+CORNERS = {
+    "c001": [[0.27, 0.35], [0.78, 0.35], [0.78, 0.76], [0.27, 0.8]],
+    "c002": [[0.22, 0.3], [0.8, 0.3], [0.83, 0.72], [0.2, 0.7]],
+    "c003": [[0.2, 0.26], [0.8, 0.26], [0.85, 0.72], [0.2, 0.72]],
+}
+"""Of CityFlow's junction, clockwise from the top left. Each side is a line across an arm."""
+PLACES = junction.line_tables(
+    {name: [[x, 0], [x, 1]] for name, x in zip("abc", (0.2, 0.5, 0.8), strict=True)}
+)
+
+
+def push_all(path, frames, fps):
+    with Pipeline(path, class_names=list(junction.SIZES)) as pipeline:
+        events = [
+            event
+            for index, rows in enumerate(frames)
+            for event in pipeline.push(
+                "junction", detections=rows, time=index / fps, frame_size=junction.SIZE
+            ).events
+        ]
+        return events + pipeline.finish("junction")
+
+
+def analysis_of(tmp_path, tables):
+    (tmp_path / "site.toml").write_text(f'[[camera]]\nname = "gate"\n{tables}')
+    site = load_site(tmp_path / "site.toml")
+    return Analysis.of(site, site.camera[0])
+
+
+def walk(analysis, steps):
+    """Each step is an ID and its x, or None, at ten a second. Returns the movements and unfinished trips."""
+    events = []
+    for index, step in enumerate(steps):
+        ids, boxes = ([step[0]], [[step[1] - 20, 300, step[1] + 20, 400]]) if step else ([], [])
+        events += analysis.analyse(observed(index / 10, (1000, 600), ids, boxes)).events
+    return [(e.kind, e.name, e.dwell) for e in events + analysis.finish() if e.kind not in ("line", "zone")]
+
+
+def by(track_id, first, last):
+    return [(track_id, x) for x in range(first, last, 10 if last > first else -10)]
+
+
+def moves(*pairs):
+    return "".join(f'[[camera.movement]]\nname = "{a}{b}"\nfrom = "{a}"\nto = "{b}"\n' for a, b in pairs)
+
+
+@pytest.mark.parametrize("fps", [25, 10, 5])
+def test_every_movement_of_a_generated_junction_is_exact(tmp_path, fps):
+    (tmp_path / "site.toml").write_text(junction.TABLES)
+    vehicles = junction.traffic(60, seed=fps)
+    events = push_all(tmp_path / "site.toml", junction.detections(vehicles, fps), fps)
+    made = [event for event in events if event.kind == "movement"]
+    assert Counter((e.name, e.class_name) for e in made) == Counter(
+        (f"{v.origin} to {v.goal}", v.kind) for v in vehicles
+    )
+    assert "unfinished" not in {event.kind for event in events}
+    travels = [(v.route[-1, 0] - 2 * (junction.ARM_METRES - junction.GATE)) / v.kmh * 3.6 for v in vehicles]
+    assert sorted(e.dwell for e in made) == pytest.approx(sorted(travels), abs=0.1)
+    speeds = sorted(e.speed_kmh for e in events if (e.kind, e.direction) == ("line", "in"))
+    assert speeds == pytest.approx(sorted(v.kmh for v in vehicles), rel=0.04)
+
+
+def test_a_broken_track_is_told_once_and_one_that_only_leaves_is_not(tmp_path):
+    analysis = analysis_of(tmp_path, PLACES + moves("ac", "ca"))
+    assert walk(analysis, [*by(1, 105, 400), *by(2, 605, 900)]) == [("unfinished", "a", None)]
+
+
+def test_places_on_the_way_and_the_way_back(tmp_path):
+    analysis = analysis_of(tmp_path, PLACES + moves("ab", "ac", "ca"))
+    assert walk(analysis, [*by(1, 105, 905), *by(1, 905, 105)]) == [
+        ("movement", "ab", 3.0),
+        ("movement", "ac", 6.0),
+        ("movement", "ca", 6.0),
+    ]
+
+
+def test_one_that_waits_and_gets_a_new_id_makes_its_movement(tmp_path):
+    steps = [*by(1, 105, 405), *[(1, 405)] * 50, *[None] * 20, *by(2, 405, 905)]
+    assert walk(analysis_of(tmp_path, PLACES + moves("ac")), steps) == [("movement", "ac", 13.0)]
+
+
+def test_travel_between_zones_is_from_leaving_one_to_entering_the_other(tmp_path):
+    zones = "".join(
+        f'[[camera.zone]]\nname = "{name}"\npoints = [[{x}, 0], [{x + 0.2}, 0], [{x + 0.2}, 1], [{x}, 1]]\n'
+        for name, x in (("a", 0.1), ("c", 0.7))
+    )
+    assert walk(analysis_of(tmp_path, zones + moves("ac", "ca")), by(1, 55, 955)) == [("movement", "ac", 4.0)]
+
+
+@pytest.mark.parametrize(
+    ("tables", "words"),
+    [
+        (moves("ax"), r"movement\[ax\].to: there is no line or zone 'x'; it has a, b, c"),
+        (moves("ab", "ab"), "used twice"),
+        (moves("ab").replace("from", "form"), "did you mean from"),
+        (
+            moves("ab") + '[[camera.zone]]\nname = "a"\npoints = [[0, 0], [1, 0], [1, 1]]\n',
+            "both a line and a zone",
+        ),
+    ],
+)
+def test_mistakes(tmp_path, tables, words):
+    with pytest.raises(EdgeMotError, match=words):
+        analysis_of(tmp_path, PLACES + tables)
+
+
+def true_matrix(folder, lines):
+    """For each labelled vehicle, the arm by which it came into the junction, and that by which it left."""
+    import cv2
+
+    recording, matrix = Recording(folder), Counter()
+    ends = {name: np.array(points) for name, points in lines.items()}
+    outline = np.float32([points[0] for points in ends.values()])
+    for _, feet, _ in recording.paths():
+        path = feet / recording.size
+        inside = [cv2.pointPolygonTest(outline, point, False) > 0 for point in path.tolist()]
+        if any(inside) and not inside[0] and not inside[-1]:
+            places = inside.index(True), len(inside) - inside[::-1].index(True)
+            matrix[" to ".join(_side_between(path[n - 1], path[n], ends) for n in places)] += 1
+    return matrix
+
+
+def _side_between(first, second, ends):
+    for name, (a, b) in ends.items():
+        steps = np.column_stack([second - first, a - b])
+        if np.linalg.det(steps) and (abs(np.linalg.solve(steps, a - first) - 0.5) < 0.501).all():
+            return name
+    raise AssertionError("it crosses no side")
+
+
+@pytest.mark.parametrize("name", CORNERS)
+def test_cityflows_matrix_from_detections_is_near_that_of_its_labels(shared, tmp_path, name):
+    folder, corners = shared / "data/cityflow" / name, CORNERS[name]
+    lines = dict(zip(junction.ARMS, map(list, pairwise([*corners, corners[0]])), strict=True))
+    tables = junction.line_tables(lines) + junction.movement_tables(lines, turning_back=True)
+    (tmp_path / "site.toml").write_text(f'[[camera]]\nname = "junction"\n{tables}')
+    results = track(folder, detections=folder / "det/det.txt", config=tmp_path / "site.toml")
+    events = [event for result in results for event in result.events]
+    ours, truth = Counter(e.name for e in events if e.kind == "movement"), true_matrix(folder, lines)
+    wrong = (ours - truth) + (truth - ours)
+    print(
+        f"{name}: {wrong.total()} of {truth.total()} wrong",
+        ours - truth,
+        truth - ours,
+        sum(e.kind == "unfinished" for e in events),
+    )
+    assert truth.total() > 40 and wrong.total() <= 0.1 * truth.total()
