@@ -1,7 +1,8 @@
-"""A Ray cluster on loopback that contacts nothing else. The scripts use it too."""
+"""A Ray cluster on loopback that contacts nothing else. Run as a program, it is that cluster."""
 
+import json
 import os
-import signal
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -9,8 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-
-from tests.rtsp import free_port, wait_for
 
 
 class Cluster:
@@ -23,47 +22,41 @@ class Cluster:
         self.environment = os.environ | {
             "HOME": self._home.name,
             "RAY_TMPDIR": self._home.name,
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Every part then keeps to 127.0.0.1.
         }
-        self.address, self.nodes = f"127.0.0.1:{(port := free_port())}", []
-        try:
-            self._start("--head", f"--port={port}", "--include-dashboard=false")
-            self._start(f"--address={self.address}")
-        except BaseException:
-            self.__exit__()
-            raise
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._process = subprocess.Popen([sys.executable, __file__], env=self.environment, **pipes)
+        self.address, second = json.loads(self._process.stdout.readline())
+        self.second = psutil.Process(second)
         return self
 
-    def _start(self, *options):
-        log = Path(self._home.name, f"{len(self.nodes)}.log")
-        command = [sys.executable, "-m", "ray.scripts.scripts", "start", *options, "--block", "--num-cpus=1"]
-        command += ["--node-ip-address=127.0.0.1", "--disable-usage-stats", "--object-store-memory=200000000"]
-        with log.open("w") as file:
-            environment = self.environment | {"PYTHONUNBUFFERED": "1"}
-            node = subprocess.Popen(
-                command, stdout=file, stderr=file, env=environment, start_new_session=True
-            )
-        self.nodes.append(node)
-        wait_for(lambda: node.poll() is not None or "Ray runtime started" in log.read_text(), 120)
-        assert node.poll() is None, log.read_text()
-
-    def is_detecting(self, number):
+    def is_second_detecting(self):
         with suppress(psutil.Error):
-            parts = psutil.Process(self.nodes[number].pid).children(recursive=True)
-            return any("_detect" in " ".join(part.cmdline()) for part in parts)
+            return any("_detect" in " ".join(part.cmdline()) for part in self.second.children(recursive=True))
         return False
 
-    def kill(self, number):
-        with suppress(psutil.NoSuchProcess):
-            node = psutil.Process(self.nodes[number].pid)
-            for part in [node, *node.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    part.send_signal(signal.SIGKILL)
-        self.nodes[number].wait()
-
     def __exit__(self, *exception):
-        for number in range(len(self.nodes)):
-            if self.nodes[number].poll() is None:
-                self.kill(number)
+        kill(psutil.Process(self._process.pid))
+        self._process.communicate()
         self._home.cleanup()
+
+
+def kill(process):
+    for part in [process, *process.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            part.kill()
+
+
+if __name__ == "__main__":
+    from ray import cluster_utils
+
+    cluster = cluster_utils.Cluster()
+    for _ in range(2):
+        node = cluster.add_node(
+            num_cpus=1, node_ip_address="127.0.0.1", include_dashboard=False, object_store_memory=200_000_000
+        )
+    print(json.dumps([cluster.address, node.all_processes["raylet"][0].process.pid]), flush=True)
+    sys.stdin.read()

@@ -15,6 +15,7 @@ from edge_mot.video import open_source
 from edge_mot.video.started import start_in_name
 from tests.daemon.running import LINE, ZONE, write_parade
 from tests.footage import write_pictures
+from tests.offline.cluster import Cluster, kill
 from tests.rtsp import wait_for
 
 NAME = '=<b>"gate"'
@@ -195,8 +196,6 @@ def test_bad_input_is_refused_before_any_work(run, tmp_path):
 
 
 def test_pets_gives_the_same_events_as_one_file_as_four_and_on_a_cluster_that_loses_a_node(shared, tmp_path):
-    from tests.offline.cluster import Cluster
-
     with open_source(shared / "data/mot15/PETS09-S2L1") as source:
         images = [frame.bgr() for frame in islice(source, 200)]
     write_pictures(tmp_path / "one.mp4", images, 7)
@@ -222,8 +221,8 @@ def test_pets_gives_the_same_events_as_one_file_as_four_and_on_a_cluster_that_lo
     with Cluster() as cluster:
         command = [sys.executable, "-m", "edge_mot", *arguments("four", "c"), "--ray", cluster.address]
         with subprocess.Popen(command, env=cluster.environment) as process:
-            wait_for(lambda: process.poll() is not None or cluster.is_detecting(1), 120)
+            wait_for(lambda: process.poll() is not None or cluster.is_second_detecting(), 120)
             assert process.poll() is None
-            cluster.kill(1)
+            kill(cluster.second)
             assert process.wait(300) == 0
     assert events == table(tmp_path / "c/events.csv")

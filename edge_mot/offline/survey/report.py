@@ -76,10 +76,12 @@ def make_report(
             for svg, text in zip(maps, captions, strict=True)
         ),
     ]
-    for kind, heading in (("movement", "Movements"), ("line", "Lines"), ("zone", "Zones")):
+    if camera.movement:
+        parts += ["<h2>Movements</h2>", _matrix(camera, totals)]
+    for kind, heading in (("line", "Lines"), ("zone", "Zones"), ("movement", "Each movement")):
         if measures := [measure for measure in site.measures(camera) if measure.kind == kind]:
-            parts += [f"<h2>{heading}</h2>", _matrix(camera, totals) if kind == "movement" else ""]
-            parts.append(_grid(_section(m, totals, by_measure[kind, m.name], origin) for m in measures))
+            sections = (_section(m, totals, by_measure[kind, m.name], origin) for m in measures)
+            parts += [f"<h2>{heading}</h2>", _grid(sections)]
     if speeds := list(_speeds(site, totals)):
         parts += ["<h2>Speeds</h2>", _grid(speeds)]
     if camera.alert:
