@@ -1,5 +1,6 @@
 """The analyser of alerts. Each one's events are `raised` and `cleared`, strictly in turns."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,7 @@ class _Alert:
     raised: Event | None = None
     true_since: float | None = None
     false_since: float | None = None
+    cleared_at: float = -math.inf
 
     def watch_zone(
         self, table: AlertConfig, stays: Sequence[Stay], observation: Observation
@@ -43,13 +45,14 @@ class _Alert:
             yield self._raise(table, cause)
 
     def watch_line(self, table: AlertConfig, events: Sequence[Event]) -> Iterator[Event]:
+        """A second offender clears it first, so that each has an event."""
         for event in events:
             is_there = (event.kind, event.name) == ("line", table.line)
             is_fast = table.speed_above is None or (event.speed_kmh or 0) > table.speed_above
             if is_there and is_fast and table.direction in (None, event.direction):
-                yield from self.clear(event.time)  # So that each offender has an event.
-                yield self._raise(table, event)
-                self.false_since = event.time
+                yield from self.clear(max(event.time, self.false_since or event.time))
+                self.false_since = (raised := self._raise(table, event)).time
+                yield raised
 
     def calm_down(self, time: float, seconds: float) -> Iterator[Event]:
         self.false_since = time if self.false_since is None else self.false_since
@@ -60,11 +63,12 @@ class _Alert:
 
     def clear(self, time: float) -> Iterator[Event]:
         if raised := self.raised:
-            self.raised = None
+            self.raised, self.cleared_at = None, time
             yield replace(raised, time=time, direction="cleared", speed_kmh=None)
 
     def _raise(self, table: AlertConfig, cause: Event) -> Event:
-        self.raised = replace(cause, kind="alert", name=table.name, direction="raised")
+        time = max(cause.time, self.cleared_at)  # A crossing is reported some time after it happened.
+        self.raised = replace(cause, time=time, kind="alert", name=table.name, direction="raised")
         return self.raised
 
 
@@ -82,7 +86,7 @@ class Alerts(Analyser):
 
     def restart(self, standing: Sequence[Event] = ()) -> None:
         for alert in self._alerts.values():
-            alert.true_since = alert.false_since = None
+            alert.true_since, alert.false_since, alert.cleared_at = None, None, -math.inf
         for event in standing:
             if event.kind == "alert":
                 self._alerts.setdefault(event.name, _Alert()).raised = event
@@ -96,7 +100,9 @@ class Alerts(Analyser):
                 findings.events += alert.watch_line(table, events)
                 lasts = _CALM_SECONDS if table.for_seconds is None else table.for_seconds
                 findings.events += alert.calm_down(time, lasts)
-            elif table.zone in findings.stays and not (observation.blind or observation.frozen):
+            elif findings.follows_outage or observation.blind or observation.frozen:
+                alert.true_since = alert.false_since = None  # Time that nobody saw counts for neither.
+            elif table.zone in findings.stays:
                 findings.events += alert.watch_zone(table, findings.stays[table.zone], observation)
 
     def finish(self, findings: Findings) -> None:

@@ -29,6 +29,8 @@ class Findings:
     """The frame is of a file that is taken up again a little early, and has been counted before."""
     wants_speeds: bool = True
     """Whether anybody will read `positions` and `speeds_kmh`."""
+    follows_outage: bool = False
+    """Nothing was detected for a while before this frame."""
     events: list[Event] = field(default_factory=list)
     stays: dict[str, list[Stay]] = field(default_factory=dict)
     """By the zone's name."""

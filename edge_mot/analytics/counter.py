@@ -29,7 +29,7 @@ class Counter(Analyser):
         self._identities, self._outages = Identities(), Outages()
         self._lines: dict[str, Boundary] = {}
         self._zones: defaultdict[str, ZoneCounter] = defaultdict(ZoneCounter)
-        self._forgot_at = self._looked_at = 0.0
+        self._forgot_at = self._looked_at = self._outage = 0.0
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         self.count(site.shapes(camera))
@@ -59,6 +59,7 @@ class Counter(Analyser):
 
     def analyse(self, observation: Observation, findings: Findings) -> None:
         findings.events += self.update(observation, findings.is_lead_in)
+        findings.follows_outage = bool(self._outage)
         findings.stays, findings.objects = self.stays(), self._identities.known
 
     def finish(self, findings: Findings) -> None:
@@ -67,15 +68,16 @@ class Counter(Analyser):
     def stays(self) -> dict[str, list[Stay]]:
         return {name: zone.stays(self._looked_at) for name, zone in self._zones.items() if zone.boundary}
 
-    def update(self, observation: Observation, lines_only: bool = False) -> list[Event]:
+    def update(self, observation: Observation, is_lead_in: bool = False) -> list[Event]:
         """The events that this frame completes."""
         if not self._lines and not self._zones:
             return []
         if min(observation.size) < 1:
             raise EdgeMotError("lines and zones need the frame's size: give the video or sequence as SOURCE")
         time, zones = observation.time, self._zones.values()
-        if outage := self._outages.ends_with(observation):
-            self._resume(time, outage)
+        self._outage = self._outages.ends_with(observation)
+        if self._outage:
+            self._resume(time, self._outage)
         for zone in zones if observation.frozen or observation.blind else ():
             zone.stop_timing(begun_before=time - _THAW_SECONDS)
         moved = self._identities.see(observation)
@@ -86,8 +88,8 @@ class Counter(Analyser):
             for change in changes
             if change.crossed and (label := line.label(observation, known))
         ]
-        if lines_only:
-            return events
+        if is_lead_in:  # The lines learn who is on which side. Zones will find their visitors there.
+            return []
         events += [event for zone in zones for event in zone.update(observation, moved)]
         if observation.detected:
             self._looked_at = time

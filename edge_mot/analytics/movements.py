@@ -50,7 +50,7 @@ class Movements(Analyser):
         self._places = places = {shape.name: shape for shape in site.shapes(camera) if shape.name in names}
         self._inbound = {
             origin: _way_towards(places[origin], [places[t.to] for t in tables if t.origin == origin != t.to])
-            for origin in {table.origin for table in tables}
+            for origin in (table.origin for table in tables)
         }
 
     def restart(self, standing: Sequence[Event] = ()) -> None:
@@ -86,8 +86,8 @@ class Movements(Analyser):
         if misfits and misfits[best := min(misfits, key=misfits.__getitem__)] < 1:
             return self._trips.pop(best)
         back = np.subtract(known.first.box, known.last.box).reshape(2, 2).mean(axis=0)
-        for origin in self._inbound.keys() - {event.name}:
-            if is_a_step_from(self._places[origin], known.first, back, self._size):
+        for origin in self._inbound:
+            if origin != event.name and is_a_step_from(self._places[origin], known.first, back, self._size):
                 return {origin: _Trip(replace(event, time=math.nan), is_inbound=True)}
         return {}
 

@@ -21,6 +21,7 @@ _HALF_WINDOW, _WIDEST_HALF_WINDOW = 0.6, 2.0
 """Seconds on each side of a moment whose sightings give its speed. It is widened to hold two on each."""
 _FEWEST, _MOST = 4, 64
 _KEPT_SECONDS = 10.0
+_WHOLE = 0.0, 0.0, 1.0, 1.0
 _FRESH_SECONDS = 0.25
 _COARSEST_METRES = 1.0
 """Where one pixel spans more than this, the horizon is too near."""
@@ -46,12 +47,14 @@ class Speedometer(Analyser):
     def __init__(self) -> None:
         self._ground: Ground | None = None
         self._anchor, self._size = ANCHORS["bottom"], UNKNOWN_SIZE
+        self._crop = _WHOLE
         self._paths: dict[int, _Path] = {}
         self._held: deque[Event] = deque()
         self._forgot_at = 0.0
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         self._ground, self._anchor = camera.ground.ground() if camera.ground else None, ANCHORS[camera.anchor]
+        self._crop = camera.crop or _WHOLE
 
     def restart(self, standing: Sequence[Event] = ()) -> None:
         self._paths, self._held = {}, deque()
@@ -82,11 +85,15 @@ class Speedometer(Analyser):
             self._held.clear()
 
     def _feet(self, boxes: Array) -> list[Point]:
-        """NaN for a box that the frame cuts, which does not end where its object does."""
+        """NaN for a box that the frame or the crop cuts, which does not end where its object does."""
         (width, height), (across, down), margin = self._size, self._anchor, edge_margin(self._size)
+        left, top, right, bottom = (
+            share * side for share, side in zip(self._crop, self._size * 2, strict=True)
+        )
+        left, top, right, bottom = left + margin, top + margin, right - margin, bottom - margin
         return [
             ((x1 + across * (x2 - x1)) / width, (y1 + down * (y2 - y1)) / height)
-            if x1 > margin and x2 < width - margin and y2 < height - margin and (y1 > margin or down == 1)
+            if x1 > left and x2 < right and y2 < bottom and (y1 > top or down == 1)
             else (math.nan, math.nan)
             for x1, y1, x2, y2 in boxes.tolist()
         ]

@@ -5,10 +5,10 @@ wider than the last, and a percentile is within 0.5% of the true one.
 """
 
 import math
-from collections import Counter
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_mot.core.types import Array
 
@@ -27,13 +27,14 @@ def joined(first: str, second: str) -> str:
 
 def merged(first: str, second: str) -> str:
     """The sum of two, with each bin once."""
-    return " ".join(f"{place}:{count}" for place, count in sorted(_bins(f"{first} {second}").items()))
+    places, counts = _bins(f"{first} {second}")
+    return " ".join(map("{}:{}".format, places.tolist(), counts.tolist()))
 
 
 def histogram(spread: str) -> tuple[Array, Array]:
     """The bins' values, in rising order, and their counts."""
-    places, counts = np.reshape(sorted(_bins(spread).items()), (-1, 2)).T
-    return _LEAST * _GROWTH**places, counts
+    places, counts = _bins(spread)
+    return _LEAST * _GROWTH**places, counts.astype(float)
 
 
 @lru_cache(maxsize=1024)  # The daemon's totals are read far more often than they change.
@@ -49,9 +50,7 @@ def percentile(spread: str, share: float, expected: int) -> float | None:
     return round(float(low + (high - low) * (rank % 1)), 1)
 
 
-def _bins(spread: str) -> Counter[int]:
-    bins = Counter[int]()
-    for pair in spread.split():
-        place, _, count = pair.partition(":")
-        bins[int(place)] += int(count)
-    return bins
+def _bins(spread: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    numbers = np.fromstring(spread.strip().replace(":", " "), np.int64, sep=" ")
+    counts = np.bincount(numbers[::2], numbers[1::2]).astype(np.int64)
+    return (places := np.flatnonzero(counts)), counts[places]

@@ -12,7 +12,10 @@ from edge_mot.core.event import Event
 Occupants = Mapping[str, Mapping[str, int]]
 """For each zone's name, how many of each class are there."""
 
-_HEADINGS = {"line": "lines", "zone": "zones", "movement": "movements", "alert": "alerts"}
+
+def heading_of(kind: str) -> str:
+    """Its key in a report."""
+    return kind if kind == "unfinished" else f"{kind}s"
 
 
 def occupants_of(entries: Iterable[Event], zones: Iterable[str] = ()) -> Occupants:
@@ -96,9 +99,7 @@ class Totals:
         """`{"lines": {name: figures}, "zones": …}`, and the other kinds that there are."""
         report: dict[str, dict[str, dict[str, Any]]] = {"lines": {}, "zones": {}}
         for measure in measures:
-            report.setdefault(_HEADINGS.get(measure.kind, measure.kind), {})[measure.name] = self.figures(
-                measure
-            )
+            report.setdefault(heading_of(measure.kind), {})[measure.name] = self.figures(measure)
         return report
 
     def figures(self, measure: Measure) -> dict[str, Any]:

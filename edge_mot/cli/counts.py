@@ -1,7 +1,6 @@
 """`edge-mot counts`."""
 
 import sys
-from itertools import chain
 from typing import Annotated
 
 from typer import Option
@@ -26,16 +25,15 @@ def counts(
 
     from edge_mot.config import load_site
     from edge_mot.outputs.store.history import read_history
-    from edge_mot.outputs.tables import FINER_COLUMNS, count_cells, count_columns, csv_lines
+    from edge_mot.outputs.tables import FINER_COLUMNS, count_cells, count_columns, count_lines
 
     site = load_site(path, for_history=True)
     device = site.device_name(or_as_written=True)
     history, header = read_history(site, every, since, until, by_class=by_class), count_columns(by_class)
-    rows = (count_cells(row, device, for_csv=as_csv) for row in history)
     if as_csv:
-        sys.stdout.writelines(csv_lines(chain([header], ([row[key] for key in header] for row in rows))))
+        sys.stdout.writelines(count_lines(history, device, by_class))
         return
-    listed = list(rows)
+    listed = [count_cells(row, device, for_csv=False) for row in history]
     header = [key for key in header[:-1] if key not in FINER_COLUMNS or any(row[key] for row in listed)]
     table = [header, *([row[key] for key in header] for row in listed)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]

@@ -16,7 +16,7 @@ def demo(
     """Track a rendered scene, with no download, and score the tracks."""
     from edge_mot.cli.running import run_to_files
     from edge_mot.demo import IdentityScore, Scene, find_coats
-    from edge_mot.outputs import needs_pixels
+    from edge_mot.outputs.group import needs_pixels
     from edge_mot.pipeline import Job
 
     paths = outputs or [_unused_name()]

@@ -12,7 +12,7 @@ from edge_mot.cli.terminal import Interrupts
 from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import say
 from edge_mot.core.progress import Progress
-from edge_mot.outputs import Outputs
+from edge_mot.outputs.group import Outputs
 from edge_mot.pipeline import Job, Result
 from edge_mot.video.started import claimed_start
 

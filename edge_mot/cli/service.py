@@ -36,6 +36,8 @@ def service(
             raise EdgeMotError(obstacle)
         say(f"warning: {obstacle}")
     if install:
+        if not unit.let_the_page_save(path, root):
+            say(f"warning: the page cannot save to {path}: keep the config in {DEFAULT_CONFIG.parent}")
         print(f"Installed {unit.install_unit(text, root)}, pinned to {pinned}.")
         print("It starts at boot, or now with: sudo systemctl restart edge-mot")
     else:

@@ -37,6 +37,9 @@ def track(
         bool,
         Option("--whole-bodies", help="Extend people past the frame's edge, as MOTChallenge labels them."),
     ] = False,
+    blur: Annotated[
+        bool, Option("--blur", help="In the video, blur whatever is detected, however weakly.")
+    ] = False,
     config: Annotated[
         Path | None,
         Option(metavar="FILE", help="A TOML file of settings, lines and zones. Options win over it."),
@@ -66,7 +69,7 @@ def track(
 ) -> None:
     """Track the objects in a video, and write the tracks or an annotated video."""
     from edge_mot.cli.running import run_to_files
-    from edge_mot.outputs import needs_pixels
+    from edge_mot.outputs.group import needs_pixels
     from edge_mot.pipeline import Job
 
     keys: dict[str, Any] = options.keys_of(locals()) | {"whole_bodies": whole_bodies or None}
@@ -86,5 +89,7 @@ def track(
     if budget_ms is not None and not job.live and simulate_delay is None:
         job.close()
         raise EdgeMotError("--budget applies to a file only with --live or --simulate-delay")
+    if blur and job.site.pictures == "plain":
+        job.site = job.site.model_copy(update={"pictures": "blurred"})
     summary = run_to_files(job, outputs)
     print(f"{summary}, {summary.ids} tracks; wrote {', '.join(map(str, outputs))}")

@@ -8,6 +8,7 @@ from edge_mot.core.types import Array, Point
 
 _THINNEST = 0.005
 """Points whose spread across is under this share of their spread along are in a row."""
+_SPANS = 0.1, 1000.0
 _WORST_MISFIT = 0.15
 """Of the points' extent. No lens bends so much, so the two lists do not belong together."""
 
@@ -21,27 +22,49 @@ class Ground:
                 f"give 4 to 200 points, and as many metres; there are {len(points)} and {len(metres)}"
             )
         picture, ground = _with_ones(points), _with_ones(metres)
+        self._metres, self._span = ground[:, :2], float(np.ptp(ground[:, :2], axis=0).max())
         before, after = _whitening(picture, "points"), _whitening(ground, "metres")
         matrix = np.linalg.inv(after) @ _fit(picture @ before.T, ground @ after.T)[0] @ before
         depths = picture @ matrix[2]
         self.matrix: Array = matrix / depths[0]
         self.misfits: Array = np.hypot(*(self.to_metres(picture[:, :2]) - ground[:, :2]).T)
         """For each point, the metres from where it is said to be to where the map puts it."""
+        if not _SPANS[0] <= self._span <= _SPANS[1]:
+            raise ValueError(f"its metres span {self._span:.3g}; give metres, not degrees or centimetres")
         # In a crossed order, the horizon runs between the points.
-        if not (self.misfits < _WORST_MISFIT * np.hypot(*np.ptp(ground[:, :2], axis=0))).all():
-            raise ValueError("the order is crossed: list points and metres in the same order, place by place")
+        if not (self.misfits < _WORST_MISFIT * self._span).all():
+            raise ValueError(
+                "the order is crossed"
+                + ", or a point is far out" * (len(points) > 4)
+                + ": list points and metres in the same order, place by place"
+            )
 
     def to_metres(self, points: Array) -> Array:
         """N×2. A point on or above the horizon is NaN."""
         mapped = points @ self.matrix[:, :2].T + self.matrix[:, 2]
         return np.asarray(mapped[:, :2] / np.where(mapped[:, 2:] > 1e-9, mapped[:, 2:], np.nan))
 
+    def grid(self) -> tuple[float, list[Array]]:
+        """A spacing in metres, and the ends in the picture of lines so far apart, over the points' area."""
+        low, high = self._metres.min(axis=0), self._metres.max(axis=0)
+        step = next(step for step in (1, 5, 20) if (high - low).max() / step <= 60)
+        low, high, lines = np.floor(low / step) * step, np.ceil(high / step) * step, []
+        for axis in (0, 1):
+            for place in np.arange(low[axis], high[axis] + step / 2, step):
+                ends = np.array([[*low, 1], [*high, 1]])
+                ends[:, axis] = place
+                if ((mapped := ends @ np.linalg.inv(self.matrix).T)[:, 2] > 0).all():
+                    lines.append(mapped[:, :2] / mapped[:, 2:])
+        return step, lines
+
     def describe_fit(self) -> str:
         if len(self.misfits) == 4:
-            return "4 points fit exactly, as any four do; a fifth would test them"
+            return (
+                f"4 points span {self._span:.1f} m, and fit exactly, as any four do; a fifth would test them"
+            )
         mean, worst = self.misfits.mean(), int(self.misfits.argmax())
         return (
-            f"{len(self.misfits)} points fit to {mean:.2f} m on average; "
+            f"{len(self.misfits)} points span {self._span:.1f} m, and fit to {mean:.2f} m on average; "
             f"point {worst + 1} is the worst, at {self.misfits[worst]:.2f} m"
         )
 

@@ -41,6 +41,7 @@ class HttpConfig(Section):
 
     listen: values.Address = ("127.0.0.1", 8470)
     token: Secret | None = None
+    read_token: Secret | None = None
 
 
 class MqttConfig(Section):
@@ -55,6 +56,8 @@ class MqttConfig(Section):
     prefix: Name = "edge-mot"
     tracks: bool = False
     protocol: values.MqttVersion = "5"
+    home_assistant: bool = False
+    discovery_prefix: Name = "homeassistant"
 
 
 class ShapeConfig(Section):
@@ -141,6 +144,7 @@ class CameraConfig(Section):
     anchor: values.Anchor = "bottom"
     crop: values.Crop | None = None
     ignore: values.Polygons = []
+    masks: values.Polygons = []
     line: Annotated[list[LineConfig], Field(max_length=64)] = []
     zone: Annotated[list[ZoneConfig], Field(max_length=64)] = []
     ground: GroundConfig | None = None
@@ -166,6 +170,7 @@ class Document(Section):
     state_dir: File = DEFAULT_STATE_DIR
     timezone: values.TimeZone | None = None
     retention_days: Annotated[float, Field(gt=0, le=36_500, strict=True)] = 30
+    pictures: values.Pictures = "plain"
     detector: DetectorConfig = DetectorConfig()
     tracker: values.TrackerSettings = {}
     groups: dict[Name, Names] = {}

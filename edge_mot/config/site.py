@@ -91,7 +91,11 @@ class Site(Document):
     def secret_texts(self) -> dict[str, str]:
         """By key, the values in which `${NAME}` stands for a secret."""
         texts = {f"{camera.key}.source": camera.source for camera in self.camera}
-        texts |= {"device": self.device, "http.token": self.http.token}
+        texts |= {
+            "device": self.device,
+            "http.token": self.http.token,
+            "http.read_token": self.http.read_token,
+        }
         if self.mqtt:
             texts |= {
                 f"mqtt.{key}": getattr(self.mqtt, key) for key in ("url", "username", "password", "prefix")

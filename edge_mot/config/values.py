@@ -175,6 +175,7 @@ Line = Annotated[tuple[Point, ...], BeforeValidator(_points), AfterValidator(_li
 Points = Annotated[tuple[Point, ...], BeforeValidator(_points)]
 Metres = Annotated[tuple[Point, ...], BeforeValidator(_pairs)]
 Seconds = Annotated[float, Field(ge=0, le=86_400, strict=True)]
+Pictures = Annotated[Literal["plain", "blurred", "off"], BeforeValidator(_word)]
 Direction = Annotated[Literal["in", "out"], BeforeValidator(_word)]
 Polygons = Annotated[list[Polygon], BeforeValidator(_polygons)]
 Crop = Annotated[tuple[float, float, float, float], BeforeValidator(_crop)]

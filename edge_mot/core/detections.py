@@ -1,7 +1,7 @@
 """What a detector finds in one frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -62,6 +62,9 @@ class Detections:
 
     looks: Sequence[Vectors | None] = ()
     """What the cues have said of each one, in the tracker's own order."""
+
+    unwanted: NDArray[np.float64] = field(default_factory=lambda: _NO_ROWS)
+    """The rows that the camera's region or classes have left out. They are blurred all the same."""
 
 
 def as_rows(detections: Any) -> Array:

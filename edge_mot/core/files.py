@@ -52,7 +52,10 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     path = path.resolve()
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        partial.unlink(
+            missing_ok=True
+        )  # Never written through, since the service may have left a link there.
+        with partial.open("xb") as file:
             with suppress(FileNotFoundError, PermissionError):  # It may be private, and a service's to read.
                 shutil.copymode(path, partial)
                 shutil.chown(partial, path.stat().st_uid, path.stat().st_gid)

@@ -44,7 +44,7 @@ class Cameras:
             self.account(0)
         if service.loop is not loop and service.loop is not None:
             self._together([service.loop.close])
-            self.finish_live(self._running)
+            self.finish()
             self._running = {}
         wanted = {
             camera.name: (
@@ -59,12 +59,13 @@ class Cameras:
         ended = {name for name, status in loop.status().items() if status.finished}
         changed = [name for name in self._running if self._running[name] != wanted.get(name) or name in ended]
         self._together([partial(loop.remove, name) for name in changed])
-        self.finish_live(changed)
+        self.finish(changed)
         for name in changed:
             del self._running[name]
         for name in service.deployment.sources.keys() - wanted.keys():
             self._metrics.forget(name)
-        service.deployment, service.recorder.retention_days = deployment, config.retention_days
+        service.deployment = deployment
+        service.recorder.retention_days, service.recorder.zone = config.retention_days, config.zone
         for camera in config.camera:
             name = camera.name
             analysis = self._analyses.setdefault(name, Analysis(service.camera_faults[name].guard))
@@ -83,21 +84,22 @@ class Cameras:
         for camera in site.camera:
             name, (status, problem) = camera.name, cameras[camera.name]
             recorder.tracked(name, site.measures(camera), self._tracked[name].earned(problem, elapsed))
+            if problem:
+                service.problem_since.setdefault(name, time.time() - problem.seconds)
+            else:
+                service.problem_since.pop(name, None)
             if status.finished or (problem and (status.idle_seconds or 0) > _SILENT_SECONDS):
-                self._finish(name)
+                self.finish([name])
             if status.finished and (file := service.deployment.files.get(name)):
                 recorder.played.reach(name, file, recorder.played.place(name, file)._replace(is_end=True))
         return sum(problem is None for _, problem in cameras.values())
 
-    def finish_live(self, names: Iterable[str] | None = None) -> None:
-        """Record the last events of cameras that have stopped. A file's come when it is taken up again."""
-        for name in set(self._running if names is None else names) - self._service.deployment.files.keys():
-            self._finish(name)
-
-    def _finish(self, name: str) -> None:
-        if last := self._last_frames.pop(name, None):
-            events, now = self._analyses[name].finish(), last[0] + time.monotonic() - last[1]
-            self._service.recorder.record(self._service.deployment.device, name, events, 0, now)
+    def finish(self, names: Iterable[str] | None = None) -> None:
+        """Record the events that were waiting for more frames from cameras that have stopped; or from all."""
+        for name in list(self._last_frames if names is None else names):
+            if last := self._last_frames.pop(name, None):
+                events, now = self._analyses[name].finish(), last[0] + time.monotonic() - last[1]
+                self._service.recorder.record(self._service.deployment.device, name, events, 0, now)
 
     def _start(self, loop: LiveLoop, camera: CameraConfig, analysis: Analysis) -> None:
         """A file goes on from where its counting stopped."""

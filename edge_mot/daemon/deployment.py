@@ -32,6 +32,8 @@ class Deployment:
     """A site that is ready to serve, with what its secrets stand for."""
 
     site: Site = field(repr=False)
+    as_written: Site = field(repr=False)
+    """The same, with nothing filled in."""
     device: str
     models: object = field(repr=False)
     """All that the loaded models depend on. It changes when a file is replaced under the same name."""
@@ -39,6 +41,7 @@ class Deployment:
     files: dict[str, str]
     """For each camera that plays a file or a folder, what tells that from any other."""
     token: str | None = field(repr=False)
+    read_token: str | None = field(repr=False)
     broker: Broker | None
 
 
@@ -67,6 +70,7 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
         if camera.ca_file:
             attempt(f"{key}.ca_file", read_certificates, camera.ca_file)
     token = attempt("http.token", _token, config)
+    read_token = attempt("http.read_token", _read_token, config, token)
     device = attempt("device", config.device_name)
     broker = attempt("mqtt", Broker.from_table, config.mqtt, device) if config.mqtt else None
     detector = config.detector.model_copy(
@@ -84,7 +88,7 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
     )
     models = detector.model_dump(), contents, reid_contents
     files = {name: _identify(source) for name, source in sources.items() if _is_recording(source)}
-    return Deployment(site, device or "", models, sources, files, token, broker)
+    return Deployment(site, config, device or "", models, sources, files, token, read_token, broker)
 
 
 def _source(written: str | None, folder: Path) -> str | Path:
@@ -126,11 +130,22 @@ def _identify(recording: Path) -> str:
 
 
 def _token(config: Site) -> str | None:
-    host, token = config.http.listen[0], config.http.token and reveal(config.http.token)
-    if token is None and not is_loopback(host):
+    if config.http.token is None and not is_loopback(host := config.http.listen[0]):
         raise EdgeMotError(
             f"listening on {host} would show the cameras to the network; add a token, or listen on 127.0.0.1"
         )
+    return _revealed_token(config.http.token)
+
+
+def _read_token(config: Site, token: str | None) -> str | None:
+    read_token = _revealed_token(config.http.read_token)
+    if read_token is not None and (config.http.token is None or read_token == token):
+        raise EdgeMotError("its holder could see pictures and make changes; give token another value")
+    return read_token
+
+
+def _revealed_token(written: str | None) -> str | None:
+    token = written and reveal(written)
     if token is not None and not re.fullmatch(f"[!-~]{{{_SHORTEST_TOKEN},}}", token):
         raise EdgeMotError(
             f"give {_SHORTEST_TOKEN} or more ASCII characters with no space, as from openssl rand -hex 16"

@@ -4,22 +4,29 @@ import dataclasses
 import json
 import time
 from collections import defaultdict
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from queue import SimpleQueue
 from typing import Any
 
 from edge_mot.analytics.totals import Totals
+from edge_mot.config import Site
 from edge_mot.config.secrets import conceal
+from edge_mot.core.intervals import local
 from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.deployment import Deployment
+from edge_mot.daemon.editing import Change, ConflictError
 from edge_mot.daemon.faults import Faults
 from edge_mot.daemon.trust import Problem, camera_problem
+from edge_mot.outputs.home_assistant import announcements
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.pipeline.schedules.live_camera import CameraStatus, LiveCamera
 
 _VERSION = version("edge-mot")
+_SAVING_SECONDS = 10.0
 STUCK_SECONDS = 15.0
 """A detection that has taken this long will not end."""
 
@@ -38,6 +45,11 @@ class Service:
     camera_faults: defaultdict[str, Faults] = field(default_factory=lambda: defaultdict(Faults))
     lead_ins: dict[str, int] = field(default_factory=dict)
     """For a camera that has taken up a file again, how many frames it plays before it counts."""
+    problem_since: dict[str, float] = field(default_factory=dict)
+    """For each camera that is not tracked, since when."""
+    changes: SimpleQueue[tuple[Change, Future[Site]]] = field(default_factory=SimpleQueue)
+    """From the page, for the main thread."""
+    _announced: tuple[Deployment | None, dict[str, str]] = field(default=(None, {}), init=False)
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -53,6 +65,13 @@ class Service:
                 faults, lead_in = self.camera_faults[name].recent(), self.lead_ins.get(name, 0)
                 cameras[name] = status, camera_problem(status, camera, faults, lead_in)
         return cameras
+
+    def submit(self, change: Change) -> Site:
+        """Have the main thread save and apply a change, and wait for that."""
+        self.changes.put((change, done := Future[Site]()))
+        if wait([done], _SAVING_SECONDS).not_done and done.cancel():
+            raise ConflictError("the daemon is busy loading its model; try again in a minute")
+        return done.result()
 
     def live_camera(self, name: str) -> LiveCamera | None:
         return self.loop.cameras.get(name) if self.loop else None
@@ -85,6 +104,18 @@ class Service:
                 topics[name, "alerts", alert] = "raised" if figures["raised"] else "cleared"
         return topics
 
+    def announcements(self) -> dict[str, str]:
+        deployment = self.deployment
+        if self._announced[0] is not deployment:
+            broker = deployment.broker
+            self._announced = (
+                deployment,
+                announcements(deployment.site, broker, _VERSION)
+                if broker and broker.table.home_assistant
+                else {},
+            )
+        return self._announced[1]
+
     def health(self) -> dict[str, Any]:
         recorder, publisher, loop = self.recorder, self.publisher, self.loop
         cameras: dict[str, dict[str, Any]] = {
@@ -92,7 +123,9 @@ class Service:
             | {"reason": problem and problem.reason, "problem": problem and problem.text}
             for name, (status, problem) in self.cameras().items()
         }
-        for camera in cameras.values():
+        for name, camera in cameras.items():
+            since = local(self.problem_since.get(name, time.time()), self.deployment.site.zone)
+            camera["problem_since"] = camera["problem"] and since.isoformat(timespec="seconds")
             camera |= {key: conceal(camera[key]) for key in ("source", "error", "fallback") if camera[key]}
         faults = {f"camera {name}": camera["problem"] for name, camera in cameras.items()} | {
             "detector": "it is stuck" if self.is_stuck else None,

@@ -3,17 +3,19 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from edge_mot.config import Site
 from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.config.secrets import conceal
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.daemon.cameras import Cameras
 from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.deployment import Deployment, prepare_deployment
+from edge_mot.daemon.editing import Change
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.notify import notify, watchdog_period
 from edge_mot.daemon.service import STUCK_SECONDS, Service
@@ -44,7 +46,9 @@ class Daemon:
         notify("EXTEND_TIMEOUT_USEC=1800000000")  # Repairing a large state on a slow card takes minutes.
         state = State(deployment.site.state_dir, deployment.device)
         self._service = Service(
-            deployment, Recorder(state, deployment.site.retention_days), ClockWatch(state.meta("written"))
+            deployment,
+            Recorder(state, deployment.site.retention_days, zone=deployment.site.zone),
+            ClockWatch(state.meta("written")),
         )
         self._metrics = Metrics(self._service)
         self._web = WebServer(deployment.site.http.listen, self._service, self._metrics)
@@ -66,6 +70,8 @@ class Daemon:
                 if self._signals.reload:
                     self._signals.reload = False
                     self._reload()
+                while not service.changes.empty():
+                    self._take_change(*service.changes.get())
         except _Stopped:
             log.info("stopping")
         finally:
@@ -115,7 +121,13 @@ class Daemon:
         if service.publisher:
             service.publisher.close(2.0)
         service.publisher = publisher = (
-            Publisher(deployment.broker, service.recorder, service.retained, service.faults.guard)
+            Publisher(
+                deployment.broker,
+                service.recorder,
+                service.retained,
+                service.faults.guard,
+                service.announcements,
+            )
             if deployment.broker
             else None
         )
@@ -145,6 +157,19 @@ class Daemon:
             service.reload_error = None
             log.info("reloaded %s: %s", self._path, self._cameras)
         notify("READY=1")
+
+    def _take_change(self, change: Change, done: Future[Site]) -> None:
+        service = self._service
+        assert service.loop is not None
+        if done.set_running_or_notify_cancel():
+            try:
+                deployment = change.save(service.deployment, self._path, service.loop.class_names)
+            except Exception as error:
+                done.set_exception(error)
+                return
+            self._cameras.apply(deployment, service.loop)
+            log.info("camera %s: its shapes have been changed from the page", change.camera)
+            done.set_result(deployment.site)
 
     def _move_web(self, old: tuple[str, int], new: tuple[str, int]) -> None:
         """The old server goes first, since the new address often has the same port."""
@@ -188,7 +213,7 @@ class Daemon:
         self._web.close()
         if service.loop:
             service.loop.close()
-            self._cameras.finish_live()
+            self._cameras.finish()
         if not service.recorder.close(until - time.monotonic()):
             log.error("storage: %d events could not be written", service.recorder.waiting)
         if service.publisher:

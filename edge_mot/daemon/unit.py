@@ -1,5 +1,6 @@
 """The systemd unit for this installation."""
 
+import os
 import re
 import stat
 import subprocess
@@ -44,6 +45,9 @@ User={user}
 Group={user}
 SupplementaryGroups=video render
 {storage}
+# The page saves the config by renaming a new file into its folder. The secrets there stay out of reach.
+ReadWritePaths={folder}
+InaccessiblePaths=-{secrets}
 CacheDirectory=edge-mot
 Environment=HOME={cache} EDGE_MOT_CACHE={cache} NUMBA_CACHE_DIR={cache}/numba TMPDIR={cache}
 {credentials}UMask=0027
@@ -80,7 +84,7 @@ WantedBy=multi-user.target
 def make_unit(config: Site, path: Path, backend: str) -> str:
     command = [sys.executable, "-m", "edge_mot", "serve", str(path.absolute()), "--backend", backend]
     state = config.state_dir.resolve()
-    if re.fullmatch(r"/var/lib/[\w./-]+", str(state), re.ASCII):
+    if _is_systemds(state):
         storage = f"StateDirectory={state.relative_to('/var/lib')}\nStateDirectoryMode=0750"
     else:
         storage = f"StateDirectory=edge-mot\nReadWritePaths={_word(str(state))}"
@@ -89,6 +93,8 @@ def make_unit(config: Site, path: Path, backend: str) -> str:
         prepare=_PREPARE_GPU if backend == "tensorrt" else "",
         state=_word(str(state)),
         storage=storage,
+        folder=_word(f"-{path.resolve().parent}"),
+        secrets=CREDENTIALS_DIR,
         user=USER,
         cache=_CACHE,
         credentials="".join(f"LoadCredential={name}:{CREDENTIALS_DIR / name}\n" for name in _secrets(config)),
@@ -118,8 +124,7 @@ def obstacles(config: Site, path: Path, root: Path) -> Iterator[str]:
                 f"/etc/edge-mot, or give the group {USER} access (chgrp, chmod g+rX)"
             )
     state = config.state_dir.resolve()
-    is_outside_var_lib = "ReadWritePaths" in make_unit(config, path, "")
-    if is_outside_var_lib and not (state.is_dir() and _allows(state, stat.S_IWOTH)):
+    if not _is_systemds(state) and not (state.is_dir() and _allows(state, stat.S_IWOTH)):
         yield f"the user {USER} cannot write in {state}: make it with install -d -o {USER} -g {USER}"
 
 
@@ -129,12 +134,29 @@ def add_user(root: Path) -> None:
     _run("systemd-sysusers", f"--root={root}", str(root / "etc/sysusers.d/edge-mot.conf"))
 
 
+def let_the_page_save(path: Path, root: Path) -> bool:
+    """Give the service's group the config's folder, if it is edge-mot's own. Says if it may write there."""
+    folder, secrets = path.resolve().parent, root / CREDENTIALS_DIR.relative_to("/")
+    if folder != secrets.parent:
+        return _allows(folder, stat.S_IWOTH)
+    groups = (line.split(":") for line in (root / "etc/group").read_text().splitlines())
+    secrets.mkdir(0o700, exist_ok=True)  # Or the service could make it, with links that systemd would follow.
+    os.chown(folder, -1, next(int(group[2]) for group in groups if group[0] == USER))
+    folder.chmod(folder.stat().st_mode | stat.S_IRWXG)
+    return True
+
+
 def install_unit(unit: str, root: Path) -> Path:
     """Write the unit and enable it. It is not started."""
     path = root / "etc/systemd/system/edge-mot.service"
     _write(path, unit)
     _run("systemctl", *([] if root == Path("/") else [f"--root={root}"]), "enable", path.name)
     return path
+
+
+def _is_systemds(state: Path) -> bool:
+    """Whether systemd can make this folder, and give it to the service."""
+    return bool(re.fullmatch(r"/var/lib/[\w./-]+", str(state), re.ASCII))
 
 
 def _secrets(config: Site) -> list[str]:

@@ -1,5 +1,1 @@
-"""Where results go: MOTChallenge text, JSON Lines and annotated video."""
-
-from edge_mot.outputs.group import Outputs, needs_pixels
-
-__all__ = ["Outputs", "needs_pixels"]
+"""Where results go: text, tables and video, the store, and MQTT."""

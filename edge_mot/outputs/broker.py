@@ -5,7 +5,7 @@ import ssl
 import time
 import uuid
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -47,8 +47,11 @@ class Broker:
                 "mqtt.url: write it like mqtt://broker:1883, or mqtts://broker:8883 for TLS"
             ) from None
         table = table.model_copy(update={"prefix": expand_name(table.prefix)})
-        if re.search(r"[+#]|^[$/]|/$", table.prefix):
-            raise EdgeMotError('mqtt.prefix: write a plain topic with no wildcard, such as "site/edge-mot"')
+        for key in ("prefix", "discovery_prefix"):
+            if re.search(r"[+#]|^[$/]|/$", getattr(table, key)):
+                raise EdgeMotError(
+                    f'mqtt.{key}: write a plain topic with no wildcard, such as "site/edge-mot"'
+                )
         username = reveal(table.username) if table.username else url.username and unquote(url.username)
         password = reveal(table.password) if table.password else url.password and unquote(url.password)
         if password and not username:
@@ -58,6 +61,14 @@ class Broker:
         tls = _tls(table) if url.scheme == "mqtts" else None
         files = tuple(file.read_bytes() for file in (table.ca_file, table.cert_file) if file)
         return cls(table, device, url.hostname, port, username, password, tls, files)
+
+    def topic(self, *levels: str) -> str:
+        """Under the device's own. In each level, what MQTT would read as structure is percent-encoded."""
+        names = (
+            re.sub(r"[/+#%$]", lambda match: quote(match[0], safe=""), name)
+            for name in (self.device, *levels)
+        )
+        return "/".join([self.table.prefix, *names])
 
     def client(self, name: str) -> paho.Client:
         protocol = paho.MQTTv5 if self.table.protocol == "5" else paho.MQTTv311

@@ -2,14 +2,14 @@
 
 import colorsys
 from collections import deque
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from edge_mot.analytics.totals import Totals
-from edge_mot.config.shapes import Shape
+from edge_mot.config import Site
 from edge_mot.core.types import Image, Size
+from edge_mot.outputs.privacy import Veil
 from edge_mot.pipeline.result import Result
 
 Bgr = tuple[int, int, int]
@@ -32,16 +32,19 @@ class Annotator:
     A hidden box is dashed. A line's arrow points the way that counts as `in`.
     """
 
-    def __init__(self, size: Size, shapes: Sequence[Shape] = ()) -> None:
-        self._size, self._shapes = size, shapes
+    def __init__(self, size: Size, site: Site = Site()) -> None:  # noqa: B008 (It is frozen.)
+        camera = site.choose_camera(None)
+        self._size, self._shapes, self._veil = size, site.shapes(camera), Veil(site, camera)
+        self._others = site.measures(camera)[len(self._shapes) :]
         self._thickness = max(1, round(max(size) / 800))
         self._font_scale = max(0.4, max(size) / 3200)
         self._trails: dict[int, deque[tuple[float, Pixel]]] = {}
 
     def draw(self, result: Result, totals: Totals | None = None, clock: str = "") -> Image:
         """The result's frame, at the annotator's size, with the tracks on it."""
-        image = result.frame.bgr(self._size)
+        self._veil.note(result.detected_frame, result.detections)
         tracks = result.tracks
+        image = self._veil.picture(result.frame, self._size, tracks.boxes)
         scale = np.tile(np.divide(self._size, result.frame.size), 2)
         # A box may reach any distance past the frame, and OpenCV draws in 32-bit integers.
         margin = 2 * self._thickness
@@ -68,7 +71,7 @@ class Annotator:
             labels.append((text, (x1, y1), colour, hidden))
         for label in labels:  # Last, so that no box crosses them out.
             self._label(image, *label)
-        self._draw_shapes(image, totals or Totals())
+        self._draw_shapes(self._veil.mask(image), totals or Totals())
         if clock:
             self._label(image, clock, (self._size[0], 0), (255, 255, 255), dark=True, below=True)
         return image
@@ -91,6 +94,13 @@ class Annotator:
             self._label(image, name, (int(x) + 4, int(y) + 4 * thickness), colour, dark=True, below=True)
             text = name + totals.describe(shape).removeprefix(shape.name)
             top += self._label(image, text, (0, top), colour, dark=True, below=True)
+        for measure in self._others:
+            figures, name = totals.figures(measure), measure.name.encode("ascii", "replace").decode()
+            if figures["count"]:  # A junction has many movements.
+                text = f"{measure.kind} {name}: {figures['count']}" + ", raised" * figures.get(
+                    "raised", False
+                )
+                top += self._label(image, text, (0, top), (255, 255, 255), dark=True, below=True)
 
     def _forget_before(self, time: float) -> None:
         for track_id, trail in list(self._trails.items()):

@@ -44,18 +44,17 @@ class Hindsight:
         self._log.append(result.observation)
 
     def count(self, tables: Sequence[EventTable]) -> Totals:
-        totals, events, findings = Totals(), [], None
+        totals, events = Totals(), []
         if self._names is None:
             return totals
-        for observation in self._log.observations(*self._names):
-            findings = self._analysis.analyse(observation, wants_speeds=False)
+        for _, findings in self._analysis.replay(self._log.observations(*self._names)):
             events += findings.events
-        events = sorted([*events, *self._analysis.finish()], key=lambda event: event.time)
+        events.sort(key=lambda event: event.time)
         for event in events:
             totals.add(event)
         for table in tables:
             table.add(events)
-        return totals.with_occupants(occupants_in(findings) if findings else None)
+        return totals.with_occupants(occupants_in(findings))
 
     def close(self) -> None:
         self._file.close()

@@ -74,9 +74,11 @@ class Outputs(Closing):
                     self._tables.append(EventTable(file, origin, live))
                     self._writers += [self._tables[-1].write] * live
                 else:
+                    from edge_mot.outputs.privacy import check_pictures_are_on
                     from edge_mot.outputs.video import LiveVideoWriter, VideoWriter
 
-                    video = (LiveVideoWriter if live else VideoWriter)(file, size, fps, shapes)
+                    check_pictures_are_on(site)
+                    video = (LiveVideoWriter if live else VideoWriter)(file, size, fps, site)
                     self._videos.append(stack.enter_context(closing(video)))
                     self._writers.append(partial(video.write, totals=self.totals))
             if shapes and not live:

@@ -2,12 +2,11 @@
 
 import json
 import logging
-import re
 import sqlite3
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 from urllib.parse import quote
@@ -27,15 +26,11 @@ _REFUSED_SECONDS = 10.0
 _STALLED_SECONDS = 15.0
 
 
-def topic_level(name: str) -> str:
-    """A name as one level of a topic: what MQTT would read as structure is percent-encoded."""
-    return re.sub(r"[/+#%$]", lambda match: quote(match[0], safe=""), name)
-
-
 class Publisher:
     """A lasting connection to the broker. An event counts as sent only when that has acknowledged it.
 
-    `retained` gives the present payload of each retained topic, by its levels under the device's own.
+    `retained` gives the present payload of each retained topic, by its levels under the device's own;
+    `announcements` gives more, by their whole topics.
     Each kind of sending is done inside `guard`, which may swallow its failures.
     """
 
@@ -45,12 +40,14 @@ class Publisher:
         recorder: Recorder,
         retained: Callable[[], dict[tuple[str, ...], str]],
         guard: Callable[[str], AbstractContextManager[object]] = nullcontext,
+        announcements: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
         self.broker = broker
         self.connected = self._turned_away = False
         self._fault: str | None = "not connected yet"
         self._refusal: str | None = None
         self._recorder, self._retained, self._guard = recorder, retained, guard
+        self._announcements = announcements
         self._answers: dict[int, ReasonCode] = {}
         self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
         self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
@@ -65,10 +62,11 @@ class Publisher:
         self._client = client = broker.client(
             f"edgemot{recorder.state.meta('identity')[:16]}{quote(broker.device, safe='')}"
         )
-        client.will_set(self._topic("availability"), "offline", qos=1, retain=True)
+        client.will_set(self.broker.topic("availability"), "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 15)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
         client.on_connect_fail, client.on_publish = self._on_connect_fail, self._on_publish
+        client.on_message = self._on_message
         client.connect_async(broker.host, broker.port, keepalive=20)
         client.loop_start()
         self.thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
@@ -96,9 +94,6 @@ class Publisher:
         self._wake.set()
         self.thread.join(timeout)
 
-    def _topic(self, *levels: str) -> str:
-        return "/".join([self.broker.table.prefix, *map(topic_level, (self.broker.device, *levels))])
-
     def _run(self) -> None:
         while not self._closing.is_set():
             self._wake.wait(0.5)
@@ -111,7 +106,7 @@ class Publisher:
                     step()
         if self.connected:
             with suppress(RuntimeError):  # The connection has just gone.
-                goodbye = self._client.publish(self._topic("availability"), "offline", 1, retain=True)
+                goodbye = self._client.publish(self.broker.topic("availability"), "offline", 1, retain=True)
                 goodbye.wait_for_publish(1)
         self._client.disconnect()
 
@@ -120,7 +115,9 @@ class Publisher:
             message, event_id = self._events.pop(0)
             if (answer := self._answers.pop(message)).is_failure:
                 self._refused_until, self._is_blocked = time.monotonic() + _REFUSED_SECONDS, True
-                self._refusal = f"the broker refuses events ({answer}); allow writing to {self._topic()}/#"
+                self._refusal = (
+                    f"the broker refuses events ({answer}); allow writing to {self.broker.topic()}/#"
+                )
                 log.warning("mqtt: %s", self._refusal)
             elif not self._is_blocked:
                 self._recorder.mark_sent(event_id)
@@ -151,14 +148,15 @@ class Publisher:
             self._recorder.mark_sent(oldest - 1)
         self._is_blocked = False
         for event in events:  # paho sends these again after a reconnection, until they are answered.
-            message = self._client.publish(self._topic("events"), json.dumps(event), qos=1)
+            message = self._client.publish(self.broker.topic("events"), json.dumps(event), qos=1)
             self._events.append((message.mid, event["id"]))
 
     def _send_retained(self) -> None:
         if self._states:
             return
         payloads = {("availability",): "online"} | self._retained()
-        wanted = {self._topic(*levels): text for levels, text in payloads.items()}
+        wanted = {self.broker.topic(*levels): text for levels, text in payloads.items()}
+        wanted |= self._announcements()
         # Stored, so that a later run can clear those of a camera or a device name that has gone.
         self._recorder.mark_retained(self._published.keys() | wanted.keys())
         # An empty payload clears a topic.
@@ -182,7 +180,9 @@ class Publisher:
             result = self._frames.pop(camera)
             if result.tracks.ids.max(initial=0) < self._recorder.safe_ids.get(camera, 0):
                 record = json.dumps({"device": self.broker.device} | frame_record(result))
-                self._frames_in_flight[camera] = self._client.publish(self._topic(camera, "tracks"), record)
+                self._frames_in_flight[camera] = self._client.publish(
+                    self.broker.topic(camera, "tracks"), record
+                )
 
     def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, properties: Any) -> None:
         if self._closing.is_set():  # Or it would fight its successor for the client ID, for ever.
@@ -196,9 +196,16 @@ class Publisher:
         # A broker may hang up on a client that has more unanswered than it allows, and paho does not look.
         self._window = min(_WINDOW, getattr(properties, "ReceiveMaximum", _WINDOW))
         self._frames_in_flight = {}
+        if self.broker.table.home_assistant:
+            self._client.subscribe(f"{self.broker.table.discovery_prefix}/status")
         self._fresh.set()
         self.connected, self._fault = True, None
         self._wake.set()
+
+    def _on_message(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
+        if message.payload == b"online":  # Home Assistant has started, and its broker may have kept nothing.
+            self._fresh.set()
+            self._wake.set()
 
     def _on_connect_fail(self, _client: Any, _data: Any) -> None:
         # paho passes no cause, but calls this while it handles the exception.

@@ -4,7 +4,8 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timezone, tzinfo
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 from edge_mot.analytics.totals import passing
 from edge_mot.core.event import Event
@@ -66,30 +67,44 @@ def count_columns(by_class: bool) -> list[str]:
     return [*what, "in", "out", "mean_dwell", "tracked", *FINER_COLUMNS, "device"]
 
 
-def count_cells(row: Row, device: str, *, for_csv: bool = True) -> dict[str, str]:
+def count_values(row: Row, device: str) -> dict[str, Any]:
     """By their columns' names."""
     timed, gauged = row.went + row.came, passing(row.kind, row.came, row.went)
-    form = ("T", "seconds") if for_csv else (" ", "minutes")
-    names = {
+    return {
+        "start": row.start.isoformat(timespec="seconds"),
+        "end": row.end.isoformat(timespec="seconds"),
         "camera": row.camera,
         "kind": row.kind,
         "name": row.name,
-        "class": row.class_name or "",
+        "class": row.class_name,
+        "in": row.came.count,
+        "out": row.went.count,
+        "mean_dwell": timed.mean_dwell,
+        "tracked": round(row.tracked, 4),
+        "peak": row.peak,
+        "median_dwell": timed.dwell_percentile(0.5),
+        "p90_dwell": timed.dwell_percentile(0.9),
+        "mean_speed_kmh": gauged.mean_speed,
+        "p85_speed_kmh": gauged.p85_speed,
         "device": device,
     }
-    return {key: as_text(name) if for_csv else name for key, name in names.items()} | {
-        "start": row.start.isoformat(*form),
-        "end": row.end.isoformat(*form),
-        "in": str(row.came.count),
-        "out": str(row.went.count),
-        "mean_dwell": _number(timed.mean_dwell, 1),
-        "tracked": f"{row.tracked:.3f}" if for_csv else f"{row.tracked:.1%}",
-        "peak": _number(row.peak, 0),
-        "median_dwell": _number(timed.dwell_percentile(0.5), 1),
-        "p90_dwell": _number(timed.dwell_percentile(0.9), 1),
-        "mean_speed_kmh": _number(gauged.mean_speed, 1),
-        "p85_speed_kmh": _number(gauged.p85_speed, 1),
+
+
+def count_cells(row: Row, device: str, *, for_csv: bool = True) -> dict[str, str]:
+    cells = {
+        key: _number(x, 1) if x is None or isinstance(x, float) else as_text(str(x)) if for_csv else str(x)
+        for key, x in count_values(row, device).items()
     }
+    if for_csv:
+        return cells | {"tracked": f"{row.tracked:.3f}"}
+    times = {"start": row.start.isoformat(" ", "minutes"), "end": row.end.isoformat(" ", "minutes")}
+    return cells | times | {"tracked": f"{row.tracked:.1%}"}
+
+
+def count_lines(rows: Iterable[Row], device: str, by_class: bool) -> Iterator[str]:
+    """As CSV, with its header."""
+    header, cells = count_columns(by_class), (count_cells(row, device) for row in rows)
+    return csv_lines(chain([header], ([own[key] for key in header] for own in cells)))
 
 
 def _number(value: float | None, decimals: int) -> str:

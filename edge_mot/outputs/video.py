@@ -1,11 +1,10 @@
 """Results as an annotated video."""
 
 from collections import deque
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from edge_mot.analytics.totals import Totals
-from edge_mot.config.shapes import Shape
+from edge_mot.config import Site
 from edge_mot.core.machine import give_way
 from edge_mot.core.types import Size
 from edge_mot.outputs.drawing import Annotator
@@ -21,9 +20,9 @@ class VideoWriter:
 
     left_out = 0
 
-    def __init__(self, file: OutputFile, size: Size, fps: float, shapes: Sequence[Shape] = ()) -> None:
+    def __init__(self, file: OutputFile, size: Size, fps: float, site: Site) -> None:
         self._encoder = VideoEncoder(file, size, fps)
-        self._annotator = Annotator(self._encoder.size, shapes)
+        self._annotator = Annotator(self._encoder.size, site)
 
     def write(self, result: Result, totals: Totals) -> None:
         self._encoder.write(self._annotator.draw(result, totals), result.time)
@@ -35,12 +34,12 @@ class VideoWriter:
 class LiveVideoWriter(VideoWriter):
     """A video that is made in the time that the loop leaves over. A frame that finds no room is left out."""
 
-    def __init__(self, file: OutputFile, size: Size, fps: float, shapes: Sequence[Shape] = ()) -> None:
+    def __init__(self, file: OutputFile, size: Size, fps: float, site: Site) -> None:
         self._waiting: deque[Future[None]] = deque()
         self._thread = ThreadPoolExecutor(1, "edge-mot video", initializer=give_way)
         try:
             # On that thread, so that the encoder's own threads give way too.
-            self._thread.submit(super().__init__, file, size, fps, shapes).result()
+            self._thread.submit(super().__init__, file, size, fps, site).result()
         except BaseException:
             self._thread.shutdown()
             raise

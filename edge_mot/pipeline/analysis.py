@@ -1,8 +1,9 @@
 """One camera's analysers, together."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 
 from edge_mot.analytics import ANALYSERS, Findings
 from edge_mot.analytics.totals import Occupants, occupants_of
@@ -47,8 +48,6 @@ class Analysis:
             for name, analyser in self._analysers.items():
                 with self._guard(name):
                     analyser.analyse(observation, findings)
-        if findings.is_lead_in:
-            findings.events = []
         return findings
 
     def complete(self, result: Result) -> None:
@@ -59,6 +58,13 @@ class Analysis:
             name: max((s.seconds for s in own), default=0.0) for name, own in findings.stays.items()
         }
         result.positions, result.speeds_kmh = findings.positions, findings.speeds_kmh
+
+    def replay(self, observations: Iterable[Observation]) -> Iterator[tuple[float, Findings]]:
+        """The times and findings of a whole recording. The last come twice, the second time with its end."""
+        time, findings = 0.0, Findings()
+        for observation in observations:
+            yield (time := observation.time), (findings := self.analyse(observation, wants_speeds=False))
+        yield time, replace(findings, events=self.finish())
 
     def finish(self) -> list[Event]:
         """The events that were waiting for more frames."""

@@ -43,6 +43,9 @@ def configure_camera(camera: Camera, site: Site, config: CameraConfig) -> None:
     site, class_names = site.model_copy(update={"camera": [config]}), camera.class_names
     names, named = site.classes(config), [name for _, name in site.named_classes(class_names)]
     camera.config, camera.classes = config, None if names is None else class_indices(names, class_names)
+    camera.sought = camera.classes
+    if camera.classes is not None and site.pictures == "blurred":  # People too, though they are not counted.
+        camera.sought = sorted({*camera.classes, *_people(class_names)})
     camera.needs_classes = any(class_indices(named, class_names))
 
 
@@ -50,9 +53,13 @@ def tracker_settings(site: Site, class_names: Sequence[str]) -> dict[str, Any]:
     """The site's settings, in which a `person_class` of 0 stands for the class that is named person."""
     settings = dict(site.tracker)
     if settings.get("whole_bodies") and not settings.get("person_class"):
-        people = [index for index, name in enumerate(class_names) if plain(name) in PERSON_NAMES]
+        people = _people(class_names)
         are_named = len(class_names) > 1 and not all(name.isdigit() for name in class_names)
         if are_named and not people and "person_class" not in settings:
             raise EdgeMotError("whole_bodies needs a class named person, or person_class under [tracker]")
         settings["person_class"] = people[0] if people else 0
     return settings
+
+
+def _people(class_names: Sequence[str]) -> list[int]:
+    return [index for index, name in enumerate(class_names) if plain(name) in PERSON_NAMES]

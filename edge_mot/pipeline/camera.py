@@ -5,6 +5,7 @@ from time import perf_counter
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_mot.config import CameraConfig
 from edge_mot.core.detections import Detections
@@ -12,7 +13,7 @@ from edge_mot.core.detector import Detector, Request
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.tracks import Tracks
-from edge_mot.core.types import UNKNOWN_SIZE
+from edge_mot.core.types import UNKNOWN_SIZE, Array, Size
 from edge_mot.cues.view import View
 from edge_mot.pipeline.region import crop_window, in_region
 from edge_mot.pipeline.result import Result
@@ -38,6 +39,8 @@ class Camera:
         self._analyse, self.class_names, self._number = analyse, class_names, number
         self.classes: Sequence[int] | None = None
         """Those that are tracked; None is all."""
+        self.sought: Sequence[int] | None = None
+        """Those that the detector looks for."""
         self._needs_pixels = tracker.cues.needs_pixels
         self.needs_classes = False
         """Whether rows with no class, which stand for class 0, could count for nothing."""
@@ -59,7 +62,7 @@ class Camera:
     def request(self, detector: Detector, frame: Frame) -> Request:
         """What to ask the detector. Any thread may make it."""
         return Request(
-            detector.prepare(frame, crop_window(self.config, frame.size)), self.classes, self._number
+            detector.prepare(frame, crop_window(self.config, frame.size)), self.sought, self._number
         )
 
     def describe(self, frame: Frame, found: Detections) -> Detections:
@@ -71,16 +74,25 @@ class Camera:
                     f"{self.config.name} counts chosen classes, so its rows need a sixth column"
                 )
             rows = np.column_stack([rows, np.zeros(len(rows))])
-        config, classes = self.config, self.classes  # Once, since a reload may change them meanwhile.
-        if config.crop or config.ignore or classes is not None:
-            kept = in_region(config, rows, frame.size)
-            if classes is not None:
-                kept &= (rows[:, 5:] == classes).any(axis=1)
-            rows, embeddings = rows[kept], None if embeddings is None else embeddings[kept]
-        found = Detections(rows, found.saturated, found.features, embeddings)
+        kept, unwanted = self.wanted(rows, frame.size), found.unwanted
+        if kept is not None:
+            rows, unwanted, embeddings = (
+                rows[kept],
+                rows[~kept],
+                None if embeddings is None else embeddings[kept],
+            )
+        found = Detections(rows, found.saturated, found.features, embeddings, unwanted=unwanted)
         if not frame.has_pixels:
             return found
         return self.tracker.load_cues().describe(found, self.view_for_cues(frame), frame, self._tracks)
+
+    def wanted(self, rows: Array, size: Size) -> NDArray[np.bool_] | None:
+        """Which rows are of the camera's region and classes. None is all."""
+        config, classes = self.config, self.classes  # Once, since a reload may change them meanwhile.
+        if not config.crop and not config.ignore and classes is None:
+            return None
+        kept = in_region(config, rows, size)
+        return kept if classes is None else kept & (rows[:, 5:] == classes).any(axis=1)
 
     def detect(self, detector: Detector, frame: Frame) -> Detections:
         """Request, wait for and describe one frame's detections."""
@@ -128,6 +140,7 @@ class Camera:
             births=self.tracker.births(self._living - before),
             frame=frame,
             detections=detections,
+            detected_frame=None if detections is None else own,
             detection_age=None if self._detected_at is None else frame.time - self._detected_at,
             costs={"flow": carried - started, "tracker": perf_counter() - carried},
         )

@@ -17,6 +17,8 @@ class Result(Observation):
     frame: Frame
     detections: Detections | None
     """What `tracks.detection_index` points into; None when no detections arrived on this frame."""
+    detected_frame: Frame | None = None
+    """The frame that those were found in, which is an earlier one if they came late."""
     events: list[Event] = field(default_factory=list)
     occupancy: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """For each zone's name, how many of each class are in it."""

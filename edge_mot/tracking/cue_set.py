@@ -80,7 +80,12 @@ class CueSet:
             cue.describe(seen) for cue in self._describers if not cue.for_weak_matches
         ]
         return Detections(
-            found.rows, found.saturated, found.features, found.embeddings, (*(weak or [None]), *others)
+            found.rows,
+            found.saturated,
+            found.features,
+            found.embeddings,
+            (*(weak or [None]), *others),
+            found.unwanted,
         )
 
     def mark(self, core: Core, time: float) -> None:

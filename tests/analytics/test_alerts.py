@@ -80,6 +80,24 @@ def test_each_offender_at_a_line_raises_and_clears(tmp_path, keys, offenders):
     assert {event.speed_kmh for event in alerts[::2]} == {72.0}
 
 
+def test_an_outage_neither_raises_nor_clears(tmp_path):
+    shop = Shop(tmp_path, QUEUE + alert('zone = "queue"', "occupancy_above = 4", "for_seconds = 30")).queue(
+        5, 2
+    )
+    shop.frames += 6000
+    shop.queue(5, 40).queue(4, 0.5).frames += 200
+    assert shop.show({}).queue(5, 40).alerts == [("raised", 632)]
+
+
+def test_a_lines_events_are_in_turns_by_their_times_too(tmp_path):
+    shop = Shop(tmp_path, FLAT + DOOR + alert('line = "door"', 'direction = "in"'))
+    for track_id in (1, 2):
+        for x in range(100, 1040, 20):
+            shop.show({track_id: x})
+    alerts = sorted((e for e in shop.show({}, 10).events if e.kind == "alert"), key=lambda event: event.time)
+    assert [event.direction for event in alerts] == ["raised", "cleared"] * 2
+
+
 def test_a_reload_keeps_an_alert_and_removing_it_clears_it(tmp_path):
     tables = QUEUE + alert('zone = "queue"', "occupancy_above = 0")
     shop = Shop(tmp_path, tables).queue(1, 10)

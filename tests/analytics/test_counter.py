@@ -9,6 +9,7 @@ from edge_mot import Event, Observation, Result, Tracks
 from edge_mot.analytics import Counter
 from edge_mot.analytics.geometry import Outline
 from edge_mot.analytics.totals import Totals
+from edge_mot.config import Site
 from edge_mot.config.shapes import Shape
 from edge_mot.core.frame import Frame
 from edge_mot.outputs.drawing import Annotator
@@ -254,7 +255,10 @@ def drawn(film, shape):
     result = Result(
         **vars(film.last), frame=Frame.from_image(np.zeros((300, 500, 3), np.uint8)), detections=None
     )
-    return Annotator((500, 300), [shape]).draw(result, film.totals)
+    site = Site(
+        camera=[{"name": "gate", "line": [{"name": shape.name, "points": np.array(shape.points).tolist()}]}]
+    )
+    return Annotator((500, 300), site).draw(result, film.totals)
 
 
 def test_the_overlay_shows_the_line_its_way_in_and_a_total_that_changes():

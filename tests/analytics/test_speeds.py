@@ -44,6 +44,7 @@ def driving(xs, bottom=400):
         (junction.POINTS, [[0, 0], [5, 0], [10, 0], [0, 10]], "metres lie in a row"),
         (junction.POINTS, [[0, 0], [10, 0], [0, 10], [10, 10]], "order is crossed"),
         (junction.POINTS, [[10, 0], [0, 0], [10, 10], [0, 10]], "order is crossed"),
+        (junction.POINTS, np.divide(SQUARE, 1e5).tolist(), "not degrees"),
         (np.multiply(junction.POINTS, 500).tolist(), SQUARE, "divide pixels"),
     ],
 )
@@ -83,6 +84,11 @@ def test_a_speed_that_cannot_be_trusted_is_empty(tmp_path):
         speeds_at_the_line(tmp_path, road + DOOR, driving(range(400, 900, 10), y)) for y in (175, 600)
     )
     assert far == [None] and near[0] > 0
+
+
+def test_a_box_that_the_crop_cuts_gives_no_speed(tmp_path):
+    boxes = np.maximum(driving(range(580, 1200, 20)), (0.46 * 1280, 0, 0, 0))
+    assert speeds_at_the_line(tmp_path, "crop = [0.46, 0, 1, 1]\n" + FLAT + DOOR, boxes) == [36.0]
 
 
 def test_tracks_have_positions_and_speeds_and_the_last_event_is_not_lost(tmp_path, capsys):

@@ -68,7 +68,7 @@ def test_writes_every_output(capfd):
         ("in.mp4 --model motion --config none.toml -o old.txt", "none.toml"),
         ("in.mp4 --model motion --colour -o old.txt", "--colour"),
         ("in.mp4 --model motion", "--output"),
-        ("in.mp4 --model motion -o old.txt -o new.avi", "must end in .txt, .jsonl or .mp4"),
+        ("in.mp4 --model motion -o old.txt -o new.avi", "must end in .txt, .jsonl, .csv or .mp4"),
         ("in.mp4 --model motion -o old.txt -o nowhere/new.txt", "does not exist"),
         ("in.mp4 --model motion -o old.txt -o in.mp4", "would overwrite the input"),
         ("in.mp4 --detections det.txt -o ./det.txt", "would overwrite the input"),

@@ -10,8 +10,8 @@ import pytest
 
 from edge_mot import track
 from edge_mot.cli.main import main
-from edge_mot.outputs import Outputs
 from edge_mot.outputs.encoder import VideoEncoder
+from edge_mot.outputs.group import Outputs
 from tests.footage import SIZE, read_video, write_detections, write_sequence_info, write_video
 from tests.rtsp import RtspServer, camera_clip, wait_for
 

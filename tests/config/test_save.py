@@ -1,5 +1,10 @@
+import random
+
+import pytest
+
 from edge_mot.config import Site, load_site, save_site
 from edge_mot.config.site import validated
+from tests.daemon.running import ZONE
 
 WRITTEN = """\
 # The north gate.
@@ -58,3 +63,47 @@ def test_only_what_has_changed_is_rewritten(tmp_path):
     ):
         assert kept in path.read_text()
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+LAYOUTS = [
+    WRITTEN,
+    WRITTEN.replace("\n", "\r\n"),
+    WRITTEN.replace("[[camera", "# Above.\n[[camera") + "\n# The end.",
+    WRITTEN.replace('[[camera.line]]\nname = "back"', ZONE + '\n[[camera.line]]  # far\nname = "back"'),
+    WRITTEN
+    + 'line = [{name = "in line", points = [[0.1, 0], [0.1, 1]]}]  # inline\n[tracker]\nlost_seconds = 2\n',
+    WRITTEN.replace("[[0.5, 0.0], [0.5, 1.0]]", "[\n  [0.5, 0.0],\n  [0.5, 1.0]\n]"),
+    WRITTEN.replace(
+        '[[camera.line]]\nname = "back"', '[groups]\nall = ["car"]\n\n[[camera.line]]\nname = "back"'
+    ),
+]
+
+
+@pytest.mark.parametrize("text", LAYOUTS, ids=range(len(LAYOUTS)))
+@pytest.mark.parametrize("seed", range(8))
+def test_any_edits_keep_the_comments_of_what_stays_in_their_places(tmp_path, text, seed):
+    (path := tmp_path / "site.toml").write_bytes(text.encode())
+    chance = random.Random(seed)
+    for number in range(5):
+        document = load_site(path).as_document()
+        camera, points = chance.choice(document["camera"]), [[0.2, 0.2], [0.3, 0.3], [0.2, 0.5]]
+        match chance.choice(["line", "zone", "rename", "remove", "ignore", "ground"]):
+            case "rename" if camera.get("line"):
+                camera["line"][0]["name"] = f'"名" {number}'
+            case "remove" if len(camera.get("line", [])) > 1:
+                camera["line"].pop()
+            case "ignore":
+                camera["ignore"] = [[[0, 0], [0.01 + number / 100, 0], [0, 0.1]]]
+            case "ground":
+                camera["ground"] = {
+                    "points": [[0, 0], [1, 0], [1, 1], [0, 1]],
+                    "metres": [[0, 0], [9, 0], [9, 9], [number, 9]],
+                }
+            case "line" | "zone" as kind:
+                camera.setdefault(kind, []).append({"name": f"new {number}", "points": points})
+        save_site(site := validated(document, path), path)
+        assert load_site(path) == site
+    saved = path.read_bytes().decode()
+    assert saved.count("# Above.\n[[camera]]") == text.count("# Above.\n[[camera]]") and "#^" not in saved
+    for kept in ("# The north gate.", "# a secret", "# the front one", "# The end.", "\r\n"):
+        assert (kept in saved) == (kept in text)

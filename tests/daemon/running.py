@@ -97,6 +97,9 @@ class Served:
     def get(self, path, **options):
         return self._session.get(self.url + path, timeout=30, **options)
 
+    def post(self, path, **options):
+        return self._session.post(self.url + path, timeout=30, **options)
+
     def until(self, path, condition, seconds=90, pause=0.1):
         """The first JSON at a path that meets a condition."""
 
@@ -109,7 +112,9 @@ class Served:
 
         return wait_for(look, seconds)[0]
 
-    def ready(self):
+    def ready(self, token=None):
+        """With a token, every later request carries it."""
+        self._session.headers.update({"Authorization": f"Bearer {token}"} if token else {})
         return self.until("/healthz", lambda health: health["status"] != "starting")
 
     def rows(self, query):

@@ -9,10 +9,21 @@ import pytest
 from edge_mot.cli.main import main
 from tests.analytics.test_speeds import FLAT
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
+from tests.daemon.test_trust import in_process
 from tests.rtsp import wait_for
 
 MOVEMENT = '[[camera.movement]]\nname = "on"\nfrom = "door"\nto = "queue"\n'
 ALERT = '[[camera.alert]]\nname = "too/fast"\nline = "door"\nspeed_above = 90\nfor_seconds = {}\n'
+
+
+def test_an_event_that_waits_for_its_speed_outlives_a_stop(tmp_path, monkeypatch):
+    monkeypatch.setattr("edge_mot.analytics.speeds.Speedometer._is_ripe", lambda *_: False)
+    tables = camera("gate", write_parade(tmp_path / "p.mp4", laps=2), FLAT + LINE + ZONE)
+    for until in (lambda camera: camera["frames"] > 45, lambda camera: camera["finished"]):
+        with in_process(tmp_path, tables) as service:
+            wait_for(lambda until=until: any(map(until, service.health()["cameras"].values())))
+    counts = service.counts()["gate"]
+    assert (counts["lines"]["door"]["in"], counts["zones"]["queue"]["exits"]) == (2, 2)
 
 
 def test_they_reach_every_output_and_an_alert_survives_a_kill(tmp_path, capsys):

@@ -1,7 +1,13 @@
 import logging
+import os
 import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
 
 from edge_mot.cli.main import main
+from edge_mot.config import load_site, save_site
 from edge_mot.daemon.logs import RepeatFilter, _Formatter
 from tests.daemon.running import camera
 from tests.rtsp import program
@@ -26,7 +32,8 @@ def test_the_printed_unit_is_valid_pins_the_back_end_and_leaves_the_gpu_in_view(
     verify(tmp_path / "edge-mot.service")
     keys = dict(line.split("=", 1) for line in unit.splitlines() if "=" in line and line[0] != "#")
     assert keys["ExecStart"].endswith('/100%% $$odd/site.toml" --backend tensorrt')
-    assert keys["ReadWritePaths"].endswith('/100%% $odd/my state"')
+    assert f'ReadWritePaths="{tmp_path}/100%% $odd/my state"\n' in unit
+    assert keys["ReadWritePaths"] == f'"-{tmp_path}/100%% $odd"'
     assert (keys["Type"], keys["User"], keys["Restart"]) == ("notify", "edge-mot", "always")
     assert keys["ExecStartPre"].startswith("-+/usr/bin/nvidia-modprobe -u")
     assert "time-sync.target" not in keys["After"]  # With no time server, it may never be reached.
@@ -44,6 +51,27 @@ def test_installing_into_an_image(tmp_path, capsys):
     assert "StateDirectory=edge-mot\n" in unit.read_text() and "--backend onnxruntime" in unit.read_text()
     assert (unit.parent / "multi-user.target.wants" / unit.name).is_symlink()
     assert (root / "etc/passwd").read_text().startswith("edge-mot:")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as the service's user")
+def test_the_services_user_can_save_the_installed_config():
+    program("systemd-sysusers")
+    with TemporaryDirectory() as name:
+        (root := Path(name)).chmod(0o755)
+        (root / "etc").mkdir()
+        config = Path(write_config(root / "etc/edge-mot", 'detector.backend = "onnxruntime"\n'))
+        assert main(["service", str(config), "--install", "--root", name]) == 0
+        user, group = map(int, (root / "etc/passwd").read_text().split(":")[2:4])
+        site = load_site(config).model_copy(update={"retention_days": 7.0})
+        os.setegid(group)
+        os.seteuid(user)
+        try:
+            save_site(site, config)
+            assert not os.access(config.with_name("credentials"), os.R_OK, effective_ids=True)
+        finally:
+            os.seteuid(0)
+            os.setegid(0)
+        assert load_site(config).retention_days == 7
 
 
 def entry(message):

@@ -1,23 +1,18 @@
+import csv
 import signal
 import socket
 from contextlib import ExitStack, closing
-from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from selenium.webdriver import ActionChains
-from starlette.datastructures import URL
-from starlette.requests import Request
 
-from edge_mot.config import load_site
 from edge_mot.daemon.listener import MOST_CONNECTIONS
 from edge_mot.daemon.web import WebServer
-from tests.daemon.browser import open_browser
 from tests.daemon.running import LINE, ZONE, Served, camera, write_parade
 from tests.rtsp import free_port, wait_for
 
 NAME = '<b>"gate"/1 & co'
-TOKEN = "0123456789abcdef"
+TOKEN, READER = "0123456789abcdef", "fedcba9876543210"
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +23,6 @@ def daemon(tmp_path_factory):
         yield daemon
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as browser:
-        yield browser
-
-
 @pytest.fixture
 def token(daemon):
     def reload(text, status):
@@ -42,13 +31,9 @@ def token(daemon):
         wait_for(lambda: daemon.get("/healthz").status_code == status)
 
     before = daemon.config.read_text()
-    reload(before.replace("[http]", f'[http]\ntoken = "{TOKEN}"'), 401)
+    reload(before.replace("[http]", f'[http]\ntoken = "{TOKEN}"\nread_token = "{READER}"'), 401)
     yield TOKEN
     reload(before, 200)
-
-
-def text_of(browser, selector):
-    return browser.execute_script("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
 
 
 def test_events_are_paged_by_id(daemon):
@@ -68,12 +53,87 @@ def test_metrics(daemon):
     assert {"missed_frames_total", "dropped_frames_total", "reconnects_total", "occupancy"} <= values.keys()
 
 
-def test_the_host_header_does_not_choose_which_path_needs_the_token(monkeypatch):
-    # Older versions of Starlette build a request's URL from that header as it stands.
-    monkeypatch.setattr(Request, "url", URL("http://localhost/page.js?/api/counts"))
-    server = SimpleNamespace(_service=SimpleNamespace(deployment=SimpleNamespace(token=TOKEN)))
-    request = Request({"type": "http", "path": "/api/counts", "headers": []})
-    assert WebServer._refusal(server, request).status_code == 401
+def test_each_token_opens_what_it_may(daemon, token):
+    readable = "/", "/healthz", "/metrics", "/api/counts", "/api/events", "/api/site", "/api/history"
+    for given, reads, sees in (("wrong", 401, 401), (READER, 200, 403), (token, 200, 200)):
+        headers = {"Authorization": f"Bearer {given}", "Host": "pole7/page.js?"}
+        assert {daemon.get(path, headers=headers).status_code for path in readable} == {reads}
+        assert daemon.get("/api/frame", params={"camera": NAME}, headers=headers).status_code == sees
+        for path in ("/api/check", "/api/save"):
+            assert daemon.post(path, json={}, headers=headers).status_code == (400 if sees == 200 else sees)
+
+
+def change(daemon, **tables):
+    (camera,) = daemon.get("/api/site").json()["cameras"]
+    return {"camera": NAME, "revision": camera["revision"], "tables": camera["tables"] | tables}
+
+
+def test_another_website_cannot_save(daemon):
+    body, before = change(daemon, line=[]), daemon.config.read_text()
+    for headers, status in (
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "other.example", "Origin": "http://other.example"}, 403),
+        ({"Content-Type": "text/plain"}, 415),
+    ):
+        assert daemon.post("/api/save", json=body, headers=headers).status_code == status
+    assert daemon.config.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("tables", "status", "words"),
+    [
+        ({"source": "0"}, 400, "only alert, crop"),
+        ({"masks": []}, 400, "only alert, crop"),
+        (
+            {"line": [{"name": "a", "points": [[0.1, 0], [0.1, 1]], "source": "0"}]},
+            422,
+            "line[a].source: unknown key",
+        ),
+        (
+            {"line": [{"name": "a", "points": [[0.1, 0], [0.1, 1]]}] * 2},
+            422,
+            "line[a].name: it is used twice",
+        ),
+        ({"line": [{"name": " ", "points": [[0.1, 0], [0.1, 1]]}]}, 422, "give a name"),
+        ({"line": [{"name": "a", "points": [[0.1, 0], [0.1, 1]], "classes": ["car"]}]}, 422, "unknown class"),
+        ({"crop": [0, 0, 0.3, 0.3]}, 422, "outside the camera's crop"),
+        ({"zone": 7}, 422, "zone: write"),
+        ({"ignore": [[[0.5, 0.5]] * 100_000]}, 413, "Content-Length"),
+    ],
+)
+def test_a_change_that_is_wrong_is_not_saved(daemon, tables, status, words):
+    before, answer = daemon.config.read_text(), daemon.post("/api/save", json=change(daemon, **tables))
+    assert (answer.status_code, words in answer.text, daemon.config.read_text()) == (status, True, before)
+
+
+def test_neither_a_change_by_hand_nor_anothers_is_overwritten(daemon):
+    before, first = daemon.config.read_text(), change(daemon, ignore=[[[0, 0], [0.1, 0], [0, 0.1]]])
+    for by_hand in (before.replace("0.6", "0.61"), before + "[broken"):
+        daemon.config.write_text(by_hand)
+        assert (
+            "changed by hand" in daemon.post("/api/save", json=first).text
+            and daemon.config.read_text() == by_hand
+        )
+    daemon.config.write_text(before := before + "# A note.\n")
+    frames = daemon.ready()["cameras"][NAME]["frames"]
+    assert daemon.post("/api/save", json=first).ok and daemon.ready()["cameras"][NAME]["frames"] >= frames
+    assert "somebody else" in daemon.post("/api/save", json=first).text
+    assert daemon.post("/api/save", json=change(daemon, ignore=[])).ok and daemon.config.read_text() == before
+
+
+def test_history_is_served_as_json_and_as_csv(daemon):
+    query = {"camera": NAME, "kind": "line", "name": "door", "every": "month"}
+    rows = daemon.get("/api/history", params=query).json()
+    assert {row["name"] for row in rows} == {"door"} and sum(row["in"] for row in rows) > 0
+    text = daemon.get("/api/history", params=query | {"format": "csv", "class": "object"}).text
+    assert {row["class"] for row in csv.DictReader(text.splitlines())} <= {"object", ""} and "object" in text
+    for wrong, words in (
+        ("every=7m", "every takes"),
+        ("sinse=1", "no parameter"),
+        ("since=2001-01-01", "intervals"),
+    ):
+        assert words in daemon.get(f"/api/history?{wrong}").json()["error"]
 
 
 def test_requests_that_come_from_another_website_are_refused(daemon):
@@ -96,45 +156,6 @@ def test_a_viewer_that_never_reads_holds_nothing_up(daemon):
         frames = daemon.ready()["cameras"][NAME]["frames"]
         daemon.until("/healthz", lambda health: health["cameras"][NAME]["frames"] > frames + 15)
         assert daemon.get("/api/frame", params={"camera": NAME}).json()["size"] == [320, 180]
-
-
-def test_the_page_shows_the_camera_and_turns_clicks_into_toml(daemon, browser, tmp_path):
-    browser.get(daemon.url)
-    wait_for(lambda: text_of(browser, "h2") == NAME)
-    assert "door" in text_of(browser, ".lines") and "queue" in text_of(browser, ".zones")
-    assert "p99" in text_of(browser, ".timing")
-    pixel = (
-        "return [...document.querySelector('.picture').getContext('2d').getImageData(480, 500, 1, 1).data]"
-    )
-    wait_for(lambda: browser.execute_script(pixel) == [255, 215, 0, 255])
-
-    picture, tables = browser.find_element("class name", "picture"), ""
-    clicks = {"line": [(0.25, 0.005), (0.3, 0.8)], "zone": [(0.1, 0.2), (0.4, 0.2), (0.2, 0.7)]}
-    for kind, points in clicks.items():
-        browser.find_element("class name", f"draw-{kind}").click()
-        for x, y in points:
-            offset = round((x - 0.5) * picture.size["width"]), round((y - 0.5) * picture.size["height"])
-            ActionChains(browser, duration=0).move_to_element_with_offset(picture, *offset).click().perform()
-        browser.find_element("class name", "name").send_keys(' "new"')
-        browser.find_element("class name", "copy").click()
-        browser.set_permissions("clipboard-read", "granted")
-        tables += browser.execute_script("return navigator.clipboard.readText()")
-    (tmp_path / "drawn.toml").write_text(camera("gate", "0", tables))
-    drawn = load_site(tmp_path / "drawn.toml").camera[0]
-    assert (drawn.line[0].name, drawn.line[0].points[0][1]) == ('line2 "new"', 0)
-    for table, points in zip((*drawn.line, *drawn.zone), clicks.values(), strict=True):
-        assert sum(table.points, ()) == pytest.approx(sum(points, ()), abs=0.01)
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
-
-
-def test_a_token_guards_everything_and_the_page_asks_for_it(daemon, browser, token):
-    for path in ("/", "/healthz", "/metrics", "/api/counts", "/api/events", "/api/cameras", "/api/frame"):
-        assert daemon.get(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
-    assert daemon.get("/api/counts", headers={"Authorization": f"Bearer {token}", "Host": "pole7"}).ok
-    browser.get(daemon.url)
-    wait_for(lambda: text_of(browser, "#status") == "token needed")
-    browser.find_element("id", "token").send_keys(token + "\n")
-    wait_for(lambda: text_of(browser, "h2") == NAME)
 
 
 @pytest.mark.parametrize("sent", [b"", b"GET / HT"])

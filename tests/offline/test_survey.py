@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from edge_mot import EdgeMotError
 from edge_mot.cli.main import main
 from edge_mot.offline.survey.detecting import Detecting
 from edge_mot.video import open_source
@@ -101,10 +102,10 @@ def test_a_file_that_is_cut_short_counts_as_far_as_it_goes(run, tmp_path, pictur
 
 
 def test_metadata_gives_the_time_unless_it_is_that_of_an_export(run):
-    _, said, events = run({"a.mp4": (0, 6)}, creation_time="2027-03-01T07:00:00Z")
+    _, said, events = run({"a.mp4": (0, 5.6)}, creation_time="2027-03-01T07:00:00Z")
     assert crossings(events) == ["08:00:01", "08:00:04"] and "from the files' metadata" in said
-    _, said, events = run({"b.mp4": (6, 12)}, creation_time="2027-03-01T07:00:00Z")
-    assert crossings(events) == ["1", "4", "7", "10"] and "when they were saved" in said
+    _, said, events = run({"b.mp4": (5.6, 12)}, creation_time="2027-03-01T07:00:00Z")
+    assert crossings(events) == ["1", "4", "7", "10"] and "all but the same" in said
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,8 @@ def test_metadata_gives_the_time_unless_it_is_that_of_an_export(run):
     [
         (["01-03-2027 08.00.00.mp4"], "its day and its month"),
         (["20271031_023000.mp4"], "summer time"),
-        (["20270301_080000.mp4", "extra.mp4"], "extra.mp4 does not say when it began"),
+        (["DS_20230115123456_20270301080000.mp4"], "two times"),
+        (["20270301_080000.mp4", "extra.mp4"], "extra.mp4 has no time where"),
     ],
 )
 def test_an_ambiguous_time_is_said_to_be(run, names, words):
@@ -136,6 +138,10 @@ def test_an_ambiguous_time_is_said_to_be(run, names, words):
         "03-13-2027_08-05-00.avi",
         "20270313T070500Z.mp4",
         "1804921500.mp4",
+        "2027-03-13 08.05.00 AM.mp4",
+        "2027-03-12T11.05.00 PM-0800.mp4",
+        "20270313T070500+0000.mp4",
+        "20270313_080500-0830.mp4",
     ],
 )
 def test_recorders_names_are_read(name):
@@ -149,6 +155,34 @@ def test_recorders_names_are_read(name):
 )
 def test_other_names_say_no_time(name):
     assert start_in_name(Path("/footage", name), None) is None
+
+
+def test_a_start_settles_the_order_of_day_and_month_and_keeps_the_gaps(run):
+    files = {"03-01-2027 23.59.50.mp4": (0, 3), "03-02-2027 00.00.30.mp4": (3, 6)}
+    events = run(files, "--start", "2027-03-01 23:59:50")[2]
+    assert [e["time"][5:19] for e in events if e["kind"] == "line"] == ["03-01T23:59:51", "03-02T00:00:31"]
+    assert "days apart" in run({"01-01-2000 00.00.00.mp4": (0, 1)}, "--start", "2000-01-01")[1]
+
+
+def test_a_copy_is_left_out_and_a_missing_minute_is_a_gap(run, tmp_path):
+    _, said, events = run({"a.mp4": (0, 6), "a (1).mp4": (0, 6)})
+    assert crossings(events) == ["1", "4"] and "is a copy of" in said
+    for file in (tmp_path / "in").iterdir():
+        file.unlink()
+    events = run({"20270301_0800.mp4": (0, 6), "20270301_0801.mp4": (6, 9)})[2]
+    assert crossings(events) == ["08:00:01", "08:00:04", "08:01:01"]
+
+
+def test_a_file_that_could_not_be_read_once_is_read_the_next_time(run, monkeypatch):
+    def away(path, **keys):
+        if path.name == "2.mp4":
+            raise EdgeMotError("the share has gone")
+        return open_source(path, **keys)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("edge_mot.offline.survey.detecting.open_source", away)
+        assert crossings(run({"1.mp4": (0, 5.6), "2.mp4": (5.6, 12)})[2]) == ["1", "4"]
+    assert crossings(run({})[2]) == ["1", "4", "7", "10"]
 
 
 def test_it_resumes_and_recounts_with_no_detector(run, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import csv
+import random
 import tracemalloc
 from contextlib import closing
 from datetime import datetime
@@ -12,6 +13,7 @@ from edge_mot.config import Site
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.store.state import State
+from edge_mot.outputs.tables import count_cells
 from tests.daemon.running import LINE, camera
 
 
@@ -127,3 +129,39 @@ def test_wide_names_keep_the_columns(counts):
 def test_an_unknown_key_blocks_only_if_it_may_be_one_that_matters(counts):
     assert len(counts("--csv", tables=camera("=gate", "0", "budget = 1\n" + LINE))) == 25
     assert "unknown key" in counts(tables='time_zone = "UTC"\n')
+
+
+def test_sums_by_day_change_no_answer_whatever_comes_late_or_the_zone_becomes(tmp_path):
+    start, chance = 1_729_700_100, random.Random(0)
+
+    def write(state, count):
+        batch = Batch()
+        for _ in range(count):
+            at = start + 300 * chance.randrange(288 * 9)
+            batch.add(
+                "", Event("gate", 0, "zone", "queue", "out", "car", 1, None, chance.randrange(99), 30.0), at
+            )
+            batch.tracked[at, "gate", "zone", "queue"] += 200
+            batch.note_occupancy(at, "gate", "queue", chance.randrange(50))
+        state.write(batch, str(chance.random()), 0.0, 0.0)
+
+    def answers(site):
+        rows = (
+            read_history(site, every, "2024-10-23T10:00", now=start + 20 * 86_400)
+            for every in ("hour", "day", "week")
+        )
+        return [count_cells(row, "") for own in rows for row in own]
+
+    with closing(State(tmp_path)) as state:
+        for zone, count in (("Europe/Paris", 3000), ("Europe/Paris", 3), ("Asia/Kathmandu", 0)):
+            site, after = Site(state_dir=str(tmp_path), timezone=zone), 0
+            write(state, count)
+            stale = answers(site)
+            while after is not None:
+                after = state.sum_a_day(site.zone, after, start + 20 * 86_400)
+            days = state._rows("SELECT * FROM days")
+            assert len(days) >= 10
+            summed = answers(site)
+            state._rows("DELETE FROM days")
+            assert stale == summed == answers(site)
+            state._database.executemany("INSERT INTO days VALUES (?, ?)", days)

@@ -64,7 +64,7 @@ def test_a_migration_that_is_broken_off_changes_nothing(path, monkeypatch):
     monkeypatch.setattr(recovery, "upgrade", lambda database: upgrade(database) or 1 / 0)
     with pytest.raises(ZeroDivisionError):
         State(path.parent)
-    assert contents(path) == before
+    assert contents(path) == before and not list(path.parent.glob("format-*"))
 
 
 @pytest.mark.parametrize("way", ["restored", 0, 2, 4])

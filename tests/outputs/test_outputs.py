@@ -6,8 +6,8 @@ import pytest
 
 from edge_mot import EdgeMotError, Tracks
 from edge_mot.core.frame import Frame
-from edge_mot.outputs import Outputs
 from edge_mot.outputs.drawing import Annotator, track_colour
+from edge_mot.outputs.group import Outputs
 from tests.footage import SIZE, find_square, picture, read_video, square_at
 from tests.pipeline.doubles import result_of
 

@@ -1,73 +1,105 @@
-// Polls the daemon, and keeps a view for each camera. Names come from the config, so they are only ever set as text.
-import { CameraView } from "./view.js";
+// Polls the daemon, and keeps a card for each camera.
+import { get, sleep, token } from "./api.js";
+import { CameraCard } from "./camera.js";
+import { setChildren, setText, when } from "./dom.js";
+import { History } from "./history.js";
 
+const PATIENCE_MS = 4000;
 const $ = (id) => document.getElementById(id);
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const views = new Map();
-
-async function get(path) {
-  const token = sessionStorage.getItem("token");
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(path, { headers, signal: AbortSignal.timeout(10000) });
-  $("login").hidden = response.status !== 401;
-  if (response.status === 401) throw new Error(token ? "wrong token" : "token needed");
-  if (!response.ok && response.status !== 503) throw new Error(`error ${response.status}`);
-  return response.status === 204 ? null : response.json();
-}
+const cards = new Map(),
+  history = new History($("history"));
+let site = null,
+  silence = null;
 
 async function refresh() {
-  const [health, counts, cameras] = await Promise.all(["healthz", "api/counts", "api/cameras"].map(get));
+  const [health, counts, described] = await Promise.all(["healthz", "api/counts", "api/site"].map((path) => get(path)));
+  site = described;
+  $("login").hidden = true;
+  $("sign-out").hidden = !token.get();
+  $("to-history").hidden = $("cameras").hidden = false;
   showStatus(health.status);
-  $("device").textContent = health.device;
-  $("detector").textContent = health.detector ?? "";
-  $("problems").replaceChildren(
-    ...health.problems.map((text) => Object.assign(document.createElement("li"), { textContent: text })),
-  );
-  for (const [name, view] of views) {
-    if (!cameras.some((camera) => camera.name === name)) {
-      view.element.remove();
-      views.delete(name);
+  setText($("device"), health.device);
+  setText($("detector"), health.detector ?? "");
+  setChildren($("problems"), health.problems, "li", setText);
+  for (const [name, card] of cards) {
+    if (!site.cameras.some((camera) => camera.name === name)) {
+      card.remove();
+      cards.delete(name);
     }
   }
-  const statuses = new Map(Object.entries(health.cameras));
-  for (const camera of cameras) {
-    const isNew = !views.has(camera.name);
-    if (isNew) views.set(camera.name, new CameraView($("camera"), $("cameras")));
-    views.get(camera.name).show(camera, statuses.get(camera.name), counts[camera.name]);
-    if (isNew) play(camera.name, views.get(camera.name));
-  }
+  const statuses = new Map(Object.entries(health.cameras)),
+    totals = new Map(Object.entries(counts));
+  site.cameras.forEach((camera, place) => {
+    if (!cards.has(camera.name)) cards.set(camera.name, new CameraCard($("camera")));
+    const card = cards.get(camera.name),
+      there = $("cameras").children[place];
+    if (there !== card.element) $("cameras").insertBefore(card.element, there ?? null);
+    card.show(site, camera, statuses.get(camera.name), totals.get(camera.name));
+  });
+  history.show(site, totals);
+}
+
+async function refreshToday() {
+  const query = { every: "day", since: site.now.slice(0, 10) };
+  const rows = await get("api/history", query).catch(() => null);
+  for (const [name, card] of cards) card.showToday(rows?.filter((row) => row.camera === name));
 }
 
 function showStatus(text) {
-  $("status").textContent = text;
+  setText($("status"), text);
   $("status").classList.toggle("good", text === "ok");
 }
 
-// A picture is asked for only when the last has arrived, and only while it can be seen.
-async function play(name, view) {
-  while (views.get(name) === view) {
-    const pause = sleep(100);
-    try {
-      const frame = view.wantsFrames && (await get(`api/frame?camera=${encodeURIComponent(name)}`));
-      if (frame) await view.showFrame(frame);
-    } catch {
-      await sleep(1000); // refresh() reports it.
-    }
-    await pause;
-  }
+function showSilence(status = "no answer") {
+  showStatus(status);
+  const text = site && `No answer from the daemon since ${when(site.now, site.now)}. These figures are from then.`;
+  for (const card of cards.values()) card.showSilence(text);
+  history.showSilence();
 }
 
-$("login").addEventListener("submit", (event) => {
-  event.preventDefault();
-  sessionStorage.setItem("token", $("token").value);
-});
+function askForToken() {
+  showSilence(token.get() ? "wrong token" : "token needed");
+  $("cameras").hidden = $("history").hidden = $("to-history").hidden = $("sign-out").hidden = true;
+  if (!$("login").hidden) return;
+  $("login").hidden = false;
+  scrollTo(0, 0);
+  $("token").focus();
+}
 
-for (;;) {
+async function poll() {
+  silence ??= setTimeout(showSilence, PATIENCE_MS);
   try {
-    if (!document.hidden) await refresh();
+    await refresh();
   } catch (error) {
-    showStatus(error.name === "Error" ? error.message : "no answer");
-    for (const view of views.values()) view.showProblem("no answer");
+    if (error.status === 401) askForToken();
+    else showSilence(error.status ? error.message : undefined);
   }
-  await sleep(1000);
+  silence = clearTimeout(silence);
 }
+
+async function repeat(work, ms) {
+  for (;;) {
+    if (!document.hidden) await work();
+    await sleep(ms());
+  }
+}
+
+$("login").onsubmit = (event) => {
+  event.preventDefault();
+  token.set($("token").value);
+  $("token").value = "";
+  poll();
+};
+$("sign-out").onclick = () => {
+  token.forget();
+  location.reload();
+};
+onbeforeunload = (event) => {
+  if ([...cards.values()].some((card) => card.editor.isUnsaved)) event.preventDefault();
+};
+
+repeat(poll, () => 1000);
+repeat(
+  () => site && $("login").hidden && refreshToday(),
+  () => (site ? 2000 : 100),
+);

@@ -3,12 +3,13 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 from edge_mot.analytics.totals import Totals
 from edge_mot.config import Site
+from edge_mot.core.detections import Detections
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.core.frame import Frame
@@ -21,7 +22,6 @@ from edge_mot.outputs.file import OutputFile
 from edge_mot.outputs.tables import Origin
 from edge_mot.pipeline import Result
 from edge_mot.pipeline.analysis import Analysis
-from edge_mot.video import open_source
 
 _LEAD_IN_SECONDS = 60.0
 """So that those who are waiting in a zone are known to be."""
@@ -67,41 +67,31 @@ def write_clip(
     span: tuple[float, float],
     site: Site,
     timeline: Timeline,
+    frames: Iterator[tuple[Frame, Detections]],
     observations: Iterable[Observation],
     events: Iterable[Event],
     origin: Origin,
 ) -> None:
     """Its totals are of the survey's own `events` in the span, and each rises at its event's moment."""
     config, upcoming, totals = site.camera[0], deque(events), Totals()
-    analysis, frames = Analysis.of(site, config), _frames(timeline, span, config.fps)
-    if (frame := next(frames, None)) is None:
+    analysis = Analysis.of(site, config)
+    if (first := next(frames, None)) is None:
         raise EdgeMotError(
             f"--clip: nothing was recorded from {origin.clock(span[0])} to {origin.clock(span[1])}; the "
             f"recordings run from {origin.clock(0)} to {origin.clock(timeline.end)}"
         )
-    fps, begins = timeline.pieces[0].summary.fps, frame.time
+    fps, begins = timeline.pieces[0].summary.fps, first[0].time
     lead_in = (seen for seen in observations if seen.time >= span[0] - _LEAD_IN_SECONDS)
-    with closing(OutputFile(path)) as file, closing(VideoEncoder(file, frame.size, fps)) as encoder:
-        annotator = Annotator(encoder.size, site.shapes(config))
-        for picture in chain([frame], frames):
+    with closing(OutputFile(path)) as file, closing(VideoEncoder(file, first[0].size, fps)) as encoder:
+        annotator = Annotator(encoder.size, site)
+        for picture, found in chain([first], frames):
             for seen in lead_in:
-                analysis.complete(result := Result(**vars(seen), frame=picture, detections=None))
+                analysis.complete(
+                    result := Result(**vars(seen), frame=picture, detections=found, detected_frame=picture)
+                )
                 if seen.time >= picture.time:
                     break
             while upcoming and upcoming[0].time <= picture.time:
                 totals.add(upcoming.popleft())
             totals.occupants = result.occupancy
             encoder.write(annotator.draw(result, totals, origin.clock(picture.time)), picture.time - begins)
-
-
-def _frames(timeline: Timeline, span: tuple[float, float], fps: float | None) -> Iterator[Frame]:
-    for piece in timeline.pieces:
-        if piece.first_new < span[1] and piece.end > span[0]:
-            # The survey has told of any fault in it.
-            with open_source(piece.recording.path, fps=fps) as source, suppress(EdgeMotError):
-                for frame in source:
-                    if (time := piece.place(frame.time)) is not None and time >= span[0]:
-                        if time > span[1]:
-                            return
-                        frame.time = time
-                        yield frame

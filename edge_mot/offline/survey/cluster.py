@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.url import is_loopback
-from edge_mot.offline.survey.detecting import Detecting, Summary
+from edge_mot.offline.survey.detecting import Detecting
 from edge_mot.offline.survey.recordings import Recording
+from edge_mot.offline.survey.shelf import Summary
 
 _RETRIES = 5
 _MOST_CORES = 8

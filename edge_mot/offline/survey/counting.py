@@ -32,17 +32,15 @@ class Count:
 
     def take(self, observations: Iterable[Observation], advance: Callable[[float], None]) -> None:
         camera, batch = self._site.camera[0], Batch()
-        analysis = Analysis.of(self._site, camera)
-        for observation in observations:
-            findings = analysis.analyse(observation, wants_speeds=False)
+        for time, findings in Analysis.of(self._site, camera).replay(observations):
             for zone, stays in findings.stays.items():
-                batch.note_occupancy(self._start + observation.time, camera.name, zone, len(stays))
-            self._add(batch, findings.events)
+                batch.note_occupancy(self._start + time, camera.name, zone, len(stays))
+            for event in findings.events:
+                batch.add("", event, self._start + round(event.time, 3))
             if len(batch.events) >= _BATCH_EVENTS:
                 write_batch(self._database, batch, 0)
                 batch = Batch()
-            advance(observation.time)
-        self._add(batch, analysis.finish())
+            advance(time)
         for first, last in self._timeline.tracked():
             for bucket, seconds in over_buckets(self._start + last, last - first):
                 for measure in self._site.measures(camera):
@@ -61,7 +59,3 @@ class Count:
         start, end = self._start, self._start + self._timeline.end
         edges = interval_edges(start, end - 1e-3, step, self._site.zone)
         return sum_up(self._database, self._site, [start, *edges[1:-1], end], by_class)
-
-    def _add(self, batch: Batch, events: Iterable[Event]) -> None:
-        for event in events:
-            batch.add("", event, self._start + round(event.time, 3))

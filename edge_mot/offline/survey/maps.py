@@ -8,23 +8,28 @@ from html import escape
 import cv2
 import numpy as np
 
+from edge_mot.config import Site
 from edge_mot.config.shapes import ANCHORS, Shape
 from edge_mot.core.types import Image
 from edge_mot.formats.track_log import TrackLog
+from edge_mot.outputs.privacy import Veil
 
 _MOST_PATHS, _MOST_POINTS = 400, 300
 _CELL_PIXELS, _STEP_PIXELS = 4, 6
 
 
-def draw_maps(log: TrackLog, backdrop: str, anchor: str, shapes: Sequence[Shape]) -> tuple[str, str]:
+def draw_maps(log: TrackLog, scene: Image, site: Site) -> tuple[str, str]:
     """As SVG: an even sample of the paths, coloured by their heading; and the time spent in each place."""
-    scene = np.asarray(cv2.imdecode(np.frombuffer(base64.b64decode(backdrop), np.uint8), cv2.IMREAD_COLOR))
+    camera = site.camera[0]
     height, width = scene.shape[:2]
     heat = np.zeros((height // _CELL_PIXELS + 1, width // _CELL_PIXELS + 1), np.float32)
     paths: dict[int, list[list[float]]] = {}
     stride = 1
     for ids, boxes in log.sightings():
-        feet = (boxes[:, :2] + (boxes[:, 2:] - boxes[:, :2]) * ANCHORS[anchor]).clip(0, 1) * (width, height)
+        feet = (boxes[:, :2] + (boxes[:, 2:] - boxes[:, :2]) * ANCHORS[camera.anchor]).clip(0, 1) * (
+            width,
+            height,
+        )
         np.add.at(heat, tuple((feet // _CELL_PIXELS).astype(int).T[::-1]), 1)
         chosen = ids % stride == 0
         for key, (x, y) in zip(ids[chosen].tolist(), feet[chosen].tolist(), strict=True):
@@ -41,7 +46,8 @@ def draw_maps(log: TrackLog, backdrop: str, anchor: str, shapes: Sequence[Shape]
         cv2.polylines(
             dim, [np.multiply(path, 8).astype(np.int32)], False, (blue, green, red), 1, cv2.LINE_AA, 3
         )
-    return _picture(dim, shapes), _picture(_with_heat(scene, heat), shapes)
+    mask, shapes = Veil(site, camera).mask, site.shapes(camera)
+    return _picture(mask(dim), shapes), _picture(mask(_with_heat(scene, heat)), shapes)
 
 
 def _with_heat(scene: Image, heat: np.typing.NDArray[np.float32]) -> Image:

@@ -42,7 +42,7 @@ section { break-inside: avoid; overflow-x: auto; } svg { display: block; width: 
 .map text { fill: #fff; stroke: #000; stroke-width: 4px; paint-order: stroke; }
 .line, .zone { fill: none; stroke-width: 3px; stroke: #ffd700; } .zone { stroke: #3cdcff; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin-bottom: 8px; }
-th, td { padding: 2px 0 2px 20px; text-align: right; border-bottom: 1px solid #eceef0; font-weight: normal; }
+th, td { padding: 2px 0 2px 20px; text-align: right; border-bottom: 1px solid #d5d8dc; font-weight: normal; }
 tr > :first-child, .words td, .words th { text-align: left; } tr > :first-child { padding-left: 0; }
 """
 

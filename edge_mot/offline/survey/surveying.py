@@ -20,12 +20,15 @@ from edge_mot.formats.guard import check_outputs
 from edge_mot.formats.track_log import TrackLog
 from edge_mot.offline.survey.clips import parse_span, write_clip
 from edge_mot.offline.survey.counting import Count
-from edge_mot.offline.survey.detecting import Detecting, Shelf, Summary, detection_settings
+from edge_mot.offline.survey.detecting import Detecting, detection_settings, is_complete
+from edge_mot.offline.survey.footage import backdrop, footage
 from edge_mot.offline.survey.maps import draw_maps
 from edge_mot.offline.survey.recordings import Recording, find_recordings, with_times
 from edge_mot.offline.survey.report import make_report
+from edge_mot.offline.survey.shelf import Shelf, Summary
 from edge_mot.offline.survey.timeline import lay_out
 from edge_mot.offline.survey.tracking import track_timeline
+from edge_mot.outputs.privacy import check_pictures_are_on
 from edge_mot.outputs.store.schema import connect
 from edge_mot.outputs.tables import EVENT_COLUMNS, Origin, count_cells, count_columns, csv_lines, event_cells
 
@@ -54,6 +57,8 @@ def survey(
     origin = Origin(site.device_name(or_as_written=True), began, site.zone)
     spans = {folder / _clip_name(origin, span): span for span in (parse_span(text, origin) for text in clips)}
     written = [*(folder / name for name in FILES), *spans]
+    if spans:
+        check_pictures_are_on(site)
     check_outputs(written, [recording.path for recording in recordings])
     with ExitStack() as stack:
         shelf = Shelf(stack.enter_context(_own_cache(folder)), settings := detection_settings(site))
@@ -74,14 +79,15 @@ def survey(
         with _stage(progress, "counting", timeline.end) as advance:
             count.take(observations(), advance)
         totals = _write_tables(count, step, origin, *written[:2])
-        maps = draw_maps(log, first.backdrop, camera.anchor, site.shapes(camera))
+        maps = draw_maps(log, backdrop(site, timeline, shelf), site)
         alerts = (event for event in count.events() if event.direction == "raised")
         report = make_report(site, origin, timeline, totals, count.rows(step, False), alerts, maps, notes)
         _write(written[2], [report])
         if seconds := timeline.end - sum(last - first for first, last in timeline.tracked()):
             progress.say(f"note: {seconds:.0f} s of {timeline.end:.0f} are untracked; the report says why")
         for path, span in spans.items():
-            write_clip(path, span, site, timeline, observations(), count.events(*span), origin)
+            pictures = footage(timeline, shelf, span, camera.fps)
+            write_clip(path, span, site, timeline, pictures, observations(), count.events(*span), origin)
     return totals, written
 
 
@@ -89,7 +95,8 @@ def _detect(
     recordings: Sequence[Recording], settings: Site, shelf: Shelf, ray: str | None, progress: Progress
 ) -> None:
     distinct = {one.fingerprint: one for one in recordings if not one.fault}.values()
-    wanted = [one for one in distinct if shelf.summary(one) is None]
+    summaries, fps = ((one, shelf.summary(one)) for one in distinct), settings.camera[0].fps
+    wanted = [one for one, kept in summaries if kept is None or not is_complete(one.path, kept, fps)]
     if kept := len(distinct) - len(wanted):
         progress.say(f"the detections of {kept} of {len(distinct)} recordings are kept from an earlier run")
     lengths = {one.path: one.stated_seconds or max(o.stated_seconds for o in wanted) or 1.0 for one in wanted}

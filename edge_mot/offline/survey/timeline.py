@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
-from edge_mot.offline.survey.detecting import Summary
 from edge_mot.offline.survey.recordings import Recording
+from edge_mot.offline.survey.shelf import Summary
 
-_SLACK_SECONDS = 1.0
-"""Beyond the resolution of their names, two files that are this near follow each other."""
+_SLACK_SECONDS = 2.0
+"""Two files that are this near follow each other. A name with no seconds may be a minute early."""
 
 
 class Piece(NamedTuple):
@@ -59,17 +59,13 @@ class Timeline:
 def lay_out(
     recordings: Sequence[Recording], summaries: Sequence[Summary], note: Callable[[str], None]
 ) -> Timeline:
-    timeline, seen, first = Timeline(), dict[str, Recording](), recordings[0].claim
+    timeline, first = Timeline(), recordings[0].claim
     usual = median([summary.seconds for summary in summaries if summary.frames] or [0])
     reached, excuse = 0.0, ""  # The end of the last frame, and why there has been none since.
     for recording, summary in zip(recordings, summaries, strict=True):
         claim, name = recording.claim, recording.path.name
-        twin = seen.setdefault(recording.fingerprint, recording)
-        if summary.frames and twin is not recording and twin.claim == claim and claim:
-            note(f"{name} is a copy of {twin.path.name}, and is left out")
-            continue
         start = claim.time - first.time if claim and first else timeline.end
-        if claim and abs(start - reached) <= claim.resolution + _SLACK_SECONDS:
+        if claim and -_SLACK_SECONDS <= reached - start <= max(_SLACK_SECONDS, claim.resolution):
             start = reached
         if summary.frames:
             if start > reached:

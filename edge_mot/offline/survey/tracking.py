@@ -12,11 +12,10 @@ from edge_mot.core.frame import Frame
 from edge_mot.cues import CueChoice
 from edge_mot.formats.track_log import TrackLog
 from edge_mot.inference.detectors.function import FunctionDetector
-from edge_mot.offline.survey.detecting import Shelf, digest_of
+from edge_mot.offline.survey.shelf import Shelf, digest_of
 from edge_mot.offline.survey.timeline import Hole, Timeline
 from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.models import Models
-from edge_mot.pipeline.region import in_region
 from edge_mot.video.health import PATIENCE_SECONDS
 
 _LONGEST_STEP = 1.0
@@ -60,8 +59,7 @@ def _track(
                 )
                 goes_on = holes and holes[-1].reason == hole.reason and holes[-1].end >= hole.start
                 holes.append(hole._replace(start=holes.pop().start) if goes_on else hole)
-            if config.ignore:
-                kept = in_region(config, found.rows, size)
+            if (kept := camera.wanted(found.rows, size)) is not None:
                 found = Detections(
                     found.rows[kept], looks=[None if x is None else x[kept] for x in found.looks]
                 )

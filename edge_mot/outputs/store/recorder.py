@@ -7,6 +7,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from datetime import tzinfo
 from typing import Any
 
 from edge_mot.analytics.totals import Occupants
@@ -25,6 +26,7 @@ _BATCH_SECONDS = 0.5
 _IDLE_SECONDS = 30.0
 _IDS_AHEAD = 1000
 _PRUNED_AT_ONCE = 2000
+_SUMMING_SECONDS = 600.0
 _NEWS_SECONDS = 86_400.0
 _RECOVERY_SECONDS = 30.0
 """Between tries at a repair, each of which reads the whole file."""
@@ -37,9 +39,17 @@ class Recorder:
     `most_waiting` events wait in memory. Later ones add to the totals only.
     """
 
-    def __init__(self, state: State, retention_days: float, most_waiting: int = MOST_WAITING) -> None:
+    def __init__(
+        self,
+        state: State,
+        retention_days: float,
+        most_waiting: int = MOST_WAITING,
+        zone: tzinfo | None = None,
+    ) -> None:
         self.state = state
-        self.retention_days = retention_days
+        self.retention_days, self.zone = retention_days, zone
+        self._summed_to: float | None = -math.inf
+        self._summed_at = time.monotonic()
         self.on_written: Callable[[], None] = lambda: None
         self._read()
         self.safe_ids = state.next_ids()
@@ -172,6 +182,7 @@ class Recorder:
                 flushed, prune = time.monotonic(), True
             if prune:
                 prune = self._prune()
+            self._sum_days()
         if not self.flush() and self._is_suspect:
             self.flush()
 
@@ -207,6 +218,18 @@ class Recorder:
             self._is_suspect |= is_damage(error)
             return False
         return deleted == _PRUNED_AT_ONCE
+
+    def _sum_days(self) -> None:
+        """A little at a time, since after an upgrade a year's may be waiting."""
+        started = time.monotonic()
+        if self._summed_to is None and started - self._summed_at > _SUMMING_SECONDS:
+            self._summed_to, self._summed_at = -math.inf, started
+        try:
+            while self._summed_to is not None and time.monotonic() - started < _BATCH_SECONDS / 2:
+                self._summed_to = self.state.sum_a_day(self.zone, self._summed_to, time.time())
+        except sqlite3.Error as error:  # As for pruning.
+            self._is_suspect |= is_damage(error)
+            self._summed_to = None
 
     def _save(self, batch: Batch, name: str) -> bool:
         try:

@@ -104,11 +104,13 @@ def _migrate(database: sqlite3.Connection, folder: Path) -> None:
         with closing(connect(partial, create=True)) as copy:
             database.backup(copy)
         partial.rename(aside)
+        with database:
+            database.execute("BEGIN IMMEDIATE")
+            upgrade(database)
     finally:
         partial.unlink(missing_ok=True)
-    with database:
-        database.execute("BEGIN IMMEDIATE")
-        upgrade(database)
+        if format_of(database) < STATE_FORMAT:  # Or each new try would leave one more.
+            aside.unlink(missing_ok=True)
     log.info("storage: it now has format %d, and the old file is kept as %s", STATE_FORMAT, aside.name)
 
 

@@ -11,11 +11,12 @@ from edge_mot.analytics.spread import merged
 from edge_mot.analytics.totals import Sum
 from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch
+from edge_mot.outputs.store.days import unlist_days
 from edge_mot.outputs.store.schema import SUMS, WHAT, read_meta, set_meta
 
 _ADD = "ON CONFLICT DO UPDATE SET " + ", ".join(
     f"{name} = merged({name}, excluded.{name})"
-    if name.endswith("s")
+    if name in ("dwells", "speeds")
     else f"{name} = {name} + excluded.{name}"
     for name in SUMS.split(", ")
 )
@@ -35,6 +36,10 @@ def write_batch(database: sqlite3.Connection, batch: Batch, running: float) -> N
         ],
     )
     add_to_buckets(database, batch)
+    touched = (
+        [key[0] for key in batch.sums] + [key[0] for key in batch.tracked] + [key[0] for key in batch.peaks]
+    )
+    unlist_days(database, (bucket for bucket in touched if bucket is not None))
     database.executemany(
         f"INSERT INTO totals VALUES ({_marks(12)}) {_ADD}",
         [(*key[1:], *_values(own)) for key, own in batch.sums.items()],

@@ -18,7 +18,7 @@ WHAT = "camera, kind, name, direction, class"
 SUMS = "count, timed, dwell, gauged, speed, dwells, speeds"
 SUMMED = (
     "sum(count), sum(timed), total(dwell), sum(gauged), total(speed), "
-    "group_concat(dwells, ' '), group_concat(speeds, ' ')"
+    "trim(group_concat(dwells, ' ')), trim(group_concat(speeds, ' '))"
 )
 TABLES = ("meta", "events", "totals", "buckets", "tracked", "visits", "track_ids")
 META = {"running": 0.0, "written": 0.0, "sent": 0, "batch": "", "retained": "[]"}
@@ -53,6 +53,11 @@ _ADDED_IN_2 = {
     "tracked": {"peak INTEGER": "NULL"},
 }
 """By table, each column with the value that older rows have."""
+_SUMS_BY_DAY = (
+    "days (start PRIMARY KEY, finish)",
+    f"day_buckets (start, {WHAT}, {SUMS}, PRIMARY KEY (start, {WHAT}))",
+    "day_tracked (start, camera, kind, name, seconds, peak, PRIMARY KEY (start, camera, kind, name))",
+)
 _SIGNS_OF_DAMAGE = ("no such table", "no such column", "Could not decode", "unsupported file format")
 
 
@@ -81,6 +86,8 @@ def upgrade(database: sqlite3.Connection) -> None:
         for column, default in columns.items():
             rule = "" if default == "NULL" else f"NOT NULL DEFAULT {default}"
             database.execute(f"ALTER TABLE {table} ADD COLUMN {column} {rule}")
+    for table in _SUMS_BY_DAY:
+        database.execute(f"CREATE TABLE {table} WITHOUT ROWID")
     database.execute("PRAGMA user_version = 2")
 
 

@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from edge_mot.analytics.totals import Sum, Totals, occupants_of
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch
+from edge_mot.outputs.store.days import sum_a_day
 from edge_mot.outputs.store.ledger import Ledger, Marks, last_event
 from edge_mot.outputs.store.recovery import open_sound
 from edge_mot.outputs.store.rows import published_events, raised_alerts, write_batch
@@ -168,6 +170,10 @@ class State:
                 "DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT ?) AND running < ?",
                 (most, before_running),
             ).rowcount
+
+    def sum_a_day(self, zone: tzinfo | None, after: float, now: float) -> float | None:
+        with self._lock:
+            return sum_a_day(self._database, zone, after, now)
 
     def _open(self) -> None:
         self._database = open_sound(self.path.parent, self._device)

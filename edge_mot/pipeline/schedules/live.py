@@ -156,7 +156,7 @@ class LiveLoop(Closing):
             camera, self._numbers[self._numbers.index(name)] = self.cameras.pop(name), None
         camera.stop()
         camera.join(self._clock.now() + _PATIENCE_SECONDS)
-        camera.latest = None
+        camera.latest, camera.latest_detected = None, (None, None)
 
     def status(self) -> dict[str, CameraStatus]:
         with self._news:

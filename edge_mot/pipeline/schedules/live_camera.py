@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from edge_mot.core.detections import Detections
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Size
 from edge_mot.pipeline.camera import Camera
@@ -74,6 +75,7 @@ class LiveCamera:
         on_end: Callable[[BaseException | None], None],
     ) -> None:
         self.latest: Result | None = None
+        self.latest_detected: tuple[Frame | None, Detections | None] = None, None
         self.latencies: deque[float] = deque(maxlen=300)
         self.dropped_rows = 0
         self._feed, self._queue, self._build = feed, queue, build
@@ -154,6 +156,8 @@ class LiveCamera:
         status.still, status.stale = result.still, self._freshness.is_stale
         if not self._feed.stopped:
             self._on_result(camera.analyse(result))
+            if result.detected:
+                self.latest_detected = result.detected_frame, result.detections
             self.latest = result
             self.latencies.append(result.latency or 0.0)
         self._health.watch(frame)

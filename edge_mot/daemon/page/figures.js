@@ -1,0 +1,83 @@
+// A camera's tables, and its latency.
+import { setChildren, setText } from "./dom.js";
+
+const SPEEDS = { "Mean km/h": "mean_speed_kmh", "85th pct": "p85_speed_kmh" };
+// For each kind: its title, its key in the totals, and its columns, each with its key in the history and then in the totals.
+const KINDS = {
+  line: ["Line", "lines", { In: "in", Out: "out", ...SPEEDS }],
+  zone: ["Zone", "zones", { Entries: "in entries", Exits: "out exits", "Dwell, s": "mean_dwell", Peak: "peak" }],
+  movement: ["Movement", "movements", { Count: "in count", "Travel, s": "mean_dwell mean_travel" }],
+  unfinished: ["Not seen to leave, from", "unfinished", { Count: "in count" }],
+  alert: ["Alert", "alerts", { Raised: "in count" }],
+};
+
+export const totalsOf = (totals, { kind, name }) => new Map(Object.entries(totals?.[KINDS[kind][1]] ?? {})).get(name);
+
+export function showToday(parent, measures, rows, totals) {
+  const own = (measure) => rows.find(({ kind, name }) => kind === measure.kind && name === measure.name);
+  const now = measures
+    .filter(({ kind }) => kind === "zone")
+    .map((zone) => {
+      const figures = totalsOf(totals, zone);
+      return { cells: [zone.name, figures?.occupancy ?? "unknown", figures?.longest_wait ?? ""] };
+    });
+  const inside = now.length ? [[{ cells: ["Now", "Inside", "Longest wait, s"] }, ...now]] : [];
+  fill(parent, [...tables(measures, 0, (measure) => [[measure.name, own(measure)]]), ...inside]);
+}
+
+export function showAllTime(parent, measures, totals) {
+  fill(
+    parent,
+    tables(measures, -1, (measure) => {
+      const figures = totalsOf(totals, measure),
+        classes = Object.entries(figures?.by_class ?? {});
+      return [[measure.name, figures], ...(classes.length > 1 ? classes.map((pair) => [...pair, "class"]) : [])];
+    }),
+  );
+}
+
+// A column that is empty throughout is left out.
+function tables(measures, which, rowsOf) {
+  return Object.entries(KINDS).flatMap(([kind, [title, , columns]]) => {
+    const rows = measures.filter((measure) => measure.kind === kind).flatMap(rowsOf);
+    const read = (figures, keys) => figures?.[keys.split(" ").at(which)];
+    const shown = Object.entries(columns).filter(([, keys]) => rows.some(([, figures]) => read(figures, keys) != null));
+    const body = rows.map(([name, figures, style]) => ({
+      cells: [name, ...shown.map(([, keys]) => read(figures, keys) ?? "")],
+      style,
+    }));
+    return rows.length ? [[{ cells: [title, ...shown.map(([heading]) => heading)] }, ...body]] : [];
+  });
+}
+
+function fill(parent, tables) {
+  setChildren(parent, tables, "table", (table, rows) =>
+    setChildren(table, rows, "tr", (row, { cells, style }) => {
+      row.className = style ?? "";
+      setChildren(row, cells, row.rowIndex ? "td" : "th", setText);
+    }),
+  );
+}
+
+export function showLatency(canvas, caption, latencies, status) {
+  const pen = canvas.getContext("2d"),
+    { width, height } = canvas;
+  pen.clearRect(0, 0, width, height);
+  if (!status?.budget || !latencies.length) return;
+  const step = width / 300,
+    pixels = (seconds) => (0.7 * height * seconds) / status.budget;
+  latencies.forEach((seconds, index) => {
+    pen.fillStyle = seconds > status.budget ? "#ff6b6b" : "#58c98c";
+    pen.fillRect(width - (latencies.length - index) * step, height, step, -Math.max(1, pixels(seconds)));
+  });
+  const ms = (seconds) => `${(1000 * seconds).toFixed(0)} ms`;
+  pen.fillStyle = "#9aa4b2";
+  pen.font = "22px sans-serif";
+  pen.fillRect(0, 0.3 * height, width, 2);
+  pen.fillText(`budget ${ms(status.budget)}`, 10, 0.3 * height - 10);
+  const sorted = [...latencies].sort((a, b) => a - b),
+    share = (p) => ms(sorted[Math.floor(p * sorted.length)]);
+  const inTime = (100 * (status.frames - status.missed)) / (status.frames + status.dropped);
+  const source = `${status.size.join("×")}, ${+status.fps.toFixed(1)} fps, ${status.decoder}`;
+  setText(caption, `p50 ${share(0.5)}, p99 ${share(0.99)}; ${inTime.toFixed(1)}% of all frames in time. ${source}`);
+}

@@ -1,0 +1,64 @@
+// Moving a shape by its label, or a point by its handle: with a mouse, a finger or the arrow keys.
+import { focusMark } from "./overlay.js";
+
+const SNAP = 0.015,
+  SLOP_PIXELS = 4;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+export function listenForGestures(stage, editor) {
+  const markOf = (event) => editor.draft && event.target.closest(".marks button");
+  let drag = null;
+
+  stage.onpointerdown = (event) => {
+    const mark = markOf(event);
+    if (!mark || !event.isPrimary || event.button) return;
+    event.preventDefault();
+    // A finger on a shape that is not yet chosen may be scrolling the page.
+    if (mark.item === editor.selected || event.pointerType !== "touch") {
+      drag = { mark, x: event.clientX, y: event.clientY, points: mark.item.points };
+      stage.setPointerCapture(event.pointerId); // The marks themselves are made anew at each change.
+    }
+    editor.select(mark.item, mark.index);
+    focusMark(stage, mark.key);
+  };
+  stage.onpointermove = ({ clientX, clientY, isPrimary }) => {
+    if (!drag || !isPrimary || !(drag.hasMoved ||= Math.hypot(clientX - drag.x, clientY - drag.y) > SLOP_PIXELS))
+      return;
+    const { width, height } = stage.getBoundingClientRect(),
+      { item, index } = drag.mark;
+    const points = shifted(drag.points, index, [(clientX - drag.x) / width, (clientY - drag.y) / height], SNAP);
+    editor.change(() => (item.points = points), drag);
+  };
+  stage.onpointerup = stage.onpointercancel = () => (drag = null);
+
+  stage.onclick = (event) => markOf(event) && editor.select(markOf(event).item, markOf(event).index);
+  stage.onkeydown = (event) => {
+    const mark = markOf(event);
+    if (!mark || !(event.key in ARROWS || ["Delete", "Backspace"].includes(event.key))) return;
+    event.preventDefault();
+    const { item, index } = mark,
+      step = event.shiftKey ? 0.05 : 0.005;
+    editor.select(item, index);
+    if (!(event.key in ARROWS)) return index === undefined ? editor.remove() : editor.removePoint();
+    const points = shifted(
+      item.points,
+      index,
+      ARROWS[event.key].map((way) => way * step),
+      0,
+    );
+    editor.change(() => (item.points = points), `keys ${mark.key}`);
+  };
+}
+
+// One point, or with no `index` all of them, as far as the picture's edges allow. A point within `snap` of an edge goes
+// onto it, so that nobody slips round a line's end.
+function shifted(points, index, by, snap) {
+  const moving = index === undefined ? points : [points[index]],
+    near = index === undefined ? 0 : snap;
+  const allowed = by.map((shift, axis) => {
+    const places = moving.map((point) => point[axis]);
+    return Math.min(Math.max(shift, -Math.min(...places)), 1 - Math.max(...places));
+  });
+  const settle = (x) => (x < near ? 0 : x > 1 - near ? 1 : +x.toFixed(4));
+  return points.map((point) => (moving.includes(point) ? point.map((x, axis) => settle(x + allowed[axis])) : point));
+}

@@ -1,0 +1,66 @@
+// Shapes on the picture: their outlines, labels, arrows and handles.
+import { element } from "./dom.js";
+
+export const titleOf = (item) => item.name?.trim() || item.kind;
+export const middleOf = (points) =>
+  [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+
+// `editing` is null, or has the `selected` item, its current `point`, the ground's `grid`, and each item's `styleOf`.
+export function drawOverlay(stage, items, aspect, editing) {
+  const outlines = [],
+    marks = [];
+  if (editing?.selected?.kind === "ground")
+    outlines.push(...editing.grid.map((ends) => outline("polyline", ends, "grid")));
+  for (const item of items.filter(({ points, kind }) => points && (editing || kind !== "ground"))) {
+    const { kind, points } = item,
+      isSelected = item === editing?.selected;
+    const style = [kind, editing?.styleOf(item), isSelected && "selected"].filter(Boolean).join(" ");
+    const corners =
+      kind === "crop" ? [points[0], [points[1][0], points[0][1]], points[1], [points[0][0], points[1][1]]] : points;
+    if (kind !== "ground" || points.length === 4)
+      outlines.push(outline(kind === "line" ? "polyline" : "polygon", corners, style));
+    let at = middleOf(points);
+    if (kind === "line") {
+      const [[x1, y1], [x2, y2]] = points.slice((points.length >> 1) - 1);
+      const arrow = placed(element("span", { className: `arrow ${style}` }), [(x1 + x2) / 2, (y1 + y2) / 2]);
+      arrow.style.rotate = `${Math.atan2(y2 - y1, (x2 - x1) * aspect) - Math.PI / 2}rad`;
+      marks.push(arrow);
+      at = [0.72 * x1 + 0.28 * x2, 0.72 * y1 + 0.28 * y2];
+    }
+    // The crop and the ground lie over the other shapes, so they have a label only while they are chosen.
+    if (item.name !== undefined || isSelected || (editing && kind === "ignore")) {
+      const label = placed(
+        element(editing ? "button" : "span", { className: `label ${style}`, textContent: titleOf(item) }),
+        at,
+      );
+      label.style.translate = `${-100 * at[0]}% -50%`; // It stays inside the picture.
+      marks.push(Object.assign(label, { item, key: `${item.id}` }));
+    }
+    for (const [index, point] of isSelected ? points.entries() : []) {
+      const className = `handle ${style}${index === editing.point ? " current" : ""}`;
+      const handle = element("button", { className, ariaLabel: `Point ${index + 1} of ${titleOf(item)}` });
+      if (kind === "ground") handle.append(element("span", { textContent: index + 1 }));
+      marks.push(Object.assign(placed(handle, point), { item, index, key: `${item.id} ${index}` }));
+    }
+  }
+  const focused = stage.contains(document.activeElement) && document.activeElement.key;
+  stage.querySelector(".shapes").replaceChildren(...outlines);
+  stage.querySelector(".marks").replaceChildren(...marks);
+  if (focused) focusMark(stage, focused);
+}
+
+export function focusMark(stage, key) {
+  [...stage.querySelectorAll("button")].find((mark) => mark.key === key)?.focus({ preventScroll: true });
+}
+
+function outline(tag, points, style) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  made.setAttribute("points", points.join(" "));
+  made.setAttribute("class", style);
+  return made;
+}
+
+function placed(mark, [x, y]) {
+  Object.assign(mark.style, { left: `${100 * x}%`, top: `${100 * y}%` });
+  return mark;
+}

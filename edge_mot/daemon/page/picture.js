@@ -1,0 +1,62 @@
+// A camera's picture, with its tracks and their trails.
+const TRAIL_SECONDS = 2;
+
+export class Picture {
+  constructor(canvas, onReshape) {
+    Object.assign(this, { canvas, onReshape, trails: new Map(), aspect: 16 / 9, hasFrame: false });
+  }
+
+  // A site that has turned its pictures off sends the tracks alone.
+  async show(frame, [across, down]) {
+    const image = frame.jpeg && Object.assign(new Image(), { src: `data:image/jpeg;base64,${frame.jpeg}` });
+    await image?.decode();
+    const [width, height] = frame.size,
+      trails = new Map();
+    for (const {
+      id,
+      box: [x1, y1, x2, y2],
+    } of frame.tracks) {
+      const kept = (this.trails.get(id) ?? []).filter(
+        ({ time }) => time < frame.time && time > frame.time - TRAIL_SECONDS,
+      );
+      trails.set(id, [...kept, { time: frame.time, point: [x1 + across * (x2 - x1), y1 + down * (y2 - y1)] }]);
+    }
+    Object.assign(this, { trails, hasFrame: true });
+    if (this.aspect !== width / height) {
+      this.aspect = width / height;
+      this.canvas.parentElement.style.setProperty("--aspect", this.aspect);
+      this.onReshape();
+    }
+    this.paint(frame, image);
+  }
+
+  paint(frame, image) {
+    const { canvas } = this,
+      pen = canvas.getContext("2d"),
+      scale = 960 / frame.size[0];
+    Object.assign(canvas, { width: 960, height: Math.round(960 / this.aspect) });
+    if (image) pen.drawImage(image, 0, 0, canvas.width, canvas.height);
+    const pixel = canvas.width / (canvas.clientWidth || canvas.width); // One of the screen's, so that a phone's text is as large.
+    Object.assign(pen, { font: `${13 * pixel}px sans-serif`, lineWidth: 1.5 * pixel, lineJoin: "round" });
+    for (const track of frame.tracks) {
+      const [x1, y1, x2, y2] = track.box.map((side) => side * scale);
+      pen.strokeStyle = pen.fillStyle = `hsl(${(track.id * 222.49) % 360} 100% 67%)`;
+      pen.setLineDash([]);
+      pen.beginPath();
+      for (const {
+        point: [x, y],
+      } of this.trails.get(track.id))
+        pen.lineTo(x * scale, y * scale);
+      pen.stroke();
+      pen.setLineDash(track.hidden ? [5, 5] : []);
+      pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
+      const text = `${track.id} ${track.class}${track.speed_kmh == null ? "" : ` ${Math.round(track.speed_kmh)} km/h`}`;
+      const length = pen.measureText(text).width + 6 * pixel;
+      const left = Math.max(0, Math.min(x1, canvas.width - length)),
+        top = Math.max(0, y1 - 17 * pixel);
+      pen.fillRect(left, top, length, 17 * pixel);
+      pen.fillStyle = "#000";
+      pen.fillText(text, left + 3 * pixel, top + 13 * pixel);
+    }
+  }
+}
