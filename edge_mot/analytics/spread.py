@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from edge_mot.core.types import Array
 
 _GROWTH, _LEAST = 1.01, 0.01
+_LAST_BIN = 3000
 _LONGEST_TEXT = 20_000
 
 
@@ -52,5 +53,6 @@ def percentile(spread: str, share: float, expected: int) -> float | None:
 
 def _bins(spread: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     numbers = np.fromstring(spread.strip().replace(":", " "), np.int64, sep=" ")
-    counts = np.bincount(numbers[::2], numbers[1::2]).astype(np.int64)
+    pairs = numbers[: len(numbers) // 2 * 2]  # A damaged one then fails to add up, and gives no percentile.
+    counts = np.bincount(np.minimum(pairs[::2], _LAST_BIN), pairs[1::2]).astype(np.int64)
     return (places := np.flatnonzero(counts)), counts[places]

@@ -20,7 +20,7 @@ points = [[0.72, 0.2], [0.96, 0.2], [0.96, 0.76], [0.76, 0.76]]
 def main():
     from tests.daemon.browser import open_browser
 
-    with tempfile.TemporaryDirectory() as folder, open_browser((1280, 745)) as browser:
+    with tempfile.TemporaryDirectory() as folder, open_browser((1280, 800)) as browser:
         Scene().write_video(video := Path(folder, "plaza.mp4"))
         with running.Served(folder, running.camera("plaza", video, SHAPES)) as daemon:
             daemon.ready()

@@ -24,7 +24,7 @@ def is_masked(image):
 
 
 def detail(image, x1, y1, x2, y2):
-    return np.abs(np.diff(image[y1:y2, x1:x2].astype(int), axis=1)).mean()
+    return np.abs(np.diff(image[y1:y2, x1:x2].astype(int), 2, axis=1)).mean()
 
 
 def decoded(text):
@@ -60,7 +60,7 @@ def test_people_are_blurred_though_only_cars_are_counted(shared, tmp_path):
         first = next(iter(source)).bgr()
     for x, y, width, height in np.loadtxt(pets / "gt/gt.txt", delimiter=",", max_rows=3)[:, 2:6].astype(int):
         box = x, y, x + width, y + height
-        assert detail(first, *box) < 0.4 * detail(images[0], *box)
+        assert detail(first, *box) < 0.3 * detail(images[0], *box)
 
 
 def test_masks_are_black_in_videos_clips_and_reports_and_pictures_can_be_off(tmp_path, capsys):
@@ -95,4 +95,4 @@ def test_the_pages_picture(tmp_path, pictures):
     assert ("jpeg" in frame) == (pictures != "off")
     if "jpeg" in frame:
         image, box = decoded(frame["jpeg"]), map(round, frame["tracks"][-1]["box"])
-        assert is_masked(image) and (detail(image, *box) < 4) == (pictures == "blurred")
+        assert is_masked(image) and (detail(image, *box) < 6) == (pictures == "blurred")

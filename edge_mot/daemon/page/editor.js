@@ -188,7 +188,7 @@ export class Editor {
     const { $, draft, selected } = this;
     if (!this.camera) return;
     this.card.classList.toggle("editing", Boolean(draft));
-    $(".tools").hidden = $(".panel").hidden = !draft;
+    $(".tools").hidden = $(".panel").hidden = $(".close").hidden = !draft;
     if (!draft) return drawOverlay($(".stage"), itemsOf(this.camera.tables), this.picture.aspect, null);
     const styleOf = (item) =>
       `${draft.isUnsaved(item) ? "unsaved" : ""} ${this.mistakesOf(item).length ? "wrong" : ""}`.trim();

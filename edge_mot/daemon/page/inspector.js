@@ -125,7 +125,7 @@ export class Inspector {
           : undefined,
       ),
       choice("A box stands at its", "anchor", [
-        ["", "(as the camera's)"],
+        ["", "default"],
         ["bottom", "bottom"],
         ["centre", "centre"],
         ["top", "top"],

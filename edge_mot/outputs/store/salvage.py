@@ -15,6 +15,7 @@ from edge_mot.outputs.store.rows import add_to_buckets, read_events
 from edge_mot.outputs.store.schema import (
     LARGEST_ID,
     META,
+    NO_SPREAD,
     OPTIONAL_META,
     SUMMED,
     SUMS,
@@ -46,7 +47,7 @@ def salvage(damaged: Path, new: Path) -> None:
         for table, time in (("events", "time"), ("buckets", "start"), ("tracked", "start")):
             database.execute(f"DELETE FROM {table} WHERE {time} NOT {TIMES}")
         for table, spread in product(("totals", "buckets"), ("dwells", "speeds")):
-            database.execute(f"UPDATE {table} SET {spread} = '' WHERE NOT is_spread(CAST({spread} AS BLOB))")
+            database.execute(f"UPDATE {table} SET {spread} = '' WHERE {spread} {NO_SPREAD}")
         _mend_meta(database)
         _rebuild_sums(database, gaps["buckets"], events_are_whole=not gaps["events"])
         database.commit()

@@ -1,6 +1,5 @@
 """The state file's format, and what it means when SQLite cannot use one."""
 
-import re
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -25,6 +24,7 @@ META = {"running": 0.0, "written": 0.0, "sent": 0, "batch": "", "retained": "[]"
 """Every file has these, and an `identity`."""
 OPTIONAL_META = {"files": "{}", "alerts": "[]", "first_track": 1, "incident": "null", "backup": 0}
 JSON_META = ("retained", "files", "alerts", "incident")
+NO_SPREAD = "GLOB '*[^0-9: ]*'"
 TIMES = "BETWEEN -1e9 AND 2.5e11"
 """From 1938 to 9892: no clock is set to any other."""
 
@@ -66,9 +66,6 @@ def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
     database = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
     database.create_function("merged", 2, merged)
-    database.create_function(
-        "is_spread", 1, lambda text: bool(re.fullmatch(rb"([0-9]{1,4}:[0-9]{1,18}( |$))*", text))
-    )
     return database
 
 

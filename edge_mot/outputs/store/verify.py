@@ -7,6 +7,7 @@ from contextlib import closing
 from edge_mot.outputs.store.schema import (
     JSON_META,
     META,
+    NO_SPREAD,
     OPTIONAL_META,
     TABLES,
     TIMES,
@@ -29,15 +30,8 @@ def verify(database: sqlite3.Connection) -> None:
                 raise sqlite3.DatabaseError(f"its {key} is unreadable")
     except ValueError:
         raise sqlite3.DatabaseError("some of its text is unreadable") from None
-    _forbid(database, f"events WHERE time NOT {TIMES}", "an event has an impossible time")
-    for table in ("buckets", "tracked"):
-        _forbid(database, f"{table} WHERE start NOT {TIMES}", "a sum has an impossible time")
-    _forbid(
-        database,
-        f"(SELECT {WHAT}, sum(count) AS parts FROM buckets GROUP BY {WHAT}) "
-        f"LEFT JOIN totals USING ({WHAT}) WHERE coalesce(count, 0) < parts",
-        "a total is less than its parts",
-    )
+    parts, whole = (f"(SELECT total(count) FROM {table})" for table in ("buckets", "totals"))
+    _forbid(database, f"meta WHERE {parts} > {whole}", "its totals are less than their parts")
 
 
 def is_sound_meta(key: str, value: object) -> bool:
@@ -66,18 +60,21 @@ def columns_of(database: sqlite3.Connection, table: str) -> list[tuple[str, str]
 def _verify_columns(database: sqlite3.Connection) -> None:
     if not has_its_columns(database):
         raise sqlite3.DatabaseError("its tables are not as they were made")
-    for table in TABLES:
-        columns = [(name, kind.lower()) for name, kind in columns_of(database, table) if kind]
-        misfits = " OR ".join(f"typeof({name}) NOT IN ('{kind}', 'null')" for name, kind in columns)
-        _forbid(database, f"{table} WHERE {misfits}", f"its {table} hold a value of the wrong type")
-        for spread in {"dwells", "speeds"} & dict(columns).keys():
-            rows = f"{table} WHERE {spread} != '' AND NOT is_spread(CAST({spread} AS BLOB))"
-            _forbid(database, rows, f"its {table} hold an unreadable spread")
-        texts = ", ".join(
-            name for name, kind in columns if kind == "text" and name not in ("dwells", "speeds")
-        )
-        for _ in database.execute(f"SELECT DISTINCT {texts} FROM {table}"):
-            pass  # Reading a text is what decodes it.
+    for table in TABLES:  # A year's buckets are millions of rows, so each table is read as seldom as can be.
+        columns = {name: kind.lower() for name, kind in columns_of(database, table) if kind}
+        spreads = columns.keys() & {"dwells", "speeds"}
+        wrong = [f"typeof({name}) NOT IN ('{kind}', 'null')" for name, kind in columns.items()]
+        wrong += [f"{name} NOT {TIMES}" for name in columns.keys() & {"time", "start"}]
+        wrong += [f"{name} {NO_SPREAD}" for name in spreads]
+        if table == "buckets":
+            own = WHAT.replace(", ", ", buckets.")
+            wrong.append(f"NOT EXISTS (SELECT 1 FROM totals WHERE ({WHAT}) = (buckets.{own}))")
+        else:
+            texts = ", ".join(
+                name for name, kind in columns.items() if kind == "text" and name not in spreads
+            )
+            database.execute(f"SELECT DISTINCT {texts} FROM {table}").fetchall()  # Which decodes them.
+        _forbid(database, f"{table} WHERE {' OR '.join(wrong)}", f"its {table} hold an impossible value")
 
 
 def _forbid(database: sqlite3.Connection, rows: str, damage: str) -> None:
