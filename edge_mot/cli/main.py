@@ -1,7 +1,9 @@
 """The `edge-mot` command: its subcommands, and how errors reach the user."""
 
+import io
 import logging
 import os
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -59,6 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 1 for bad input, 2 for a bad option, 130 after Ctrl-C."""
     # Each failure gets one line of ours, without OpenCV's account of it.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold what the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(
             args=arguments, prog_name="edge-mot", standalone_mode=False, help_option_names=["-h", "--help"]

@@ -28,7 +28,11 @@ def service(
     # The unit may be looked at before the config is written.
     config = Site() if path == DEFAULT_CONFIG and not install and not path.exists() else load_site(path)
     pinned = config.detector.backend or backend or choose_backend(None)
-    text, root = unit.make_unit(config, path, pinned), root.resolve()
+    root = root.resolve()
+    if root != Path("/") and path.resolve().is_relative_to(root):  # Once the image runs, its folder is /.
+        text = unit.make_unit(config, path.resolve(), pinned).replace(f"{root}/", "/")
+    else:
+        text = unit.make_unit(config, path, pinned)
     if install:
         unit.add_user(root)
     for obstacle in unit.obstacles(config, path, root):

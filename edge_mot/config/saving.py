@@ -1,6 +1,7 @@
 """Writing a site back to its file, in which only the keys that differ are touched, so that comments stay."""
 
 import re
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import write_atomically
 
 _HEADER = r"[ \t]*\[\[?[ \t]*[A-Za-z][\w. \t]*\]\]?[ \t]*(?:#.*)?\n"
+_TRAILING = r"(?:[ \t]*#.*\n)+(?=[ \t]*\n)"
+"""Comments that touch the keys above them, and not the next header."""
 _LEAD = r"(?:[ \t]*(?:#.*)?\n)*"
 
 
@@ -34,23 +37,35 @@ def save_site(site: Site, path: Path) -> None:
 
 
 def _edited(text: str, before: dict[str, Any], after: dict[str, Any]) -> str:
-    """To tomlkit, the comments above a table belong to the one before. So they travel inside their own."""
+    """To tomlkit, the comments above a table belong to the one before, and would move or go with that.
+
+    So they are taken out, and each table carries the number of its own. A removed table's stay behind.
+    """
     leads: list[str] = []
 
-    def tuck(match: re.Match[str]) -> str:
-        leads.append(match[1])
-        return f"{match[2]}#^{len(leads) - 1}\n"
+    def take_out(match: re.Match[str]) -> str:
+        leads.append(match["lead"])
+        return f"{match['own'] or ''}{match['header']}#^{len(leads) - 1}\n"
 
-    def untuck(match: re.Match[str]) -> str:
-        return (leads[int(match[2])] if match[2] else "\n" * bool(match.start())) + match[1]
+    def put_back(match: re.Match[str]) -> str:
+        if not match[2]:
+            return "\n" * bool(match.start()) + match[1]
+        number = first = int(match[2])
+        while first and f"#^{first - 1}\n" not in match.string:
+            first -= 1
+        return "".join(lead for lead in leads[first:number] if lead.strip()) + leads[number] + match[1]
 
-    text += "\n" * (not text.endswith("\n") and bool(text))
-    ending = re.search(f"^{_LEAD}\\Z", text, re.MULTILINE)
-    body, tail = (text[: ending.start()], ending[0]) if ending and ending.start() else (text, "")
-    document = tomlkit.parse(re.sub(f"^({_LEAD})({_HEADER})", tuck, body, flags=re.MULTILINE))
+    # The ending is a table of its own for now, so that new ones come before the file's last comments.
+    pattern = f"^(?P<own>{_TRAILING})?(?P<lead>{_LEAD})(?P<header>{_HEADER})"
+    document = tomlkit.parse(
+        re.sub(pattern, take_out, f"{text.rstrip()}\n\n[end]\n".lstrip(), flags=re.MULTILINE)
+    )
     _update(document, before, after)
-    restored = re.sub(rf"^\n*({_HEADER})(?:#\^([0-9]+)\n)?", untuck, document.as_string(), flags=re.MULTILINE)
-    return restored.rstrip("\n") + "\n" + tail
+    body = re.sub(
+        r"^\[end\]\n(#\^[0-9]+\n)(.*)", r"\2[end]\n\1", document.as_string(), flags=re.MULTILINE | re.DOTALL
+    )
+    restored = re.sub(rf"^\n*({_HEADER})(?:#\^([0-9]+)\n)?", put_back, body, flags=re.MULTILINE)
+    return restored.removesuffix("[end]\n").strip("\n") + "\n"
 
 
 def _update(table: Any, before: dict[str, Any], after: dict[str, Any]) -> None:
@@ -62,20 +77,39 @@ def _update(table: Any, before: dict[str, Any], after: dict[str, Any]) -> None:
             _update(table[key], old, new)
         elif old and new and isinstance(old, list) and isinstance(old[0], dict):
             _update_named(table[key], old, new)
+        elif new != old and _are_lists(table.get(key), old, new):
+            _update_list(table[key], old, new)
         elif new != old:
             table[key] = new
 
 
+def _are_lists(written: Any, before: Any, after: Any) -> bool:
+    """Whether the file has a list just as it was read. Some keys may be written in other forms."""
+    return isinstance(written, list) and isinstance(after, list) and bool(before) and written == before
+
+
+def _update_list(written: Any, before: Any, after: Any) -> None:
+    """Item by item, since each may have a comment."""
+    matcher = SequenceMatcher(None, list(map(repr, before)), list(map(repr, after)), autojunk=False)
+    for tag, start, end, new_start, new_end in reversed(matcher.get_opcodes()):
+        olds, news = before[start:end], after[new_start:new_end]
+        for place in reversed(range(max(len(olds), len(news))) if tag != "equal" else range(0)):
+            if place >= len(news):
+                del written[start + place]
+            elif place >= len(olds):
+                written.insert(end, news[place])
+            elif _are_lists(written[start + place], olds[place], news[place]):
+                _update_list(written[start + place], olds[place], news[place])
+            else:
+                written[start + place] = news[place]
+
+
 def _update_named(tables: Any, before: list[dict[str, Any]], after: list[dict[str, Any]]) -> None:
-    """A new name stands for one that has gone, if their tables are otherwise the same."""
+    """A new name stands for one that has gone, so that a renamed table keeps its comments."""
     places = {old["name"]: place for place, old in enumerate(before)}
-    gone = [place for name, place in places.items() if name not in [new["name"] for new in after]]
-    kept = []
-    for new in after:
-        renamed = (
-            place for place in gone if place not in kept and before[place] | {"name": new["name"]} == new
-        )
-        kept.append(place := places.get(new["name"], next(renamed, None)))
+    gone = (place for name, place in places.items() if name not in [new["name"] for new in after])
+    kept = [places[new["name"]] if new["name"] in places else next(gone, None) for new in after]
+    for place, new in zip(kept, after, strict=True):
         if place is not None:
             _update(tables[place], before[place], new)
     if kept != list(range(len(before))):

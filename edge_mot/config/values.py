@@ -21,7 +21,9 @@ FORMAT = 1
 
 def checked_name(value: str) -> str:
     # A broker hangs up on a topic with a control character or one of Unicode's noncharacters.
-    forbidden = re.search("[\\x00-\\x1f\\x7f-\\x9f\\u2028\\u2029\\ufdd0-\\ufdef]", value.strip())
+    forbidden = re.search(
+        "[\\x00-\\x1f\\x7f-\\x9f\\u2028\\u2029\\ud800-\\udfff\\ufdd0-\\ufdef]", value.strip()
+    )
     if not 0 < len(value.strip()) <= 64 or forbidden or any(ord(c) & 0xFFFE == 0xFFFE for c in value):
         raise ValueError("give a name of 1 to 64 characters, on one line")
     return value.strip()

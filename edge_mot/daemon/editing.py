@@ -68,6 +68,8 @@ class Change:
     def save(self, deployment: Deployment, path: Path, class_names: Sequence[str]) -> Deployment:
         """Write it to the config. Returns what the daemon is then to run."""
         site = self.applied_to(deployment.as_written, class_names)
+        if site == deployment.as_written:  # As when the answer to an earlier try was lost.
+            return deployment
         if editable(self._camera_in(deployment.as_written))["revision"] != self.revision:
             raise ConflictError("somebody else has changed this camera meanwhile; close it, and begin again")
         try:

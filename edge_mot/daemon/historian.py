@@ -19,7 +19,7 @@ from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.tables import count_lines, count_values
 
 _IDLE_SECONDS = 600.0
-_MOST_INTERVALS = 10_000
+_MOST_ROWS = 30_000
 _FILTERS = ("camera", "kind", "name", "class")
 _KEYS = ("every", "since", "until", "by_class", "format", *_FILTERS)
 
@@ -63,7 +63,7 @@ def _answer(site: Site, device: str, query: dict[str, str]) -> bytes:
     only = {key: query[key] for key in _FILTERS if key in query}
     by_class = query.get("by_class", "0") not in ("0", "false") or "class" in only
     span = query.get("every", "hour"), query.get("since"), query.get("until")
-    rows = read_history(site, *span, by_class=by_class, only=only, most_intervals=_MOST_INTERVALS)
+    rows = read_history(site, *span, by_class=by_class, only=only, most_rows=_MOST_ROWS)
     if query.get("format") == "csv":
         return "".join(count_lines(rows, device, by_class)).encode()
     return json.dumps([count_values(row, device) for row in rows]).encode()

@@ -12,8 +12,8 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.types import Array, Image, Size
 from edge_mot.pipeline.region import region_mask
 
-_HELD_SECONDS = 0.5
-"""A box stays blurred for this long, since a detector misses its object now and then."""
+_HELD_SECONDS, _HELD_EVERY = 2.0, 0.25
+"""The boxes of a few frames a second stay blurred, since a detector misses its object now and then."""
 _MARGIN_OF_BOX, _CELLS_OF_BOX, _CELLS_OF_FRAME = 0.15, 4, 14
 _SKETCH, _CHANGE = (160, 90), 14
 
@@ -28,6 +28,7 @@ class Veil:
 
     def __init__(self, site: Site, camera: CameraConfig) -> None:
         self._camera, self._blurs = camera, site.pictures != "plain"
+        self._misses_the_still = site.detector.model.lower() == "motion"
         self._boxes: deque[tuple[float, Array]] = deque()
         self._detected: Frame | None = None
 
@@ -35,8 +36,10 @@ class Veil:
         if self._blurs and frame is not None and found is not None:
             self._detected = frame
             boxes = np.vstack([found.rows[:, :4], found.unwanted[:, :4]]) / (frame.size * 2)
+            if len(self._boxes) > 1 and self._boxes[-1][0] - self._boxes[-2][0] < _HELD_EVERY:
+                self._boxes.pop()
             self._boxes.append((frame.time, boxes))
-            while self._boxes[0][0] < frame.time - _HELD_SECONDS:
+            while not 0 <= frame.time - self._boxes[0][0] <= _HELD_SECONDS:
                 self._boxes.popleft()
 
     def picture(self, frame: Frame, size: Size, tracks: Array | None = None) -> Image:
@@ -66,7 +69,7 @@ class Veil:
     def _unexamined(self, frame: Frame) -> Image:
         """Where the detector has not looked: outside the crop, and at what has changed since it last did."""
         unexamined = (~region_mask(self._camera.crop, (), _SKETCH)).astype(np.uint8)
-        if self._detected is None:
+        if self._detected is None or self._misses_the_still:
             unexamined[:] = 1
         elif self._detected is not frame:
             changed = (

@@ -11,6 +11,8 @@ from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models
 from edge_mot.tracking import Tracker
 
+_VEHICLES = {"car", "van", "truck", "bus", "motorcycle", "vehicle"}
+
 
 def build_camera(
     site: Site,
@@ -44,8 +46,8 @@ def configure_camera(camera: Camera, site: Site, config: CameraConfig) -> None:
     names, named = site.classes(config), [name for _, name in site.named_classes(class_names)]
     camera.config, camera.classes = config, None if names is None else class_indices(names, class_names)
     camera.sought = camera.classes
-    if camera.classes is not None and site.pictures == "blurred":  # People too, though they are not counted.
-        camera.sought = sorted({*camera.classes, *_people(class_names)})
+    if camera.classes is not None and site.pictures == "blurred":  # Faces and plates, whatever is counted.
+        camera.sought = sorted({*camera.classes, *_among(class_names, PERSON_NAMES | _VEHICLES)})
     camera.needs_classes = any(class_indices(named, class_names))
 
 
@@ -53,7 +55,7 @@ def tracker_settings(site: Site, class_names: Sequence[str]) -> dict[str, Any]:
     """The site's settings, in which a `person_class` of 0 stands for the class that is named person."""
     settings = dict(site.tracker)
     if settings.get("whole_bodies") and not settings.get("person_class"):
-        people = _people(class_names)
+        people = _among(class_names, PERSON_NAMES)
         are_named = len(class_names) > 1 and not all(name.isdigit() for name in class_names)
         if are_named and not people and "person_class" not in settings:
             raise EdgeMotError("whole_bodies needs a class named person, or person_class under [tracker]")
@@ -61,5 +63,5 @@ def tracker_settings(site: Site, class_names: Sequence[str]) -> dict[str, Any]:
     return settings
 
 
-def _people(class_names: Sequence[str]) -> list[int]:
-    return [index for index, name in enumerate(class_names) if plain(name) in PERSON_NAMES]
+def _among(class_names: Sequence[str], names: set[str]) -> list[int]:
+    return [index for index, name in enumerate(class_names) if plain(name) in names]

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -107,3 +108,42 @@ def test_any_edits_keep_the_comments_of_what_stays_in_their_places(tmp_path, tex
     assert saved.count("# Above.\n[[camera]]") == text.count("# Above.\n[[camera]]") and "#^" not in saved
     for kept in ("# The north gate.", "# a secret", "# the front one", "# The end.", "\r\n"):
         assert (kept in saved) == (kept in text)
+
+
+def test_comments_in_lists_and_around_what_is_removed_or_renamed_stay(tmp_path):
+    (path := tmp_path / "site.toml").write_text(
+        """[[camera]]
+name = "gate"
+# source = "rtsp://spare"
+
+# [[camera.zone]]
+# name = "old"
+
+[[camera.line]]
+name = "gone"
+points = [[0.1, 0.0], [0.1, 1.0]]
+
+[[camera.line]]
+name = "door"  # the front one
+points = [
+  [0.5, 0.0],  # the lamp
+  [0.5, 1.0],  # the drain
+]
+
+[[camera]]
+name = "yard"
+# budget_ms = 80
+"""
+    )
+    document, before = load_site(path).as_document(), path.read_text()
+    gate, yard = document["camera"]
+    del gate["line"][0]
+    save_site(validated(document, path), path)
+    gate["line"][0] = {"name": "front", "points": [[0.4, 0.0], [0.5, 1.0], [0.9, 1.0]]}
+    yard["line"] = [{"name": "new", "points": [[0.5, 0.0], [0.5, 1.0]]}]
+    save_site(validated(document, path), path)
+    assert re.findall("#.*", path.read_text()) == re.findall("#.*", before)
+    assert (
+        "[0.4, 0.0],  # the lamp" in path.read_text()
+        and "# budget_ms = 80\n\n[[camera.line]]" in path.read_text()
+    )

@@ -141,8 +141,8 @@ def test_a_site_is_set_up_with_no_shell(page, parade, tmp_path):
         page.choose(".editing .add", "Crop")
         page.drag(".handle", -0.1, -0.1)
         page.choose(".editing .add", "Ground, for speeds")
-        page.wait(".inspector .mistake", "pairs")
-        for name, metres in {"x2": "8", "x3": "8", "y3": "10", "y4": "10"}.items():
+        page.wait(".inspector .mistake", "Give x and y")
+        for name, metres in {"x2": "8", "x3": "8,0", "y3": "10", "y4": "10"}.items():
             page.type(name, metres)
         page.wait(".inspector .fit", "squares are 1 m")
         assert len(page.browser.find_elements("css selector", ".shapes .grid")) == 9 + 11
@@ -168,6 +168,7 @@ def test_a_site_is_set_up_with_no_shell(page, parade, tmp_path):
         page.wait(".consequence", "Totals start again from 0")
         page[".editing .undo"].send_keys(Keys.CONTROL, "z")
         assert page[".editing .save"].get_attribute("disabled")
+        assert not page[".editing .undo"].get_attribute("disabled")  # What was saved can be undone too.
         page[".editing .close"].click()
         page.wait(".alerts", "Alert: alert 1")
         wait_for(lambda: "movement 1\t0" not in page.text(".today") and "Mean km/h" in page.text(".today"))
@@ -210,7 +211,7 @@ def test_a_reader_sees_history_in_the_sites_time_and_no_picture(page, parade, tm
         )
         page[".csv"].click()
         (file,) = wait_for(lambda: list(tmp_path.glob("door*.csv")))
-        rows = list(csv.DictReader(file.read_text().splitlines()))
+        rows = list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
         assert (len(rows), rows[22]["start"][11:], rows[22]["tracked"]) == (24, "22:00:00+05:45", "0.000")
         page.choose("[name=range]", "A year")
         page.wait("#history .summary", "; 2.")
@@ -237,3 +238,5 @@ def test_a_camera_that_stalls_and_a_daemon_that_stops_look_stale(page, tmp_path)
             server.resume("gate")
             page.wait(".camera:not(.stale) .badge", "tracking")
         page.wait(".stale .stale-since", "No answer from the daemon since ")
+        time.sleep(2.5)
+        assert "Entries" in page.text(".today")

@@ -67,7 +67,7 @@ def test_counts_and_ids_go_on_after_a_kill_and_a_full_disk(tmp_path):
         dead = camera("dead", server.url("${KEY}"))
         with Served(tmp_path, tables + dead, environment={"KEY": "w0rd-in-path"}) as daemon:
             before = crossings(daemon)["lines"]["door"]["in"]
-            texts = [daemon.get(path).text for path in ("/healthz", "/metrics", "/api/cameras")]
+            texts = [daemon.get(path).text for path in ("/healthz", "/metrics", "/api/site")]
             assert "h264" in json.loads(texts[0])["cameras"]["gate"]["decoder"]
             assert not any("w0rd" in text for text in (*texts, daemon.log))
 

@@ -61,6 +61,8 @@ def test_the_services_user_can_save_the_installed_config():
         (root / "etc").mkdir()
         config = Path(write_config(root / "etc/edge-mot", 'detector.backend = "onnxruntime"\n'))
         assert main(["service", str(config), "--install", "--root", name]) == 0
+        unit = (root / "etc/systemd/system/edge-mot.service").read_text()
+        assert "ReadWritePaths=-/etc/edge-mot\n" in unit and name not in unit
         user, group = map(int, (root / "etc/passwd").read_text().split(":")[2:4])
         site = load_site(config).model_copy(update={"retention_days": 7.0})
         os.setegid(group)

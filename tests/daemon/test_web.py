@@ -118,7 +118,8 @@ def test_neither_a_change_by_hand_nor_anothers_is_overwritten(daemon):
     daemon.config.write_text(before := before + "# A note.\n")
     frames = daemon.ready()["cameras"][NAME]["frames"]
     assert daemon.post("/api/save", json=first).ok and daemon.ready()["cameras"][NAME]["frames"] >= frames
-    assert "somebody else" in daemon.post("/api/save", json=first).text
+    assert daemon.post("/api/save", json=first).ok
+    assert "somebody else" in daemon.post("/api/save", json=first | {"tables": {}}).text
     assert daemon.post("/api/save", json=change(daemon, ignore=[])).ok and daemon.config.read_text() == before
 
 
@@ -131,7 +132,7 @@ def test_history_is_served_as_json_and_as_csv(daemon):
     for wrong, words in (
         ("every=7m", "every takes"),
         ("sinse=1", "no parameter"),
-        ("since=2001-01-01", "intervals"),
+        ("since=2020-01-01", "rows"),
     ):
         assert words in daemon.get(f"/api/history?{wrong}").json()["error"]
 

@@ -141,6 +141,7 @@ def test_check_and_the_start_notice(folder, capsys, harm, name, words):
         "UPDATE events SET name = CAST(x'64ff6f72' AS TEXT) WHERE id = 7",
         "UPDATE events SET track_id = 'door' WHERE id = 7",
         "UPDATE totals SET count = 3",
+        "DROP TABLE days",
         "UPDATE meta SET value = 'x' WHERE key = 'sent'",
         "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = replace(sql, 'track_id ', 'track_ie ')",
     ],

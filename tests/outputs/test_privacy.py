@@ -9,6 +9,8 @@ import pytest
 from edge_mot import Pipeline
 from edge_mot.cli.main import main
 from edge_mot.config import Site
+from edge_mot.core.detections import Detections
+from edge_mot.core.frame import Frame
 from edge_mot.outputs.privacy import Veil
 from edge_mot.video import open_source
 from tests.daemon.running import LINE, Served, camera, write_parade
@@ -96,3 +98,12 @@ def test_the_pages_picture(tmp_path, pictures):
     if "jpeg" in frame:
         image, box = decoded(frame["jpeg"]), map(round, frame["tracks"][-1]["box"])
         assert is_masked(image) and (detail(image, *box) < 6) == (pictures == "blurred")
+
+
+def test_motion_which_misses_what_stands_still_has_all_blurred():
+    site, frame = (
+        Site(pictures="blurred", detector={"model": "motion"}, camera=[{"name": "a"}]),
+        Frame.from_image(GRAIN),
+    )
+    (veil := Veil(site, site.camera[0])).note(frame, Detections(np.empty((0, 6))))
+    assert detail(veil.picture(frame, (640, 360)), 0, 0, 640, 360) < 3

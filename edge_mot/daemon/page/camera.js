@@ -67,11 +67,13 @@ export class CameraCard {
   async play() {
     while (!this.isRemoved) {
       const { top, bottom, width } = this.picture.canvas.getBoundingClientRect();
-      const pause = sleep(this.element.parentElement?.children.length > 4 && !this.editor.draft ? 500 : 100);
-      if (!document.hidden && width && bottom > 0 && top < innerHeight && (this.isLive || !this.picture.hasFrame)) {
+      const isOneOfMany = this.element.parentElement?.children.length > 4 && !this.editor.draft;
+      const pause = sleep(this.isLive === false ? 2000 : isOneOfMany ? 500 : 100);
+      if (!document.hidden && width && bottom > 0 && top < innerHeight) {
         try {
+          // Also of a camera that is down, whose last picture may have to be blurred or masked by now.
           const frame = await get("api/frame", { camera: this.camera.name });
-          if (frame) await this.picture.show(frame, this.camera.anchor);
+          await (frame ? this.picture.show(frame, this.camera.anchor) : this.picture.clear());
         } catch {
           await sleep(1000); // The page's own poll reports it.
         }

@@ -86,6 +86,10 @@ export class Draft {
     Object.assign(this, { gesture, future: [] });
   }
 
+  markSaved() {
+    Object.assign(this, { saved: structuredClone(this.items), gesture: null });
+  }
+
   undo = () => this.step(this.past, this.future);
   redo = () => this.step(this.future, this.past);
 

@@ -29,6 +29,11 @@ export class Editor {
       ),
     );
     $(".add").onchange = () => this.add($(".add").value);
+    $(".add").onkeydown = (event) => {
+      if (!event.key.startsWith("Arrow")) return;
+      event.preventDefault(); // On a closed list, each arrow would choose, and so add, the next kind.
+      event.target.showPicker?.();
+    };
     $(".edit").onclick = () => this.open();
     $(".close").onclick = () => this.close();
     $(".save").onclick = () => this.save();
@@ -64,16 +69,13 @@ export class Editor {
   }
 
   open() {
-    this.begin(this.camera);
+    const { tables, revision } = this.camera;
+    Object.assign(this, { draft: new Draft(tables), revision, mistakes: [], message: "", ground: null });
+    this.check();
     this.selectedId = this.draft.items[0]?.id;
     this.draw();
     this.card.scrollIntoView();
     this.$(".add").focus({ preventScroll: true });
-  }
-
-  begin({ tables, revision }) {
-    Object.assign(this, { draft: new Draft(tables), revision, mistakes: [], message: "", ground: null });
-    this.check();
   }
 
   close() {
@@ -156,18 +158,18 @@ export class Editor {
   }
 
   async save() {
-    const title = this.selected && this.draft.keyOf(this.selected);
     this.card.inert = true; // A change made meanwhile would be lost.
     this.message = "Saving…";
     this.draw();
     try {
       this.camera = { ...this.camera, ...(await post("api/save", this.request)) };
-      this.begin(this.camera);
-      this.selectedId = this.draft.items.find((item) => this.draft.keyOf(item) === title)?.id;
+      this.revision = this.camera.revision;
+      this.draft.markSaved();
+      this.mistakes = [];
       this.message = "Saved. It counts from now on.";
     } catch (error) {
       this.mistakes = error.answer?.mistakes ?? this.mistakes;
-      this.message = `Not saved: ${explain(error)}.`;
+      this.message = error.status ? `Not saved: ${explain(error)}.` : "The daemon did not answer: press Save again.";
       this.selectedId = (this.draft.items.find((item) => this.mistakesOf(item).length) ?? this.selected)?.id;
     }
     this.card.inert = false;
@@ -188,6 +190,7 @@ export class Editor {
     const { $, draft, selected } = this;
     if (!this.camera) return;
     this.card.classList.toggle("editing", Boolean(draft));
+    this.picture.hasLabels = !draft;
     $(".tools").hidden = $(".panel").hidden = $(".close").hidden = !draft;
     if (!draft) return drawOverlay($(".stage"), itemsOf(this.camera.tables), this.picture.aspect, null);
     const styleOf = (item) =>
@@ -216,7 +219,7 @@ export class Editor {
     const state =
       this.message ||
       (draft.isChanged
-        ? "Not saved yet: what is dashed counts nothing."
+        ? "Not saved yet: the daemon still counts as it did."
         : draft.items.length
           ? ""
           : "Add a line or a zone.");

@@ -15,6 +15,10 @@ export const totalsOf = (totals, { kind, name }) => new Map(Object.entries(total
 
 export function showToday(parent, measures, rows, totals) {
   const own = (measure) => rows.find(({ kind, name }) => kind === measure.kind && name === measure.name);
+  // One that was drawn today has less of the day than the camera has.
+  const most = Math.max(...rows.map((row) => row.tracked));
+  const title = (measure, share = own(measure)?.tracked) =>
+    share < most - 0.005 ? `${measure.name} (${(100 * share).toFixed(0)}% tracked)` : measure.name;
   const now = measures
     .filter(({ kind }) => kind === "zone")
     .map((zone) => {
@@ -22,7 +26,7 @@ export function showToday(parent, measures, rows, totals) {
       return { cells: [zone.name, figures?.occupancy ?? "unknown", figures?.longest_wait ?? ""] };
     });
   const inside = now.length ? [[{ cells: ["Now", "Inside", "Longest wait, s"] }, ...now]] : [];
-  fill(parent, [...tables(measures, 0, (measure) => [[measure.name, own(measure)]]), ...inside]);
+  fill(parent, [...tables(measures, 0, (measure) => [[title(measure), own(measure)]]), ...inside]);
 }
 
 export function showAllTime(parent, measures, totals) {

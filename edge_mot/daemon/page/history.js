@@ -32,9 +32,11 @@ export class History {
     this.chart = new Chart(section.querySelector(".chart"));
     section.querySelector("form").onchange = ({ target }) => {
       if (target.type === "date") this.fields.range.value = "";
+      if (target.name === "range" && target.value)
+        this.fields.every.value = parseInt(target.value) < 7 ? "hour" : "day";
       this.show(this.site, this.totals);
     };
-    section.querySelector(".csv").onclick = () => this.download().catch((error) => this.fail(error));
+    section.querySelector(".csv").onclick = () => this.download().catch((error) => this.fail(explain(error)));
   }
 
   show(site, totals) {
@@ -43,12 +45,14 @@ export class History {
     const query = this.offerChoices(),
       wanted = JSON.stringify([query, this.fields.figure.value]);
     this.section.hidden = !this.fields.measure.value;
+    if (!query && this.fields.measure.value) this.fail("Give both dates.");
+    if (!query) this.wanted = null;
     if (!query || (wanted === this.wanted && Date.now() - this.loadedAt < REFRESH_MS)) return;
     Object.assign(this, { query, wanted, loadedAt: Date.now() });
     const series = FIGURES[query.kind][this.fields.figure.value];
     get("api/history", query).then(
       (rows) => wanted === this.wanted && this.draw(rows, series, query.every),
-      (error) => wanted === this.wanted && this.fail(error),
+      (error) => wanted === this.wanted && this.fail(explain(error).replace("since", "From")),
     );
   }
 
@@ -111,15 +115,15 @@ export class History {
     this.chart.draw(rows, series, A_DAY[every] > 1);
   }
 
-  fail(error) {
-    setText(this.summary, explain(error));
+  fail(text) {
+    setText(this.summary, text);
     this.chart.clear();
   }
 
   async download() {
     const { name, since, every } = this.query,
       response = await request("api/history", { ...this.query, format: "csv" });
-    const href = URL.createObjectURL(await response.blob());
+    const href = URL.createObjectURL(new Blob(["\ufeff", await response.blob()])); // The mark tells Excel that it is UTF-8.
     element("a", { href, download: `${name} ${since} ${every}.csv` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
   }

@@ -35,7 +35,7 @@ export class Inspector {
         note,
         mistakes
           .filter(({ key }) => home(key) === note)
-          .map(({ text }) => text)
+          .map(({ text }) => inPlainWords(item, text))
           .join(". "),
       );
     setText(this.parent.querySelector(".consequence"), this.consequences(item).join(" "));
@@ -95,8 +95,11 @@ export class Inspector {
     const text = (title, key, shown, read) =>
       this.field(title, key, element("input", { value: shown }), (typed) => store(key)(read(typed)));
     const number = (title, key, value = item[key], set = store(key)) =>
-      this.field(title, key, element("input", { type: "number", step: "any", value: value ?? "" }), (typed) =>
-        set(typed === "" ? undefined : +typed),
+      this.field(
+        title,
+        key,
+        element("input", { inputMode: item.metres ? "text" : "decimal", value: value ?? "" }),
+        (typed) => set(numberIn(typed)),
       );
     const choice = (
       title,
@@ -117,7 +120,7 @@ export class Inspector {
     const shape = () => [
       name(),
       text("Classes (or all)", "classes", item.classes?.join(", ") ?? "", (typed) =>
-        typed.trim()
+        !/^(all)?$/i.test(typed.trim())
           ? typed
               .split(",")
               .map((part) => part.trim())
@@ -192,4 +195,17 @@ function isReversed(before, after) {
   const way = (points) => [0, 1].map((axis) => points.at(-1)[axis] - points[0][axis]),
     [a, b] = [way(before), way(after)];
   return a[0] * b[0] + a[1] * b[1] < 0;
+}
+
+// With either decimal mark. What is no number is sent as it is, for the daemon to say so.
+function numberIn(typed) {
+  const number = +typed.replace(",", ".");
+  return typed.trim() ? (Number.isFinite(number) ? number : typed) : undefined;
+}
+
+// Two of the daemon's messages are about keys of a file, which this form does not show.
+function inPlainWords(item, text) {
+  if (item.metres?.flat().some((metres) => typeof metres !== "number"))
+    return "Give x and y for every point, in metres";
+  return text.startsWith("give a zone with") ? HINTS.alert : text;
 }

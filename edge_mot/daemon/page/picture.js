@@ -3,7 +3,7 @@ const TRAIL_SECONDS = 2;
 
 export class Picture {
   constructor(canvas, onReshape) {
-    Object.assign(this, { canvas, onReshape, trails: new Map(), aspect: 16 / 9, hasFrame: false });
+    Object.assign(this, { canvas, onReshape, trails: new Map(), aspect: 16 / 9, hasLabels: true });
   }
 
   // A site that has turned its pictures off sends the tracks alone.
@@ -21,13 +21,17 @@ export class Picture {
       );
       trails.set(id, [...kept, { time: frame.time, point: [x1 + across * (x2 - x1), y1 + down * (y2 - y1)] }]);
     }
-    Object.assign(this, { trails, hasFrame: true });
+    this.trails = trails;
     if (this.aspect !== width / height) {
       this.aspect = width / height;
       this.canvas.parentElement.style.setProperty("--aspect", this.aspect);
       this.onReshape();
     }
     this.paint(frame, image);
+  }
+
+  clear() {
+    this.canvas.getContext("2d").clearRect(0, 0, this.canvas.width, this.canvas.height);
   }
 
   paint(frame, image) {
@@ -50,6 +54,7 @@ export class Picture {
       pen.stroke();
       pen.setLineDash(track.hidden ? [5, 5] : []);
       pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
+      if (!this.hasLabels) continue;
       const text = `${track.id} ${track.class}${track.speed_kmh == null ? "" : ` ${Math.round(track.speed_kmh)} km/h`}`;
       const length = pen.measureText(text).width + 6 * pixel;
       const left = Math.max(0, Math.min(x1, canvas.width - length)),
@@ -57,6 +62,12 @@ export class Picture {
       pen.fillRect(left, top, length, 17 * pixel);
       pen.fillStyle = "#000";
       pen.fillText(text, left + 3 * pixel, top + 13 * pixel);
+    }
+    pen.fillStyle = "#000";
+    for (const mask of frame.masks) {
+      pen.beginPath();
+      for (const [x, y] of mask) pen.lineTo(x * canvas.width, y * canvas.height);
+      pen.fill();
     }
   }
 }

@@ -51,7 +51,7 @@ def read_history(
     by_class: bool = False,
     only: Mapping[str, str] = _EVERYTHING,
     now: float | None = None,
-    most_intervals: float = math.inf,
+    most_rows: float = math.inf,
 ) -> Iterator[Row]:
     """A row for every interval and shape, zeros too. By default, of the last day; for days, of a year.
 
@@ -76,9 +76,9 @@ def read_history(
             (oldest,) = database.execute(f"SELECT min(start) FROM ({first})").fetchone()
             start = max(start, min(end - 1, end if oldest is None else oldest))
         edges = interval_edges(start, end, step, zone)
-        if len(edges) > most_intervals:
+        if len(edges) * max(len(_measures(config, only)), 1) > most_rows:
             raise EdgeMotError(
-                f"that is over {most_intervals:,} intervals: give a later --since, or a longer --every"
+                f"that is over {most_rows:,} rows: choose less, a shorter time or a longer --every"
             )
         if since is not None:
             edges[0] = max(edges[0], bucket_of(start))
@@ -95,15 +95,7 @@ def sum_up(
     only: Mapping[str, str] = _EVERYTHING,
 ) -> Iterator[Row]:
     """A row for each measure between each two edges. The database has been read when it returns."""
-    classes: dict[tuple[str, str, str], set[str | None]] = {
-        (camera.name, measure.kind, measure.name): set()
-        for camera in config.camera
-        for measure in config.measures(camera)
-        if all(
-            only.get(key, own) == own
-            for key, own in zip(MEASURE.split(", "), (camera.name, measure.kind, measure.name), strict=True)
-        )
-    }
+    classes: dict[tuple[str, str, str], set[str | None]] = {key: set() for key in _measures(config, only)}
     tracked: dict[tuple[object, ...], tuple[float, int | None]] = {}
     sums: defaultdict[tuple[object, ...], Sum] = defaultdict(Sum)
     days = summed_days(database)
@@ -139,6 +131,19 @@ def sum_up(
                     yield Row(*bounds, *key, label, came, went, min(1.0, seconds / (end - start)), peak)
 
     return rows()
+
+
+def _measures(config: Site, only: Mapping[str, str]) -> list[tuple[str, str, str]]:
+    """Those that have rows even where nothing is stored. One that is named in full may have been removed."""
+    camera, kind, name = wanted = tuple(map(only.get, MEASURE.split(", ")))
+    if camera and kind and name:
+        return [(camera, kind, name)]
+    every = (
+        (own.name, measure.kind, measure.name) for own in config.camera for measure in config.measures(own)
+    )
+    return [
+        key for key in every if all(choice in (None, part) for choice, part in zip(wanted, key, strict=True))
+    ]
 
 
 def _cover(start: float, end: float, days: Mapping[int, int]) -> dict[str, list[int]]:

@@ -60,6 +60,8 @@ def columns_of(database: sqlite3.Connection, table: str) -> list[tuple[str, str]
 def _verify_columns(database: sqlite3.Connection) -> None:
     if not has_its_columns(database):
         raise sqlite3.DatabaseError("its tables are not as they were made")
+    if format_of(database) > 1:
+        database.execute("SELECT 1 FROM days, day_buckets, day_tracked LIMIT 0")
     for table in TABLES:  # A year's buckets are millions of rows, so each table is read as seldom as can be.
         columns = {name: kind.lower() for name, kind in columns_of(database, table) if kind}
         spreads = columns.keys() & {"dwells", "speeds"}

@@ -25,7 +25,7 @@ from edge_mot.pipeline.schedules.deadline import Deadline
 from edge_mot.pipeline.schedules.live_camera import CameraStatus, LiveCamera
 from edge_mot.pipeline.schedules.sharing import DetectorQueue, Offer
 from edge_mot.pipeline.schedules.timing import Clock
-from edge_mot.video import CameraOptions, Source
+from edge_mot.video import CameraOptions, Source, jetson
 from edge_mot.video.feed import Feed
 from edge_mot.video.opening import Location
 
@@ -144,7 +144,8 @@ class LiveLoop(Closing):
     def opening(self, config: CameraConfig) -> object:
         """All that decides how a camera's source is opened. The rest can be changed by `reconfigure`."""
         assert self._models is not None
-        return config.fps, CameraOptions.of(config), self._models.decoding(config, keep_detail=False)
+        decoding = self._models.decoding(config, keep_detail=False) if jetson.is_present() else None
+        return config.fps, CameraOptions.of(config), decoding  # No other decoder scales to suit the crop.
 
     def reconfigure(self, site: Site, config: CameraConfig) -> None:
         """Change a running camera's region, classes, budget and stride. Its tracks go on."""
