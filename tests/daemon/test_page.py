@@ -224,6 +224,7 @@ def test_a_reader_sees_history_in_the_sites_time_and_no_picture(page, parade, tm
         assert 0 < page.box("#token")["top"] < 300 and not page["#cameras"].is_displayed()
 
 
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
 def test_a_camera_that_stalls_and_a_daemon_that_stops_look_stale(page, tmp_path):
     with RtspServer(tmp_path) as server:
         url = server.publish("gate", write_parade(tmp_path / "parade.mp4"))
