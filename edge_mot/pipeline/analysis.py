@@ -52,7 +52,7 @@ class Analysis:
 
     def complete(self, result: Result) -> None:
         """Give a result all that the analysers find."""
-        findings = self.analyse(result.observation)
+        findings = self.analyse(result)
         result.events, result.occupancy = findings.events, occupants_in(findings)
         result.waits = {
             name: max((s.seconds for s in own), default=0.0) for name, own in findings.stays.items()

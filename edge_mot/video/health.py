@@ -49,8 +49,11 @@ class PictureHealth:
         """Whether it has begun to show nothing, which is known before the ailment is believed."""
         return max(self._seconds["black"], self._seconds["blurred"]) >= _BLINK_SECONDS
 
+    def is_due(self, frame: Frame) -> bool:
+        return frame.has_pixels and frame.time >= max(self._looked_at + 1, self._phase)
+
     def watch(self, frame: Frame) -> None:
-        if frame.time < max(self._looked_at + 1, self._phase) or not frame.has_pixels:
+        if not self.is_due(frame):
             return
         elapsed = min(frame.time - self._looked_at, 2.0)  # An outage is no evidence.
         image = frame.gray((min(frame.size[0], _THUMBNAIL[0]), min(frame.size[1], _THUMBNAIL[1])))

@@ -160,4 +160,6 @@ class LiveCamera:
                 self.latest_detected = result.detected_frame, result.detections
             self.latest = result
             self.latencies.append(result.latency or 0.0)
-        self._health.watch(frame)
+        if self._health.is_due(frame):
+            with self._queue.gate:  # It lets go of the GIL many times.
+                self._health.watch(frame)
