@@ -27,6 +27,14 @@ def adapt(
             metavar="NAME|FILE", help="The model that labels the footage; repeat for more. Default: yolox-s."
         ),
     ] = None,
+    student: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FILE",
+            help="The YOLOX to fine-tune, or joint to train the joint network. "
+            "Default: the first teacher that is a YOLOX, or else yolox-s.",
+        ),
+    ] = None,
     classes: Annotated[
         list[str] | None,
         Option(metavar="NAMES", help="The classes to learn, such as person,car. Default: all."),
@@ -56,12 +64,18 @@ def adapt(
         str | None, Option(metavar="WxH", help="The teachers' input. Default: as many pixels as 1088x608.")
     ] = None,
     size: Annotated[
-        str | None, Option(metavar="WxH", help="The student's input. Default: one that suits the objects.")
+        str | None, Option(metavar="WxH", help="The student's input. Default: the teachers'.")
     ] = None,
-    backbone: Annotated[str, Option(metavar="NAME", help=f"{', '.join(BACKBONES)}.")] = Parts.backbone,
-    embeddings: Annotated[bool, Option(help="Learn identity embeddings.")] = Parts.embeddings,
-    correlation: Annotated[bool, Option(help="Add trained correlation layers.")] = Parts.correlation,
-    deformable: Annotated[bool, Option(help="Use deformable convolutions.")] = Parts.deformable,
+    backbone: Annotated[
+        str | None, Option(metavar="NAME", help=f"Joint network: {', '.join(BACKBONES)}. Default: the first.")
+    ] = None,
+    embeddings: Annotated[bool, Option(help="Joint network: learn identity embeddings.")] = Parts.embeddings,
+    correlation: Annotated[
+        bool, Option(help="Joint network: add trained correlation layers.")
+    ] = Parts.correlation,
+    deformable: Annotated[
+        bool, Option(help="Joint network: use deformable convolutions.")
+    ] = Parts.deformable,
     randomise: Annotated[
         bool, Option(help="Vary light, weather, blur, noise and compression.")
     ] = Training.randomise,
@@ -79,7 +93,10 @@ def adapt(
     backend: Backend = None,
     precision: Precision = None,
 ) -> None:
-    """Train a small model for one camera from its own unlabelled footage. Run it again to resume."""
+    """Fit a detector to one camera, from its own unlabelled footage. Run it again to resume.
+
+    The model is written only if it is shown to be better than its teacher on objects that it never saw.
+    """
     from edge_mot.config.schema import DEFAULT_MODEL, DetectorConfig
 
     if output.suffix.lower() != ".onnx" or output.is_dir() or not output.parent.is_dir():
@@ -88,17 +105,15 @@ def adapt(
         raise EdgeMotError("give the FOOTAGE to learn from, or --labels alone")
     if minutes is not None and (steps is not None or math.isnan(minutes)):
         raise EdgeMotError("give a number of --minutes or of --steps, not both")
-    if (backbone := backbone.lower().replace("_", "-")) not in BACKBONES:
-        raise EdgeMotError(f"there is no backbone {backbone!r}; give {', '.join(BACKBONES)}")
+    start = _student(student, backbone, embeddings, correlation, deformable)
     teaching = None
     if teacher or labels is None:
         teacher_input = parse_option(parse_size, teacher_size, "--teacher-size")
         teaching = Teaching(tuple(teacher or [DEFAULT_MODEL]), teacher_input, frames)
     elif label_only:
         raise EdgeMotError("--label-only needs a --teacher, since --labels alone labels nothing")
-    parts = Parts(backbone, embeddings, correlation, deformable)
     student_input, minutes = parse_option(parse_size, size, "--size"), minutes or Training.minutes
-    training = Training(parts, student_input, minutes, steps, randomise, styles, seed, keep_colours)
+    training = Training(start, student_input, minutes, steps, randomise, styles, seed, keep_colours)
     if not (chosen := parse_names(",".join(classes or ())) or None) and classes:
         raise EdgeMotError("--classes names no class; write it like person,car")
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
@@ -123,5 +138,27 @@ def adapt(
         print(f"The model-labelled sequences are in {adapting.work_folder(output) / 'labels'}")
         return
     for name, *cells in report.figures(outcome.trials):
-        print(f"{name:8}" + "".join(f"{cell:>13}" for cell in cells))
-    print(f"{outcome.method}\n{outcome.verdict}\nWrote {output} and {outcome.report}")
+        print(f"{name:8}" + "".join(f"{cell:>15}" for cell in cells))
+    print(f"{outcome.method}\n{outcome.verdict.text}", flush=True)
+    if not outcome.verdict.passed:
+        state = "is left as it was" if output.exists() else "is not written"
+        raise EdgeMotError(
+            f"{output} {state}. The student is {outcome.model}, and its report {outcome.report}"
+        )
+    print(f"Wrote {output} and {outcome.report}")
+
+
+def _student(name: str | None, backbone: str | None, *parts: bool) -> str | Parts | None:
+    """An option that only the joint network has chooses that network."""
+    has_parts = backbone is not None or any(parts)
+    if name is None or name.lower() != "joint":
+        if name is not None and has_parts:
+            raise EdgeMotError(
+                f"--backbone, --embeddings, --correlation and --deformable are for --student joint, "
+                f"not {name}"
+            )
+        if not has_parts:
+            return name
+    if (backbone := (backbone or Parts.backbone).lower().replace("_", "-")) not in BACKBONES:
+        raise EdgeMotError(f"there is no backbone {backbone!r}; give {', '.join(BACKBONES)}")
+    return Parts(backbone, *parts)

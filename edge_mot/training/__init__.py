@@ -1,5 +1,5 @@
-"""Adapting a small network to one site. It needs the `train` extra, and nothing else imports torch.
+"""Adapting a detector to one site. It needs the `train` extra, and nothing else imports torch.
 
-footage → teachers → labelling → labels → dataset → samples → trainer → export → comparison → report,
-in the order in which `adapting` calls them.
+`labels` makes the labels, `judging` sets some aside, `learning` trains a student of `finetune` or `joint` on
+the rest, and `judging` says whether it is better. `adapting` calls them in that order.
 """

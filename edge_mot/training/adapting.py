@@ -1,4 +1,4 @@
-"""`edge-mot adapt` from start to end: label, train, export, compare and report."""
+"""`edge-mot adapt` from start to end: label, set aside, train, judge and report."""
 
 import hashlib
 import itertools
@@ -16,30 +16,34 @@ from edge_mot.core.files import write_atomically
 from edge_mot.core.progress import Progress
 from edge_mot.formats.guard import check_outputs
 from edge_mot.inference.engines.backends import choose_backend
-from edge_mot.inference.models.letterbox import check_size
 from edge_mot.training import report, summary
 from edge_mot.training.choices import Teaching, Training
-from edge_mot.training.comparison import Trial, run_trial, verdict
+from edge_mot.training.judging.split import Split, split_labels
+from edge_mot.training.judging.trial import Trial, run_trials
+from edge_mot.training.judging.verdict import Verdict, judge
 from edge_mot.training.labels.clips import read_labels, shows
 from edge_mot.training.labels.footage import measure
 from edge_mot.training.labels.labelling import Labeller
 from edge_mot.training.labels.teachers import single_pass
-from edge_mot.training.network.calibration import calibrate
-from edge_mot.training.network.dataset import Dataset, load_dataset
-from edge_mot.training.network.export import export
-from edge_mot.training.network.joint import load_backbone
-from edge_mot.training.network.randomise import Randomiser, Style, read_styles
-from edge_mot.training.network.schedule import Schedule
-from edge_mot.training.network.trainer import Trainer, choose_device
+from edge_mot.training.learning.dataset import Dataset, load_dataset
+from edge_mot.training.learning.randomise import Randomiser, Style, read_styles
+from edge_mot.training.learning.schedule import Schedule
+from edge_mot.training.learning.trainer import Trainer, choose_device
+from edge_mot.training.students import TEACHER, Rival, StudentPlan
+
+_STUDENT = "Student"
+_CANDIDATE = "candidate.onnx"
+"""In the work folder: the student until it has passed."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A run's result: how the student and its teacher did, and the report's file."""
+    """A run's result: how the student and its rivals did, and where it and the report are."""
 
     trials: dict[str, Trial]
     method: str
-    verdict: str
+    verdict: Verdict
+    model: Path
     report: Path
 
 
@@ -60,7 +64,7 @@ def adapt(
     device_name: str | None = None,
     runtime: DetectorConfig | None = None,
 ) -> Outcome | None:
-    """Train a student, and write it to `output`.
+    """Train a student, and write it to `output` if it is shown to be better.
 
     With `teaching`, the footage is model-labelled, and `labels` only guide the thresholds. Without, they
     are what is trained on. With no `training`, it stops after the labels.
@@ -71,7 +75,6 @@ def adapt(
     choose_backend(runtime.backend)
     videos = measure(footage, fps)
     labeller = Labeller(videos, teaching, classes, work / "labels", runtime, progress) if teaching else None
-    check_outputs([output], [*footage, *(labeller.model_files if labeller else ())])
     given = None if labels is None else read_labels(labels, classes, footage, fps, keep_all=bool(teaching))
     if given and not teaching:
         for video in videos:
@@ -79,7 +82,10 @@ def adapt(
                 raise EdgeMotError(
                     f"{labels} has no labels of {video.path}; leave it out, or label it with a --teacher"
                 )
-    styles = _prepare(training) if training else []
+    plan = StudentPlan(training, teaching) if training else None
+    models = [*(labeller.model_files if labeller else ()), *(plan.files if plan else ())]
+    check_outputs([output, work / _CANDIDATE], [*footage, *models])
+    styles = read_styles(training.styles) if training and training.styles else []
 
     with _alone_in(work):
         if labeller:
@@ -87,35 +93,31 @@ def adapt(
             given = read_labels(work / "labels")
         assert given is not None
         progress.say(summary.contents(given))
-        if training is None:
+        if training is None or plan is None:
+            progress.say(summary.prospect(given))
             return None
-        with progress.counting("loading", given.frame_count) as advance:
-            dataset = load_dataset(given, training.size, advance)
-        if dataset.class_names != given.class_names:
-            seen = ", ".join(dataset.class_names)
-            progress.say(f"the frames to train on hold only {seen}, so the student knows no other")
-        trainer = _train(dataset, training, styles, device, work / "checkpoint.pt", progress)
-        progress.say("exporting, and trying it on the footage held out")
-        calibrate(trainer.network, dataset)
-        model = export(trainer.network, dataset.size, dataset.class_names).SerializeToString()
-        _write_model(model, output, progress)
-        trials = {"Student": _trial(str(output), dataset.size, dataset, runtime)}
-        if teaching:
-            trials["Teacher"] = _trial(teaching.teachers[0], teaching.size, dataset, runtime)
-        judged = verdict(trials["Student"], trials.get("Teacher"))
-        outcome = Outcome(trials, summary.method(given, dataset, teaching), judged, work / "report.html")
-        facts = summary.facts(dataset, training, trainer)
-        page = report.page(output.name, judged, outcome.method, trials, facts, trainer.history)
-        write_atomically(outcome.report, page.encode(errors="replace"))
-    return outcome
-
-
-def _prepare(training: Training) -> list[Style]:
-    """Fetch and check what training will need, and return its styles."""
-    if training.size:
-        check_size(training.size)
-    load_backbone(training.parts.backbone, levels=3)
-    return read_styles(training.styles) if training.styles else []
+        split = split_labels(given)
+        progress.say(summary.objects(split))
+        with progress.counting("loading", sum(len(p.clip.frames) for p in split.trained)) as advance:
+            dataset = load_dataset(split, given.class_names, plan.size(given), advance)
+        trainer = _train(plan, dataset, training, styles, device, work / "checkpoint.pt", progress)
+        model = work / _CANDIDATE
+        write_atomically(model, trainer.student.export().SerializeToString())
+        rivals = plan.rivals(dataset)
+        trials = _trials(
+            {_STUDENT: Rival(str(model), dataset.size), **rivals}, split, dataset, runtime, progress
+        )
+        rival = next(iter(rivals), "")
+        verdict = judge(
+            trials[_STUDENT], trials.get(rival), "its teacher" if rival == TEACHER else "the untuned model"
+        )
+        if verdict.passed:
+            model = _deploy(model, output, progress)
+        method = summary.method(given, split, dataset)
+        facts = summary.facts(split, dataset, training, trainer) | {"Model": model.name}
+        page = report.page(output.name, verdict.text, method, trials, facts, trainer.history)
+        write_atomically(work / "report.html", page.encode(errors="replace"))
+    return Outcome(trials, method, verdict, model, work / "report.html")
 
 
 @contextmanager
@@ -129,6 +131,7 @@ def _alone_in(work: Path) -> Iterator[None]:
 
 
 def _train(
+    plan: StudentPlan,
     dataset: Dataset,
     training: Training,
     styles: list[Style],
@@ -137,16 +140,20 @@ def _train(
     progress: Progress,
 ) -> Trainer:
     key = hashlib.sha256(repr((training, styles, device, dataset.class_names)).encode())
+    for file in plan.files:
+        key.update(file.read_bytes())
     for shot in dataset.shots:
         for part in (shot.jpeg, shot.boxes, shot.classes, shot.identities, shot.ignored):
             key.update(part.tobytes())
     randomiser = Randomiser(styles) if training.is_randomised else None
-    trainer = Trainer(dataset, training, randomiser, device, checkpoint, key.hexdigest())
+    trainer = Trainer(plan.make(dataset), dataset, training, randomiser, device, checkpoint, key.hexdigest())
     if trainer.resume():
         progress.say(f"resuming at step {trainer.schedule.step}")
     elif checkpoint.exists():
         progress.say("the labels or the options have changed since the last run, so training starts afresh")
-    progress.say(f"training {summary.network(dataset, training)}, {summary.hardware(trainer)}")
+    progress.say(
+        f"training {summary.network(trainer.student, dataset, training)}, {summary.hardware(trainer)}"
+    )
     with progress.stage("training") as show:
 
         def advance(schedule: Schedule) -> None:
@@ -157,16 +164,26 @@ def _train(
     return trainer
 
 
-def _write_model(model: bytes, output: Path, progress: Progress) -> None:
+def _trials(
+    detectors: dict[str, Rival], split: Split, dataset: Dataset, runtime: DetectorConfig, progress: Progress
+) -> dict[str, Trial]:
+    clips = [portion.clip for portion in split.judged]
+    with ExitStack() as stack:
+        views = {
+            name: single_pass(stack, one.model, one.size, clips[0].size, dataset.class_names, runtime)
+            for name, one in detectors.items()
+        }
+        with progress.counting("judging", sum(len(clip.frames) for clip in clips)) as advance:
+            return run_trials(views, split, dataset.class_names, advance)
+
+
+def _deploy(candidate: Path, output: Path, progress: Progress) -> Path:
     """Every model that is replaced is kept: any of them may be the best."""
+    model = candidate.read_bytes()
     if output.is_file() and (earlier := output.read_bytes()) != model:
         places = (work_folder(output) / f"previous-{number}.onnx" for number in itertools.count(1))
         write_atomically(kept := next(place for place in places if not place.exists()), earlier)
         progress.say(f"the model that was {output} is kept as {kept}")
     write_atomically(output, model)
-
-
-def _trial(model: str, size: tuple[int, int] | None, dataset: Dataset, runtime: DetectorConfig) -> Trial:
-    with ExitStack() as stack:
-        view = single_pass(stack, model, size, dataset.held_out[0].size, dataset.class_names, runtime)
-        return run_trial(view, dataset.held_out, dataset.class_names)
+    candidate.unlink()
+    return output

@@ -14,7 +14,7 @@ BACKBONES = {
 
 @dataclass(frozen=True)
 class Parts:
-    """What the network is made of. The defaults are the parts that pay."""
+    """What the joint network is made of. The defaults are the parts that pay."""
 
     backbone: str = "resnet18"
     embeddings: bool = False
@@ -26,9 +26,10 @@ class Parts:
 class Training:
     """How the student is trained."""
 
-    parts: Parts = Parts()
+    student: str | Parts | None = None
+    """A YOLOX to fine-tune, or a joint network's parts. The default is the first teacher that is a YOLOX."""
     size: tuple[int, int] | None = None
-    """The network's input. The default suits the objects' size."""
+    """The network's input. The default is the teachers', or suits the objects for a joint network."""
     minutes: float = 30.0
     steps: int | None = None
     """Replaces `minutes`."""

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from edge_mot.outputs.drawing import Annotator
 from edge_mot.pipeline.result import Result
-from edge_mot.training.comparison import Trial
+from edge_mot.training.judging.trial import Trial
 
 _WIDTH = 640
 _POINTS = 200
@@ -23,11 +23,11 @@ img { max-width: 100% }
 
 def figures(trials: dict[str, Trial]) -> list[list[str]]:
     """A header, and a row for each detector."""
-    rows = [["", "Precision", "Recall", "F1", "Identity F1", "Frames/s"]]
+    rows = [["", "DetA", "HOTA", "Recall", "False a frame", "Frames/s"]]
     for name, trial in trials.items():
-        found = trial.agreement
-        shares = found.precision, found.recall, found.f1, found.identity_f1
-        rows.append([name, *(f"{100 * share:.1f}" for share in shares), f"{trial.fps:.1f}"])
+        score = trial.score
+        shares = (f"{share:.1f}" for share in (score.detection(), score.hota(), 100 * score.recall))
+        rows.append([name, *shares, f"{score.false_per_frame:.2f}", f"{trial.fps:.1f}"])
     return rows
 
 

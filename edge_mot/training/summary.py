@@ -1,14 +1,19 @@
 """A run in words, for its progress lines and its report."""
 
+import textwrap
+
+import numpy as np
 import torch
 
-from edge_mot.training.choices import Teaching, Training
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.offline.table import CLASS
+from edge_mot.training.choices import Training
+from edge_mot.training.judging.split import Split, split_labels
 from edge_mot.training.labels.clips import Labels
-from edge_mot.training.network.dataset import Dataset
-from edge_mot.training.network.schedule import Schedule
-from edge_mot.training.network.trainer import Trainer
-
-_FEW_FRAMES = 20
+from edge_mot.training.learning.dataset import Dataset
+from edge_mot.training.learning.schedule import Schedule
+from edge_mot.training.learning.student import Student
+from edge_mot.training.learning.trainer import Trainer
 
 
 def contents(labels: Labels) -> str:
@@ -18,21 +23,35 @@ def contents(labels: Labels) -> str:
     return text
 
 
-def method(labels: Labels, dataset: Dataset, teaching: Teaching | None) -> str:
-    frames = sum(len(clip.frames) for clip in dataset.held_out)
-    text = f"Tracks against the labels, in per cent, on {frames} late frames that were not trained on."
-    if frames < _FEW_FRAMES:
-        text += " That is too few to go by."
+def objects(split: Split) -> str:
+    return f"{split.taught} objects to learn from, and {len(split.unseen)} others to judge by"
+
+
+def prospect(labels: Labels) -> str:
+    """Whether labels are enough to train on."""
+    try:
+        return objects(split_labels(labels))
+    except EdgeMotError as error:
+        return f"they are not enough to train on as they are: {error}"
+
+
+def method(labels: Labels, split: Split, dataset: Dataset) -> str:
+    frames = sum(len(portion.held_out) for portion in split.judged)
+    text = (
+        f"Tracks against the labels. DetA, HOTA and recall are of {len(split.unseen)} objects that training "
+        f"never saw. False boxes are counted in the whole of {frames} late frames that it never saw."
+    )
     if labels.model_labelled:
         text += " The footage is model-labelled, so this is agreement, not accuracy."
-    return text + (" The teacher helped to make the labels, which favours it." if teaching else "")
+    judged = np.concatenate([p.clip.table[np.isin(p.objects, split.unseen), CLASS] for p in split.judged])
+    if others := [name for kind, name in enumerate(dataset.class_names) if kind not in judged]:
+        text += f" It says nothing of {textwrap.shorten(', '.join(others), 80, placeholder=' …')}."
+    return text
 
 
-def network(dataset: Dataset, training: Training) -> str:
-    parts = [name for name, on in vars(training.parts).items() if on is True]
-    parts += ["randomisation"] * training.is_randomised
-    extras = f" with {', '.join(parts)}" if parts else ""
-    return f"{training.parts.backbone}{extras} at {dataset.size[0]}x{dataset.size[1]}"
+def network(student: Student, dataset: Dataset, training: Training) -> str:
+    randomised = ", with randomisation" * training.is_randomised
+    return f"{student.description}, at {dataset.size[0]}x{dataset.size[1]}{randomised}"
 
 
 def hardware(trainer: Trainer) -> str:
@@ -46,11 +65,11 @@ def length(schedule: Schedule, training: Training) -> str:
     return f"{schedule.step} steps in {schedule.spent / 60:.1f} minutes; {note}"
 
 
-def facts(dataset: Dataset, training: Training, trainer: Trainer) -> dict[str, str]:
+def facts(split: Split, dataset: Dataset, training: Training, trainer: Trainer) -> dict[str, str]:
     boxes = sum(len(shot.boxes) for shot in dataset.shots)
     return {
-        "Classes": ", ".join(dataset.class_names),
-        "Trained on": f"{len(dataset.shots)} frames, {boxes} boxes, {dataset.identities} identities",
-        "Network": network(dataset, training),
+        "Classes taught": ", ".join(dataset.class_names[kind] for kind in dataset.shown),
+        "Trained on": f"{len(dataset.shots)} frames, {boxes} boxes, {split.taught} objects",
+        "Network": network(trainer.student, dataset, training),
         "Training": f"{length(trainer.schedule, training)}; {hardware(trainer)}",
     }

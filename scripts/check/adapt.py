@@ -5,8 +5,11 @@ the project: the footage, and so the weights, are for non-commercial use.
 """
 
 import argparse
+import json
 import os
 import queue
+import re
+import shutil
 import subprocess
 import sys
 import time
@@ -17,10 +20,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import rendered_scenes
-from daemon_report import NANO, Report
+from daemon_report import NANO, ROOT, Report
 
 from edge_mot import track
-from edge_mot.formats.sequence import INFO_FILE, SequenceInfo, format_sequence_info
+from edge_mot.formats.sequence import INFO_FILE, SequenceInfo, format_sequence_info, read_sequence_info
 from edge_mot.inference import open_detector
 from edge_mot.offline.scoring import combined_hota, count, read_truth
 from edge_mot.offline.sequences import TRUTH_FILE, to_table
@@ -32,12 +35,25 @@ PETS, CUT = DATA / "mot15/PETS09-S2L1", 400
 EARLIER, LATER = DATA / "earlier/MOT17-04", DATA / "mot17/MOT17-04"
 TEACHER = {"model": NANO, "size": (1088, 608)}
 TEACHING = ["--teacher", NANO, "--teacher-size", "1088x608", "--classes", "person"]
+VERDICT = re.compile("(The student (is [A-Z]|detects|has)|error: too few).*")
 DISTRACTOR = 8
+SHORT = {"pets-9s": PETS, "mot11-9s": DATA / "mot17/MOT17-11", "eth-9s": DATA / "moving/ETH-Sunnyday"}
+FIRST_RELEASE = "babb7eb"
+DETECT = """
+import sys
+from edge_mot.inference import open_detector
+from edge_mot.video import open_source
+
+with open_source(sys.argv[2]) as source, open_detector(sys.argv[1], frame_size=source.size) as detector:
+    detector.submit(detector.prepare(next(iter(source))))
+    print(detector.collect().rows.tolist())
+"""
 
 
 class Bench:
-    def __init__(self, folder, minutes, steps):
-        self.folder, self.minutes, self.steps, self.report = folder, minutes, steps, Report()
+    def __init__(self, folder, minutes, short_minutes, steps):
+        self.folder, self.steps, self.report = folder, steps, Report()
+        self.minutes, self.short_minutes = minutes, short_minutes
         random = np.random.default_rng(0)
 
         def darkened(image):
@@ -54,6 +70,14 @@ class Bench:
             "dark": (self.copy("pets-dark", PETS, CUT, None, darkened), [rest]),
             "mot": (LATER, [later, newcomers]),
         }
+        for site, sequence in SHORT.items():
+            cut, truth = round(9 * read_sequence_info(sequence).fps), read_truth(sequence / TRUTH_FILE)
+            self.footage[site], self.seen[site] = (
+                self.copy(site, sequence, 0, cut),
+                truth[truth[:, FRAME] <= cut],
+            )
+            rest = truth[truth[:, FRAME] > cut] - np.eye(8)[FRAME] * cut
+            self.tests[site] = self.copy(f"{site}-rest", sequence, cut, None), [rest]
 
     def copy(self, name, video, start, stop, change=lambda image: image, step=1):
         """Some frames, without loss and without their ground truth."""
@@ -67,21 +91,68 @@ class Bench:
             (folder / INFO_FILE).write_text(format_sequence_info(info, ".bmp"))
         return folder
 
+    def run(self, name, *arguments, core=None):
+        """All that the command said."""
+        pinned = [] if core is None else ["taskset", "-c", core]
+        command = [
+            *pinned,
+            sys.executable,
+            "-m",
+            "edge_mot",
+            "adapt",
+            *arguments,
+            "-o",
+            self.folder / f"{name}.onnx",
+        ]
+        return subprocess.run(
+            list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ).stdout
+
     def adapt(self, name, *arguments, core=None):
-        model = self.folder / f"{name}.onnx"
-        if not model.exists():
-            pinned = [] if core is None else ["taskset", "-c", core]
-            command = [*pinned, sys.executable, "-m", "edge_mot", "adapt", *arguments, "-o", model]
-            with model.with_suffix(".log").open("a") as log:
-                subprocess.run(list(map(str, command)), check=True, stdout=log, stderr=log)
-        return model
+        """The student, passed or not, and the verdict; or None, and why the footage was declined."""
+        if not (log := self.folder / f"{name}.log").exists():
+            said = self.run(name, *arguments, core=core)
+            if not VERDICT.search(said):
+                sys.exit(said)
+            log.write_text(said)
+        models = self.folder / f"{name}.adapt/candidate.onnx", self.folder / f"{name}.onnx"
+        return next(filter(Path.exists, models), None), VERDICT.search(log.read_text())[0]
+
+    def adapt_all(self, jobs):
+        """Each job's arguments, by its name. They run side by side, on one core each."""
+        cores = queue.Queue()
+        for core in os.sched_getaffinity(0):
+            cores.put(core)
+
+        def train(name):
+            core = cores.get()
+            try:
+                return self.adapt(name, *jobs[name], core=core)
+            finally:
+                cores.put(core)
+
+        with ThreadPoolExecutor(cores.qsize()) as pool:
+            return dict(zip(jobs, pool.map(train, jobs), strict=True))
 
     def label(self, site):
-        self.adapt(site, self.footage[site], *TEACHING, "--label-only")
+        said = self.run(site, self.footage[site], *TEACHING, "--label-only")
+        assert "sequences are in" in said, said
         return self.folder / f"{site}.adapt/labels"
 
     def score(self, test, **options):
         return hota(*self.tests[test], **options)
+
+    def compare(self, name, site, model, verdict):
+        """The student's gains over the teacher, after checking its verdict against them."""
+        print(f"{name}: {verdict}")
+        if model is None:
+            return []
+        pairs = list(zip(self.score(site, model=model), self.score(site, **TEACHER), strict=True))
+        figures = "; newcomers ".join(f"HOTA {ours:.1f} against {theirs:.1f}" for ours, theirs in pairs)
+        gains, deployed = [ours - theirs for ours, theirs in pairs], model.parent == self.folder
+        true = deployed == ("BETTER" in verdict) and (gains[0] >= -1 or not deployed)
+        self.report(true, f"{name}: {'' if deployed else 'not '}deployed, with {figures}")
+        return gains
 
     def labels(self):
         print_header("HOTA on the footage adapted on", "Teacher's single pass", "Fused and refined labels")
@@ -93,62 +164,96 @@ class Bench:
             self.report(ours > theirs, f"{site}: the labels beat the teacher's single pass")
 
     def students(self):
-        print_header("On later footage", "Teacher's HOTA", "Student's HOTA", "Frame rate, student / teacher")
-        for site, margin in (("pets", 0), ("mot", 2)):
-            model = self.adapt(site, self.footage[site], *TEACHING, "--minutes", self.minutes)
-            (ours, *our_new), (theirs, *their_new) = (
-                self.score(site, model=model),
-                self.score(site, **TEACHER),
+        jobs = {site: [self.footage[site], *TEACHING, "--minutes", self.minutes] for site in ("pets", "mot")}
+        for site, (model, verdict) in self.adapt_all(jobs).items():
+            gains, ratio = self.compare(site, site, model, verdict), speed_ratio(self.tests[site][0], model)
+            self.report(min(gains) >= 2, f"{site}: HOTA {min(gains):+.1f} (at least +2)")
+            self.report(ratio >= 1, f"{site}: {ratio:.2f} of the teacher's frame rate (at least 1)")
+            for other in ("mot11-9s", "eth-9s"):
+                (ours,), (theirs,) = self.score(other, model=model), self.score(other, **TEACHER)
+                print(f"{site}'s student on {other}, which it never saw: {ours:.1f} against {theirs:.1f}")
+
+    def short(self):
+        """Nine seconds of footage, and a joint network that is stopped too soon."""
+        jobs = {site: [self.footage[site], *TEACHING, "--minutes", self.short_minutes] for site in SHORT}
+        results = self.adapt_all(jobs)
+        for site, (model, verdict) in results.items():
+            for gain in self.compare(site, site, model, verdict):
+                self.report(gain >= -1, f"{site}: HOTA {gain:+.1f} (at least -1)")
+        if not (work := self.folder / "joint.adapt").exists():
+            shutil.copytree(self.label("mot11-9s"), work / "labels")
+        joint = self.adapt(
+            "joint", self.footage["mot11-9s"], *TEACHING, "--student", "joint", "--steps", self.steps
+        )
+        (gain,) = self.compare("joint", "mot11-9s", *joint)
+        self.report(gain < -1, f"joint: it is really worse, at HOTA {gain:+.1f}")
+
+    def released(self):
+        """A model that the first release trained gives the boxes that it gave there."""
+        first, model = self.folder / FIRST_RELEASE, self.folder / "released.onnx"
+        if not model.exists():
+            first.mkdir(exist_ok=True)
+            archive = subprocess.run(
+                ["git", "-C", ROOT, "archive", FIRST_RELEASE], check=True, capture_output=True
             )
-            ratio = speed_ratio(self.tests[site][0], model)
-            print_row(site, f"{theirs:.1f}", f"{ours:.1f}", f"{ratio:.2f}")
-            for student, teacher in zip(our_new, their_new, strict=True):
-                print_row(f"{site}, its newcomers", f"{teacher:.1f}", f"{student:.1f}", "")
-            self.report(ours >= theirs + margin, f"{site}: HOTA {ours - theirs:+.1f} (at least +{margin})")
-            if site == "pets":
-                self.report(ratio >= 0.5, f"{site}: {ratio:.2f} of the teacher's frame rate (at least 0.5)")
+            subprocess.run(["tar", "-xC", first], input=archive.stdout, check=True)
+            run_python(first, "setup.py", "-q", "build_ext", "--inplace")
+            parts = ["--embeddings", "--correlation", "--steps", 40]
+            run_python(
+                first, "-m", "edge_mot", "adapt", "--labels", self.label("pets-9s"), *parts, "-o", model
+            )
+        then, now = (
+            json.loads(run_python(tree, "-c", DETECT, model, self.footage["pets-9s"]))
+            for tree in (first, ROOT)
+        )
+        same = len(then) == len(now) > 0 and np.allclose(then, now, atol=0.01)
+        self.report(same, f"a model of {FIRST_RELEASE} gives the same {len(then)} boxes")
 
     def ablation(self):
         styles = self.copy("styles", DATA / "mot17/MOT17-11", 0, None, step=15)
         if not (self.folder / "rendered" / TRUTH_FILE).exists():
             rendered_scenes.render(self.folder / "rendered")
-        labels = {site: self.label(site) for site in self.footage} | {"rendered": self.folder / "rendered"}
-        plain = ["--no-embeddings", "--no-correlation", "--no-randomise"]
+        sites = ["pets", "mot"]
+        labels = {site: self.label(site) for site in sites} | {"rendered": self.folder / "rendered"}
+        plain = ["--student", "joint", "--steps", self.steps, "--no-randomise"]
         variants = {
             "plain": ([], labels),
-            "seed": (["--seed", 1], self.footage),
-            "embeddings": (["--embeddings"], self.footage),
-            "correlation": (["--correlation"], self.footage),
-            "randomise": (["--randomise"], self.footage),
+            "seed": (["--seed", 1], sites),
+            "embeddings": (["--embeddings"], sites),
+            "correlation": (["--correlation"], sites),
+            "randomise": (["--randomise"], sites),
             "styles": (["--styles", styles], ["rendered"]),
         }
-        cores = queue.Queue()
-        for core in os.sched_getaffinity(0):
-            cores.put(core)
-
-        def train(job):
-            (variant, site), core = job, cores.get()
-            arguments = ["--labels", labels[site], "--steps", self.steps, *plain, *variants[variant][0]]
-            try:
-                return self.adapt(f"{site}-{variant}", *arguments, core=core)
-            finally:
-                cores.put(core)
-
-        jobs = [(variant, site) for variant, (_, sites) in variants.items() for site in sites]
-        with ThreadPoolExecutor(cores.qsize()) as pool:
-            models = dict(zip(jobs, pool.map(train, jobs), strict=True))
+        jobs = {
+            f"{site}-{variant}": ["--labels", labels[site], *plain, *options]
+            for variant, (options, own) in variants.items()
+            for site in own
+        }
+        models = {name: model for name, (model, _) in self.adapt_all(jobs).items()}
         print_header("HOTA", "PETS09", "Dark", "MOT17-04", "Its newcomers", "Rendered → PETS09")
-        print_row("Teacher", *(f"{x:.1f}" for test in self.tests for x in self.score(test, **TEACHER)), "")
+        print_row(
+            "Teacher",
+            *(f"{x:.1f}" for test in ("pets", "dark", "mot") for x in self.score(test, **TEACHER)),
+            "",
+        )
         rows = [(variant, "default") for variant in variants]
         rows += [("embeddings", "flow,camera,colour"), ("correlation", "default,correlation")]
         for variant, cues in rows:
             cells = []
             for site, test in (("pets", "pets"), ("pets", "dark"), ("mot", "mot"), ("rendered", "pets")):
-                if (model := models.get((variant, site))) and (cues == "default" or test != "dark"):
+                if (model := models.get(f"{site}-{variant}")) and (cues == "default" or test != "dark"):
                     cells += [f"{x:.1f}" for x in self.score(test, model=model, cues=cues)]
                 else:
                     cells += [""] * len(self.tests[test][1])
             print_row(f"{variant}, cues {cues}", *cells)
+
+
+def run_python(tree, *arguments):
+    """With the edge-mot in that folder."""
+    command, paths = [sys.executable, *map(str, arguments)], {"PYTHONPATH": str(tree)}
+    return subprocess.run(
+        command, cwd=tree, env=os.environ | paths, check=True, stdout=subprocess.PIPE
+    ).stdout
 
 
 def hota(source, truths, **options):
@@ -174,12 +279,17 @@ def speed_ratio(source, student, turns=6, frames=60):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
-    parser.add_argument("--only", choices=(parts := ["labels", "students", "ablation"]))
+    parser.add_argument(
+        "--only", choices=(parts := ["labels", "students", "short", "released", "ablation"]), nargs="+"
+    )
     parser.add_argument("--minutes", type=float, default=30, help="of training for each student")
-    parser.add_argument("--steps", type=int, default=500, help="of training for each run of the ablation")
+    parser.add_argument(
+        "--short-minutes", type=float, default=30, help="the same, for nine seconds of footage"
+    )
+    parser.add_argument("--steps", type=int, default=500, help="of training for each joint network")
     arguments = parser.parse_args()
-    bench = Bench(arguments.folder.resolve(), arguments.minutes, arguments.steps)
-    for part in [arguments.only] if arguments.only else parts:
+    bench = Bench(arguments.folder.resolve(), arguments.minutes, arguments.short_minutes, arguments.steps)
+    for part in arguments.only or parts:
         getattr(bench, part)()
     return bench.report.status
 

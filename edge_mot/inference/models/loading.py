@@ -32,6 +32,8 @@ class Model:
     onnx: onnx.ModelProto
     files: tuple[Path, ...]
     """The files that it was read from."""
+    adapted: bool = False
+    """It was trained on one view, and is at its best at the recipe's very size."""
 
 
 def load_model(model: str | Path) -> Model:
@@ -44,7 +46,7 @@ def load_model(model: str | Path) -> Model:
     if path.suffix.lower() == ".onnx":
         proto = read_onnx(path)
         if recipe := stored_recipe(proto, path):
-            return Model(path.name, "adapted to a site", recipe, proto, (path,))
+            return Model(path.name, "adapted to a site", recipe, proto, (path,), adapted=True)
         recipe, family = recognise(proto, path)
         return Model(path.name, f"recognised as {family}", recipe, proto, (path,))
     if path.suffix.lower() in (".pt", ".pth", ".engine", ".trt", ".plan"):

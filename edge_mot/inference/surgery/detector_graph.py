@@ -73,7 +73,9 @@ def can_resize(model: Model) -> bool:
 def _at_best_size(model: Model, frame_size: Size, asked: Size | None, extras: Extras) -> DetectorGraph:
     recipe = model.recipe
     own = anatomy.exported_size(Graph(model.onnx))
-    if asked is None and recipe.fit == "stretch" and recipe.layout in ("rtdetr", "rows"):
+    if asked is None and model.adapted and recipe.size:
+        size = recipe.size
+    elif asked is None and recipe.fit == "stretch" and recipe.layout in ("rtdetr", "rows"):
         size = recipe.size or own or (640, 640)  # These are trained at one shape, whatever the picture's.
     elif asked is None:
         # As many pixels as it was trained on cost what its makers quote, and keep objects at a known scale.

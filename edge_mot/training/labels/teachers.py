@@ -26,7 +26,7 @@ from edge_mot.training.labels.clips import class_numbers
 Rows = NDArray[np.float64]
 
 _PIXELS = 1088 * 608
-_OTHER_VIEWS = ((0.75, True), (1.3, True), (1.6, False))
+_OTHER_VIEWS = ((0.75, False), (1.3, True), (1.6, False))
 """Each one's scale, and whether it is mirrored."""
 _SAME_OBJECT = 0.6
 _MARGIN = 4.0
@@ -74,6 +74,11 @@ def student_classes(teachers: Sequence[Model], classes: Sequence[str] | None) ->
     return names
 
 
+def usual_size(frame_size: Size) -> Size:
+    """The teachers' input, unless the user gives one."""
+    return size_for(frame_size, _PIXELS, 32)
+
+
 def single_pass(
     stack: ExitStack,
     teacher: str,
@@ -84,7 +89,7 @@ def single_pass(
 ) -> TeacherView:
     """A teacher as it would track by itself. `stack` closes it."""
     if size is None and can_resize(load_model(teacher)):
-        size = size_for(frame_size, _PIXELS, 32)
+        size = usual_size(frame_size)
     engine = runtime.model_dump(include={"backend", "precision"})
     detector = stack.enter_context(open_detector(teacher, frame_size=frame_size, size=size, **engine))
     return TeacherView(detector, class_numbers(detector.class_names, classes))
@@ -93,12 +98,16 @@ def single_pass(
 def open_views(
     stack: ExitStack, teaching: Teaching, frame_size: Size, classes: Sequence[str], runtime: DetectorConfig
 ) -> list[TeacherView]:
-    """Every view of every teacher. One that cannot be resized is only mirrored."""
+    """Every view of every teacher. One that cannot be resized sees each frame plain and mirrored.
+
+    The others' single pass is not among them: it is judged by these labels, and would agree with itself.
+    """
     views = []
     for teacher in teaching.teachers:
-        views.append(first := single_pass(stack, teacher, teaching.size, frame_size, classes, runtime))
+        first = single_pass(stack, teacher, teaching.size, frame_size, classes, runtime)
+        views.append(TeacherView(first.detector, first.numbers, mirrored=True))
         if not can_resize(load_model(teacher)):
-            views.append(TeacherView(first.detector, first.numbers, mirrored=True))
+            views.append(first)
             continue
         fitted = np.multiply(frame_size, min(np.divide(first.detector.size, frame_size)))
         for scale, mirrored in _OTHER_VIEWS:

@@ -14,10 +14,11 @@ from edge_mot.training.choices import Teaching
 from edge_mot.training.labels.clips import read_labels
 from edge_mot.training.labels.footage import Video, plan_cuts
 from edge_mot.training.labels.hindsight import label_tracks, with_doubts
+from edge_mot.training.labels.steadying import steady
 from edge_mot.training.labels.teachers import fuse, open_views
 from edge_mot.training.labels.thresholds import learn_policy, search_threshold, split_scores
 from tests.inference import toys
-from tests.training.scenery import square_rows, write_frames, write_sequence, write_truth
+from tests.training.scenery import write_frames, write_sequence, write_truth
 
 
 def red_square(folder, frames=60, red=(32, 0)):
@@ -48,12 +49,12 @@ def test_mirrored_views_answer_in_the_frame_s_own_pixels(toy):
             DetectorConfig(backend="onnxruntime"),
         )
         assert [(view.detector.size, view.mirrored) for view in views] == [
-            ((128, 64), False),
-            ((96, 64), True),
+            ((128, 64), True),
+            ((96, 64), False),
             ((192, 96), True),
             ((224, 128), False),
         ]
-        mirrored = type(views[0])(views[0].detector, views[0].numbers, True).detect(toys.scene()).rows
+        mirrored = views[0].detect(toys.scene()).rows
     assert mirrored[:, [0, 1, 2, 3, 5]].round().tolist() == [[32, 0, 64, 32, 1]]
 
 
@@ -80,6 +81,24 @@ def test_hindsight_fills_misses_and_drops_flickers():
     np.testing.assert_allclose(table[:, 2], 4 * np.arange(50), atol=2)
     doubts = with_doubts(table, detections, 0.5)[50:]
     assert doubts[:, [0, 2, 6]].tolist() == [[9, 500, 0], [10, 500, 0], [11, 500, 0]]
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_walker_s_sway_is_taken_out_and_a_camera_s_jolts_are_kept(together):
+    frames, random = np.arange(1.0, 61), np.random.default_rng(0)
+    jolts = random.choice([-1, 1], (6, 60))
+    rows = np.array(
+        [
+            (f, one, 5 * f + jolt, 100 * one, 40, 80, 1, 0)
+            for one in range(6)
+            for f, jolt in zip(frames, jolts[0 if together else one], strict=True)
+        ]
+    )
+    steadied = steady(rows, 10)
+    left = np.std(steadied[:, 2] - 5 * steadied[:, 0])
+    assert left > 0.95 if together else left < 0.5
+    rows[30, 2] += 30
+    assert abs(steady(rows, 10) - rows).max() <= 2 + 1e-9
 
 
 def test_each_video_s_scores_give_its_threshold():
@@ -190,12 +209,14 @@ def test_labelled_frames_guide_the_threshold(tmp_path, teacher, capsys):
 
 
 @pytest.mark.parametrize(
-    ("frames", "red", "message"), [(20, (32, 0), "too short"), (60, None, "0 boxes of red")]
+    ("frames", "red", "message"), [(20, (32, 0), "too short"), (60, None, "show 0 of red")]
 )
 def test_useless_footage_is_refused_before_training(tmp_path, toy, capsys, frames, red, message):
-    assert adapt(red_square(tmp_path / "gate", frames, red), toy, "--classes", "red") == 1
+    assert (
+        adapt(red_square(tmp_path / "gate", frames, red), toy, "--classes", "red", "--student", "joint") == 1
+    )
     said = capsys.readouterr().err
-    assert message in said and "training resnet" not in said and not (tmp_path / "site.onnx").exists()
+    assert message in said and "trained" not in said and not (tmp_path / "site.onnx").exists()
     assert adapt(red_square(tmp_path / "better"), toy, "--classes", "red", "--label-only") == 0
     assert [path.name for path in (tmp_path / "site.adapt/labels").iterdir()] == ["better"]
 
@@ -231,37 +252,7 @@ def test_footage_is_not_paired_with_another_scene_s_labels(tmp_path, capsys):
     assert "has no labels of" in capsys.readouterr().err
 
 
-def test_two_videos_teach_a_student_that_is_set_beside_its_teacher(tmp_path, teacher, capsys):
-    first, second = red_square(tmp_path / "day"), red_square(tmp_path / "night/day", 50)
-    (tmp_path / "site.onnx").write_text("an earlier model")
-    (tmp_path / "site.adapt").mkdir()
-    (tmp_path / "site.adapt/previous-1.onnx").write_text("the best one")
-    assert adapt(first, teacher, second, "--classes", "red", "--steps", 1) == 0
-    said = capsys.readouterr().out
-    assert said.splitlines()[2].split()[:5] == ["Teacher", *["100.0"] * 4] and "WORSE" in said
-    page = (tmp_path / "site.adapt/report.html").read_text()
-    assert page.count("data:image/jpeg") == 6 and "2 identities" in page
-    kept = [path.read_text() for path in sorted(tmp_path.glob("site.adapt/previous*"))]
-    assert kept == ["the best one", "an earlier model"]
-
-
-def test_training_resumes_unless_a_label_was_corrected(tmp_path, capsys, monkeypatch):
-    def kill(*_):
-        raise EdgeMotError("killed")
-
-    def said():
-        assert main(["adapt", "--labels", str(labels), "--steps", "1", "-o", str(tmp_path / "a.onnx")]) == 1
-        return capsys.readouterr().err
-
-    monkeypatch.setattr("edge_mot.training.adapting.calibrate", kill)
-    labels, rows = write_sequence(tmp_path / "walk"), square_rows()
-    assert "resuming" not in said() and "resuming at step 1" in said()
-    rows[9, 2] += 1
-    write_truth(labels, rows)
-    assert "starts afresh" in said()
-
-
 def test_the_teacher_is_never_overwritten(tmp_path, capsys):
     teacher = toys.recipe(toys.yolox(tmp_path / "site.onnx"))
-    assert adapt(red_square(tmp_path / "gate"), teacher) == 1
+    assert adapt(red_square(tmp_path / "gate"), teacher, "--student", "joint") == 1
     assert "would overwrite" in capsys.readouterr().err

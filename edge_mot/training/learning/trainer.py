@@ -16,17 +16,14 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import write_atomically
 from edge_mot.core.machine import engine_threads
 from edge_mot.training.choices import Training
-from edge_mot.training.network.dataset import Dataset
-from edge_mot.training.network.joint import JointNetwork
-from edge_mot.training.network.losses import Objective
-from edge_mot.training.network.randomise import Randomiser
-from edge_mot.training.network.samples import Batches, TrainingBatch
-from edge_mot.training.network.schedule import Schedule
+from edge_mot.training.learning.dataset import Dataset
+from edge_mot.training.learning.randomise import Randomiser
+from edge_mot.training.learning.samples import Batches, TrainingBatch
+from edge_mot.training.learning.schedule import Schedule
+from edge_mot.training.learning.student import Student
 
 SAVE_SECONDS = 30.0
 _CROPS = {"cpu": 8, "cuda": 32}
-_RATE, _BACKBONE_RATE, _DOUBT_RATE = 2e-3, 1e-3, 1e-2
-_DECAY = 0.05
 _LONGEST_GRADIENT = 10.0
 
 
@@ -44,10 +41,11 @@ def half_type(device: torch.device) -> torch.dtype | None:
 
 
 class Trainer:
-    """One network's training. `key` stands for all that it depends on, and so says what may be resumed."""
+    """One student's training. `key` stands for all that it depends on, and so says what may be resumed."""
 
     def __init__(
         self,
+        student: Student,
         dataset: Dataset,
         training: Training,
         randomiser: Randomiser | None,
@@ -55,21 +53,17 @@ class Trainer:
         checkpoint: Path,
         key: str,
     ) -> None:
-        if training.parts.correlation and not any(shot.earlier for shot in dataset.shots):
-            raise EdgeMotError("--correlation learns from consecutive labelled frames, and there are none")
-        torch.manual_seed(training.seed)
-        self.network = JointNetwork(training.parts, len(dataset.class_names), dataset.coarsest)
+        self.student = student
         self.schedule = Schedule(None if training.steps else 60 * training.minutes, training.steps)
         self.history: list[dict[str, float]] = []
         """Each step's losses."""
         self.half = half_type(device)
         self.device, self._checkpoint, self._key = device, checkpoint, key
-        self._objective = Objective(self.network, dataset.identities, randomiser is not None)
-        self._objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._optimiser = _optimiser(self._objective)
+        self.student.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._optimiser = _optimiser(self.student)
         self._scaler = torch.GradScaler(device.type, enabled=self.half == torch.float16)
-        crops, pairs = _CROPS[device.type], training.parts.correlation
-        self._batches = Batches(dataset, crops, training.seed, pairs, randomiser, training.keep_colours)
+        crops, seed = _CROPS[device.type], training.seed
+        self._batches = Batches(dataset, student.sampling, crops, seed, randomiser, training.keep_colours)
 
     def resume(self) -> bool:
         """Take up the checkpoint, if there is one of this very training."""
@@ -79,7 +73,7 @@ class Trainer:
             return False
         if saved["key"] != self._key:
             return False
-        self._objective.load_state_dict(saved["objective"])
+        self.student.load_state_dict(saved["student"])
         self._optimiser.load_state_dict(saved["optimiser"])
         if saved["scaler"]:  # Only FP16 has one, and the last run may have been on another GPU.
             self._scaler.load_state_dict(saved["scaler"])
@@ -94,28 +88,28 @@ class Trainer:
         workers = engine_threads(spare_cores=1) if self.device.type == "cuda" else 0
         steps = itertools.count(self.schedule.step)
         batches = iter(DataLoader(self._batches, batch_size=None, sampler=steps, num_workers=workers))
-        self._objective.train()
+        self.student.train()
         saved = started = monotonic()
         while not self.schedule.over:
-            self.history.append(self._step(TrainingBatch(*(part.to(self.device) for part in next(batches)))))
+            self.history.append(self._step(next(batches).to(self.device)))
             self.schedule.advance((now := monotonic()) - started)
             started = now
             if now - saved >= SAVE_SECONDS or self.schedule.over:
                 self._save()
                 saved = now
             show(self.schedule)
-        self._objective.eval()
+        self.student.eval()
 
     def _step(self, batch: TrainingBatch) -> dict[str, float]:
         for group in self._optimiser.param_groups:
             group["lr"] = group["full"] * self.schedule.rate
-        total, losses = self._objective(batch, self.half)
+        total, losses = self.student(batch, self.half)
         if not math.isfinite(total.item()):
             raise EdgeMotError(f"training diverged at step {self.schedule.step + 1}; try another --seed")
         self._optimiser.zero_grad()
         self._scaler.scale(total).backward()
         self._scaler.unscale_(self._optimiser)
-        torch.nn.utils.clip_grad_norm_(self._objective.parameters(), _LONGEST_GRADIENT)
+        torch.nn.utils.clip_grad_norm_(self.student.parameters(), _LONGEST_GRADIENT)
         self._scaler.step(self._optimiser)
         self._scaler.update()
         return {name: loss.item() for name, loss in losses.items()}
@@ -123,7 +117,7 @@ class Trainer:
     def _save(self) -> None:
         state = {
             "key": self._key,
-            "objective": self._objective.state_dict(),
+            "student": self.student.state_dict(),
             "optimiser": self._optimiser.state_dict(),
             "scaler": self._scaler.state_dict(),
             "schedule": asdict(self.schedule),
@@ -133,11 +127,10 @@ class Trainer:
         write_atomically(self._checkpoint, buffer.getvalue())
 
 
-def _optimiser(objective: Objective) -> torch.optim.Optimizer:
+def _optimiser(student: Student) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
-    for name, parameter in objective.named_parameters():
-        rate = _BACKBONE_RATE if ".backbone." in name else _DOUBT_RATE if name.startswith("doubts") else _RATE
+    for name, parameter in student.named_parameters():
         if parameter.requires_grad:
-            groups.setdefault((rate, _DECAY * (parameter.ndim > 1)), []).append(parameter)
+            groups.setdefault(student.rate_and_decay(name, parameter), []).append(parameter)
     settings = [{"params": own, "full": rate, "weight_decay": decay} for (rate, decay), own in groups.items()]
     return torch.optim.AdamW(settings, betas=(0.9, 0.99), fused=True)

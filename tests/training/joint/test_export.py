@@ -10,9 +10,9 @@ from edge_mot.core.frame import Frame
 from edge_mot.demo import Scene
 from edge_mot.inference import open_detector
 from edge_mot.training.choices import Parts
-from edge_mot.training.network.export import export
-from edge_mot.training.network.joint import JointNetwork
-from edge_mot.training.network.losses import normalised
+from edge_mot.training.joint.export import export
+from edge_mot.training.joint.losses import normalised
+from edge_mot.training.joint.network import JointNetwork
 from tests.inference.fixtures import needs
 from tests.inference.toys import detect
 

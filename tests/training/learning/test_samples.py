@@ -7,12 +7,14 @@ import pytest
 import torch
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.training.choices import Parts
+from edge_mot.training.joint.sizing import input_size
+from edge_mot.training.joint.student import JointStudent
+from edge_mot.training.joint.targets import make_targets
 from edge_mot.training.labels.clips import read_labels
-from edge_mot.training.network.dataset import hold_out, load_dataset
-from edge_mot.training.network.randomise import Randomiser, colour_statistics, read_styles, restyle
-from edge_mot.training.network.samples import Batches
-from edge_mot.training.network.targets import make_targets
-from tests.training.scenery import square_rows, write_frames, write_sequence
+from edge_mot.training.learning.randomise import Randomiser, colour_statistics, read_styles, restyle
+from edge_mot.training.learning.samples import Batches
+from tests.training.scenery import square_rows, whole_dataset, write_frames, write_sequence
 
 
 @pytest.fixture(scope="module")
@@ -33,14 +35,18 @@ def test_every_cell_of_an_object_gives_back_its_box():
     assert (targets.counted[0, 13, 19], targets.counted[0, 2, 19]) == (0, 1)
 
 
+def batches(dataset, crops, seed, randomiser, keep_colours=False, **changes):
+    sampling = JointStudent(Parts(), dataset, bool(randomiser)).sampling
+    return Batches(dataset, replace(sampling, **changes), crops, seed, randomiser, keep_colours)
+
+
 @pytest.mark.parametrize("randomiser", [None, Randomiser([])])
 def test_boxes_move_with_the_picture(labels, randomiser, monkeypatch):
-    monkeypatch.setattr("edge_mot.training.network.samples._recoloured", lambda image, *_: image)
-    batch = Batches(load_dataset(labels), 32, 0, True, randomiser)[0]
+    monkeypatch.setattr("edge_mot.training.learning.samples._recoloured", lambda image, *_: image)
+    batch = batches(whole_dataset(labels), 32, 0, randomiser, pairs=True)[0]
+    heatmaps, _, all_boxes, *_ = batch.targets
     step, checked = 2 if randomiser else 1, 0
-    for image, heatmap, boxes in zip(
-        batch.images[::step], batch.heatmap[::step], batch.boxes[::step], strict=True
-    ):
+    for image, heatmap, boxes in zip(batch.images[::step], heatmaps[::step], all_boxes[::step], strict=True):
         for y, x in torch.nonzero(heatmap[0] == 1).tolist():
             ys, xs = np.nonzero((image[0].int() - image[1] > 110).numpy())
             if min(xs.min(), ys.min()) > 0 and max(xs.max(), ys.max()) < len(image[0]) - 1:
@@ -49,7 +55,7 @@ def test_boxes_move_with_the_picture(labels, randomiser, monkeypatch):
                 assert 4 * boxes[2, y, x].exp() == pytest.approx(len(xs) ** 0.5, abs=1.5)
                 checked += 1
     assert checked >= 12 and batch.paired.any() and not batch.paired.all()
-    assert torch.equal(batch.heatmap[::2], batch.heatmap[1::2]) == bool(randomiser)
+    assert torch.equal(heatmaps[::2], heatmaps[1::2]) == bool(randomiser)
     assert not torch.equal(batch.images[0], batch.images[1])
 
 
@@ -57,20 +63,23 @@ def test_boxes_move_with_the_picture(labels, randomiser, monkeypatch):
     ("names", "keep", "red"), [(("a",), False, False), (("a",), True, True), (("a", "b"), False, True)]
 )
 def test_hues_are_kept_where_they_may_mark_a_class(labels, names, keep, red):
-    dataset = replace(load_dataset(labels), class_names=names)
-    images = Batches(dataset, 24, 0, False, None, keep)[0].images.int()
+    dataset = whole_dataset(replace(labels, class_names=names))
+    dataset.shots[0].classes[:] = len(names) - 1
+    images = batches(dataset, 24, 0, None, keep)[0].images.int()
     assert bool((images[:, 1:] - images[:, :1]).max() < 30) == red
-    pairs = Batches(dataset, 64, 0, False, Randomiser([]), keep)[0].images.float()
+    pairs = batches(dataset, 64, 0, Randomiser([]), keep)[0].images.float()
     cast = torch.nn.functional.avg_pool2d(pairs[:, 1] - pairs[:, 2], 12).abs().amax(dim=(1, 2))
     assert bool((cast[1::2] - cast[::2]).max() < 25) == red  # Green and blue stay level in a changed copy.
 
 
 def test_a_batch_depends_on_its_seed_and_step_alone(labels):
-    dataset = load_dataset(labels)
+    dataset = whole_dataset(labels)
 
     def images(seed, step):
         torch.rand(3)
-        return Batches(dataset, 8, seed, False, Randomiser([]))[step].images
+        batch = batches(dataset, 8, seed, Randomiser([]), strange=0.5)[step]
+        assert batch.strange.shape == (2, *batch.images.shape[1:])
+        return torch.cat([batch.images, batch.strange])
 
     assert torch.equal(images(1, 5), images(1, 5))
     assert not torch.equal(images(1, 5), images(2, 5)) and not torch.equal(images(1, 5), images(1, 6))
@@ -88,22 +97,24 @@ def test_restyling_takes_on_a_picture_s_colours(tmp_path):
         read_styles(tmp_path / "none")
 
 
-def test_the_end_of_each_video_is_held_out_and_has_objects(labels):
+def test_no_pixel_of_an_object_to_judge_by_is_trained_on(labels):
     (clip,) = labels.clips
-    quiet_end = replace(clip, table=clip.table[:30], video="other")
-    trained, held = hold_out([clip, clip, quiet_end])
-    assert [(c.frames[0], c.frames[-1]) for c in trained] == [(1, 60), (1, 48), (1, 28)]
-    assert [(c.frames[0], c.frames[-1], len(c.table)) for c in held] == [(49, 60, 12), (29, 60, 2)]
-    assert len(load_dataset(labels).shots) == 55
+    beneath, beside = (
+        clip.table + np.array([0, 1, 4, 0, 0, 0, 0, 0]),
+        clip.table + np.array([0, 2, 0, 40, 0, 0, 0, 0]),
+    )
+    crowd = replace(labels, clips=[replace(clip, table=np.vstack([clip.table, beneath, beside]))])
+    for unseen, red, taught in (([], True, [0, 1, 2]), ([0], False, [2])):
+        for shot in whole_dataset(crowd, unseen=unseen).shots:
+            assert (np.ptp(shot.image().astype(int), axis=2).max() > 30) == red
+            assert shot.identities.tolist() == taught and len(shot.ignored) == 3 - len(taught)
 
 
 def test_the_input_is_as_small_as_the_objects_allow(labels):
     def size(side, gap=None):
         rows = square_rows()[:, :8] * [1, 1, 0, 0, side / 24, side / 24, 1, 0]
         rows = rows if gap is None else np.vstack([rows, rows + np.array([0, 1, gap, 0, 0, 0, 0, 0])])
-        return load_dataset(
-            replace(labels, clips=[replace(labels.clips[0], size=(1280, 720), table=rows)])
-        ).size
+        return input_size([replace(labels.clips[0], size=(1280, 720), table=rows)], None)
 
     assert [size(16), size(64), size(128), size(128, gap=56)] == [
         (1280, 736),
@@ -113,17 +124,17 @@ def test_the_input_is_as_small_as_the_objects_allow(labels):
     ]
 
 
-def test_a_long_quiet_end_is_trained_on_and_unseen_classes_are_dropped(labels):
+def test_a_joint_network_drops_the_classes_that_it_is_never_shown(labels):
     (clip,) = labels.clips
-    trained, held = hold_out([replace(clip, frames=np.arange(1, 2001))])
-    assert (len(trained[0].frames), len(held[0].frames)) == (1700, 300)
-    late_car = clip.table[-2:] + np.eye(8)[1]
-    second = replace(clip, table=np.vstack([clip.table + np.eye(8)[7], late_car]))
-    dataset = load_dataset(replace(labels, clips=[second], class_names=("car", "person", "dog")))
-    assert dataset.class_names == ("person",) and dataset.shots[0].classes.tolist() == [0]
-    assert set(map(tuple, dataset.held_out[0].table[:, [1, 7]].tolist())) == {(7, 0)}
+    labels = replace(
+        labels, clips=[replace(clip, table=clip.table + np.eye(8)[7])], class_names=("car", "person", "dog")
+    )
+    student = JointStudent(Parts(), dataset := whole_dataset(labels), False)
+    heatmap = Batches(dataset, student.sampling, 8, 0, None)[0].targets[0]
+    assert heatmap.shape[1] == 1 and heatmap.max() == 1
+    assert '"classes": ["person"]' in student.export().metadata_props[0].value
 
 
 def test_labels_of_a_longer_video_are_refused(tmp_path):
     with pytest.raises(EdgeMotError, match=r"frame 63, but .* has 60"):
-        load_dataset(read_labels(write_sequence(tmp_path / "walk", 60, square_rows(63))))
+        read_labels(write_sequence(tmp_path / "walk", 60, square_rows(63)))

@@ -11,8 +11,8 @@ from torch.nn import functional
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference.models.joint import CORRELATION_STRIDES
 from edge_mot.training.choices import BACKBONES, Parts
-from edge_mot.training.network.correlation import CorrelationLayer
-from edge_mot.training.network.deformable import DeformableConv
+from edge_mot.training.joint.correlation import CorrelationLayer
+from edge_mot.training.joint.deformable import DeformableConv
 
 EMBEDDING_SIZE = 64
 _WIDTH = 64

@@ -1,5 +1,7 @@
 """Batches of random crops. A step's batch depends on the seed and the step's number alone."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -7,28 +9,57 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils import data
 
-from edge_mot.training.network.dataset import Dataset, Shot
-from edge_mot.training.network.randomise import Randomiser
-from edge_mot.training.network.targets import make_targets
+from edge_mot.training.learning.dataset import Dataset, Shot
+from edge_mot.training.learning.randomise import Randomiser
+from edge_mot.training.learning.strange import strange_pictures
 
 _ON_OBJECTS = 0.7
 """The share of crops that are placed on an object. The others fall anywhere, and teach the background."""
 _LEAST_INSIDE = 0.7
 """An object of which a crop shows less is neither taught nor held against the network."""
-_ZOOMS = np.log([0.75, 1.7])
-"""Wide, as somebody will come nearer to the camera than anybody did in the footage."""
-_DEGREES = 8.0
 _UNPAIRED = 0.15
 """The share of crops that come as a camera's first frame does, with nothing before."""
 _STALE = 0.1
 """The share of pairs whose other frame is from any time at all, as after a camera has dropped out."""
+_CHANGED = 0.25
+"""The share of crops that are randomised, where they do not come with a copy."""
 _PADDING = (114, 114, 114)
 
 
+class Cropped(NamedTuple):
+    """The labels of one square crop, with boxes as corners in it."""
+
+    side: int
+    boxes: NDArray[np.float64]
+    classes: NDArray[np.int64]
+    identities: NDArray[np.int64]
+    ignored: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The crops that suit a student."""
+
+    side: int
+    zooms: tuple[float, float]
+    """The least and the most."""
+    degrees: float
+    """The most that a crop is turned, when randomising."""
+    targets: Callable[[Cropped], list[Tensor]]
+    """What the student is to say of a crop. It goes to worker processes, so it must not hold the network."""
+    copies: bool = False
+    """When randomising, follow each crop with its changed copy. Otherwise some crops are changed."""
+    pairs: bool = False
+    """Give each crop of an earlier frame too."""
+    strange: float = 0.0
+    """How many crops unlike the footage come with each that is labelled."""
+
+
 class TrainingBatch(NamedTuple):
-    """Crops and their `Targets`. When randomising, each crop is followed by its changed copy."""
+    """Crops and their targets."""
 
     images: Tensor
     """RGB bytes."""
@@ -36,11 +67,14 @@ class TrainingBatch(NamedTuple):
     """The same crops of an earlier frame."""
     paired: Tensor
     """Whether there is one."""
-    heatmap: Tensor
-    counted: Tensor
-    boxes: Tensor
-    weights: Tensor
-    identities: Tensor
+    targets: list[Tensor]
+    """Those that differ in length are padded with zeros."""
+    strange: Tensor
+    """Pictures that have no labels, and are as unlike the footage as can be made of it."""
+
+    def to(self, device: torch.device) -> "TrainingBatch":
+        images, previous, paired, strange = (part.to(device) for part in (*self[:3], self.strange))
+        return TrainingBatch(images, previous, paired, [part.to(device) for part in self.targets], strange)
 
 
 class Batches(data.Dataset[TrainingBatch]):
@@ -49,15 +83,15 @@ class Batches(data.Dataset[TrainingBatch]):
     def __init__(
         self,
         dataset: Dataset,
+        sampling: Sampling,
         crops: int,
         seed: int,
-        pairs: bool,
         randomiser: Randomiser | None,
         keep_colours: bool = False,
     ) -> None:
-        self._dataset, self._seed, self._pairs, self._randomiser = dataset, seed, pairs, randomiser
-        self._crops = crops // 2 if randomiser else crops
-        self._vary_hues = not keep_colours and len(dataset.class_names) == 1  # They may tell classes apart.
+        self._dataset, self._sampling, self._seed, self._randomiser = dataset, sampling, seed, randomiser
+        self._crops = crops // 2 if randomiser and sampling.copies else crops
+        self._vary_hues = not keep_colours and len(dataset.shown) == 1  # They may tell classes apart.
         counts = np.array([len(shot.boxes) for shot in dataset.shots])
         self._chances = counts / counts.sum()
 
@@ -66,10 +100,14 @@ class Batches(data.Dataset[TrainingBatch]):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(random.integers(2**63)))
             samples = [sample for _ in range(self._crops) for sample in self._samples(random)]
-        return TrainingBatch(*map(torch.stack, zip(*samples, strict=True)))
+        images, previous, paired, targets = zip(*samples, strict=True)
+        padded = [pad_sequence(list(part), batch_first=True) for part in zip(*targets, strict=True)]
+        count = round(self._sampling.strange * self._crops)
+        strange = torch.from_numpy(strange_pictures(self._dataset, self._sampling.side, count, random))
+        return TrainingBatch(torch.stack(images), torch.stack(previous), torch.stack(paired), padded, strange)
 
-    def _samples(self, random: np.random.Generator) -> list[TrainingBatch]:
-        shots, side = self._dataset.shots, self._dataset.crop
+    def _samples(self, random: np.random.Generator) -> list[tuple[Tensor, Tensor, Tensor, list[Tensor]]]:
+        shots, side = self._dataset.shots, self._sampling.side
         if random.random() < _ON_OBJECTS:
             shot = shots[number := random.choice(len(shots), p=self._chances)]
             box = random.choice(shot.boxes)
@@ -79,7 +117,7 @@ class Batches(data.Dataset[TrainingBatch]):
             centre = random.uniform(0, shot.content)
         warp = self._warp(centre, shot, random)
         frames = [shot]
-        if paired := self._pairs and shot.earlier > 0 and random.random() > _UNPAIRED:
+        if paired := self._sampling.pairs and shot.earlier > 0 and random.random() > _UNPAIRED:
             back = random.integers(len(shots) if random.random() < _STALE else shot.earlier) + 1
             frames.append(shots[number - back])
         # Side by side, so that both frames of a pair get the same light and weather.
@@ -88,37 +126,34 @@ class Batches(data.Dataset[TrainingBatch]):
         )
         lit = _recoloured(strip, self._vary_hues, random)
         copies = [torch.from_numpy(cv2.cvtColor(lit, cv2.COLOR_BGR2RGB)).permute(2, 0, 1)]
-        if self._randomiser:
+        if self._randomiser and self._sampling.copies:
             copies.append(self._randomiser(copies[0], self._vary_hues))
-        targets = self._targets(shot, warp)
-        return [
-            TrainingBatch(copy[..., :side], copy[..., -side:], torch.tensor(paired), *targets)
-            for copy in copies
-        ]
+        elif self._randomiser and random.random() < _CHANGED:
+            copies = [self._randomiser(copies[0], self._vary_hues)]
+        targets = self._sampling.targets(self._labels(shot, warp))
+        return [(copy[..., :side], copy[..., -side:], torch.tensor(paired), targets) for copy in copies]
 
     def _warp(
         self, centre: NDArray[np.float64], shot: Shot, random: np.random.Generator
     ) -> NDArray[np.float64]:
         """From the shot to a crop around `centre`, which reaches only a little past the picture."""
-        side = self._dataset.crop
-        zoom = np.exp(random.triangular(_ZOOMS[0], 0, _ZOOMS[1]))
-        degrees = random.uniform(-_DEGREES, _DEGREES) if self._randomiser else 0
+        side, (least, most) = self._sampling.side, np.log(self._sampling.zooms)
+        zoom = np.exp(random.triangular(least, 0, most))
+        degrees = self._sampling.degrees * random.uniform(-1, 1) if self._randomiser else 0
         margin = np.minimum(0.45 * side / zoom, np.divide(shot.content, 2))
         centre = centre.clip(margin, shot.content - margin)
         linear = cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2] * [[random.choice([-1, 1])], [1]]
         return np.column_stack([linear, side / 2 - linear @ centre])
 
-    def _targets(self, shot: Shot, warp: NDArray[np.float64]) -> list[Tensor]:
-        side = self._dataset.crop
+    def _labels(self, shot: Shot, warp: NDArray[np.float64]) -> Cropped:
+        side = self._sampling.side
         boxes = warp_boxes(shot.boxes, warp)
         in_view = warp_boxes(shot.boxes.clip(0, shot.content * 2), warp)
         inside = _areas(in_view.clip(0, side)) / _areas(in_view).clip(1e-6)
         taught = inside >= _LEAST_INSIDE
         cut = in_view[(inside > 0) & ~taught].clip(0, side)
         ignored = np.vstack([warp_boxes(shot.ignored, warp), boxes[(inside > 0) & ~taught], cut])
-        class_count = len(self._dataset.class_names)
-        *maps, owners = make_targets((side, side), boxes[taught], shot.classes[taught], class_count, ignored)
-        return list(map(torch.from_numpy, [*maps, np.append(shot.identities[taught], -1)[owners]]))
+        return Cropped(side, boxes[taught], shot.classes[taught], shot.identities[taught], ignored)
 
 
 def _recoloured(image: cv2.typing.MatLike, swap: bool, random: np.random.Generator) -> NDArray[np.uint8]:

@@ -11,10 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from edge_mot.training.network.dataset import Dataset, Shot
-from edge_mot.training.network.joint import JointNetwork
-from edge_mot.training.network.losses import normalised
-from edge_mot.training.network.targets import make_targets
+from edge_mot.training.joint.losses import normalised
+from edge_mot.training.joint.network import JointNetwork
+from edge_mot.training.joint.targets import make_targets
+from edge_mot.training.learning.dataset import Dataset, Shot
 
 _FRAMES = 24
 _PEAKS = 1000

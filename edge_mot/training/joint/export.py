@@ -12,8 +12,8 @@ from edge_mot.core.types import Size
 from edge_mot.inference.models import joint
 from edge_mot.inference.models.pixels import IMAGENET
 from edge_mot.inference.models.recipe import Recipe
-from edge_mot.training.network.correlation import UNIT_CHANNELS
-from edge_mot.training.network.joint import JointNetwork
+from edge_mot.training.joint.correlation import UNIT_CHANNELS
+from edge_mot.training.joint.network import JointNetwork
 
 _OPSET = 18
 

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge_mot.inference.models.pixels import IMAGENET
-from edge_mot.training.network.correlation import colouring_loss
-from edge_mot.training.network.joint import EMBEDDING_SIZE, JointNetwork
-from edge_mot.training.network.samples import TrainingBatch
+from edge_mot.training.joint.correlation import colouring_loss
+from edge_mot.training.joint.network import EMBEDDING_SIZE, JointNetwork
+from edge_mot.training.learning.samples import TrainingBatch
 
 _OFFSET_WEIGHT, _SIZE_WEIGHT = 4.0, 2.0
 _CONSISTENCY_WEIGHT = 0.5
@@ -65,12 +65,13 @@ class Objective(nn.Module):
                 previous_images = normalised(batch.previous)
                 previous = [u * batch.paired.view(-1, 1, 1, 1) for u in self.network.units(previous_images)]
             maps = self.network(images, previous)
+        heatmap, counted, boxes, weights, identities = batch.targets
         losses = {
-            "heatmap": focal_loss(maps.heatmap.float(), batch.heatmap, batch.counted),
-            "box": box_loss(maps.offset.float(), maps.size.float(), batch.boxes, batch.weights),
+            "heatmap": focal_loss(maps.heatmap.float(), heatmap, counted),
+            "box": box_loss(maps.offset.float(), maps.size.float(), boxes, weights),
         }
         if maps.embedding is not None:
-            losses["identity"] = self._identity_loss(maps.embedding, batch)
+            losses["identity"] = self._identity_loss(maps.embedding, identities, weights)
         if maps.temporal and (paired := batch.paired).any():
             pair = images[paired], previous_images[paired]
             losses["colouring"] = torch.stack([colouring_loss(v[paired], *pair) for v in maps.temporal]).sum()
@@ -84,9 +85,9 @@ class Objective(nn.Module):
             total = total + _CONSISTENCY_WEIGHT * losses["consistency"]
         return total, losses
 
-    def _identity_loss(self, embedding: Tensor, batch: TrainingBatch) -> Tensor:
-        owned = batch.identities >= 0
+    def _identity_loss(self, embedding: Tensor, identities: Tensor, weights: Tensor) -> Tensor:
+        owned = identities >= 0
         vectors = functional.normalize(embedding.permute(0, 2, 3, 1)[owned].float(), dim=1)
         logits = self._sharpness * vectors @ functional.normalize(self.classifier.weight, dim=1).T
-        errors = functional.cross_entropy(logits, batch.identities[owned], reduction="none")
-        return (errors * batch.weights[owned]).sum() / batch.weights.sum().clamp(min=1)
+        errors = functional.cross_entropy(logits, identities[owned], reduction="none")
+        return (errors * weights[owned]).sum() / weights.sum().clamp(min=1)

@@ -9,11 +9,11 @@ from torchvision.ops import deform_conv2d
 
 from edge_mot.inference.detectors.correlation import correlate as kernel
 from edge_mot.training.choices import BACKBONES, Parts
-from edge_mot.training.network.calibration import fit_scale
-from edge_mot.training.network.correlation import colouring_loss, correlate
-from edge_mot.training.network.deformable import DeformableConv
-from edge_mot.training.network.joint import JointNetwork
-from edge_mot.training.network.losses import box_loss, consistency_loss, focal_loss
+from edge_mot.training.joint.calibration import fit_scale
+from edge_mot.training.joint.correlation import colouring_loss, correlate
+from edge_mot.training.joint.deformable import DeformableConv
+from edge_mot.training.joint.losses import box_loss, consistency_loss, focal_loss
+from edge_mot.training.joint.network import JointNetwork
 
 
 @pytest.fixture(autouse=True)

@@ -6,13 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.inference.models.loading import load_model
 from edge_mot.training.choices import Parts, Training
+from edge_mot.training.finetune.student import TunedStudent
+from edge_mot.training.joint.student import JointStudent
 from edge_mot.training.labels.clips import read_labels
-from edge_mot.training.network import trainer as module
-from edge_mot.training.network.dataset import load_dataset
-from edge_mot.training.network.randomise import Randomiser
-from edge_mot.training.network.schedule import Schedule
-from tests.training.scenery import square_rows, write_sequence
+from edge_mot.training.learning import trainer as module
+from edge_mot.training.learning.randomise import Randomiser
+from edge_mot.training.learning.schedule import Schedule
+from tests.inference import toys
+from tests.training.scenery import square_rows, whole_dataset, write_sequence
 
 
 def rates(schedule, pace):
@@ -40,21 +43,34 @@ def test_a_machine_that_slows_still_ends_in_time_at_a_low_rate():
 
 
 def test_correlation_is_refused_with_no_pairs_to_learn_from(tmp_path):
-    dataset = load_dataset(read_labels(write_sequence(tmp_path / "walk", 250, square_rows(250)[::5])))
+    dataset = whole_dataset(read_labels(write_sequence(tmp_path / "walk", 250, square_rows(250)[::5])))
     with pytest.raises(EdgeMotError, match="consecutive"):
-        module.Trainer(dataset, Training(Parts(correlation=True)), None, torch.device("cpu"), tmp_path, "")
+        JointStudent(Parts(correlation=True), dataset, False)
 
 
 @pytest.mark.parametrize("half", dict.fromkeys([None, module.half_type(torch.device("cpu"))]), ids=str)
-def test_a_killed_run_ends_with_the_same_weights(half, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("joint", "losses"),
+    [
+        (True, {"heatmap", "box", "identity", "colouring", "consistency"}),
+        (False, {"box", "objectness", "class", "drift"}),
+    ],
+)
+def test_a_killed_run_ends_with_the_same_weights(half, joint, losses, tmp_path, monkeypatch):
     monkeypatch.setattr(module, "half_type", lambda _: half)
     monkeypatch.setattr(module, "SAVE_SECONDS", 0)
-    monkeypatch.setitem(module._CROPS, "cpu", 2)
-    dataset = load_dataset(read_labels(write_sequence(tmp_path / "walk")))
-    training = Training(Parts("resnet18", True, True, True), steps=4, seed=3)
+    monkeypatch.setitem(module._CROPS, "cpu", 2 if joint else 4)
+    dataset = whole_dataset(read_labels(write_sequence(tmp_path / "walk")))
+    training = Training(steps=4, seed=3)
+    start = load_model(toys.recipe(toys.with_backbone(tmp_path / "start.onnx")))
 
     def trainer(name, key="key"):
-        return module.Trainer(dataset, training, Randomiser([]), torch.device("cpu"), tmp_path / name, key)
+        torch.manual_seed(0)
+        parts = Parts("resnet18", True, True, True)
+        student = JointStudent(parts, dataset, True) if joint else TunedStudent(start, dataset)
+        return module.Trainer(
+            student, dataset, training, Randomiser([]), torch.device("cpu"), tmp_path / name, key
+        )
 
     def kill(schedule):
         if schedule.step == 2:
@@ -68,5 +84,5 @@ def test_a_killed_run_ends_with_the_same_weights(half, tmp_path, monkeypatch):
     for one in (whole, resumed):
         one.run(lambda _: None)
     assert resumed.history == whole.history
-    assert set().union(*whole.history) == {"heatmap", "box", "identity", "colouring", "consistency"}
-    torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), atol=0, rtol=0)
+    assert set().union(*whole.history) == losses
+    torch.testing.assert_close(resumed.student.state_dict(), whole.student.state_dict(), atol=0, rtol=0)

@@ -1,45 +1,35 @@
-"""How large a student must be for its objects."""
+"""How large a joint network must be for its objects."""
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_mot.core.types import Size
-from edge_mot.offline.table import BOX, by_frame
+from edge_mot.offline.table import by_frame
 from edge_mot.training.labels.clips import Clip
+from edge_mot.training.learning.dataset import object_sides
 
 _USUAL_SIDE, _SMALL_SIDE = 32, 20
 """The student sees the median object, and at least nine in ten, as large as a square of these sides."""
 _USUAL_GAP = 28
 """And the median object at least this far from the next: in a crowd, peaks would run together."""
 _MOST_PIXELS = 1280 * 736
-_REACH_AT_16 = 160
-"""The longest object that a backbone sees whole at a stride of 16."""
 
 
-def choose_sizes(clips: list[Clip], asked: Size | None) -> tuple[Size, int, int]:
-    """The network's input, the side of its training crops, and its coarsest stride."""
-    size = _input_size(clips, asked)
-    longest = np.percentile(_sides(clips, size).max(axis=1), 95)
-    return size, min(max(192, _multiple(1.6 * longest)), 512), 16 if longest <= _REACH_AT_16 else 32
-
-
-def _sides(clips: list[Clip], size: Size) -> NDArray[np.float64]:
-    """Every object's width and height, in an input of this size."""
-    return np.concatenate([clip.objects[:, BOX][:, 2:] * min(np.divide(size, clip.size)) for clip in clips])
-
-
-def _input_size(clips: list[Clip], asked: Size | None) -> Size:
+def input_size(clips: list[Clip], asked: Size | None) -> Size:
     if asked is not None:
         return _multiple(asked[0]), _multiple(asked[1])
     busiest = max(clips, key=lambda clip: len(clip.objects))
     frame = busiest.size
-    small, usual = np.percentile(np.sqrt(_sides(clips, frame).prod(axis=1)), [10, 50])
+    small, usual = np.percentile(np.sqrt(object_sides(clips, frame).prod(axis=1)), [10, 50])
     needed = max(_USUAL_SIDE / usual, _SMALL_SIDE / small, _USUAL_GAP / _median_gap(busiest))
     scale = min(needed, 1, math.sqrt(_MOST_PIXELS / math.prod(frame)))
     width = max(160, 32 * round(scale * frame[0] / 32))
     return width, _multiple(width * frame[1] / frame[0] - 4)  # A sliver less is better than a row of padding.
+
+
+def crop_side(longest: float) -> int:
+    return min(max(192, _multiple(1.6 * longest)), 512)
 
 
 def _median_gap(clip: Clip) -> float:

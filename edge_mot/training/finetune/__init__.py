@@ -1,0 +1,1 @@
+"""The default student: a YOLOX that knows the objects already, fine-tuned from its ONNX weights."""

@@ -1,0 +1,98 @@
+"""YOLOX's losses, with each object taught to the cells that already see it best (Ge et al., 2021)."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torchvision.ops import box_iou, generalized_box_iou_loss
+
+from edge_mot.training.finetune.network import Answers
+from edge_mot.training.learning.samples import Cropped
+
+_IGNORED = -1
+_RADIUS = 2.5
+"""An object's cells lie inside it, and within this many strides of its centre, if any do."""
+_MOST_CELLS = 10
+_OVERLAP_WEIGHT, _OUTSIDE = 3.0, 1e4
+_ON_IGNORED = 0.3
+"""A cell whose box has this IoU with an ignored one is not told that it is background."""
+_BOX_WEIGHT = 5.0
+_FEATURE_WEIGHT, _ANSWER_WEIGHT = 5.0, 0.2
+
+
+def box_targets(crop: Cropped) -> list[Tensor]:
+    """Rows of corners and the class, which counts from 1 since padding is 0."""
+    kinds = np.r_[crop.classes + 1, np.full(len(crop.ignored), _IGNORED)]
+    return [
+        torch.tensor(np.column_stack([np.vstack([crop.boxes, crop.ignored]), kinds]), dtype=torch.float32)
+    ]
+
+
+@torch.no_grad()
+def assign(boxes: Tensor, scores: Tensor, cells: Tensor, objects: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The cells that are to find one picture's objects, each one's object, and its present IoU with that.
+
+    `scores` is objects×cells. An object gets as many cells as its best ten IoUs add up to.
+    """
+    overlaps = box_iou(objects, boxes)
+    middles, centres = cells[:, :2], (objects[:, None, :2] + objects[:, None, 2:]) / 2
+    inside = ((middles > objects[:, None, :2]) & (middles < objects[:, None, 2:])).all(2)
+    central = ((middles - centres).abs() < _RADIUS * cells[:, 2:]).all(2)
+    costs = -(scores + 1e-6).log() - _OVERLAP_WEIGHT * (overlaps + 1e-6).log()
+    costs = costs + _OUTSIDE * (2 - inside.float() - central.float())
+    counts = (overlaps * (inside | central)).topk(_MOST_CELLS).values.sum(1).int().clamp(min=1)
+    cheapest = costs.topk(_MOST_CELLS, largest=False)
+    wanted = torch.arange(_MOST_CELLS, device=costs.device) < counts[:, None]
+    bids = torch.full_like(costs, torch.inf)
+    best, owners = bids.scatter(1, cheapest.indices, cheapest.values.where(wanted, torch.inf)).min(0)
+    chosen = best.isfinite().nonzero()[:, 0]
+    return chosen, owners[chosen], overlaps[owners[chosen], chosen]
+
+
+def detection_losses(answers: Answers, targets: Tensor, shown: Tensor) -> dict[str, Tensor]:
+    """Means over the cells that find an object. Only the `shown` classes' scores are taught."""
+    present, counted = torch.zeros_like(answers.objectness), torch.ones_like(answers.objectness)
+    box = kind = answers.boxes.new_zeros(())
+    for number, rows in enumerate(targets):
+        boxes, objectness, logits = (part[number] for part in answers[:3])
+        if len(ignored := rows[rows[:, 4] == _IGNORED, :4]):
+            counted[number] = box_iou(ignored, boxes.detach()).amax(0) < _ON_IGNORED
+        if not len(objects := rows[rows[:, 4] > 0]):
+            continue
+        classes = objects[:, 4].long() - 1
+        scores = (logits.detach().T[classes].sigmoid() * objectness.detach().sigmoid()).sqrt()
+        cells, owners, overlaps = assign(boxes, scores, answers.cells, objects[:, :4])
+        present[number, cells] = counted[number, cells] = 1
+        box = box + generalized_box_iou_loss(boxes[cells], objects[owners, :4], "sum")
+        wanted = (classes[owners, None] == shown) * overlaps[:, None]
+        kind = kind + functional.binary_cross_entropy_with_logits(
+            logits[cells][:, shown], wanted, reduction="sum"
+        )
+    found = functional.binary_cross_entropy_with_logits(answers.objectness, present, counted, reduction="sum")
+    count = present.sum().clamp(min=_MOST_CELLS)
+    return {"box": _BOX_WEIGHT * box / count, "objectness": found / count, "class": kind / count}
+
+
+def drift(answers: Answers, first: Answers) -> Tensor:
+    """How far a network has moved from what it first made of the same pictures."""
+    pairs = zip(answers.features, first.features, strict=True)
+    features = torch.stack(
+        [functional.mse_loss(now.float(), then.float()) / then.float().var() for now, then in pairs]
+    )
+    chances = first.objectness.sigmoid()
+
+    def surprise(logits: Tensor, first_logits: Tensor) -> Tensor:
+        cost = partial(
+            functional.binary_cross_entropy_with_logits, target=first_logits.sigmoid(), reduction="none"
+        )
+        return cost(logits) - cost(first_logits)
+
+    boxes = generalized_box_iou_loss(answers.boxes, first.boxes)
+    on_objects = chances * (_BOX_WEIGHT * boxes + surprise(answers.classes, first.classes).sum(2))
+    scores = (surprise(answers.objectness, first.objectness) + on_objects).sum() / (
+        _MOST_CELLS * len(chances)
+    )
+    total: Tensor = _FEATURE_WEIGHT * features.mean() + _ANSWER_WEIGHT * scores
+    return total

@@ -1,0 +1,51 @@
+"""A YOLOX as a student."""
+
+import math
+
+import onnx
+import torch
+from torch import Tensor
+
+from edge_mot.inference.models.loading import Model
+from edge_mot.training.finetune.losses import box_targets, detection_losses, drift
+from edge_mot.training.finetune.network import TunedNetwork
+from edge_mot.training.learning.dataset import Dataset
+from edge_mot.training.learning.samples import Sampling, TrainingBatch
+from edge_mot.training.learning.student import Student
+
+_RATE = 1.5e-3
+_PULL = 2.0
+"""Each step takes back this share of the weights' change so far, times the learning rate."""
+_ZOOMS = (0.75, 1.35)
+_SIDES = (256, 640)
+_ROOM = 1.6
+_STRANGE = 0.25
+
+
+class TunedStudent(Student):
+    """A detector that learns a site, while its weights are drawn back towards those that it came with."""
+
+    shown: Tensor
+
+    def __init__(self, model: Model, dataset: Dataset) -> None:
+        super().__init__()
+        self.network = TunedNetwork(model, dataset.class_names, dataset.size)
+        self.first = TunedNetwork(model, dataset.class_names, dataset.size).requires_grad_(False)
+        self.register_buffer("shown", torch.from_numpy(dataset.shown), persistent=False)
+        self.description = f"{model.name}, fine-tuned"
+        stride = model.recipe.stride
+        side = stride * math.ceil(min(max(_ROOM * dataset.longest, _SIDES[0]), _SIDES[1]) / stride)
+        self.sampling = Sampling(side, _ZOOMS, degrees=0, targets=box_targets, strange=_STRANGE)
+
+    def forward(self, batch: TrainingBatch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:
+        with torch.autocast(batch.images.device.type, half, enabled=half is not None):
+            answers = self.network(batch.images)
+            strange = self.network(batch.strange), self.first(batch.strange)
+        losses = detection_losses(answers, batch.targets[0], self.shown) | {"drift": drift(*strange)}
+        return torch.stack(list(losses.values())).sum(), losses
+
+    def rate_and_decay(self, name: str, parameter: Tensor) -> tuple[float, float]:
+        return _RATE, _PULL
+
+    def export(self) -> onnx.ModelProto:
+        return self.network.export()

@@ -1,0 +1,1 @@
+"""The papers' joint network as a student, trained from an ImageNet backbone."""

@@ -1,0 +1,1 @@
+"""Training any student: frames in memory, random crops, and the loop."""

@@ -1,1 +1,0 @@
-"""The joint network, its training and its export."""

@@ -1,0 +1,87 @@
+"""Which student a run trains, at what size, and whom it must beat."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from edge_mot.config.schema import DEFAULT_MODEL
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.types import Size
+from edge_mot.inference.models.letterbox import check_size, size_for
+from edge_mot.inference.models.loading import Model, load_model
+from edge_mot.training.choices import Parts, Teaching, Training
+from edge_mot.training.finetune.network import can_tune
+from edge_mot.training.finetune.student import TunedStudent
+from edge_mot.training.joint.network import load_backbone
+from edge_mot.training.joint.sizing import input_size
+from edge_mot.training.joint.student import JointStudent
+from edge_mot.training.labels.clips import Labels, class_numbers
+from edge_mot.training.labels.teachers import usual_size
+from edge_mot.training.learning.dataset import Dataset
+from edge_mot.training.learning.student import Student
+
+TEACHER, UNTUNED = "Teacher", "Untuned"
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A detector that the user could run in the student's place."""
+
+    model: str
+    size: Size | None
+
+
+class StudentPlan:
+    """A student before there are labels. Making the plan fetches and checks all that its training needs."""
+
+    def __init__(self, training: Training, teaching: Teaching | None) -> None:
+        self._training, self._teaching, self._name = training, teaching, ""
+        self._start: Model | Parts
+        if training.size:
+            check_size(training.size)
+        if isinstance(training.student, Parts):
+            self._start = training.student
+            load_backbone(training.student.backbone, levels=3)
+        else:
+            tunable = (name for name in (teaching.teachers if teaching else ()) if can_tune(load_model(name)))
+            self._name = training.student or next(tunable, DEFAULT_MODEL)
+            self._start = load_model(self._name)
+            if not can_tune(self._start):
+                raise EdgeMotError(
+                    f"{self._start.name} cannot be fine-tuned: the --student must be a YOLOX as its makers "
+                    "export it, such as yolox-nano, or joint. Any model can be the --teacher"
+                )
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """Those that the student starts from."""
+        return self._start.files if isinstance(self._start, Model) else ()
+
+    def size(self, labels: Labels) -> Size:
+        """A fine-tuned student spends as many pixels as the teachers did, and none on padding."""
+        if isinstance(self._start, Parts):
+            return input_size(labels.clips, self._training.size)
+        frame, stride = max(labels.clips, key=lambda clip: len(clip.objects)).size, self._start.recipe.stride
+        if self._training.size is None:
+            pixels = math.prod((self._teaching and self._teaching.size) or usual_size(frame))
+            return size_for(frame, pixels, stride)
+        width, height = (stride * math.ceil(side / stride) for side in self._training.size)
+        return width, height
+
+    def make(self, dataset: Dataset) -> Student:
+        torch.manual_seed(self._training.seed)
+        if isinstance(self._start, Parts):
+            return JointStudent(self._start, dataset, self._training.is_randomised)
+        return TunedStudent(self._start, dataset)
+
+    def rivals(self, dataset: Dataset) -> dict[str, Rival]:
+        """The first teacher, and the model that the student started as. It must beat the first of these."""
+        rivals = {TEACHER: Rival(self._teaching.teachers[0], self._teaching.size)} if self._teaching else {}
+        if isinstance(self._start, Model) and all(rival.model != self._name for rival in rivals.values()):
+            known = class_numbers(dataset.class_names, self._start.recipe.classes) >= 0
+            if known[dataset.shown].any():
+                rivals[UNTUNED] = Rival(self._name, dataset.size)
+        return rivals
