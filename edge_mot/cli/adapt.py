@@ -64,7 +64,8 @@ def adapt(
         str | None, Option(metavar="WxH", help="The teachers' input. Default: as many pixels as 1088x608.")
     ] = None,
     size: Annotated[
-        str | None, Option(metavar="WxH", help="The student's input. Default: the teachers'.")
+        str | None,
+        Option(metavar="WxH", help="The student's input. Default: as many pixels as the teachers'."),
     ] = None,
     backbone: Annotated[
         str | None, Option(metavar="NAME", help=f"Joint network: {', '.join(BACKBONES)}. Default: the first.")

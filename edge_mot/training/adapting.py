@@ -21,7 +21,7 @@ from edge_mot.training.choices import Teaching, Training
 from edge_mot.training.judging.split import Split, split_labels
 from edge_mot.training.judging.trial import Trial, run_trials
 from edge_mot.training.judging.verdict import Verdict, judge
-from edge_mot.training.labels.clips import read_labels, shows
+from edge_mot.training.labels.clips import Labels, read_labels, shows
 from edge_mot.training.labels.footage import measure
 from edge_mot.training.labels.labelling import Labeller
 from edge_mot.training.labels.teachers import single_pass
@@ -29,9 +29,10 @@ from edge_mot.training.learning.dataset import Dataset, load_dataset
 from edge_mot.training.learning.randomise import Randomiser, Style, read_styles
 from edge_mot.training.learning.schedule import Schedule
 from edge_mot.training.learning.trainer import Trainer, choose_device
-from edge_mot.training.students import TEACHER, Rival, StudentPlan
+from edge_mot.training.students import TEACHER, UNTUNED, Rival, StudentPlan
 
 _STUDENT = "Student"
+_IN_A_SENTENCE = {TEACHER: "its teacher", UNTUNED: "the untuned model"}
 _CANDIDATE = "candidate.onnx"
 """In the work folder: the student until it has passed."""
 
@@ -104,13 +105,10 @@ def adapt(
         model = work / _CANDIDATE
         write_atomically(model, trainer.student.export().SerializeToString())
         rivals = plan.rivals(dataset)
-        trials = _trials(
-            {_STUDENT: Rival(str(model), dataset.size), **rivals}, split, dataset, runtime, progress
-        )
-        rival = next(iter(rivals), "")
-        verdict = judge(
-            trials[_STUDENT], trials.get(rival), "its teacher" if rival == TEACHER else "the untuned model"
-        )
+        detectors = {_STUDENT: Rival(str(model), dataset.size), **rivals}
+        trials = _trials(detectors, split, given, runtime, progress)
+        called = {_IN_A_SENTENCE[name]: trials[name] for name in rivals}
+        verdict = judge(trials[_STUDENT], called, given.class_names)
         if verdict.passed:
             model = _deploy(model, output, progress)
         method = summary.method(given, split, dataset)
@@ -165,16 +163,16 @@ def _train(
 
 
 def _trials(
-    detectors: dict[str, Rival], split: Split, dataset: Dataset, runtime: DetectorConfig, progress: Progress
+    detectors: dict[str, Rival], split: Split, labels: Labels, runtime: DetectorConfig, progress: Progress
 ) -> dict[str, Trial]:
     clips = [portion.clip for portion in split.judged]
     with ExitStack() as stack:
         views = {
-            name: single_pass(stack, one.model, one.size, clips[0].size, dataset.class_names, runtime)
+            name: single_pass(stack, one.model, one.size, labels.frame_size, labels.class_names, runtime)
             for name, one in detectors.items()
         }
         with progress.counting("judging", sum(len(clip.frames) for clip in clips)) as advance:
-            return run_trials(views, split, dataset.class_names, advance)
+            return run_trials(views, split, labels.class_names, advance)
 
 
 def _deploy(candidate: Path, output: Path, progress: Progress) -> Path:

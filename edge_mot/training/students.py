@@ -64,7 +64,7 @@ class StudentPlan:
         """A fine-tuned student spends as many pixels as the teachers did, and none on padding."""
         if isinstance(self._start, Parts):
             return input_size(labels.clips, self._training.size)
-        frame, stride = max(labels.clips, key=lambda clip: len(clip.objects)).size, self._start.recipe.stride
+        frame, stride = labels.frame_size, self._start.recipe.stride
         if self._training.size is None:
             pixels = math.prod((self._teaching and self._teaching.size) or usual_size(frame))
             return size_for(frame, pixels, stride)
@@ -78,9 +78,10 @@ class StudentPlan:
         return TunedStudent(self._start, dataset)
 
     def rivals(self, dataset: Dataset) -> dict[str, Rival]:
-        """The first teacher, and the model that the student started as. It must beat the first of these."""
+        """The first teacher, and what the student started as, if that is another model or size."""
         rivals = {TEACHER: Rival(self._teaching.teachers[0], self._teaching.size)} if self._teaching else {}
-        if isinstance(self._start, Model) and all(rival.model != self._name for rival in rivals.values()):
+        is_teacher = not self._training.size and any(rival.model == self._name for rival in rivals.values())
+        if isinstance(self._start, Model) and not is_teacher:
             known = class_numbers(dataset.class_names, self._start.recipe.classes) >= 0
             if known[dataset.shown].any():
                 rivals[UNTUNED] = Rival(self._name, dataset.size)

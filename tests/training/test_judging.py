@@ -33,6 +33,7 @@ def crowd(people, frames=50):
     ("second", "objects"),
     [
         (walk(2, 40, 60, x=320), 1),  # It was hidden for a second.
+        (walk(2, 55, 80, x=540), 1),  # And walked on meanwhile.
         (walk(2, 40, 60, x=900), 2),
         (walk(2, 200, 230, x=320), 2),  # Another, on the same path.
         (walk(2, 40, 60, x=320, kind=2), 2),
@@ -140,15 +141,8 @@ def test_of_two_equal_detectors_one_passes_no_more_often_than_the_confidence_all
     def detector():
         found = 100 * random.beta(6, 2, 6)
         matched = np.tile(found[:, None], 19)
-        return Score(
-            np.full(6, 100.0),
-            found,
-            matched,
-            matched,
-            random.integers(1, 9, 12) * (random.random(12) < 0.2),
-            50,
-            300,
-        )
+        false = random.integers(1, 9, 12) * (random.random(12) < 0.2)
+        return Score(np.full(6, 100.0), found, matched, matched, np.zeros(6, int), false, 50, 300)
 
     passes = [np.greater(*difference(detector(), detector(), Score.detection)) for _ in range(1000)]
     assert 0.05 < np.mean(passes) < 0.13
@@ -159,9 +153,9 @@ def seen_for(*frames):
     return rows[rows[:, 0] <= np.repeat(frames, 50)]
 
 
-def broken():
+def broken(people):
     rows = crowd(8)
-    rows[:, 1] += 100 * (rows[:, 0] // 10)
+    rows[:, 1] += 100 * (rows[:, 0] // 10) * (rows[:, 1] <= people)
     return rows
 
 
@@ -175,17 +169,49 @@ def broken():
             ["BETTER", "DetA +11.8 ± 0.8", "faster, at 2.00"],
         ),
         (seen_for(*[40] * 8), 10, False, ["NOT SHOWN", "may be worse", "about as fast"]),
-        (seen_for(50, 50, 50, 50, 50, 30, 30, 30), 10, False, ["NOT SHOWN", "about 9 times as many"]),
+        (seen_for(50, 50, 50, 50, 50, 30, 30, 30), 10, False, ["NOT SHOWN", "times as many different"]),
         (seen_for(*[30] * 8), 5, False, ["WORSE", "DetA -20.0", "SLOWER, at 0.50"]),
-        (broken(), 10, False, ["WORSE", "DetA +20.0"]),
+        (broken(4), 10, False, ["NOT SHOWN", "DetA +20.0"]),
+        (broken(8), 10, False, ["WORSE", "DetA +20.0"]),
     ],
 )
 def test_only_a_student_that_is_shown_to_be_better_passes(rows, fps, passed, said):
     teacher = Trial("", scored(seen_for(*[40] * 8)), 10, [])
-    verdict = judge(Trial("", scored(rows), fps, []), teacher, "its teacher")
+    verdict = judge(Trial("", scored(rows), fps, []), {"its teacher": teacher}, ["person"])
     assert verdict.passed == passed and [part for part in said if part not in verdict.text] == []
 
 
 @pytest.mark.parametrize(("frames", "passed"), [(40, True), (20, False)])
 def test_a_student_with_no_rival_must_find_most_objects(frames, passed):
-    assert judge(Trial("", scored(seen_for(*[frames] * 8)), 10, []), None, "").passed == passed
+    assert judge(Trial("", scored(seen_for(*[frames] * 8)), 10, []), {}, []).passed == passed
+
+
+def test_a_student_that_its_untuned_self_beats_does_not_pass():
+    student, teacher, untuned = (Trial("", scored(seen_for(*[n] * 8)), 10, []) for n in (40, 30, 50))
+    verdict = judge(student, {"its teacher": teacher, "the untuned model": untuned}, ["person"])
+    assert not verdict.passed and "WORSE than the untuned model" in verdict.text
+
+
+@pytest.mark.parametrize(("kind", "walkers"), [(1, 6), (2, 1)])
+def test_well_placed_parked_cars_do_not_hide_the_loss_of_those_who_pass(kind, walkers):
+    parked = np.vstack([walk(n + 1, 1, 600, y=100 * n, speed=0) for n in range(6)])
+    passing = np.vstack([walk(n + 9, 90 * n + 1, 90 * n + 30, y=900, kind=kind) for n in range(walkers)])
+    portions = portions_of([clip_of(np.vstack([parked, passing]))])
+    student, teacher = (
+        Trial("", score([clip_of(rows).table], portions, np.arange(6 + walkers)), 10, [])
+        for rows in (parked, np.vstack([parked + 4 * np.eye(8)[2], passing]))
+    )
+    verdict = judge(student, {"its teacher": teacher}, ["car", "person"])
+    assert not verdict.passed and f"fewer of {['car', 'person'][kind - 1]}" in verdict.text
+
+
+def test_clips_of_a_long_video_are_told_to_label_more_frames():
+    clips = [clip_of(crowd(2), start=start) for start in (0, 9000)]
+    with pytest.raises(EdgeMotError, match=r"show 4 .* --frames 500"):
+        split_labels(labels_of(*clips))
+
+
+def test_labels_on_frames_far_apart_count_each_object():
+    rows = np.vstack([walk(n + 1, 60 * n + 1, 60 * n + 1, x=30 * n) for n in range(60)])
+    split = split_labels(labels_of(replace(clip_of(rows), frames=rows[:, 0].astype(int))))
+    assert (split.taught, len(split.unseen)) == (36, 24)

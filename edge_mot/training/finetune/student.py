@@ -13,7 +13,7 @@ from edge_mot.training.learning.dataset import Dataset
 from edge_mot.training.learning.samples import Sampling, TrainingBatch
 from edge_mot.training.learning.student import Student
 
-_RATE = 1.5e-3
+_RATE = 2e-3
 _PULL = 2.0
 """Each step takes back this share of the weights' change so far, times the learning rate."""
 _ZOOMS = (0.75, 1.35)

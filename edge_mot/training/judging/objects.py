@@ -17,7 +17,9 @@ from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_track
 from edge_mot.training.labels.clips import Clip, corners
 
 _HIDDEN_SECONDS = 3.0
-"""A track that starts this soon after another ended, and within its own size of it, continues it."""
+"""A track that starts this soon after another ended, where that one was or was heading, continues it."""
+_STRAYING = 0.5
+"""How many of its own sizes an object may stray from its heading in a second, beyond the first."""
 _STILL_SECONDS = 2.0
 _SAME_PLACE = 0.5
 """The IoU by which a box has stayed for that long, and by which it is in the same place after any gap."""
@@ -31,6 +33,7 @@ class _End(NamedTuple):
     kind: float
     still: bool
     box: Array
+    velocity: Array
 
 
 def number_objects(clips: Sequence[Clip]) -> list[NDArray[np.int64]]:
@@ -55,9 +58,11 @@ def number_objects(clips: Sequence[Clip]) -> list[NDArray[np.int64]]:
 
 def _end(rows: Table, clip: Clip, video: int) -> _End:
     """At the first of these rows."""
-    boxes = corners(rows[abs(rows[:, FRAME] - rows[0, FRAME]) <= _STILL_SECONDS * clip.fps])
+    rows = rows[abs(rows[:, FRAME] - rows[0, FRAME]) <= _STILL_SECONDS * clip.fps]
+    boxes, frames = corners(rows), rows[-1, FRAME] - rows[0, FRAME]
+    velocity = (boxes[-1] - boxes[0]).reshape(2, 2).mean(axis=0) * clip.fps / (frames or 1)
     still = bool(iou_matrix(boxes[:1], boxes).min() >= _SAME_PLACE)
-    return _End(video, (clip.start + rows[0, FRAME]) / clip.fps, rows[0, CLASS], still, boxes[0])
+    return _End(video, (clip.start + rows[0, FRAME]) / clip.fps, rows[0, CLASS], still, boxes[0], velocity)
 
 
 def _first_tracks(starts: list[_End], ends: list[_End]) -> NDArray[np.int64]:
@@ -65,12 +70,15 @@ def _first_tracks(starts: list[_End], ends: list[_End]) -> NDArray[np.int64]:
     firsts, free = np.arange(len(starts)), np.ones(len(ends), bool)
     if not ends:
         return firsts
-    videos, times, kinds, still, boxes = map(np.array, zip(*ends, strict=True))
+    videos, times, kinds, still, boxes, velocities = map(np.array, zip(*ends, strict=True))
     for track in sorted(range(len(starts)), key=lambda track: starts[track][:2]):
         start = starts[track]
         gaps = np.where(videos == start.video, start.time - times, np.where(videos < start.video, np.inf, 0))
         steps = (boxes[:, :2] + boxes[:, 2:] - start.box[:2] - start.box[2:]) / 2
-        distances = np.linalg.norm(steps, axis=1) / np.sqrt(np.prod(start.box[2:] - start.box[:2]))
+        lapse = gaps.clip(0, _HIDDEN_SECONDS)
+        strayed = np.linalg.norm(steps + velocities * lapse[:, None], axis=1) / (1 + _STRAYING * lapse)
+        size = np.sqrt(np.prod(start.box[2:] - start.box[:2]))
+        distances = np.minimum(np.linalg.norm(steps, axis=1), strayed) / size
         stayed = still & start.still & (iou_matrix(start.box[None], boxes)[0] >= _SAME_PLACE)
         hidden = (gaps <= _HIDDEN_SECONDS) & (distances <= 1)
         if len(choices := np.flatnonzero(free & (gaps > 0) & (kinds == start.kind) & (stayed | hidden))):

@@ -19,7 +19,9 @@ _FOUND = 9
 """The place among those of IoU 0.5."""
 _NEAR = 0.2
 """A box with less IoU than this is of no labelled object."""
-_ON_DOUBT = 0.5
+_ON_IGNORED = 0.5
+_LONGEST_SECONDS = 10.0
+"""An object counts for no more time than this, or a few parked ones would outweigh all that pass."""
 _PARTS = 8
 """Across and down. Two detectors that are fooled by one thing then have their false boxes in one part."""
 
@@ -29,13 +31,14 @@ class Score:
     """How tracks agree with the labels, kept for each object that is judged."""
 
     labelled: Array
-    """How many boxes each has."""
+    """How many boxes each has. This and the next three are scaled down for one that stays long."""
     found: Array
     """How many tracked boxes are on it, well placed or not."""
     matched: Array
     """Objects×thresholds: how many of its boxes are matched with that IoU."""
     associated: Array
     """The same, with each counted by the share of its track and its identity that they have in common."""
+    classes: Numbers
     false: Array
     """For each part of the picture, the boxes that are on no object, in the frames that are held out."""
     held_out_frames: int
@@ -45,6 +48,10 @@ class Score:
     @property
     def recall(self) -> float:
         return float(self.matched[:, _FOUND].sum() / self.labelled.sum())
+
+    def recall_of(self, kind: int) -> float:
+        own = self.classes == kind
+        return float(self.matched[own, _FOUND].sum() / self.labelled[own].sum())
 
     @property
     def false_per_frame(self) -> float:
@@ -59,9 +66,9 @@ class Score:
         return 100 * float(np.sqrt(self.associated.sum(axis=0) / self._union()).mean())
 
     def without_object(self, place: int) -> "Score":
-        parts = self.labelled, self.found, self.matched, self.associated
-        labelled, found, matched, associated = (np.delete(part, place, axis=0) for part in parts)
-        return replace(self, labelled=labelled, found=found, matched=matched, associated=associated)
+        kept = np.arange(len(self.labelled)) != place
+        own = self.labelled[kept], self.found[kept], self.matched[kept], self.associated[kept]
+        return Score(*own, self.classes[kept], self.false, self.held_out_frames, self.held_out_boxes)
 
     def without_part(self, part: int) -> "Score":
         return replace(self, false=np.delete(self.false, part))
@@ -73,7 +80,8 @@ class Score:
 
 def score(tracks: Sequence[Table], portions: Sequence[Portion], judged: Numbers) -> Score:
     """`tracks` has a table like `Clip.table` for each portion."""
-    labelled, found = np.zeros((2, len(judged)))
+    labelled, found, seconds = np.zeros((3, len(judged)))
+    classes = np.zeros(len(judged), np.int64)
     matched, associated = np.zeros((2, len(judged), len(_THRESHOLDS)))
     false = np.zeros(_PARTS**2)
     for table, portion in zip(tracks, portions, strict=True):
@@ -85,7 +93,11 @@ def score(tracks: Sequence[Table], portions: Sequence[Portion], judged: Numbers)
             false[_part(table[table[:, ID] == one], portion.clip.size)] += boxes
         for place, number in enumerate(judged):
             own = portion.objects == number
+            if not own.any():
+                continue
+            classes[place] = portion.clip.table[own, CLASS][0]
             labelled[place] += own.sum()
+            seconds[place] += own.sum() / portion.clip.fps
             on_it = np.append(own, False)[row]
             found[place] += on_it.sum()
             for one, identity in set(zip(track[on_it], identities[row[on_it]], strict=True)):
@@ -96,7 +108,9 @@ def score(tracks: Sequence[Table], portions: Sequence[Portion], judged: Numbers)
                 associated[place] += common**2 / either
     frames = sum(len(portion.held_out) for portion in portions)
     boxes = sum(int(np.isin(portion.clip.objects[:, FRAME], portion.held_out).sum()) for portion in portions)
-    return Score(labelled, found, matched, associated, false, frames, boxes)
+    weights = np.minimum(_LONGEST_SECONDS / seconds, 1)
+    matched, associated = matched * weights[:, None], associated * weights[:, None]
+    return Score(labelled * weights, found * weights, matched, associated, classes, false, frames, boxes)
 
 
 def _part(track: Table, size: Size) -> int:
@@ -109,21 +123,21 @@ def _part(track: Table, size: Size) -> int:
 def _pair(table: Table, portion: Portion) -> Array:
     """For each tracked box: its frame and track, the label's row that it is on or -1, and its IoU.
 
-    A box on a place that the labels are in doubt of is left out.
+    A box on a place that the labels do not consider is left out.
     """
     clip, pairs = portion.clip, [np.empty((0, 4))]
     numbered = np.column_stack([clip.table, np.arange(len(clip.table))])
     for ours, theirs in zip(by_frame(table, clip.frames), by_frame(numbered, clip.frames), strict=True):
         sure = portion.objects[theirs[:, -1].astype(np.int64)] >= 0
-        objects, doubts = theirs[sure], theirs[~sure]
+        objects, ignored = theirs[sure], theirs[~sure]
         overlaps = iou_matrix(corners(ours), corners(objects)) * (ours[:, CLASS, None] == objects[:, CLASS])
         nearest = np.column_stack([overlaps, np.full(len(ours), _NEAR)]).argmax(axis=1)
         best = np.zeros(len(ours))
         matched, partners = lapjv(1 - overlaps, 1 - _NEAR)
         nearest[matched], best[matched] = partners, overlaps[matched, partners]
-        on_doubt = iou_matrix(corners(ours), corners(doubts)).max(axis=1, initial=0)
+        on_ignored = iou_matrix(corners(ours), corners(ignored)).max(axis=1, initial=0)
         rows = np.column_stack([ours[:, [FRAME, ID]], np.append(objects[:, -1], -1)[nearest], best])
-        pairs.append(rows[(on_doubt < _ON_DOUBT) | (best >= _ON_DOUBT)])
+        pairs.append(rows[(on_ignored < _ON_IGNORED) | (best >= _ON_IGNORED)])
     return np.concatenate(pairs)
 
 

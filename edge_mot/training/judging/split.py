@@ -16,7 +16,7 @@ from edge_mot.training.labels.clips import LEAST_FRAMES, Clip, Labels
 
 LEAST_TAUGHT, LEAST_JUDGED = 5, 4
 """The fewest different objects to learn from, and to judge by."""
-_LEAST_SECONDS, _LEAST_SIGHTINGS = 0.5, 3
+_LEAST_SECONDS = 0.5
 """A briefer object does not count towards those."""
 _JUDGED_SHARE = 0.4
 """Of the objects. A verdict needs many, and a student that knows its classes already needs few."""
@@ -99,17 +99,25 @@ def on_frames(portion: Portion, frames: Numbers) -> Portion:
 
 def _lasting(portions: Sequence[Portion], count: int) -> NDArray[np.bool_]:
     """Which objects are labelled for long enough to count."""
-    sightings, seconds = np.zeros((2, count))
+    seconds = np.zeros(count)
     for portion in portions:
-        own = np.bincount(portion.objects[portion.objects >= 0], minlength=count)
-        step = np.median(np.diff(portion.clip.frames)) if len(portion.clip.frames) > 1 else 1
-        sightings, seconds = sightings + own, seconds + own * step / portion.clip.fps
-    return np.asarray((sightings >= _LEAST_SIGHTINGS) & (seconds >= _LEAST_SECONDS))
+        seconds += np.bincount(portion.objects[portion.objects >= 0], minlength=count) * _interval(
+            portion.clip
+        )
+    return seconds >= _LEAST_SECONDS
+
+
+def _interval(clip: Clip) -> float:
+    """The seconds from one labelled frame to the next."""
+    return float(np.median(np.diff(clip.frames)) if len(clip.frames) > 1 else 1) / clip.fps
 
 
 def _too_few(labels: Labels, found: int) -> str:
     names = textwrap.shorten(", ".join(labels.class_names), 80, placeholder=" …")
-    seconds, needed = sum(len(clip.frames) / clip.fps for clip in labels.clips), LEAST_TAUGHT + LEAST_JUDGED
+    seconds, needed = (
+        sum(len(clip.frames) * _interval(clip) for clip in labels.clips),
+        LEAST_TAUGHT + LEAST_JUDGED,
+    )
     text = f"too few different objects: {seconds:.0f} s of labelled footage show {found} of {names}"
     if not found:
         return f"{text}; give footage in which they are in view"
@@ -118,4 +126,9 @@ def _too_few(labels: Labels, found: int) -> str:
         return f"{text}, but nearly all come together, at one end. Give footage with others at other times"
     # Twice the bare need, as some of those who are there at the start say nothing of how often others come.
     longer = math.ceil(2 * needed / found)
+    if any(clip.start for clip in labels.clips):
+        frames = longer * labels.frame_count
+        return (
+            f"{text}. Only clips were labelled: give --frames {frames} and another --output, or a busier time"
+        )
     return f"{text}. Give about {longer} times as much ({math.ceil(longer * seconds)} s), or a busier time"

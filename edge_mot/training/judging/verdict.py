@@ -1,13 +1,18 @@
 """Whether a student is to be deployed, and why, in plain words."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from edge_mot.training.judging.scores import CONFIDENCE, Score, difference
 from edge_mot.training.judging.trial import Trial
 
 _USABLE = 50.0
 """The detection accuracy below which a student that has no rival is refused."""
+_HOTA_SLACK, _RECALL_SLACK = 1.0, 0.1
+"""How far a student may be behind in HOTA, and in the recall of any one class."""
 _SAME_SPEED = 0.05
 _MOST_TIMES = 10
 
@@ -20,35 +25,60 @@ class Verdict:
     text: str
 
 
-def judge(student: Trial, rival: Trial | None, rival_name: str) -> Verdict:
-    """A student passes only if it is better beyond the margin. One within it is never called as good.
+def judge(student: Trial, rivals: Mapping[str, Trial], class_names: Sequence[str]) -> Verdict:
+    """A student must be shown to be better than the first rival, and must not detect worse than another.
 
-    It is detection that must be better. Identities can only count against it: one crossing that goes the
-    other way moves HOTA by several points, and model-labelled identities are no surer than the student's.
+    The rivals' keys are what a sentence calls them.
     """
-    on = f"on {len(student.score.labelled)} objects that it never saw"
-    if rival is None:
-        accuracy = student.score.detection()
-        text = f"The student has a DetA of {accuracy:.1f} {on}, and no teacher to be compared with."
-        if accuracy >= _USABLE:
-            return Verdict(True, text)
-        return Verdict(False, f"{text} That is under {_USABLE:.0f}: give it more --minutes or footage.")
-    gain, margin = difference(student.score, rival.score, Score.detection)
-    whole_gain, whole_margin = difference(student.score, rival.score, Score.hota)
-    figures = f"DetA {gain:+.1f} ± {margin:.1f} and HOTA {whole_gain:+.1f} ± {whole_margin:.1f}, {on}"
-    worse = gain < -margin or whole_gain < -whole_margin
-    passed = gain > margin and not worse
-    if worse:
-        text = f"The student is WORSE than {rival_name}: {figures}. Keep using {rival_name}."
-    elif passed:
-        text = f"The student detects BETTER than {rival_name}, with {CONFIDENCE:.0%} confidence: {figures}."
-    else:
-        text = f"The student is NOT SHOWN to be better than {rival_name}, and may be worse: {figures}."
-        # The margin falls with the root of the number of objects.
-        if gain > 0 and (times := math.ceil(2 * (margin / gain) ** 2)) <= _MOST_TIMES:
-            text += f" Footage with about {times} times as many different objects could tell."
-        else:
-            text += f" Keep using {rival_name}, or try more footage or a stronger --teacher."
+    if not rivals:
+        return _alone(student.score)
+    (name, rival), *others = rivals.items()
+    verdict = _against(student.score, rival.score, name, class_names)
     ratio = student.fps / rival.fps
     speed = "about as fast" if abs(ratio - 1) <= _SAME_SPEED else "faster" if ratio > 1 else "SLOWER"
-    return Verdict(passed, f"{text} It is {speed}, at {ratio:.2f} times the frame rate.")
+    text = f"{verdict.text} It is {speed}, at {ratio:.2f} times the frame rate."
+    for name, other in others:
+        gain, margin = difference(student.score, other.score, Score.detection)
+        if verdict.passed and gain < -margin:
+            return Verdict(
+                False, f"The student is WORSE than {name}: DetA {gain:+.1f} ± {margin:.1f}. Use that."
+            )
+    return Verdict(verdict.passed, text)
+
+
+def _against(ours: Score, theirs: Score, name: str, class_names: Sequence[str]) -> Verdict:
+    """It is detection that must be better beyond the margin. One within it is never called as good.
+
+    Identities can only count against a student: one crossing that goes the other way moves HOTA by several
+    points, and model-labelled identities are no surer than the student's.
+    """
+    gain, margin = difference(ours, theirs, Score.detection)
+    hota, hota_margin = difference(ours, theirs, Score.hota)
+    figures = f"DetA {gain:+.1f} ± {margin:.1f} and HOTA {hota:+.1f} ± {hota_margin:.1f}, {_on(ours)}"
+    if gain < -margin or hota < -hota_margin:
+        return Verdict(False, f"The student is WORSE than {name}: {figures}. Keep using {name}.")
+    kinds = np.unique(ours.classes)
+    missed = [class_names[k] for k in kinds if ours.recall_of(k) < theirs.recall_of(k) - _RECALL_SLACK]
+    if gain > margin and hota >= -_HOTA_SLACK and not missed:
+        sure = f"with {CONFIDENCE:.0%} confidence"
+        return Verdict(True, f"The student detects BETTER than {name}, {sure}: {figures}.")
+    text = f"The student is NOT SHOWN to be better than {name}, and may be worse: {figures}."
+    if missed:
+        return Verdict(False, f"{text} It finds fewer of {', '.join(missed)}. Keep using {name}.")
+    # The margin falls with the root of the number of objects.
+    if gain > 0 and (times := max(2, math.ceil(2 * (margin / gain) ** 2))) <= _MOST_TIMES:
+        return Verdict(False, f"{text} Labels of about {times} times as many different objects could tell.")
+    return Verdict(False, f"{text} Keep using {name}, or try more footage or a stronger --teacher.")
+
+
+def _alone(score: Score) -> Verdict:
+    text = (
+        f"The student has a DetA of {score.detection():.1f} {_on(score)}, and no teacher to be compared with."
+    )
+    if score.detection() >= _USABLE:
+        return Verdict(True, text)
+    return Verdict(False, f"{text} That is under {_USABLE:.0f}: give it more --minutes or footage.")
+
+
+def _on(score: Score) -> str:
+    return f"on {len(score.labelled)} objects that it never saw"

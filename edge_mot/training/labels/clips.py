@@ -58,6 +58,11 @@ class Labels:
         return sum(len(clip.frames) for clip in self.clips)
 
     @property
+    def frame_size(self) -> tuple[int, int]:
+        """That of the clip with the most boxes, where they differ."""
+        return max(self.clips, key=lambda clip: len(clip.objects)).size
+
+    @property
     def box_count(self) -> int:
         return sum(len(clip.objects) for clip in self.clips)
 

@@ -20,7 +20,7 @@ from edge_mot.training.choices import Teaching
 from edge_mot.training.labels.clips import NAMES_FILE, Labels, corners, write_labels
 from edge_mot.training.labels.footage import Cut, Video, plan_cuts, save_cuts
 from edge_mot.training.labels.guide import Guide, find_guide
-from edge_mot.training.labels.hindsight import label_tracks, with_doubts
+from edge_mot.training.labels.hindsight import label_tracks
 from edge_mot.training.labels.origin import read_origin, write_origin
 from edge_mot.training.labels.steadying import steady
 from edge_mot.training.labels.teachers import Rows, fuse, load_teachers, open_views, student_classes
@@ -127,7 +127,7 @@ class Labeller:
                 with open_source(cut.folder) as source:
                     images = (frame.bgr() for frame in source)
                     table = label_tracks(detections, threshold, video.fps, video.size, images)
-                table = with_doubts(steady(table, video.fps), detections, threshold)
+                table = steady(table, video.fps)
                 if not len(table) and (origin := read_origin(cut.folder)):
                     write_origin(cut.folder, origin._replace(found_nothing=True))
                 write_labels(cut.folder, table, self.classes)

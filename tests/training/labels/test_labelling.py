@@ -13,7 +13,7 @@ from edge_mot.core.progress import Progress
 from edge_mot.training.choices import Teaching
 from edge_mot.training.labels.clips import read_labels
 from edge_mot.training.labels.footage import Video, plan_cuts
-from edge_mot.training.labels.hindsight import label_tracks, with_doubts
+from edge_mot.training.labels.hindsight import label_tracks
 from edge_mot.training.labels.steadying import steady
 from edge_mot.training.labels.teachers import fuse, open_views
 from edge_mot.training.labels.thresholds import learn_policy, search_threshold, split_scores
@@ -79,8 +79,6 @@ def test_hindsight_fills_misses_and_drops_flickers():
     table = label_tracks(detections, 0.5, 25, (640, 480))
     assert table[:, 0].tolist() == list(range(1, 51)) and set(table[:, 1]) == {1} and set(table[:, 7]) == {1}
     np.testing.assert_allclose(table[:, 2], 4 * np.arange(50), atol=2)
-    doubts = with_doubts(table, detections, 0.5)[50:]
-    assert doubts[:, [0, 2, 6]].tolist() == [[9, 500, 0], [10, 500, 0], [11, 500, 0]]
 
 
 @pytest.mark.parametrize("together", [False, True])
