@@ -112,8 +112,8 @@ def adapt(
         if verdict.passed:
             model = _deploy(model, output, progress)
         method = summary.method(given, split, dataset)
-        facts = summary.facts(split, dataset, training, trainer) | {"Model": model.name}
-        page = report.page(output.name, verdict.text, method, trials, facts, trainer.history)
+        facts = summary.facts(split, dataset, training, trainer)
+        page = report.page(model.name, verdict.text, method, trials, facts, trainer.history)
         write_atomically(work / "report.html", page.encode(errors="replace"))
     return Outcome(trials, method, verdict, model, work / "report.html")
 

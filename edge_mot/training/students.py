@@ -12,6 +12,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.types import Size
 from edge_mot.inference.models.letterbox import check_size, size_for
 from edge_mot.inference.models.loading import Model, load_model
+from edge_mot.inference.models.recipe import built_in_recipe, built_in_recipes
 from edge_mot.training.choices import Parts, Teaching, Training
 from edge_mot.training.finetune.network import can_tune
 from edge_mot.training.finetune.student import TunedStudent
@@ -48,6 +49,11 @@ class StudentPlan:
         else:
             tunable = (name for name in (teaching.teachers if teaching else ()) if can_tune(load_model(name)))
             self._name = training.student or next(tunable, DEFAULT_MODEL)
+            if not Path(self._name).suffix and not built_in_recipe(self._name):
+                names = ", ".join(built_in_recipes())
+                raise EdgeMotError(
+                    f"there is no --student {self._name!r}; give {names}, joint, or a YOLOX's file"
+                )
             self._start = load_model(self._name)
             if not can_tune(self._start):
                 raise EdgeMotError(
@@ -67,7 +73,10 @@ class StudentPlan:
         frame, stride = labels.frame_size, self._start.recipe.stride
         if self._training.size is None:
             pixels = math.prod((self._teaching and self._teaching.size) or usual_size(frame))
-            return size_for(frame, pixels, stride)
+            width, height = size_for(frame, pixels, stride)
+            while width * height > pixels and max(width, height) > stride:  # It was rounded up.
+                width, height = (width - stride, height) if width >= height else (width, height - stride)
+            return width, height
         width, height = (stride * math.ceil(side / stride) for side in self._training.size)
         return width, height
 

@@ -1,7 +1,5 @@
 """A run in words, for its progress lines and its report."""
 
-import textwrap
-
 import numpy as np
 import torch
 
@@ -32,7 +30,7 @@ def prospect(labels: Labels) -> str:
     try:
         return objects(split_labels(labels))
     except EdgeMotError as error:
-        return f"they are not enough to train on as they are: {error}"
+        return f"training would be declined: {error}"
 
 
 def method(labels: Labels, split: Split, dataset: Dataset) -> str:
@@ -45,7 +43,8 @@ def method(labels: Labels, split: Split, dataset: Dataset) -> str:
         text += " The footage is model-labelled, so this is agreement, not accuracy."
     judged = np.concatenate([p.clip.table[np.isin(p.objects, split.unseen), CLASS] for p in split.judged])
     if others := [name for kind, name in enumerate(dataset.class_names) if kind not in judged]:
-        text += f" It says nothing of {textwrap.shorten(', '.join(others), 80, placeholder=' …')}."
+        names = ", ".join(dataset.class_names[int(kind)] for kind in np.unique(judged))
+        text += f" Only {names} could be judged, and {len(others)} of the chosen classes could not."
     return text
 
 

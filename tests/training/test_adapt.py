@@ -113,7 +113,7 @@ def test_a_student_that_is_worse_than_its_teacher_is_not_deployed(tmp_path, toy,
 def test_too_few_objects_are_refused_before_any_training(tmp_path, start, capsys):
     labels = write_sequence(tmp_path / "walk")
     assert adapt("--labels", labels, "--student", start, "-o", tmp_path / "site.onnx") == 1
-    assert "6 s of labelled footage show 1 of person" in capsys.readouterr().err
+    assert "6 s of labelled footage show 1 (person)" in capsys.readouterr().err
     assert not list(tmp_path.glob("site.adapt/*.pt")) and not (tmp_path / "site.onnx").exists()
 
 
@@ -151,11 +151,16 @@ def test_training_resumes_unless_a_label_or_the_first_weights_changed(tmp_path, 
 
 def test_the_student_is_the_first_teacher_that_can_be_tuned_at_its_cost(toy, start):
     plan = StudentPlan(Training(), Teaching((str(toy), str(start)), (640, 640)))
-    assert plan.files[0] == start and plan.size(labels_of(clip_of(parade_rows()))) == (864, 480)
+    assert plan.files[0] == start and plan.size(labels_of(clip_of(parade_rows()))) == (832, 480)
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [([], "cannot be fine-tuned"), (["--correlation"], "are for --student joint")]
+    ("options", "message"),
+    [
+        ([], "cannot be fine-tuned"),
+        (["--correlation"], "are for --student joint"),
+        (["--student", "jiont"], "joint, or"),
+    ],
 )
 def test_a_student_that_cannot_be_trained_is_refused_before_labelling(
     tmp_path, toy, capsys, options, message

@@ -1,7 +1,6 @@
 """Setting frames and whole objects aside before training, or refusing footage that has too few."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -24,6 +23,7 @@ _LATE_SHARE = 0.2
 """Of each video's boxes, on the frames that are held out."""
 _MOST_HELD_OUT, _MOST_JUDGED = 600, 3000
 """Frames of each video."""
+_MOST_NAMED = 5
 
 Numbers = NDArray[np.int64]
 
@@ -113,14 +113,15 @@ def _interval(clip: Clip) -> float:
 
 
 def _too_few(labels: Labels, found: int) -> str:
-    names = textwrap.shorten(", ".join(labels.class_names), 80, placeholder=" …")
+    names = labels.class_names
+    kinds = ", ".join(names) if len(names) <= _MOST_NAMED else f"any of {len(names)} classes"
     seconds, needed = (
         sum(len(clip.frames) * _interval(clip) for clip in labels.clips),
         LEAST_TAUGHT + LEAST_JUDGED,
     )
-    text = f"too few different objects: {seconds:.0f} s of labelled footage show {found} of {names}"
+    text = f"too few different objects: {seconds:.0f} s of labelled footage show {found} ({kinds})"
     if not found:
-        return f"{text}; give footage in which they are in view"
+        return f"{text}; give footage in which they are in view, and large enough to find"
     text += f", and adapting needs {LEAST_TAUGHT} to learn from and {LEAST_JUDGED} others to judge by"
     if found >= needed:
         return f"{text}, but nearly all come together, at one end. Give footage with others at other times"
@@ -128,7 +129,5 @@ def _too_few(labels: Labels, found: int) -> str:
     longer = math.ceil(2 * needed / found)
     if any(clip.start for clip in labels.clips):
         frames = longer * labels.frame_count
-        return (
-            f"{text}. Only clips were labelled: give --frames {frames} and another --output, or a busier time"
-        )
+        return f"{text}. Only clips were labelled: give --frames {frames}, and a new --output"
     return f"{text}. Give about {longer} times as much ({math.ceil(longer * seconds)} s), or a busier time"

@@ -68,7 +68,7 @@ def _against(ours: Score, theirs: Score, name: str, class_names: Sequence[str]) 
     # The margin falls with the root of the number of objects.
     if gain > 0 and (times := max(2, math.ceil(2 * (margin / gain) ** 2))) <= _MOST_TIMES:
         return Verdict(False, f"{text} Labels of about {times} times as many different objects could tell.")
-    return Verdict(False, f"{text} Keep using {name}, or try more footage or a stronger --teacher.")
+    return Verdict(False, f"{text} Keep using {name}, or try more objects or more --minutes.")
 
 
 def _alone(score: Score) -> Verdict:

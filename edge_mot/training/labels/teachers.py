@@ -26,7 +26,7 @@ from edge_mot.training.labels.clips import class_numbers
 Rows = NDArray[np.float64]
 
 _PIXELS = 1088 * 608
-_OTHER_VIEWS = ((0.75, False), (1.3, True), (1.6, False))
+_LARGER_VIEWS = ((1.3, True), (1.6, False))
 """Each one's scale, and whether it is mirrored."""
 _SAME_OBJECT = 0.6
 _MARGIN = 4.0
@@ -110,7 +110,7 @@ def open_views(
             views.append(first)
             continue
         fitted = np.multiply(frame_size, min(np.divide(first.detector.size, frame_size)))
-        for scale, mirrored in _OTHER_VIEWS:
+        for scale, mirrored in _LARGER_VIEWS:
             width, height = (min(32 * math.ceil(scale * side / 32), LARGEST_SIDE) for side in fitted)
             view = single_pass(stack, teacher, (width, height), frame_size, classes, runtime)
             views.append(TeacherView(view.detector, view.numbers, mirrored))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import cv2
@@ -13,7 +13,8 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Image, Size
 from edge_mot.inference.models.letterbox import PADDING, letterbox
-from edge_mot.offline.table import BOX, CLASS, Table, by_frame
+from edge_mot.kernels import iou_matrix
+from edge_mot.offline.table import BOX, CLASS, FRAME, Table, by_frame
 from edge_mot.training.judging.split import Numbers, Portion, Split, on_frames
 from edge_mot.training.labels.clips import Clip, corners
 from edge_mot.video import open_source
@@ -21,6 +22,8 @@ from edge_mot.video import open_source
 _MOST_FRAMES = 10_000
 _LONGEST_PAIR = 0.35
 """The most seconds between the frames of a pair, unless they are consecutive."""
+_STANDING = 0.5
+"""The IoU of an object's first and last box by which it is taken to be there before and after them too."""
 _PAINTED_MARGIN = 0.05
 _LEAST_UNPAINTED = 0.6
 """An object of which painting out another leaves less is neither taught nor held against the student."""
@@ -70,7 +73,8 @@ def load_dataset(
     step = math.ceil(sum(len(portion.clip.frames) for portion in split.trained) / _MOST_FRAMES)
     shots: list[Shot] = []
     for portion in split.trained:
-        for shot in _shots(on_frames(portion, portion.clip.frames[::step]), split.unseen, size):
+        filled = _with_gaps_filled(portion, split.unseen)
+        for shot in _shots(on_frames(filled, portion.clip.frames[::step]), split.unseen, size):
             shots.append(shot)
             advance()
     if not any(len(shot.boxes) for shot in shots):
@@ -83,6 +87,21 @@ def load_dataset(
 def object_sides(clips: Sequence[Clip], size: Size) -> NDArray[np.float64]:
     """Every object's width and height, in an input of this size."""
     return np.concatenate([clip.objects[:, BOX][:, 2:] * min(np.divide(size, clip.size)) for clip in clips])
+
+
+def _with_gaps_filled(portion: Portion, unseen: Numbers) -> Portion:
+    """With rows for these objects where the labels lose them, or they would be taught as background."""
+    clip, tables, objects = portion.clip, [portion.clip.table], [portion.objects]
+    for number in np.intersect1d(unseen, portion.objects):
+        rows = clip.table[portion.objects == number]
+        rows = rows[np.argsort(rows[:, FRAME])]
+        frames = np.setdiff1d(clip.frames, rows[:, FRAME])
+        if iou_matrix(corners(rows[:1]), corners(rows[-1:]))[0, 0] < _STANDING:
+            frames = frames[(frames > rows[0, FRAME]) & (frames < rows[-1, FRAME])]
+        tables.append(added := np.column_stack([np.interp(frames, rows[:, FRAME], one) for one in rows.T]))
+        added[:, FRAME] = frames
+        objects.append(np.full(len(frames), number))
+    return replace(portion, clip=replace(clip, table=np.vstack(tables)), objects=np.concatenate(objects))
 
 
 def _labelled_frames(portion: Portion) -> Iterator[tuple[Frame, Table]]:

@@ -50,7 +50,6 @@ def test_mirrored_views_answer_in_the_frame_s_own_pixels(toy):
         )
         assert [(view.detector.size, view.mirrored) for view in views] == [
             ((128, 64), True),
-            ((96, 64), False),
             ((192, 96), True),
             ((224, 128), False),
         ]
@@ -207,7 +206,7 @@ def test_labelled_frames_guide_the_threshold(tmp_path, teacher, capsys):
 
 
 @pytest.mark.parametrize(
-    ("frames", "red", "message"), [(20, (32, 0), "too short"), (60, None, "show 0 of red")]
+    ("frames", "red", "message"), [(20, (32, 0), "too short"), (60, None, "show 0 (red)")]
 )
 def test_useless_footage_is_refused_before_training(tmp_path, toy, capsys, frames, red, message):
     assert (

@@ -110,6 +110,15 @@ def test_no_pixel_of_an_object_to_judge_by_is_trained_on(labels):
             assert shot.identities.tolist() == taught and len(shot.ignored) == 3 - len(taught)
 
 
+def test_nor_is_it_trained_on_where_the_labels_lose_it(labels):
+    (clip,) = labels.clips
+    table = np.vstack(
+        [np.delete(clip.table, np.s_[20:40], 0), clip.table + np.array([0, 1, 0, 40, 0, 0, 0, 0])]
+    )
+    shots = whole_dataset(replace(labels, clips=[replace(clip, table=table)]), unseen=[0]).shots
+    assert len(shots) == 60 and max(np.ptp(shot.image().astype(int), axis=2).max() for shot in shots) < 30
+
+
 def test_the_input_is_as_small_as_the_objects_allow(labels):
     def size(side, gap=None):
         rows = square_rows()[:, :8] * [1, 1, 0, 0, side / 24, side / 24, 1, 0]
