@@ -183,7 +183,15 @@ class Bench:
         if not (work := self.folder / "joint.adapt").exists():
             shutil.copytree(self.label("mot11-9s"), work / "labels")
         joint = self.adapt(
-            "joint", self.footage["mot11-9s"], *TEACHING, "--student", "joint", "--steps", self.steps
+            "joint",
+            self.footage["mot11-9s"],
+            *TEACHING,
+            "--student",
+            "joint",
+            "--size",
+            "384x224",
+            "--steps",
+            self.steps,
         )
         (gain,) = self.compare("joint", "mot11-9s", *joint)
         self.report(gain < -1, f"joint: it is really worse, at HOTA {gain:+.1f}")
@@ -198,14 +206,16 @@ class Bench:
             )
             subprocess.run(["tar", "-xC", first], input=archive.stdout, check=True)
             run_python(first, "setup.py", "-q", "build_ext", "--inplace")
-            parts = ["--embeddings", "--correlation", "--steps", 40]
+            parts = ["--embeddings", "--correlation", "--size", "576x448", "--steps", 40]
             run_python(
                 first, "-m", "edge_mot", "adapt", "--labels", self.label("pets-9s"), *parts, "-o", model
             )
-        then, now = (
-            json.loads(run_python(tree, "-c", DETECT, model, self.footage["pets-9s"]))
-            for tree in (first, ROOT)
-        )
+        # At the model's own size, since releases scale a picture a little differently.
+        picture = self.folder / "released-picture"
+        picture.mkdir(exist_ok=True)
+        first_frame = cv2.imread(str(self.footage["pets-9s"] / "img1/000001.bmp"))
+        cv2.imwrite(str(picture / "1.bmp"), cv2.resize(first_frame, (576, 448)))
+        then, now = (json.loads(run_python(tree, "-c", DETECT, model, picture)) for tree in (first, ROOT))
         same = len(then) == len(now) > 0 and np.allclose(then, now, atol=0.01)
         self.report(same, f"a model of {FIRST_RELEASE} gives the same {len(then)} boxes")
 
