@@ -45,8 +45,11 @@ from edge_mot.inference import open_detector
 from edge_mot.video import open_source
 
 with open_source(sys.argv[2]) as source, open_detector(sys.argv[1], frame_size=source.size) as detector:
-    detector.submit(detector.prepare(next(iter(source))))
-    print(detector.collect().rows.tolist())
+    frame = next(iter(source))
+    for _ in range(2):  # The second time, its correlation layers have a real frame before.
+        detector.submit(detector.prepare(frame))
+        rows = detector.collect().rows
+    print(rows.tolist())
 """
 
 

@@ -95,7 +95,7 @@ def test_a_student_that_is_worse_than_its_teacher_is_not_deployed(tmp_path, toy,
     places = [(32 * (2 * n % 5), 32 * (n % 3)) for n in range(15)]
     images = [toys.scene(place, size=(160, 96)).bgr() for place in places for _ in range(8)]
     output = tmp_path / "site.onnx"
-    options = [write_frames(tmp_path / "gate", images), "--fps", 10, "--classes", "red", "-o", output]
+    options = [write_frames(tmp_path / "gate", images), "--fps", 2, "--classes", "red", "-o", output]
     options += ["--teacher", toy, "--teacher-size", "160x96"]
     assert adapt(*options, "--label-only") == 0
     rows = [(1 + frame, 1 + frame // 8, *places[frame // 8], 32, 32, 1, 1, 1) for frame in range(120)]

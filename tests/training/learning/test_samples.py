@@ -1,6 +1,7 @@
 """From labels to batches."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,11 +10,11 @@ import torch
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.training.choices import Parts
 from edge_mot.training.joint.sizing import input_size
-from edge_mot.training.joint.student import JointStudent
+from edge_mot.training.joint.student import JointStudent, _map_targets
 from edge_mot.training.joint.targets import make_targets
 from edge_mot.training.labels.clips import read_labels
 from edge_mot.training.learning.randomise import Randomiser, colour_statistics, read_styles, restyle
-from edge_mot.training.learning.samples import Batches
+from edge_mot.training.learning.samples import Batches, Sampling
 from tests.training.scenery import square_rows, whole_dataset, write_frames, write_sequence
 
 
@@ -36,7 +37,7 @@ def test_every_cell_of_an_object_gives_back_its_box():
 
 
 def batches(dataset, crops, seed, randomiser, keep_colours=False, **changes):
-    sampling = JointStudent(Parts(), dataset, bool(randomiser)).sampling
+    sampling = Sampling(192, (0.75, 1.7), 8, partial(_map_targets, dataset.shown), copies=True)
     return Batches(dataset, replace(sampling, **changes), crops, seed, randomiser, keep_colours)
 
 
