@@ -213,7 +213,7 @@ class Bench:
             run_python(
                 first, "-m", "edge_mot", "adapt", "--labels", self.label("pets-9s"), *parts, "-o", model
             )
-        # At the model's own size, since releases scale a picture a little differently.
+        # At the model's own size, so that scaling plays no part.
         picture = self.folder / "released-picture"
         picture.mkdir(exist_ok=True)
         first_frame = cv2.imread(str(self.footage["pets-9s"] / "img1/000001.bmp"))
