@@ -37,7 +37,7 @@ def refine(
         min_length: Tracks that were detected for fewer seconds than this are dropped.
         smooth: False leaves the detected boxes as they are.
     """
-    paths = [_path(rows) for rows in by_track(table[_is_detected(table)])]
+    paths = [track_path(rows) for rows in by_track(table[_is_detected(table)])]
     if camera_motion is not None or (camera_is_still(paths, fps) if still is None else still):
         paths = merge(paths, fps, camera_motion)
     steps = np.diff(np.unique(table[:, FRAME]))
@@ -74,7 +74,8 @@ def _smoothing(paths: list[TrackPath], fps: float) -> Array:
     return sigmas
 
 
-def _path(rows: Table) -> TrackPath:
+def track_path(rows: Table) -> TrackPath:
+    """One track's rows, with each box as its centre and size."""
     boxes = rows[:, BOX].copy()
     boxes[:, :2] += boxes[:, 2:] / 2
     scores = rows[:, SCORE] if rows.shape[1] > SCORE else np.ones(len(rows))

@@ -21,7 +21,7 @@ from edge_mot.training.labels.clips import class_numbers
 _FINEST_TRAINED = 8
 """Layers of a finer stride find edges on any site, and would take half of a step to train."""
 _LEAST_SCALE = 0.1
-"""Of a layer's mean scale: a filter that has died may still learn."""
+"""Of a layer's median scale: a filter that has died may still learn."""
 
 
 class Answers(NamedTuple):

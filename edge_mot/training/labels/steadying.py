@@ -3,8 +3,9 @@
 import numpy as np
 
 from edge_mot.offline.merging import camera_is_still
-from edge_mot.offline.paths import TrackPath, smoothed
-from edge_mot.offline.table import FRAME, ID, Table, by_track
+from edge_mot.offline.paths import smoothed
+from edge_mot.offline.refining import track_path
+from edge_mot.offline.table import FRAME, Table, by_track
 
 _STRIDE_SECONDS = 0.3
 _MOST_SHIFT = 0.05
@@ -18,7 +19,7 @@ def steady(table: Table, fps: float) -> Table:
         for rows in by_track(table)
         for run in np.split(rows.copy(), np.flatnonzero(np.diff(rows[:, FRAME]) > 1) + 1)
     ]
-    paths = list(map(_path, runs))
+    paths = list(map(track_path, runs))
     if not runs or not camera_is_still(paths, fps):
         return table
     for run, path in zip(runs, paths, strict=True):
@@ -26,8 +27,3 @@ def steady(table: Table, fps: float) -> Table:
         smooth = np.column_stack([smoothed(column, _STRIDE_SECONDS * fps) for column in centres.T])
         run[:, 2:4] += (smooth - centres).clip(-limits, limits)
     return np.concatenate(runs)
-
-
-def _path(rows: Table) -> TrackPath:
-    boxes, ones = np.hstack([rows[:, 2:4] + rows[:, 4:6] / 2, rows[:, 4:6]]), np.ones(len(rows))
-    return TrackPath(int(rows[0, ID]), rows[:, FRAME].astype(np.int64), boxes, ones, ones > 0)
