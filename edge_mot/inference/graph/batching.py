@@ -9,9 +9,18 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import NodeProto, helper
+from onnx import NodeProto
 
-from edge_mot.inference.graph.editing import Dims, Graph, Tensor, attribute, declared_dtype, floats, ints
+from edge_mot.inference.graph.editing import (
+    Dims,
+    Graph,
+    Tensor,
+    attribute,
+    attributes,
+    declared_dtype,
+    floats,
+    ints,
+)
 
 BATCH = "batch"
 """The name of the new dimension."""
@@ -155,7 +164,7 @@ class _Batcher:
 
     def _add(self, node: NodeProto, operands: Sequence[str | Tensor], shift: int, **changes: Any) -> None:
         """A node's twin. `shift` is 1 if the batch is a new axis of its results, and otherwise 0."""
-        settings = {setting.name: helper.get_attribute_value(setting) for setting in node.attribute}
+        settings = attributes(node)
         results = [f"{name}/{BATCH}" for name in node.output]
         self._graph.add_node(node.op_type, operands, results, **settings | changes)
         for name, result in zip(node.output, results, strict=True):

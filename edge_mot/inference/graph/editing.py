@@ -24,9 +24,13 @@ def floats(values: object) -> Tensor:
     return np.asarray(values, np.float32)
 
 
+def attributes(node: NodeProto) -> dict[str, Any]:
+    """A node's attributes as Python values."""
+    return {one.name: helper.get_attribute_value(one) for one in node.attribute}
+
+
 def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
-    """A node's attribute as a Python value."""
-    return next((helper.get_attribute_value(a) for a in node.attribute if a.name == name), default)
+    return attributes(node).get(name, default)
 
 
 def declared_shape(value: onnx.ValueInfoProto) -> Dims:

@@ -8,7 +8,7 @@ import onnx
 import onnx.inliner
 from onnx import NodeProto, helper
 
-from edge_mot.inference.graph.editing import Dims, Graph, Tensor, attribute, floats
+from edge_mot.inference.graph.editing import Dims, Graph, Tensor, attribute, attributes, floats
 from edge_mot.inference.graph.folding import fold
 
 
@@ -45,7 +45,7 @@ def _fold_into_convolutions(graph: Graph) -> None:
         scale, shift = change
         weights = graph.constant(layer.input[1]) * scale.reshape(-1, 1, 1, 1)
         bias = graph.constant(layer.input[2]) if len(layer.input) > 2 else np.zeros(len(weights))
-        settings = {setting.name: helper.get_attribute_value(setting) for setting in layer.attribute}
+        settings = attributes(layer)
         operands = layer.input[0], floats(weights), floats(bias * scale + shift)
         graph.add("Conv", *operands, output=node.output[0], **settings)
 

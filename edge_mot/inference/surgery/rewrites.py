@@ -5,7 +5,7 @@ import onnx
 from onnx import NodeProto
 from onnx.reference import ReferenceEvaluator
 
-from edge_mot.inference.graph.editing import Graph, attribute, ints
+from edge_mot.inference.graph.editing import Graph, attribute, attributes, ints
 from edge_mot.inference.models.anatomy import first_convolution
 
 _REARRANGING = {"Slice", "Concat", "Gather", "SpaceToDepth", "Reshape", "Transpose", "Split"}
@@ -84,7 +84,7 @@ def _convolve_before_joining(graph: Graph, layer: NodeProto) -> None:
         bias = [] if total else layer.input[2:]
         resize = graph.producer(part, "Resize")
         if resize is not None and _repeats_pixels(graph, resize):
-            settings = {a.name: onnx.helper.get_attribute_value(a) for a in resize.attribute}
+            settings = attributes(resize)
             small = graph.add("Conv", resize.input[0], weights, *bias)
             term = graph.add("Resize", small, *resize.input[1:], **settings)
         else:
