@@ -2,28 +2,49 @@
 
 import numpy as np
 
+from edge_mot.core.types import Array
 from edge_mot.offline.merging import camera_is_still
-from edge_mot.offline.paths import smoothed
+from edge_mot.offline.paths import TrackPath, smoothed
 from edge_mot.offline.refining import track_path
-from edge_mot.offline.table import FRAME, Table, by_track
+from edge_mot.offline.table import BOX, FRAME, Table, by_track
 
-_STRIDE_SECONDS = 0.3
-_MOST_SHIFT = 0.05
-"""Of a box's size. A greater departure from the smooth path is more likely a real turn than a sway."""
+_SECONDS = (0.4, 0.4, 0.8, 0.8)
+"""Over which a box's centre and size are smoothed: about one step, and two."""
+_SWAY = (0.1, 0.025, 0.1, 0.025)
+"""Of its width and height. A greater departure from the smooth path is more likely a real turn or bow."""
+_MOST_STOOP = 0.02
+"""The share by which a walker's or a vehicle's height usually departs from its smooth path, at most."""
 
 
 def steady(table: Table, fps: float) -> Table:
-    """Move each box a little towards its smoothed path. A moving camera's jolts are real, and are kept."""
+    """Put each box on its smoothed path, where that is near. A moving camera's jolts are kept."""
     runs = [
         run
         for rows in by_track(table)
         for run in np.split(rows.copy(), np.flatnonzero(np.diff(rows[:, FRAME]) > 1) + 1)
     ]
     paths = list(map(track_path, runs))
-    if not runs or not camera_is_still(paths, fps):
+    if not runs or not camera_is_still(paths, fps) or not _keep_their_heights(paths, fps):
         return table
     for run, path in zip(runs, paths, strict=True):
-        centres, limits = path.boxes[:, :2], _MOST_SHIFT * path.boxes[:, 2:]
-        smooth = np.column_stack([smoothed(column, _STRIDE_SECONDS * fps) for column in centres.T])
-        run[:, 2:4] += (smooth - centres).clip(-limits, limits)
+        boxes = _steadied(path.boxes, fps)
+        run[:, BOX] = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]])
     return np.concatenate(runs)
+
+
+def _keep_their_heights(paths: list[TrackPath], fps: float) -> bool:
+    """Dancers and players do not, and their quick moves are real."""
+    ratios = [smoothed(path.boxes[:, 3], _SECONDS[3] * fps) / path.boxes[:, 3] for path in paths]
+    return bool(np.median(abs(np.concatenate(ratios) - 1)) <= _MOST_STOOP)
+
+
+def _steadied(boxes: Array, fps: float) -> Array:
+    """Of centres and sizes."""
+    columns = []
+    for values, sides, seconds, sway in zip(
+        boxes.T, np.tile(boxes[:, 2:], 2).T, _SECONDS, _SWAY, strict=True
+    ):
+        shifts = smoothed(values, seconds * fps) - values
+        unrest = smoothed((shifts / (sway * sides)) ** 2, _SECONDS[0] * fps)
+        columns.append(values + shifts / (1 + unrest**2))
+    return np.column_stack(columns)

@@ -94,8 +94,15 @@ def test_a_walker_s_sway_is_taken_out_and_a_camera_s_jolts_are_kept(together):
     steadied = steady(rows, 10)
     left = np.std(steadied[:, 2] - 5 * steadied[:, 0])
     assert left > 0.95 if together else left < 0.5
-    rows[30, 2] += 30
-    assert abs(steady(rows, 10) - rows).max() <= 2 + 1e-9
+    rows[30:60, 2] += 60
+    assert np.diff(steady(rows, 10)[29:31, 2]) == pytest.approx(
+        np.diff(rows[29:31, 2]), abs=2
+    )  # A leap stays.
+
+
+def test_those_who_bow_and_leap_are_not_steadied():
+    rows = np.array([(f, 1, 5 * f + (-1) ** f, 0, 40, 80 + 8 * np.sin(f), 1, 0) for f in range(1, 61)])
+    np.testing.assert_array_equal(steady(rows, 10), rows)
 
 
 def test_each_video_s_scores_give_its_threshold():
