@@ -47,19 +47,7 @@ class StudentPlan:
             self._start = training.student
             load_backbone(training.student.backbone, levels=3)
         else:
-            tunable = (name for name in (teaching.teachers if teaching else ()) if can_tune(load_model(name)))
-            self._name = training.student or next(tunable, DEFAULT_MODEL)
-            if not Path(self._name).suffix and not built_in_recipe(self._name):
-                names = ", ".join(built_in_recipes())
-                raise EdgeMotError(
-                    f"there is no --student {self._name!r}; give {names}, joint, or a YOLOX's file"
-                )
-            self._start = load_model(self._name)
-            if not can_tune(self._start):
-                raise EdgeMotError(
-                    f"{self._start.name} cannot be fine-tuned: the --student must be a YOLOX as its makers "
-                    "export it, such as yolox-nano, or joint. Any model can be the --teacher"
-                )
+            self._name, self._start = _yolox(training.student, teaching.teachers if teaching else ())
 
     @property
     def files(self) -> Sequence[Path]:
@@ -69,7 +57,7 @@ class StudentPlan:
     def size(self, labels: Labels) -> Size:
         """A fine-tuned student spends as many pixels as the teachers did, and none on padding."""
         if isinstance(self._start, Parts):
-            return input_size(labels.clips, self._training.size)
+            return input_size(labels, self._training.size)
         frame, stride = labels.frame_size, self._start.recipe.stride
         if self._training.size is None:
             pixels = math.prod((self._teaching and self._teaching.size) or usual_size(frame))
@@ -95,3 +83,17 @@ class StudentPlan:
             if known[dataset.shown].any():
                 rivals[UNTUNED] = Rival(self._name, dataset.size)
         return rivals
+
+
+def _yolox(asked: str | None, teachers: Sequence[str]) -> tuple[str, Model]:
+    """The model to fine-tune, and its name."""
+    if asked and not Path(asked).suffix and not built_in_recipe(asked):
+        names = ", ".join(built_in_recipes())
+        raise EdgeMotError(f"there is no --student {asked!r}; give {names}, joint, or a YOLOX's file")
+    for name in [asked] if asked else [*teachers, DEFAULT_MODEL]:
+        if can_tune(model := load_model(name)):
+            return name, model
+    raise EdgeMotError(
+        f"{model.name} cannot be fine-tuned: the --student must be a YOLOX as its makers "
+        "export it, such as yolox-nano, or joint. Any model can be the --teacher"
+    )

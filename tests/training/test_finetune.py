@@ -10,8 +10,9 @@ from edge_mot.core.frame import Frame
 from edge_mot.inference import open_detector
 from edge_mot.inference.models.loading import load_model
 from edge_mot.kernels import iou_matrix
-from edge_mot.training.finetune.losses import detection_losses, drift
+from edge_mot.training.finetune.losses import box_targets, detection_losses, drift
 from edge_mot.training.finetune.network import Answers, TunedNetwork, can_tune
+from edge_mot.training.learning.samples import Cropped
 from tests.inference import toys
 from tests.inference.fixtures import needs
 from tests.inference.real import frames, model_path
@@ -85,14 +86,35 @@ def test_only_a_yolox_of_known_layers_can_be_tuned(shared, toy, tmp_path):
     assert not can_tune(load_model(toy)) and not can_tune(load_model(shared / "models/yolov8n.onnx"))
 
 
-def test_objects_raise_their_cells_ignored_places_nothing_and_unshown_classes_are_left_alone():
+def undecided(half_side=12):
+    """Answers for a picture of 128×128, in which each cell sees a box around itself."""
     middles = 8 * torch.cartesian_prod(torch.arange(16.0), torch.arange(16.0)) + 4
-    boxes = torch.cat([middles - 12, middles + 12], 1)[None].requires_grad_()
+    boxes = torch.cat([middles - half_side, middles + half_side], 1)[None].requires_grad_()
     objectness, classes = torch.zeros(1, 256, requires_grad=True), torch.zeros(1, 256, 3, requires_grad=True)
-    answers = Answers(boxes, objectness, classes, torch.cat([middles, torch.full((256, 1), 8.0)], 1), [])
-    targets = torch.tensor([[[9.0, 8, 33, 32, 3], [88, 88, 112, 112, -1], [0, 0, 0, 0, 0]]])
-    sum(detection_losses(answers, targets, torch.tensor([0, 2])).values()).backward()
+    return Answers(boxes, objectness, classes, torch.cat([middles, torch.full((256, 1), 8.0)], 1), [])
+
+
+def teach(answers, box, ignored=(), frame=(-99, -99, 299, 299)):
+    crop = Cropped(128, np.array([box]), np.array([2]), None, np.reshape(ignored, (-1, 4)), np.array(frame))
+    padded = torch.cat([*box_targets(crop), torch.zeros(1, 9)])
+    sum(detection_losses(answers, padded[None], torch.tensor([0, 2])).values()).backward()
+
+
+def test_objects_raise_their_cells_ignored_places_nothing_and_unshown_classes_are_left_alone():
+    boxes, objectness, classes, *_ = answers = undecided()
+    teach(answers, (9, 8, 33, 32), ignored=(88, 88, 112, 112))
     on_object, on_ignored, elsewhere = 16 * 2 + 2, 16 * 12 + 12, 16 * 12 + 2
     assert objectness.grad[0, [on_object, on_ignored, elsewhere]].sign().tolist() == [-1, 0, 1]
     assert classes.grad[0, on_object].sign().tolist() == [1, 0, -1]
     assert boxes.grad[0, on_object, 0] < 0 and not boxes.grad[0, elsewhere].any()
+
+
+@pytest.mark.parametrize(
+    ("top", "frame_top", "push"),
+    [(0, -99, -1), (0, 0, 0), (-40, -99, 1)],
+    ids=["an object that ends there", "a label that the frame cuts", "an object that the crop cuts"],
+)
+def test_a_box_may_go_on_past_the_frame_and_must_go_on_past_a_crop(top, frame_top, push):
+    answers = undecided()
+    teach(answers, (9, top, 33, 14), frame=(-99, frame_top, 299, 299))
+    assert answers.boxes.grad[0, 16 * 2, 1].sign() == push and answers.objectness.grad[0, 16 * 2] < 0

@@ -26,7 +26,7 @@ def walk(identity, first, last, x=0, y=0, speed=10, kind=1):
 
 
 def crowd(people, frames=50):
-    return np.vstack([walk(one + 1, 1, frames, y=100 * one) for one in range(people)])
+    return np.vstack([walk(one + 1, 1, frames, x=20, y=20 + 100 * one) for one in range(people)])
 
 
 @pytest.mark.parametrize(
@@ -113,6 +113,14 @@ def test_learning_people_by_heart_earns_nothing_and_false_boxes_count_anywhere()
     assert scored(crowd(8)[200:], judged=strangers).detection() == pytest.approx(100)
     haunted = scored(np.vstack([crowd(8), walk(60, 1, 50, y=950)]), judged=strangers)
     assert haunted.false_per_frame == 1 and haunted.detection() == pytest.approx(100 * 8 / 9)
+
+
+@pytest.mark.parametrize(("top", "right"), [(2, True), (20, False)])
+def test_a_box_may_go_on_only_where_its_label_ends_at_the_frame_s_edge(top, right):
+    labelled = walk(1, 1, 50, x=20, y=top)
+    taller = clip_of(labelled + np.array([0, 0, 0, -80, 0, 80, 0, 0])).table
+    found = score([taller], portions_of([clip_of(labelled)]), np.arange(1))
+    assert (found.detection() == pytest.approx(100)) == right
 
 
 def test_a_mistake_that_both_make_is_no_doubt_about_which_is_better():

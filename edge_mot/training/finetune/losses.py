@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.ops import box_iou, generalized_box_iou_loss
+from torchvision.ops import generalized_box_iou_loss
 
 from edge_mot.training.finetune.network import Answers
+from edge_mot.training.labels.matching import edge_limits
 from edge_mot.training.learning.samples import Cropped
 
 _IGNORED = -1
@@ -18,27 +19,44 @@ _MOST_CELLS = 10
 _OVERLAP_WEIGHT, _OUTSIDE = 3.0, 1e4
 _ON_IGNORED = 0.3
 """A cell whose box has this IoU with an ignored one is not told that it is background."""
-_BOX_WEIGHT = 5.0
+_BOX_WEIGHT = 10.0
 _FEATURE_WEIGHT, _ANSWER_WEIGHT = 5.0, 0.2
 
 
 def box_targets(crop: Cropped) -> list[Tensor]:
-    """Rows of corners and the class, which counts from 1 since padding is 0."""
+    """Rows of corners, the class, which counts from 1 since padding is 0, and the `edge_limits`."""
+    boxes = np.vstack([crop.boxes, crop.ignored])
     kinds = np.r_[crop.classes + 1, np.full(len(crop.ignored), _IGNORED)]
-    return [
-        torch.tensor(np.column_stack([np.vstack([crop.boxes, crop.ignored]), kinds]), dtype=torch.float32)
-    ]
+    limits = edge_limits(boxes, crop.frame)
+    return [torch.tensor(np.column_stack([boxes, kinds, limits]), dtype=torch.float32)]
+
+
+def _within(boxes: Tensor, limits: Tensor) -> Tensor:
+    return boxes.clamp(limits[..., [0, 1, 0, 1]], limits[..., [2, 3, 2, 3]])
+
+
+def _overlaps(boxes: Tensor, rows: Tensor) -> Tensor:
+    """Rows×boxes IoUs, with the boxes kept within each row's limits."""
+    ours, theirs = _within(boxes, rows[:, None, 5:]), rows[:, None, :4]
+    common = _area(_within(ours, theirs))
+    return common / (_area(ours) + _area(theirs) - common).clamp(min=1e-6)
+
+
+def _area(boxes: Tensor) -> Tensor:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
 @torch.no_grad()
 def assign(boxes: Tensor, scores: Tensor, cells: Tensor, objects: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The cells that are to find one picture's objects, each one's object, and its present IoU with that.
 
-    `scores` is objects×cells. An object gets as many cells as its best ten IoUs add up to.
+    `objects` are rows of `box_targets`, and `scores` is objects×cells.
+    An object gets as many cells as its best ten IoUs add up to.
     """
-    overlaps = box_iou(objects, boxes)
-    middles, centres = cells[:, :2], (objects[:, None, :2] + objects[:, None, 2:]) / 2
-    inside = ((middles > objects[:, None, :2]) & (middles < objects[:, None, 2:])).all(2)
+    overlaps, middles = _overlaps(boxes, objects), cells[:, :2]
+    seen = objects[:, None, :4].clamp(0, float((middles + cells[:, 2:] / 2).max()))
+    centres = (seen[..., :2] + seen[..., 2:]) / 2
+    inside = ((middles > seen[..., :2]) & (middles < seen[..., 2:])).all(2)
     central = ((middles - centres).abs() < _RADIUS * cells[:, 2:]).all(2)
     costs = -(scores + 1e-6).log() - _OVERLAP_WEIGHT * (overlaps + 1e-6).log()
     costs = costs + _OUTSIDE * (2 - inside.float() - central.float())
@@ -57,15 +75,16 @@ def detection_losses(answers: Answers, targets: Tensor, shown: Tensor) -> dict[s
     box = kind = answers.boxes.new_zeros(())
     for number, rows in enumerate(targets):
         boxes, objectness, logits = (part[number] for part in answers[:3])
-        if len(ignored := rows[rows[:, 4] == _IGNORED, :4]):
-            counted[number] = box_iou(ignored, boxes.detach()).amax(0) < _ON_IGNORED
+        if len(ignored := rows[rows[:, 4] == _IGNORED]):
+            counted[number] = _overlaps(boxes.detach(), ignored).amax(0) < _ON_IGNORED
         if not len(objects := rows[rows[:, 4] > 0]):
             continue
         classes = objects[:, 4].long() - 1
         scores = (logits.detach().T[classes].sigmoid() * objectness.detach().sigmoid()).sqrt()
-        cells, owners, overlaps = assign(boxes, scores, answers.cells, objects[:, :4])
+        cells, owners, overlaps = assign(boxes, scores, answers.cells, objects)
         present[number, cells] = counted[number, cells] = 1
-        box = box + generalized_box_iou_loss(boxes[cells], objects[owners, :4], "sum")
+        said = _within(boxes[cells], objects[owners, 5:])
+        box = box + generalized_box_iou_loss(said, objects[owners, :4], "sum")
         wanted = (classes[owners, None] == shown) * overlaps[:, None]
         kind = kind + functional.binary_cross_entropy_with_logits(
             logits[cells][:, shown], wanted, reduction="sum"

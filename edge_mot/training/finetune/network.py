@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge_mot.core.types import Size
-from edge_mot.inference.graph.editing import Graph, attribute
+from edge_mot.inference.graph.editing import Graph, attribute, attributes
 from edge_mot.inference.models import anatomy
 from edge_mot.inference.models.joint import store_recipe
 from edge_mot.inference.models.loading import Model
@@ -131,7 +131,7 @@ class TunedNetwork(nn.Module):
         for node, layer in zip(self._convolutions, self.layers, strict=True):
             assert isinstance(layer, Convolution)
             weights = (part.detach().cpu().contiguous().numpy() for part in layer.weights())
-            settings = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
+            settings = attributes(node)
             graph.add("Conv", node.input[0], *weights, output=node.output[0], **settings)
         tables = []
         for level in self._levels:

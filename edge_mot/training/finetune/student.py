@@ -13,13 +13,15 @@ from edge_mot.training.learning.dataset import Dataset
 from edge_mot.training.learning.samples import Sampling, TrainingBatch
 from edge_mot.training.learning.student import Student
 
-_RATE = 2e-3
-_PULL = 2.0
+_RATE = 4e-3
+_PULL = 1.0
 """Each step takes back this share of the weights' change so far, times the learning rate."""
 _ZOOMS = (0.75, 1.35)
 _SIDES = (256, 640)
 _ROOM = 1.6
-_STRANGE = 0.25
+_STRANGE, _CROWDED = 0.25, 0.6
+_LEAST_INSIDE = 0.2
+"""An object that a crop cuts is taught whole, so those that the frame cuts get whole boxes too."""
 
 
 class TunedStudent(Student):
@@ -35,7 +37,15 @@ class TunedStudent(Student):
         self.description = f"{model.name}, fine-tuned"
         stride = model.recipe.stride
         side = stride * math.ceil(min(max(_ROOM * dataset.longest, _SIDES[0]), _SIDES[1]) / stride)
-        self.sampling = Sampling(side, _ZOOMS, degrees=0, targets=box_targets, strange=_STRANGE)
+        self.sampling = Sampling(
+            side,
+            _ZOOMS,
+            degrees=0,
+            targets=box_targets,
+            least_inside=_LEAST_INSIDE,
+            strange=_STRANGE,
+            crowded=_CROWDED,
+        )
 
     def forward(self, batch: TrainingBatch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:
         with torch.autocast(batch.images.device.type, half, enabled=half is not None):

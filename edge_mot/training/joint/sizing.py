@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_mot.core.types import Size
 from edge_mot.offline.table import by_frame
-from edge_mot.training.labels.clips import Clip
+from edge_mot.training.labels.clips import Clip, Labels
 from edge_mot.training.learning.dataset import object_sides
 
 _USUAL_SIDE, _SMALL_SIDE = 32, 20
@@ -16,13 +16,12 @@ _USUAL_GAP = 28
 _MOST_PIXELS = 1280 * 736
 
 
-def input_size(clips: list[Clip], asked: Size | None) -> Size:
+def input_size(labels: Labels, asked: Size | None) -> Size:
     if asked is not None:
         return _multiple(asked[0]), _multiple(asked[1])
-    busiest = max(clips, key=lambda clip: len(clip.objects))
-    frame = busiest.size
-    small, usual = np.percentile(np.sqrt(object_sides(clips, frame).prod(axis=1)), [10, 50])
-    needed = max(_USUAL_SIDE / usual, _SMALL_SIDE / small, _USUAL_GAP / _median_gap(busiest))
+    frame = labels.frame_size
+    small, usual = np.percentile(np.sqrt(object_sides(labels.clips, frame).prod(axis=1)), [10, 50])
+    needed = max(_USUAL_SIDE / usual, _SMALL_SIDE / small, _USUAL_GAP / _median_gap(labels.busiest))
     scale = min(needed, 1, math.sqrt(_MOST_PIXELS / math.prod(frame)))
     width = max(160, 32 * round(scale * frame[0] / 32))
     return width, _multiple(width * frame[1] / frame[0] - 4)  # A sliver less is better than a row of padding.

@@ -49,7 +49,7 @@ class JointStudent(Student):
         self.description = ", ".join([f"a joint network on {parts.backbone}", *chosen])
         targets = partial(_map_targets, shown)
         self.sampling = Sampling(
-            crop_side(dataset.longest), _ZOOMS, _DEGREES, targets, True, parts.correlation
+            crop_side(dataset.longest), _ZOOMS, _DEGREES, targets, copies=True, pairs=parts.correlation
         )
 
     def forward(self, batch: TrainingBatch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:

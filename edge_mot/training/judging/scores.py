@@ -7,10 +7,10 @@ from statistics import NormalDist
 import numpy as np
 
 from edge_mot.core.types import Array, Size
-from edge_mot.kernels import iou_matrix, lapjv
-from edge_mot.offline.table import CLASS, FRAME, ID, Table, by_frame
+from edge_mot.kernels import lapjv
+from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_frame
 from edge_mot.training.judging.split import Numbers, Portion
-from edge_mot.training.labels.clips import corners
+from edge_mot.training.labels.matching import compare
 
 CONFIDENCE = 0.9
 """That the true difference is no more than the margin below the one measured; and likewise above."""
@@ -19,7 +19,6 @@ _FOUND = 9
 """The place among those of IoU 0.5."""
 _NEAR = 0.2
 """A box with less IoU than this is of no labelled object."""
-_ON_IGNORED = 0.5
 _LONGEST_SECONDS = 10.0
 """An object counts for no more time than this, or a few parked ones would outweigh all that pass."""
 _PARTS = 8
@@ -128,16 +127,13 @@ def _pair(table: Table, portion: Portion) -> Array:
     clip, pairs = portion.clip, [np.empty((0, 4))]
     numbered = np.column_stack([clip.table, np.arange(len(clip.table))])
     for ours, theirs in zip(by_frame(table, clip.frames), by_frame(numbered, clip.frames), strict=True):
-        sure = portion.objects[theirs[:, -1].astype(np.int64)] >= 0
-        objects, ignored = theirs[sure], theirs[~sure]
-        overlaps = iou_matrix(corners(ours), corners(objects)) * (ours[:, CLASS, None] == objects[:, CLASS])
+        (overlaps, excused), objects = compare(ours, theirs, clip.size), theirs[theirs[:, CONSIDER] != 0]
         nearest = np.column_stack([overlaps, np.full(len(ours), _NEAR)]).argmax(axis=1)
         best = np.zeros(len(ours))
         matched, partners = lapjv(1 - overlaps, 1 - _NEAR)
         nearest[matched], best[matched] = partners, overlaps[matched, partners]
-        on_ignored = iou_matrix(corners(ours), corners(ignored)).max(axis=1, initial=0)
         rows = np.column_stack([ours[:, [FRAME, ID]], np.append(objects[:, -1], -1)[nearest], best])
-        pairs.append(rows[(on_ignored < _ON_IGNORED) | (best >= _ON_IGNORED)])
+        pairs.append(rows[~excused | (best >= _THRESHOLDS[_FOUND])])
     return np.concatenate(pairs)
 
 

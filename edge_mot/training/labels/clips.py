@@ -58,9 +58,13 @@ class Labels:
         return sum(len(clip.frames) for clip in self.clips)
 
     @property
+    def busiest(self) -> Clip:
+        """The clip with the most boxes."""
+        return max(self.clips, key=lambda clip: len(clip.objects))
+
+    @property
     def frame_size(self) -> tuple[int, int]:
-        """That of the clip with the most boxes, where they differ."""
-        return max(self.clips, key=lambda clip: len(clip.objects)).size
+        return self.busiest.size
 
     @property
     def box_count(self) -> int:

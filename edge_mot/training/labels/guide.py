@@ -34,7 +34,8 @@ class Guide:
             if len(frames := self.within(cut)):
                 table = label_tracks(detections, threshold, cut.video.fps, cut.video.size)
                 table[:, FRAME] += cut.frames.start
-                total += agreement(table[np.isin(table[:, CLASS], self.classes)], self.table, frames)
+                own = table[np.isin(table[:, CLASS], self.classes)]
+                total += agreement(own, self.table, frames, cut.video.size)
         return total.f1
 
 

@@ -12,14 +12,15 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils import data
 
+from edge_mot.core.types import Image
+from edge_mot.training.learning.crowding import crowd
+from edge_mot.training.learning.cutouts import cut_out
 from edge_mot.training.learning.dataset import Dataset, Shot
 from edge_mot.training.learning.randomise import Randomiser
 from edge_mot.training.learning.strange import strange_pictures
 
 _ON_OBJECTS = 0.7
 """The share of crops that are placed on an object. The others fall anywhere, and teach the background."""
-_LEAST_INSIDE = 0.7
-"""An object of which a crop shows less is neither taught nor held against the network."""
 _UNPAIRED = 0.15
 """The share of crops that come as a camera's first frame does, with nothing before."""
 _STALE = 0.1
@@ -37,6 +38,8 @@ class Cropped(NamedTuple):
     classes: NDArray[np.int64]
     identities: NDArray[np.int64]
     ignored: NDArray[np.float64]
+    frame: NDArray[np.float64]
+    """The corners of the picture that it was cut from."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,16 @@ class Sampling:
     """The most that a crop is turned, when randomising."""
     targets: Callable[[Cropped], list[Tensor]]
     """What the student is to say of a crop. It goes to worker processes, so it must not hold the network."""
+    least_inside: float = 0.7
+    """An object of which a crop shows less is neither taught nor held against the network."""
     copies: bool = False
     """When randomising, follow each crop with its changed copy. Otherwise some crops are changed."""
     pairs: bool = False
     """Give each crop of an earlier frame too."""
     strange: float = 0.0
     """How many crops unlike the footage come with each that is labelled."""
+    crowded: float = 0.0
+    """The share of crops in which objects are pasted in front of others. It does not go with `pairs`."""
 
 
 class TrainingBatch(NamedTuple):
@@ -94,6 +101,7 @@ class Batches(data.Dataset[TrainingBatch]):
         self._vary_hues = not keep_colours and len(dataset.shown) == 1  # They may tell classes apart.
         counts = np.array([len(shot.boxes) for shot in dataset.shots])
         self._chances = counts / counts.sum()
+        self._cutouts = cut_out(dataset.shots) if sampling.crowded else []
 
     def __getitem__(self, step: int) -> TrainingBatch:
         random = np.random.default_rng([self._seed, step])
@@ -124,14 +132,23 @@ class Batches(data.Dataset[TrainingBatch]):
         strip = np.hstack(
             [cv2.warpAffine(s.image(), warp, (side, side), borderValue=_PADDING) for s in frames]
         )
+        labels = self._labels(shot, warp)
+        if self._cutouts and random.random() < self._sampling.crowded:
+            labels = self._crowded(np.asarray(strip, np.uint8), labels, random)
         lit = _recoloured(strip, self._vary_hues, random)
         copies = [torch.from_numpy(cv2.cvtColor(lit, cv2.COLOR_BGR2RGB)).permute(2, 0, 1)]
         if self._randomiser and self._sampling.copies:
             copies.append(self._randomiser(copies[0], self._vary_hues))
         elif self._randomiser and random.random() < _CHANGED:
             copies = [self._randomiser(copies[0], self._vary_hues)]
-        targets = self._sampling.targets(self._labels(shot, warp))
+        targets = self._sampling.targets(labels)
         return [(copy[..., :side], copy[..., -side:], torch.tensor(paired), targets) for copy in copies]
+
+    def _crowded(self, image: Image, labels: Cropped, random: np.random.Generator) -> Cropped:
+        least = self._sampling.least_inside
+        boxes, classes = crowd(image, labels.boxes, labels.classes, self._cutouts, least, random)
+        identities = np.append(labels.identities, np.full(len(boxes) - len(labels.boxes), -1))
+        return labels._replace(boxes=boxes, classes=classes, identities=identities)
 
     def _warp(
         self, centre: NDArray[np.float64], shot: Shot, random: np.random.Generator
@@ -150,10 +167,11 @@ class Batches(data.Dataset[TrainingBatch]):
         boxes = warp_boxes(shot.boxes, warp)
         in_view = warp_boxes(shot.boxes.clip(0, shot.content * 2), warp)
         inside = _areas(in_view.clip(0, side)) / _areas(in_view).clip(1e-6)
-        taught = inside >= _LEAST_INSIDE
+        taught = inside >= self._sampling.least_inside
         cut = in_view[(inside > 0) & ~taught].clip(0, side)
         ignored = np.vstack([warp_boxes(shot.ignored, warp), boxes[(inside > 0) & ~taught], cut])
-        return Cropped(side, boxes[taught], shot.classes[taught], shot.identities[taught], ignored)
+        (frame,) = warp_boxes(np.array([(0, 0, *shot.content)]), warp)
+        return Cropped(side, boxes[taught], shot.classes[taught], shot.identities[taught], ignored, frame)
 
 
 def _recoloured(image: cv2.typing.MatLike, swap: bool, random: np.random.Generator) -> NDArray[np.uint8]:

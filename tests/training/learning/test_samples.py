@@ -124,7 +124,9 @@ def test_the_input_is_as_small_as_the_objects_allow(labels):
     def size(side, gap=None):
         rows = square_rows()[:, :8] * [1, 1, 0, 0, side / 24, side / 24, 1, 0]
         rows = rows if gap is None else np.vstack([rows, rows + np.array([0, 1, gap, 0, 0, 0, 0, 0])])
-        return input_size([replace(labels.clips[0], size=(1280, 720), table=rows)], None)
+        return input_size(
+            replace(labels, clips=[replace(labels.clips[0], size=(1280, 720), table=rows)]), None
+        )
 
     assert [size(16), size(64), size(128), size(128, gap=56)] == [
         (1280, 736),

@@ -1,0 +1,96 @@
+"""Objects without their backgrounds, found by comparing a still camera's frames with its empty scene."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from edge_mot.core.types import Array, Image
+from edge_mot.training.learning.dataset import Shot
+
+_STRETCH, _VIEWS = 150, 11
+"""Light changes, so the empty scene is made anew for each stretch of this many shots, from a few of them."""
+_MOST_STRETCHES, _MOST_SHOTS = 12, 300
+_BORDER = 0.15
+"""How much is looked at around a box, as a share of its smaller side."""
+_LEAST_SIDE = 8
+_MOST_COVERED = 0.05
+"""The share of an object's box that other boxes may cover."""
+_DIFFERENT = 16
+"""The grey levels by which an object's pixel differs from the empty scene."""
+_LEAST_FILLED, _MOST_CHANGED_AROUND = 0.35, 0.1
+"""An object changes much of its box, and little of the border. A camera that moves changes both."""
+
+
+class Cutout(NamedTuple):
+    """One look of an object."""
+
+    pixels: Image
+    """Blue, green, red and opacity."""
+    box: Array
+    """Its corners, in those pixels."""
+    kind: int
+
+
+def cut_out(shots: Sequence[Shot]) -> list[list[Cutout]]:
+    """For each object that moves in the open, some looks of it."""
+    stretches = np.array_split(np.arange(len(shots)), math.ceil(len(shots) / _STRETCH))
+    stretches = stretches[:: math.ceil(len(stretches) / _MOST_STRETCHES)]
+    looks = defaultdict(list)
+    for stretch in stretches:
+        scene = _empty_scene([shots[n] for n in stretch[:: math.ceil(len(stretch) / _VIEWS)]])
+        for shot in (shots[n] for n in stretch[:: math.ceil(len(stretch) * len(stretches) / _MOST_SHOTS)]):
+            image = shot.image()
+            for row, identity in enumerate(shot.identities):
+                if cutout := _cutout(shot, row, image, scene):
+                    looks[identity].append(cutout)
+    return list(looks.values())
+
+
+def _covered(boxes: Array, image: Image) -> NDArray[np.bool_]:
+    covered = np.zeros(image.shape[:2], bool)
+    for left, top, right, bottom in boxes.round().clip(0).astype(int):
+        covered[top:bottom, left:right] = True
+    return covered
+
+
+def _empty_scene(shots: Sequence[Shot]) -> NDArray[np.float16]:
+    """Each pixel's median over the shots that have no box there, or NaN if all do."""
+    views = []
+    for shot in shots:
+        covered = _covered(np.vstack([shot.boxes, shot.ignored]), image := shot.image())
+        views.append(np.where(covered[..., None], np.float16("nan"), image))
+    return torch.from_numpy(np.stack(views, axis=-1)).nanmedian(-1).values.numpy()
+
+
+def _cutout(shot: Shot, row: int, image: Image, scene: NDArray[np.float16]) -> Cutout | None:
+    side = (shot.boxes[row, 2:] - shot.boxes[row, :2]).min()
+    area = (shot.boxes[row] + (_BORDER * side + 2) * np.array([-1, -1, 1, 1])).astype(int)
+    if side < _LEAST_SIDE or area.min() < 0 or (area[2:] > shot.content).any():
+        return None
+    around = np.s_[area[1] : area[3], area[0] : area[2]]
+    picture, behind = image[around], scene[around].astype(np.float32)
+    boxes = np.vstack([shot.boxes, shot.ignored]) - np.tile(area[:2], 2)
+    inside = _covered(boxes[row, None], picture)
+    unknown = _covered(np.delete(boxes, row, axis=0), picture) | np.isnan(behind[..., 0])
+    if unknown[inside].mean() > _MOST_COVERED:
+        return None
+    difference = cv2.GaussianBlur(np.where(unknown, 0, abs(picture - behind).max(axis=2)), (0, 0), 0.7)
+    changed = (difference > _DIFFERENT).astype(np.uint8)
+    if changed[inside].mean() < _LEAST_FILLED or changed[~inside].mean() > _MOST_CHANGED_AROUND:
+        return None
+    return Cutout(np.dstack([picture, _opacity(changed)]), boxes[row].copy(), int(shot.classes[row]))
+
+
+def _opacity(changed: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """With holes filled, and a soft edge just inside the outline, where the background shows through."""
+    closed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((3, 3)))
+    outlines = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    filled = cv2.fillPoly(np.zeros_like(changed), outlines, (255,))
+    # Each filter of two pixels shifts by half of one, so they are anchored at opposite corners.
+    return np.asarray(cv2.blur(cv2.erode(filled, np.ones((2, 2))), (2, 2), anchor=(0, 0)))
