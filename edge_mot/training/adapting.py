@@ -104,7 +104,7 @@ def adapt(
         trainer = _train(plan, dataset, training, styles, device, work / "checkpoint.pt", progress)
         model = work / _CANDIDATE
         write_atomically(model, trainer.student.export().SerializeToString())
-        rivals = plan.rivals(dataset)
+        rivals = plan.rivals(dataset, given.frame_size)
         detectors = {_STUDENT: Rival(str(model), dataset.size), **rivals}
         trials = _trials(detectors, split, given, runtime, progress)
         called = {_IN_A_SENTENCE[name]: trials[name] for name in rivals}

@@ -74,15 +74,23 @@ class StudentPlan:
             return JointStudent(self._start, dataset, self._training.is_randomised)
         return TunedStudent(self._start, dataset)
 
-    def rivals(self, dataset: Dataset) -> dict[str, Rival]:
+    def rivals(self, dataset: Dataset, frame: Size) -> dict[str, Rival]:
         """The first teacher, and what the student started as, if that is another model or size."""
         rivals = {TEACHER: Rival(self._teaching.teachers[0], self._teaching.size)} if self._teaching else {}
-        is_teacher = not self._training.size and any(rival.model == self._name for rival in rivals.values())
+        is_teacher = any(
+            rival.model == self._name and _same_scale(rival.size or usual_size(frame), dataset.size, frame)
+            for rival in rivals.values()
+        )
         if isinstance(self._start, Model) and not is_teacher:
             known = class_numbers(dataset.class_names, self._start.recipe.classes) >= 0
             if known[dataset.shown].any():
                 rivals[UNTUNED] = Rival(self._name, dataset.size)
         return rivals
+
+
+def _same_scale(one: Size, other: Size, frame: Size) -> bool:
+    scales = (min(size[0] / frame[0], size[1] / frame[1]) for size in (one, other))
+    return math.isclose(*scales, rel_tol=0.05)
 
 
 def _yolox(asked: str | None, teachers: Sequence[str]) -> tuple[str, Model]:

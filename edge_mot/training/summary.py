@@ -41,6 +41,8 @@ def method(labels: Labels, split: Split, dataset: Dataset) -> str:
     )
     if labels.model_labelled:
         text += " The footage is model-labelled, so this is agreement, not accuracy."
+    if dataset.whole_class >= 0:
+        text += " Where a person's label ends at the frame's edge, what lies beyond is not judged."
     judged = np.concatenate([p.clip.table[np.isin(p.objects, split.unseen), CLASS] for p in split.judged])
     if others := [name for kind, name in enumerate(dataset.class_names) if kind not in judged]:
         names = ", ".join(dataset.class_names[int(kind)] for kind in np.unique(judged))
@@ -69,6 +71,7 @@ def facts(split: Split, dataset: Dataset, training: Training, trainer: Trainer) 
     return {
         "Classes taught": ", ".join(dataset.class_names[kind] for kind in dataset.shown),
         "Trained on": f"{len(dataset.shots)} frames, {boxes} boxes, {split.taught} objects",
+        "Pasted into crowds": f"{len(trainer.batches.cutouts)} objects",
         "Network": network(trainer.student, dataset, training),
         "Training": f"{length(trainer.schedule, training)}; {hardware(trainer)}",
     }

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -172,9 +173,21 @@ class Bench:
             gains, ratio = self.compare(site, site, model, verdict), speed_ratio(self.tests[site][0], model)
             self.report(min(gains) >= 2, f"{site}: HOTA {min(gains):+.1f} (at least +2)")
             self.report(ratio >= 1, f"{site}: {ratio:.2f} of the teacher's frame rate (at least 1)")
+            self.edges(site, model)
             for other in ("mot11-9s", "eth-9s"):
                 (ours,), (theirs,) = self.score(other, model=model), self.score(other, **TEACHER)
                 print(f"{site}'s student on {other}, which it never saw: {ours:.1f} against {theirs:.1f}")
+
+    def edges(self, site, model):
+        """How much of a gain is owed to boxes that go on past the frame."""
+        cut = partial(cut_at_frame, read_sequence_info(self.tests[site][0]).size)
+        for name, options in {
+            "the teacher with whole_bodies": TEACHER | {"whole_bodies": True},
+            "the student with whole_bodies": {"model": model, "whole_bodies": True},
+            "the teacher, with all boxes cut at the frame": TEACHER | {"change": cut},
+            "the student, with all boxes cut at the frame": {"model": model, "change": cut},
+        }.items():
+            print(f"{site}: {name}:", "; newcomers ".join(f"{x:.1f}" for x in self.score(site, **options)))
 
     def short(self):
         """Nine seconds of footage, and a joint network that is stopped too soon."""
@@ -269,10 +282,22 @@ def run_python(tree, *arguments):
     ).stdout
 
 
-def hota(source, truths, **options):
+@cache
+def tracked(source, **options):
     results = track(source, classes="person", backend="onnxruntime", report=lambda _: None, **options)
-    table = to_table(result.tracks for result in results)
-    return [combined_hota([count(table, truth, hota_only=True)]) for truth in truths]
+    return to_table(result.tracks for result in results)
+
+
+def hota(source, truths, change=lambda table: table, **options):
+    table = change(tracked(source, **options))
+    return [combined_hota([count(table, change(truth), hota_only=True)]) for truth in truths]
+
+
+def cut_at_frame(size, table):
+    table = table.copy()
+    starts, ends = table[:, 2:4].clip(0, size), (table[:, 2:4] + table[:, 4:6]).clip(0, size)
+    table[:, 2:4], table[:, 4:6] = starts, ends - starts
+    return table[(ends > starts).all(axis=1)]
 
 
 def speed_ratio(source, student, turns=6, frames=60):

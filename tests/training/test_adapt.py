@@ -1,5 +1,7 @@
 """Whole runs: what is trained, what is said of it, and what is written."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.demo import IdentityScore, Scene
 from edge_mot.inference.models.loading import load_model
 from edge_mot.training.choices import Teaching, Training
+from edge_mot.training.labels.clips import read_labels
 from edge_mot.training.students import StudentPlan
 from tests.daemon.running import Served, camera
 from tests.inference import toys
@@ -16,6 +19,7 @@ from tests.training.scenery import (
     clip_of,
     labels_of,
     parade_rows,
+    whole_dataset,
     write_frames,
     write_parade,
     write_sequence,
@@ -152,6 +156,17 @@ def test_training_resumes_unless_a_label_or_the_first_weights_changed(tmp_path, 
 def test_the_student_is_the_first_teacher_that_can_be_tuned_at_its_cost(toy, start):
     plan = StudentPlan(Training(), Teaching((str(toy), str(start)), (640, 640)))
     assert plan.files[0] == start and plan.size(labels_of(clip_of(parade_rows()))) == (832, 480)
+
+
+@pytest.mark.parametrize(
+    ("size", "rivals"), [((832, 480), ["Teacher"]), ((640, 640), ["Teacher", "Untuned"])]
+)
+def test_a_student_that_sees_more_than_its_teacher_must_also_match_its_untuned_self(
+    shared, tmp_path, size, rivals
+):
+    plan = StudentPlan(Training(), Teaching((str(shared / "models/yolox_nano.onnx"),), size))
+    dataset = whole_dataset(read_labels(write_parade(tmp_path / "gate")))
+    assert list(plan.rivals(replace(dataset, size=(832, 480)), (1920, 1080))) == rivals
 
 
 @pytest.mark.parametrize(

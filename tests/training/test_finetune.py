@@ -94,9 +94,9 @@ def undecided(half_side=12):
     return Answers(boxes, objectness, classes, torch.cat([middles, torch.full((256, 1), 8.0)], 1), [])
 
 
-def teach(answers, box, ignored=(), frame=(-99, -99, 299, 299)):
+def teach(answers, box, ignored=(), frame=(-99, -99, 299, 299), whole_class=2):
     crop = Cropped(128, np.array([box]), np.array([2]), None, np.reshape(ignored, (-1, 4)), np.array(frame))
-    padded = torch.cat([*box_targets(crop), torch.zeros(1, 9)])
+    padded = torch.cat([*box_targets(whole_class, crop), torch.zeros(1, 9)])
     sum(detection_losses(answers, padded[None], torch.tensor([0, 2])).values()).backward()
 
 
@@ -110,11 +110,16 @@ def test_objects_raise_their_cells_ignored_places_nothing_and_unshown_classes_ar
 
 
 @pytest.mark.parametrize(
-    ("top", "frame_top", "push"),
-    [(0, -99, -1), (0, 0, 0), (-40, -99, 1)],
-    ids=["an object that ends there", "a label that the frame cuts", "an object that the crop cuts"],
+    ("top", "frame_top", "whole_class", "push"),
+    [(0, -99, 2, -1), (0, 0, 2, 0), (0, 0, -1, -1), (-40, -99, 2, 1)],
+    ids=[
+        "an object that ends there",
+        "a person that the frame cuts",
+        "a car",
+        "an object that the crop cuts",
+    ],
 )
-def test_a_box_may_go_on_past_the_frame_and_must_go_on_past_a_crop(top, frame_top, push):
+def test_a_box_may_go_on_past_the_frame_and_must_go_on_past_a_crop(top, frame_top, whole_class, push):
     answers = undecided()
-    teach(answers, (9, top, 33, 14), frame=(-99, frame_top, 299, 299))
+    teach(answers, (9, top, 33, 14), frame=(-99, frame_top, 299, 299), whole_class=whole_class)
     assert answers.boxes.grad[0, 16 * 2, 1].sign() == push and answers.objectness.grad[0, 16 * 2] < 0

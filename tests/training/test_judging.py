@@ -115,12 +115,23 @@ def test_learning_people_by_heart_earns_nothing_and_false_boxes_count_anywhere()
     assert haunted.false_per_frame == 1 and haunted.detection() == pytest.approx(100 * 8 / 9)
 
 
-@pytest.mark.parametrize(("top", "right"), [(2, True), (20, False)])
-def test_a_box_may_go_on_only_where_its_label_ends_at_the_frame_s_edge(top, right):
+@pytest.mark.parametrize(
+    ("top", "whole_class", "longer", "right"),
+    [(2, 0, 80, True), (2, 0, -2, True), (2, 0, -30, False), (20, 0, 80, False), (2, -1, 80, False)],
+)
+def test_only_a_person_s_box_may_go_on_and_only_where_its_label_ends_at_the_edge(
+    top, whole_class, longer, right
+):
     labelled = walk(1, 1, 50, x=20, y=top)
-    taller = clip_of(labelled + np.array([0, 0, 0, -80, 0, 80, 0, 0])).table
-    found = score([taller], portions_of([clip_of(labelled)]), np.arange(1))
-    assert (found.detection() == pytest.approx(100)) == right
+    tracks = clip_of(labelled + longer * np.array([0, 0, 0, -1, 0, 1, 0, 0])).table
+    portions = portions_of([replace(clip_of(labelled), whole_class=whole_class)])
+    assert (score([tracks], portions, np.arange(1)).detection() == pytest.approx(100)) == right
+
+
+def test_a_parked_car_counts_for_ten_seconds_however_seldom_it_is_labelled():
+    rows = walk(1, 1, 1000, speed=0)[::10]
+    clip = replace(clip_of(rows), frames=rows[:, 0].astype(int))
+    assert score([clip.table], portions_of([clip]), np.arange(1)).labelled.tolist() == [10]
 
 
 def test_a_mistake_that_both_make_is_no_doubt_about_which_is_better():

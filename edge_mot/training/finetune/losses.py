@@ -9,7 +9,7 @@ from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
 from edge_mot.training.finetune.network import Answers
-from edge_mot.training.labels.matching import edge_limits
+from edge_mot.training.labels.edges import OUTWARDS, at_edge
 from edge_mot.training.learning.samples import Cropped
 
 _IGNORED = -1
@@ -23,11 +23,15 @@ _BOX_WEIGHT = 10.0
 _FEATURE_WEIGHT, _ANSWER_WEIGHT = 5.0, 0.2
 
 
-def box_targets(crop: Cropped) -> list[Tensor]:
-    """Rows of corners, the class, which counts from 1 since padding is 0, and the `edge_limits`."""
+def box_targets(whole_class: int, crop: Cropped) -> list[Tensor]:
+    """Rows of corners, the class, which counts from 1 since padding is 0, and the corners' limits.
+
+    Where a label of the `whole_class` ends at the frame's edge, a box that goes on is cut back to it.
+    """
     boxes = np.vstack([crop.boxes, crop.ignored])
     kinds = np.r_[crop.classes + 1, np.full(len(crop.ignored), _IGNORED)]
-    limits = edge_limits(boxes, crop.frame)
+    cut = at_edge(boxes, crop.frame) & np.isin(kinds, [whole_class + 1, _IGNORED])[:, None]
+    limits = np.where(cut, boxes, OUTWARDS * np.inf)
     return [torch.tensor(np.column_stack([boxes, kinds, limits]), dtype=torch.float32)]
 
 

@@ -1,6 +1,7 @@
 """A YOLOX as a student."""
 
 import math
+from functools import partial
 
 import onnx
 import torch
@@ -20,8 +21,6 @@ _ZOOMS = (0.75, 1.35)
 _SIDES = (256, 640)
 _ROOM = 1.6
 _STRANGE, _CROWDED = 0.25, 0.6
-_LEAST_INSIDE = 0.2
-"""An object that a crop cuts is taught whole, so those that the frame cuts get whole boxes too."""
 
 
 class TunedStudent(Student):
@@ -37,14 +36,9 @@ class TunedStudent(Student):
         self.description = f"{model.name}, fine-tuned"
         stride = model.recipe.stride
         side = stride * math.ceil(min(max(_ROOM * dataset.longest, _SIDES[0]), _SIDES[1]) / stride)
+        targets = partial(box_targets, dataset.whole_class)
         self.sampling = Sampling(
-            side,
-            _ZOOMS,
-            degrees=0,
-            targets=box_targets,
-            least_inside=_LEAST_INSIDE,
-            strange=_STRANGE,
-            crowded=_CROWDED,
+            side, _ZOOMS, 0, targets, dataset.whole_class, strange=_STRANGE, crowded=_CROWDED
         )
 
     def forward(self, batch: TrainingBatch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:

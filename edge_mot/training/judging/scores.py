@@ -96,7 +96,7 @@ def score(tracks: Sequence[Table], portions: Sequence[Portion], judged: Numbers)
                 continue
             classes[place] = portion.clip.table[own, CLASS][0]
             labelled[place] += own.sum()
-            seconds[place] += own.sum() / portion.clip.fps
+            seconds[place] += own.sum() * portion.clip.interval
             on_it = np.append(own, False)[row]
             found[place] += on_it.sum()
             for one, identity in set(zip(track[on_it], identities[row[on_it]], strict=True)):
@@ -127,7 +127,7 @@ def _pair(table: Table, portion: Portion) -> Array:
     clip, pairs = portion.clip, [np.empty((0, 4))]
     numbered = np.column_stack([clip.table, np.arange(len(clip.table))])
     for ours, theirs in zip(by_frame(table, clip.frames), by_frame(numbered, clip.frames), strict=True):
-        (overlaps, excused), objects = compare(ours, theirs, clip.size), theirs[theirs[:, CONSIDER] != 0]
+        (overlaps, excused), objects = compare(ours, theirs, clip), theirs[theirs[:, CONSIDER] != 0]
         nearest = np.column_stack([overlaps, np.full(len(ours), _NEAR)]).argmax(axis=1)
         best = np.zeros(len(ours))
         matched, partners = lapjv(1 - overlaps, 1 - _NEAR)

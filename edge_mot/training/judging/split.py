@@ -101,24 +101,15 @@ def _lasting(portions: Sequence[Portion], count: int) -> NDArray[np.bool_]:
     """Which objects are labelled for long enough to count."""
     seconds = np.zeros(count)
     for portion in portions:
-        seconds += np.bincount(portion.objects[portion.objects >= 0], minlength=count) * _interval(
-            portion.clip
-        )
+        seconds += np.bincount(portion.objects[portion.objects >= 0], minlength=count) * portion.clip.interval
     return seconds >= _LEAST_SECONDS
-
-
-def _interval(clip: Clip) -> float:
-    """The seconds from one labelled frame to the next."""
-    return float(np.median(np.diff(clip.frames)) if len(clip.frames) > 1 else 1) / clip.fps
 
 
 def _too_few(labels: Labels, found: int) -> str:
     names = labels.class_names
     kinds = ", ".join(names) if len(names) <= _MOST_NAMED else f"any of {len(names)} classes"
-    seconds, needed = (
-        sum(len(clip.frames) * _interval(clip) for clip in labels.clips),
-        LEAST_TAUGHT + LEAST_JUDGED,
-    )
+    seconds = sum(len(clip.frames) * clip.interval for clip in labels.clips)
+    needed = LEAST_TAUGHT + LEAST_JUDGED
     text = f"too few different objects: {seconds:.0f} s of labelled footage show {found} ({kinds})"
     if not found:
         return f"{text}; give footage in which they are in view, and large enough to find"

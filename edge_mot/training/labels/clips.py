@@ -1,7 +1,7 @@
 """Labels as MOTChallenge sequence folders, whether a model or a person made them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import write_atomically
 from edge_mot.offline.sequences import TRUTH_FILE, find_sequences
 from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, read_tracks
+from edge_mot.training.labels.edges import past_edge
 from edge_mot.training.labels.origin import ORIGIN_FILE, read_origin, video_name
 from edge_mot.video import open_source
 from edge_mot.video.images import IMAGE_SUFFIXES
@@ -38,6 +39,18 @@ class Clip:
     table: Table
     """Frame, id, x, y, w, h, consider, and the class's number from 0. A row not to consider marks a place
     that is neither an object nor background."""
+    whole_class: int = -1
+    """The class, if any, whose boxes are to go on past the frame's edge, where its labels may stop."""
+
+    @property
+    def picture(self) -> NDArray[np.float64]:
+        """The frame's corners."""
+        return np.array([0.0, 0.0, *self.size])
+
+    @property
+    def interval(self) -> float:
+        """The seconds from one labelled frame to the next."""
+        return float(np.median(np.diff(self.frames)) if len(self.frames) > 1 else 1) / self.fps
 
     @property
     def objects(self) -> Table:
@@ -113,7 +126,17 @@ def read_labels(
         table[~objects, CLASS] = 0
         pictures = _pictures(one, footage, alone=len(folders) == 1)
         clips.append(_clip(one, pictures, frames, table[table[:, CLASS] >= 0], fps))
-    return Labels(clips, chosen, all((one / ORIGIN_FILE).exists() for one in folders))
+    model_labelled = all((one / ORIGIN_FILE).exists() for one in folders)
+    whole = _whole_class(clips, chosen, model_labelled)
+    return Labels([replace(clip, whole_class=whole) for clip in clips], chosen, model_labelled)
+
+
+def _whole_class(clips: Sequence[Clip], names: Sequence[str], model_labelled: bool) -> int:
+    """A person's height can be told from a part, as a vehicle's length cannot. A user's own labels decide."""
+    (person,) = class_numbers(["person"], names).tolist()
+    people = ((clip, clip.objects[clip.objects[:, CLASS] == person]) for clip in clips)
+    wanted = model_labelled or any(past_edge(corners(rows), clip.picture).any() for clip, rows in people)
+    return person if wanted else -1
 
 
 def class_numbers(names: Sequence[str], among: Sequence[str]) -> NDArray[np.int64]:

@@ -34,8 +34,7 @@ class Guide:
             if len(frames := self.within(cut)):
                 table = label_tracks(detections, threshold, cut.video.fps, cut.video.size)
                 table[:, FRAME] += cut.frames.start
-                own = table[np.isin(table[:, CLASS], self.classes)]
-                total += agreement(own, self.table, frames, cut.video.size)
+                total += agreement(table[np.isin(table[:, CLASS], self.classes)], self.table, frames)
         return total.f1
 
 

@@ -127,7 +127,7 @@ class Labeller:
                 with open_source(cut.folder) as source:
                     images = (frame.bgr() for frame in source)
                     table = label_tracks(detections, threshold, video.fps, video.size, images)
-                table = steady(table, video.fps)
+                table = steady(table, video.fps, video.size)
                 if not len(table) and (origin := read_origin(cut.folder)):
                     write_origin(cut.folder, origin._replace(found_nothing=True))
                 write_labels(cut.folder, table, self.classes)

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from edge_mot.core.types import Array
+from edge_mot.core.types import Array, Size
 from edge_mot.offline.merging import camera_is_still
 from edge_mot.offline.paths import TrackPath, smoothed
 from edge_mot.offline.refining import track_path
 from edge_mot.offline.table import BOX, FRAME, Table, by_track
+from edge_mot.training.labels.clips import corners
+from edge_mot.training.labels.edges import at_edge
 
 _SECONDS = (0.4, 0.4, 0.8, 0.8)
 """Over which a box's centre and size are smoothed: about one step, and two."""
@@ -16,7 +18,7 @@ _MOST_STOOP = 0.02
 """The share by which a walker's or a vehicle's height usually departs from its smooth path, at most."""
 
 
-def steady(table: Table, fps: float) -> Table:
+def steady(table: Table, fps: float, size: Size) -> Table:
     """Put each box on its smoothed path, where that is near. A moving camera's jolts are kept."""
     runs = [
         run
@@ -28,7 +30,9 @@ def steady(table: Table, fps: float) -> Table:
         return table
     for run, path in zip(runs, paths, strict=True):
         boxes = _steadied(path.boxes, fps)
-        run[:, BOX] = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]])
+        moved = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])
+        moved = np.where(at_edge(corners(run), np.array([0, 0, *size])), corners(run), moved)
+        run[:, BOX] = np.hstack([moved[:, :2], moved[:, 2:] - moved[:, :2]])
     return np.concatenate(runs)
 
 

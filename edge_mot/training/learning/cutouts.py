@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import groupby
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -13,9 +14,11 @@ from numpy.typing import NDArray
 from edge_mot.core.types import Array, Image
 from edge_mot.training.learning.dataset import Shot
 
+_Item = TypeVar("_Item")
+
 _STRETCH, _VIEWS = 150, 11
 """Light changes, so the empty scene is made anew for each stretch of this many shots, from a few of them."""
-_MOST_STRETCHES, _MOST_SHOTS = 12, 300
+_MOST_STRETCHES, _MOST_SHOTS, _MOST_LOOKS = 12, 300, 50
 _BORDER = 0.15
 """How much is looked at around a box, as a share of its smaller side."""
 _LEAST_SIDE = 8
@@ -39,17 +42,22 @@ class Cutout(NamedTuple):
 
 def cut_out(shots: Sequence[Shot]) -> list[list[Cutout]]:
     """For each object that moves in the open, some looks of it."""
-    stretches = np.array_split(np.arange(len(shots)), math.ceil(len(shots) / _STRETCH))
-    stretches = stretches[:: math.ceil(len(stretches) / _MOST_STRETCHES)]
+    clips = (list(own) for _, own in groupby(shots, lambda shot: shot.clip))
+    stretches = [own[n : n + _STRETCH] for own in clips for n in range(0, len(own), _STRETCH)]
+    stretches = _thinned(stretches, _MOST_STRETCHES)
     looks = defaultdict(list)
     for stretch in stretches:
-        scene = _empty_scene([shots[n] for n in stretch[:: math.ceil(len(stretch) / _VIEWS)]])
-        for shot in (shots[n] for n in stretch[:: math.ceil(len(stretch) * len(stretches) / _MOST_SHOTS)]):
+        scene = _empty_scene(_thinned(stretch, _VIEWS))
+        for shot in _thinned(stretch, _MOST_SHOTS // len(stretches)):
             image = shot.image()
             for row, identity in enumerate(shot.identities):
                 if cutout := _cutout(shot, row, image, scene):
                     looks[identity].append(cutout)
-    return list(looks.values())
+    return [_thinned(own, _MOST_LOOKS) for own in looks.values()]
+
+
+def _thinned(items: list[_Item], most: int) -> list[_Item]:
+    return items[:: math.ceil(len(items) / most)]
 
 
 def _covered(boxes: Array, image: Image) -> NDArray[np.bool_]:

@@ -42,6 +42,8 @@ class Shot:
     ignored: NDArray[np.float64]
     earlier: int
     """How many of the shots before it can be its pair."""
+    clip: int
+    """Shots of one clip share this, and so their view and their light."""
 
     def image(self) -> Image:
         return cast(Image, cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR))
@@ -59,6 +61,8 @@ class Dataset:
     size: Size
     longest: float
     """The side that all but the largest objects fit within."""
+    whole_class: int
+    """As `Clip.whole_class`."""
 
     @property
     def shown(self) -> Numbers:
@@ -72,16 +76,18 @@ def load_dataset(
     """Read the frames to train on, with the objects that are to judge the student painted out."""
     step = math.ceil(sum(len(portion.clip.frames) for portion in split.trained) / _MOST_FRAMES)
     shots: list[Shot] = []
-    for portion in split.trained:
+    for number, portion in enumerate(split.trained):
         filled = _with_gaps_filled(portion, split.unseen)
-        for shot in _shots(on_frames(filled, portion.clip.frames[::step]), split.unseen, size):
+        for shot in _shots(on_frames(filled, portion.clip.frames[::step]), split.unseen, size, number):
             shots.append(shot)
             advance()
     if not any(len(shot.boxes) for shot in shots):
         raise EdgeMotError("every object to learn from is hidden by one to judge by; give more footage")
     identities = max(int(shot.identities.max(initial=0)) for shot in shots) + 1
     longest = np.percentile(object_sides([portion.clip for portion in split.trained], size).max(axis=1), 95)
-    return Dataset(shots, tuple(class_names), identities, size, float(longest))
+    return Dataset(
+        shots, tuple(class_names), identities, size, float(longest), split.trained[0].clip.whole_class
+    )
 
 
 def object_sides(clips: Sequence[Clip], size: Size) -> NDArray[np.float64]:
@@ -118,7 +124,7 @@ def _labelled_frames(portion: Portion) -> Iterator[tuple[Frame, Table]]:
     raise EdgeMotError(f"the labels go on to frame {max(wanted)}, but {clip.pictures} ends before it")
 
 
-def _shots(portion: Portion, unseen: Numbers, size: Size) -> Iterator[Shot]:
+def _shots(portion: Portion, unseen: Numbers, size: Size, clip: int) -> Iterator[Shot]:
     fps = portion.clip.fps
     times = (portion.clip.frames - 1) / fps
     for number, (frame, rows) in enumerate(_labelled_frames(portion)):
@@ -129,7 +135,9 @@ def _shots(portion: Portion, unseen: Numbers, size: Size) -> Iterator[Shot]:
         taught = (objects >= 0) & _paint_out(image, boxes, np.isin(objects, unseen))
         earlier = number - int(np.searchsorted(times, times[number] - max(_LONGEST_PAIR, 1.5 / fps)))
         jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 97])[1]
-        yield Shot(jpeg, content, boxes[taught], classes[taught], objects[taught], boxes[~taught], earlier)
+        yield Shot(
+            jpeg, content, boxes[taught], classes[taught], objects[taught], boxes[~taught], earlier, clip
+        )
 
 
 def _paint_out(image: Image, boxes: NDArray[np.float64], hidden: NDArray[np.bool_]) -> NDArray[np.bool_]:

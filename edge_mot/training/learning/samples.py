@@ -21,6 +21,8 @@ from edge_mot.training.learning.strange import strange_pictures
 
 _ON_OBJECTS = 0.7
 """The share of crops that are placed on an object. The others fall anywhere, and teach the background."""
+_LEAST_INSIDE, _LEAST_OF_WHOLE_CLASS = 0.7, 0.2
+"""An object of which a crop shows less is neither taught nor held against the network."""
 _UNPAIRED = 0.15
 """The share of crops that come as a camera's first frame does, with nothing before."""
 _STALE = 0.1
@@ -53,8 +55,8 @@ class Sampling:
     """The most that a crop is turned, when randomising."""
     targets: Callable[[Cropped], list[Tensor]]
     """What the student is to say of a crop. It goes to worker processes, so it must not hold the network."""
-    least_inside: float = 0.7
-    """An object of which a crop shows less is neither taught nor held against the network."""
+    whole_class: int = -1
+    """A class whose whole box is taught even from a small part, for use at the frame's edge."""
     copies: bool = False
     """When randomising, follow each crop with its changed copy. Otherwise some crops are changed."""
     pairs: bool = False
@@ -101,7 +103,9 @@ class Batches(data.Dataset[TrainingBatch]):
         self._vary_hues = not keep_colours and len(dataset.shown) == 1  # They may tell classes apart.
         counts = np.array([len(shot.boxes) for shot in dataset.shots])
         self._chances = counts / counts.sum()
-        self._cutouts = cut_out(dataset.shots) if sampling.crowded else []
+        whole = np.arange(len(dataset.class_names)) == sampling.whole_class
+        self._least_inside = np.where(whole, _LEAST_OF_WHOLE_CLASS, _LEAST_INSIDE)
+        self.cutouts = cut_out(dataset.shots) if sampling.crowded else []
 
     def __getitem__(self, step: int) -> TrainingBatch:
         random = np.random.default_rng([self._seed, step])
@@ -133,7 +137,7 @@ class Batches(data.Dataset[TrainingBatch]):
             [cv2.warpAffine(s.image(), warp, (side, side), borderValue=_PADDING) for s in frames]
         )
         labels = self._labels(shot, warp)
-        if self._cutouts and random.random() < self._sampling.crowded:
+        if self.cutouts and random.random() < self._sampling.crowded:
             labels = self._crowded(np.asarray(strip, np.uint8), labels, random)
         lit = _recoloured(strip, self._vary_hues, random)
         copies = [torch.from_numpy(cv2.cvtColor(lit, cv2.COLOR_BGR2RGB)).permute(2, 0, 1)]
@@ -145,8 +149,7 @@ class Batches(data.Dataset[TrainingBatch]):
         return [(copy[..., :side], copy[..., -side:], torch.tensor(paired), targets) for copy in copies]
 
     def _crowded(self, image: Image, labels: Cropped, random: np.random.Generator) -> Cropped:
-        least = self._sampling.least_inside
-        boxes, classes = crowd(image, labels.boxes, labels.classes, self._cutouts, least, random)
+        boxes, classes = crowd(image, labels.boxes, labels.classes, self.cutouts, self._least_inside, random)
         identities = np.append(labels.identities, np.full(len(boxes) - len(labels.boxes), -1))
         return labels._replace(boxes=boxes, classes=classes, identities=identities)
 
@@ -167,7 +170,7 @@ class Batches(data.Dataset[TrainingBatch]):
         boxes = warp_boxes(shot.boxes, warp)
         in_view = warp_boxes(shot.boxes.clip(0, shot.content * 2), warp)
         inside = _areas(in_view.clip(0, side)) / _areas(in_view).clip(1e-6)
-        taught = inside >= self._sampling.least_inside
+        taught = inside >= self._least_inside[shot.classes]
         cut = in_view[(inside > 0) & ~taught].clip(0, side)
         ignored = np.vstack([warp_boxes(shot.ignored, warp), boxes[(inside > 0) & ~taught], cut])
         (frame,) = warp_boxes(np.array([(0, 0, *shot.content)]), warp)

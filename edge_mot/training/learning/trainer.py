@@ -63,7 +63,7 @@ class Trainer:
         self._optimiser = _optimiser(self.student)
         self._scaler = torch.GradScaler(device.type, enabled=self.half == torch.float16)
         crops, seed = _CROPS[device.type], training.seed
-        self._batches = Batches(dataset, student.sampling, crops, seed, randomiser, training.keep_colours)
+        self.batches = Batches(dataset, student.sampling, crops, seed, randomiser, training.keep_colours)
 
     def resume(self) -> bool:
         """Take up the checkpoint, if there is one of this very training."""
@@ -87,7 +87,7 @@ class Trainer:
         # On a CPU, every core is training already.
         workers = engine_threads(spare_cores=1) if self.device.type == "cuda" else 0
         steps = itertools.count(self.schedule.step)
-        batches = iter(DataLoader(self._batches, batch_size=None, sampler=steps, num_workers=workers))
+        batches = iter(DataLoader(self.batches, batch_size=None, sampler=steps, num_workers=workers))
         self.student.train()
         saved = started = monotonic()
         while not self.schedule.over:

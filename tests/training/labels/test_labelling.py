@@ -91,18 +91,26 @@ def test_a_walker_s_sway_is_taken_out_and_a_camera_s_jolts_are_kept(together):
             for f, jolt in zip(frames, jolts[0 if together else one], strict=True)
         ]
     )
-    steadied = steady(rows, 10)
+    steadied = steady(rows, 10, (1920, 1080))
     left = np.std(steadied[:, 2] - 5 * steadied[:, 0])
     assert left > 0.95 if together else left < 0.5
     rows[30:60, 2] += 60
-    assert np.diff(steady(rows, 10)[29:31, 2]) == pytest.approx(
+    assert np.diff(steady(rows, 10, (1920, 1080))[29:31, 2]) == pytest.approx(
         np.diff(rows[29:31, 2]), abs=2
     )  # A leap stays.
 
 
+def test_a_stride_s_width_is_steadied_but_a_side_at_the_frame_s_edge_stays():
+    rows = np.array(
+        [(f, 1, 50 + 5 * f, 0, 40 + 2 * (-1) ** f, 80 + (-1) ** f, 1, 0) for f in range(1, 61)], float
+    )
+    steadied = steady(rows, 10, (1920, 1080))
+    assert steadied[:, 4].std() < 0.3 * rows[:, 4].std() and not steadied[:, 3].any()
+
+
 def test_those_who_bow_and_leap_are_not_steadied():
     rows = np.array([(f, 1, 5 * f + (-1) ** f, 0, 40, 80 + 8 * np.sin(f), 1, 0) for f in range(1, 61)])
-    np.testing.assert_array_equal(steady(rows, 10), rows)
+    np.testing.assert_array_equal(steady(rows, 10, (1920, 1080)), rows)
 
 
 def test_each_video_s_scores_give_its_threshold():

@@ -79,6 +79,4 @@ def test_agreement_counts_misses_and_inventions():
     labels = np.array([[f, 1, 0, 0, 9, 9, 1, 0] for f in range(1, 6)] + [[1, 2, 50, 0, 9, 9, 0, 0]], float)
     found = labels[[0, 1, 2, 3, 5, 5]].copy()
     found[2, 1], found[3, 7], found[5, 2] = 9, 1, 80  # A switch, another class, and a box on nothing.
-    assert agreement(found, labels, np.arange(1, 6), (1920, 1080)) == Agreement(
-        labelled=5, found=5, matched=3
-    )
+    assert agreement(found, labels, np.arange(1, 6)) == Agreement(labelled=5, found=5, matched=3)

@@ -1,21 +1,22 @@
 """Cutting objects out of a still camera's frames, and pasting them in front of others."""
 
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 
-from edge_mot.kernels import iou_matrix
 from edge_mot.training.finetune.losses import box_targets
 from edge_mot.training.labels.clips import read_labels
 from edge_mot.training.learning.crowding import crowd
-from edge_mot.training.learning.cutouts import cut_out
+from edge_mot.training.learning.cutouts import Cutout, cut_out
 from edge_mot.training.learning.samples import Batches, Sampling
 from tests.footage import write_sequence_info
 from tests.training.scenery import whole_dataset, write_frames, write_truth
 
 RED, GREEN, BLUE = (0, 0, 255), (0, 255, 0), (255, 0, 0)
+LEAST = np.array([0.2, 0.2])
 
 
 def balls(folder, pan=0, unseen=()):
@@ -57,10 +58,9 @@ def test_a_pasted_object_is_where_its_box_says_and_in_front_of_one_of_its_class(
     objects, host, checked = cut_out(dataset.shots), np.array([[50.0, 40, 78, 68]]), 0
     for random in map(np.random.default_rng, range(30)):
         image = np.zeros((128, 128, 3), np.uint8)
-        assert len(crowd(image, host, np.array([1]), objects, 0.2, random)[0]) == 1 and not image.any()
-        boxes, classes = crowd(image, host, np.array([0]), objects, 0.2, random)
-        assert classes.tolist() == [0] * len(boxes) and (boxes[:, 3] >= host[0, 3]).all()
-        assert np.triu(iou_matrix(boxes, boxes), 1).max() <= 0.55
+        assert len(crowd(image, host, np.array([1]), objects, LEAST, random)[0]) == 1 and not image.any()
+        boxes, classes = crowd(image, host, np.array([0]), objects, LEAST, random)
+        assert classes.tolist() == [0] * len(boxes)
         if len(boxes) == 2:
             x, y, width, height = cv2.boundingRect((image[..., 2] > 160).astype(np.uint8))
             assert boxes[1] == pytest.approx([x, y, x + width, y + height], abs=1.5)
@@ -68,7 +68,35 @@ def test_a_pasted_object_is_where_its_box_says_and_in_front_of_one_of_its_class(
     assert checked >= 5
 
 
-def test_crowded_crops_have_more_objects(dataset):
-    sampling = Sampling(128, (0.9, 1.1), 0, box_targets)
+def test_each_clip_has_its_own_empty_scene(dataset):
+    def lit(shot, clip):
+        jpeg = cv2.imencode(".png", cv2.add(shot.image(), (40.0 * clip,) * 3))[1]
+        return replace(shot, jpeg=jpeg, clip=clip, identities=shot.identities + 9 * clip)
+
+    assert len(cut_out([lit(shot, clip) for clip in range(3) for shot in dataset.shots])) == 3
+
+
+def test_no_object_is_pasted_over_wholly_or_by_one_that_is_further_away():
+    bus = Cutout(np.full((40, 100, 4), 255, np.uint8), np.array([0.0, 0, 100, 40]), 0)
+    car, cyclist, nearer = given = np.array(
+        [[100.0, 100, 150, 140], [160, 125, 170, 140], [10, 130, 40, 190]]
+    )
+    pasted = 0
+    for random in map(np.random.default_rng, range(200)):
+        image = np.zeros((256, 256, 3), np.uint8)
+        pasted += len(crowd(image, given, np.array([0, 1, 1]), [[bus]], LEAST, random)[0]) - 3
+        for box, most in ((car, 0.8), (cyclist, 0.85), (nearer, 0.04)):
+            left, top, right, bottom = box.astype(int)
+            assert image[top:bottom, left:right].mean() <= 255 * most
+    assert pasted > 20
+
+
+def test_each_box_of_a_crowded_crop_has_its_object(dataset, monkeypatch):
+    monkeypatch.setattr("edge_mot.training.learning.samples._recoloured", lambda image, *_: image)
+    sampling = Sampling(128, (0.9, 1.1), 0, partial(box_targets, -1))
     plain, crowded = (Batches(dataset, replace(sampling, crowded=share), 40, 0, None)[0] for share in (0, 1))
-    assert (crowded.targets[0][..., 4] > 0).sum() > 1.3 * (plain.targets[0][..., 4] > 0).sum()
+    assert (crowded.targets[0][..., 4] > 0).sum() > 1.2 * (plain.targets[0][..., 4] > 0).sum()
+    for image, rows in zip(crowded.images.int(), crowded.targets[0], strict=True):
+        for box in rows[rows[:, 4] > 0, :4]:
+            x, y = box.view(2, 2).mean(0).int()
+            assert image[:, y, x].max() - image[:, y, x].min() > 60

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.kernels import iou_matrix
 from edge_mot.training.choices import Parts
 from edge_mot.training.joint.sizing import input_size
 from edge_mot.training.joint.student import JointStudent, _map_targets
@@ -84,6 +85,38 @@ def test_a_batch_depends_on_its_seed_and_step_alone(labels):
 
     assert torch.equal(images(1, 5), images(1, 5))
     assert not torch.equal(images(1, 5), images(2, 5)) and not torch.equal(images(1, 5), images(1, 6))
+
+
+@pytest.mark.parametrize(("whole_class", "least"), [(0, 0.2), (-1, 0.7)])
+def test_a_person_s_whole_box_is_taught_from_a_small_part(labels, whole_class, least):
+    crops = []
+    batches(
+        whole_dataset(labels),
+        400,
+        0,
+        None,
+        side=48,
+        whole_class=whole_class,
+        targets=lambda crop: crops.append(crop) or [],
+    )[0]
+    boxes = np.vstack([crop.boxes for crop in crops])
+    assert least <= np.diag(iou_matrix(boxes, boxes.clip(0, 48))).min() < least + 0.1
+    for crop in crops:  # Mirrored or not, the frame is as large as the zoom makes it, and holds the square.
+        for box in crop.boxes:
+            assert (crop.frame[2:] - crop.frame[:2]) / (box[2:] - box[:2]) == pytest.approx([160 / 24, 4])
+            assert (crop.frame[:2] <= box[:2]).all() and (box[2:] <= crop.frame[2:]).all()
+
+
+@pytest.mark.parametrize(
+    ("top", "names", "whole_class"), [(-9, "car\nPerson", 1), (0, "car\nPerson", -1), (-9, "car\nbus", -1)]
+)
+def test_a_user_s_labels_say_whether_people_go_on_past_the_frame(tmp_path, top, names, whole_class):
+    rows = square_rows()
+    rows[0, 3], rows[:, 7] = top, 2
+    assert (
+        whole_dataset(read_labels(write_sequence(tmp_path / "walk", 60, rows, names))).whole_class
+        == whole_class
+    )
 
 
 def test_restyling_takes_on_a_picture_s_colours(tmp_path):
