@@ -59,3 +59,8 @@ def by_track(table: Table) -> list[Table]:
     """Each track's rows in order of time, lowest ID first."""
     table = table[np.lexsort((table[:, FRAME], table[:, ID]))]
     return np.split(table, np.flatnonzero(np.diff(table[:, ID])) + 1) if len(table) else []
+
+
+def corners(rows: Table) -> NDArray[np.float64]:
+    """The rows' boxes as x1, y1, x2, y2."""
+    return np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])

@@ -23,10 +23,10 @@ img { max-width: 100% }
 
 def figures(trials: dict[str, Trial]) -> list[list[str]]:
     """A header, and a row for each detector."""
-    rows = [["", "DetA", "HOTA", "Recall", "False a frame", "Frames/s"]]
+    rows = [["", "HOTA", "DetA", "Recall", "False a frame", "Frames/s"]]
     for name, trial in trials.items():
         score = trial.score
-        shares = (f"{share:.1f}" for share in (score.detection(), score.hota(), 100 * score.recall))
+        shares = (f"{share:.1f}" for share in (score.hota(), score.detection(), 100 * score.recall))
         rows.append([name, *shares, f"{score.false_per_frame:.2f}", f"{trial.fps:.1f}"])
     return rows
 

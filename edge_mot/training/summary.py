@@ -36,7 +36,7 @@ def prospect(labels: Labels) -> str:
 def method(labels: Labels, split: Split, dataset: Dataset) -> str:
     frames = sum(len(portion.held_out) for portion in split.judged)
     text = (
-        f"Tracks against the labels. DetA, HOTA and recall are of {len(split.unseen)} objects that training "
+        f"Tracks against the labels. HOTA, DetA and recall are of {len(split.unseen)} objects that training "
         f"never saw. False boxes are counted in the whole of {frames} late frames that it never saw."
     )
     if labels.model_labelled:

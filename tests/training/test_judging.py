@@ -16,6 +16,7 @@ from edge_mot.training.judging.scores import Score, difference, score
 from edge_mot.training.judging.split import split_labels
 from edge_mot.training.judging.trial import Trial
 from edge_mot.training.judging.verdict import judge
+from edge_mot.training.labels.certainty import ROUGH
 from tests.training.scenery import clip_of, labels_of, parade_rows, portions_of
 
 
@@ -126,6 +127,30 @@ def test_only_a_person_s_box_may_go_on_and_only_where_its_label_ends_at_the_edge
     tracks = clip_of(labelled + longer * np.array([0, 0, 0, -1, 0, 1, 0, 0])).table
     portions = portions_of([replace(clip_of(labelled), whole_class=whole_class)])
     assert (score([tracks], portions, np.arange(1)).detection() == pytest.approx(100)) == right
+
+
+@pytest.mark.parametrize(
+    ("consider", "shift", "found"), [(1, 10, 12 / 19), (ROUGH, 10, 1), (ROUGH, 16, 8 / 19)]
+)
+def test_a_rough_label_asks_only_that_its_object_is_found(consider, shift, found):
+    labelled = walk(1, 1, 50, x=20, y=20) * [1, 1, 1, 1, 1, 1, consider, 1]
+    tracks = clip_of(walk(1, 1, 50, x=19.9 + shift, y=20)).table
+    assert score([tracks], portions_of([clip_of(labelled)]), np.arange(1)).detection() == pytest.approx(
+        100 * found
+    )
+
+
+@pytest.mark.parametrize(("people", "passed"), [(4, False), (9, True)])
+def test_a_small_even_gain_on_a_few_objects_does_not_foresee_the_next_crossing(people, passed):
+    rows = crowd(people)
+    student, teacher = (Trial("", scored(rows[rows[:, 0] <= n], people), 10, []) for n in (50, 48))
+    assert judge(student, {"its teacher": teacher}, ["person"]).passed == passed
+
+
+def test_keeping_identities_does_not_make_up_for_finding_less():
+    student, teacher = (Trial("", scored(rows), 10, []) for rows in (seen_for(40, *[50] * 7), broken(8)))
+    verdict = judge(student, {"its teacher": teacher}, ["person"])
+    assert not verdict.passed and "NOT SHOWN" in verdict.text
 
 
 def test_a_parked_car_counts_for_ten_seconds_however_seldom_it_is_labelled():

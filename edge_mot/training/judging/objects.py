@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.types import Array
 from edge_mot.kernels import iou_matrix
-from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_track
-from edge_mot.training.labels.clips import Clip, corners
+from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_track, corners
+from edge_mot.training.labels.clips import Clip
 
 _HIDDEN_SECONDS = 3.0
 """A track that starts this soon after another ended, where that one was or was heading, continues it."""

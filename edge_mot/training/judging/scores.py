@@ -10,6 +10,7 @@ from edge_mot.core.types import Array, Size
 from edge_mot.kernels import lapjv
 from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_frame
 from edge_mot.training.judging.split import Numbers, Portion
+from edge_mot.training.labels.certainty import ROUGH
 from edge_mot.training.labels.matching import compare
 
 CONFIDENCE = 0.9
@@ -122,7 +123,7 @@ def _part(track: Table, size: Size) -> int:
 def _pair(table: Table, portion: Portion) -> Array:
     """For each tracked box: its frame and track, the label's row that it is on or -1, and its IoU.
 
-    A box on a place that the labels do not consider is left out.
+    A box on a place that the labels do not consider is left out. One that finds a rough label has IoU 1.
     """
     clip, pairs = portion.clip, [np.empty((0, 4))]
     numbered = np.column_stack([clip.table, np.arange(len(clip.table))])
@@ -132,6 +133,7 @@ def _pair(table: Table, portion: Portion) -> Array:
         best = np.zeros(len(ours))
         matched, partners = lapjv(1 - overlaps, 1 - _NEAR)
         nearest[matched], best[matched] = partners, overlaps[matched, partners]
+        best[matched[(objects[partners, CONSIDER] == ROUGH) & (best[matched] >= _THRESHOLDS[_FOUND])]] = 1
         rows = np.column_stack([ours[:, [FRAME, ID]], np.append(objects[:, -1], -1)[nearest], best])
         pairs.append(rows[~excused | (best >= _THRESHOLDS[_FOUND])])
     return np.concatenate(pairs)

@@ -11,8 +11,10 @@ from edge_mot.training.judging.trial import Trial
 
 _USABLE = 50.0
 """The detection accuracy below which a student that has no rival is refused."""
-_HOTA_SLACK, _RECALL_SLACK = 1.0, 0.1
-"""How far a student may be behind in HOTA, and in the recall of any one class."""
+_RECALL_SLACK = 0.1
+"""How far a student may be behind in the recall of any one class."""
+_BROKEN_IDENTITY = 25.0
+"""About the HOTA that an object loses when its track is cut in two."""
 _SAME_SPEED = 0.05
 _MOST_TIMES = 10
 
@@ -47,28 +49,34 @@ def judge(student: Trial, rivals: Mapping[str, Trial], class_names: Sequence[str
 
 
 def _against(ours: Score, theirs: Score, name: str, class_names: Sequence[str]) -> Verdict:
-    """It is detection that must be better beyond the margin. One within it is never called as good.
+    """HOTA must be higher by more than its margin. A student within that is never called as good.
 
-    Identities can only count against a student: one crossing that goes the other way moves HOTA by several
-    points, and model-labelled identities are no surer than the student's.
+    Detection must not be behind, as a student that finds less may keep identities by luck.
     """
-    gain, margin = difference(ours, theirs, Score.detection)
-    hota, hota_margin = difference(ours, theirs, Score.hota)
-    figures = f"DetA {gain:+.1f} ± {margin:.1f} and HOTA {hota:+.1f} ± {hota_margin:.1f}, {_on(ours)}"
-    if gain < -margin or hota < -hota_margin:
+    gain, margin = difference(ours, theirs, Score.hota)
+    # A few objects may agree closely, and the very next one be lost in a crossing.
+    margin = max(margin, _BROKEN_IDENTITY / (len(ours.labelled) + 1))
+    detection, detection_margin = difference(ours, theirs, Score.detection)
+    figures = (
+        f"HOTA {gain:+.1f} ± {margin:.1f} and DetA {detection:+.1f} ± {detection_margin:.1f}, {_on(ours)}"
+    )
+    if gain < -margin or detection < -detection_margin:
         return Verdict(False, f"The student is WORSE than {name}: {figures}. Keep using {name}.")
     kinds = np.unique(ours.classes)
     missed = [class_names[k] for k in kinds if ours.recall_of(k) < theirs.recall_of(k) - _RECALL_SLACK]
-    if gain > margin and hota >= -_HOTA_SLACK and not missed:
-        sure = f"with {CONFIDENCE:.0%} confidence"
-        return Verdict(True, f"The student detects BETTER than {name}, {sure}: {figures}.")
+    if gain > margin and detection >= 0 and not missed:
+        return Verdict(
+            True, f"The student is BETTER than {name}, with {CONFIDENCE:.0%} confidence: {figures}."
+        )
     text = f"The student is NOT SHOWN to be better than {name}, and may be worse: {figures}."
     if missed:
         return Verdict(False, f"{text} It finds fewer of {', '.join(missed)}. Keep using {name}.")
+    if gain <= 0 or detection < 0:
+        return Verdict(False, f"{text} Keep using {name}, or try more objects or more --minutes.")
     # The margin falls with the root of the number of objects.
-    if gain > 0 and (times := max(2, math.ceil(2 * (margin / gain) ** 2))) <= _MOST_TIMES:
+    if (times := max(2, math.ceil(2 * (margin / gain) ** 2))) <= _MOST_TIMES:
         return Verdict(False, f"{text} Labels of about {times} times as many different objects could tell.")
-    return Verdict(False, f"{text} Keep using {name}, or try more objects or more --minutes.")
+    return Verdict(False, f"{text} So small a gain takes over {_MOST_TIMES} times as many objects to show.")
 
 
 def _alone(score: Score) -> Verdict:

@@ -11,7 +11,8 @@ from edge_mot.core.classes import class_indices, plain
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import write_atomically
 from edge_mot.offline.sequences import TRUTH_FILE, find_sequences
-from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, read_tracks
+from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, corners, read_tracks
+from edge_mot.training.labels.certainty import mark_rough
 from edge_mot.training.labels.edges import past_edge
 from edge_mot.training.labels.origin import ORIGIN_FILE, read_origin, video_name
 from edge_mot.video import open_source
@@ -38,7 +39,7 @@ class Clip:
     """The frames that are labelled, counting from 1. Nothing is known of the others."""
     table: Table
     """Frame, id, x, y, w, h, consider, and the class's number from 0. A row not to consider marks a place
-    that is neither an object nor background."""
+    that is neither an object nor background, and a `ROUGH` one an object whose box is inexact."""
     whole_class: int = -1
     """The class, if any, whose boxes are to go on past the frame's edge, where its labels may stop."""
 
@@ -82,11 +83,6 @@ class Labels:
     @property
     def box_count(self) -> int:
         return sum(len(clip.objects) for clip in self.clips)
-
-
-def corners(rows: Table) -> NDArray[np.float64]:
-    """MOTChallenge rows' boxes as x1, y1, x2, y2."""
-    return np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
 
 
 def write_labels(folder: Path, table: Table, class_names: Sequence[str]) -> None:
@@ -188,6 +184,7 @@ def _clip(folder: Path, pictures: Path, frames: NDArray[np.int64], table: Table,
     if origin := read_origin(folder):  # The teacher saw every frame, so one with no rows is empty.
         frames = np.union1d(frames, np.arange(1, length + 1))
         video, start = origin.video, origin.first_frame - 1
+        mark_rough(table, folder)
     if len(table) and ((table[:, 2:4] < source.size).all(axis=1).mean() < 0.9):
         raise EdgeMotError(
             f"many boxes in {folder / TRUTH_FILE} lie outside the {source.size[0]}x{source.size[1]} frames "

@@ -15,9 +15,10 @@ from edge_mot.core.files import write_atomically
 from edge_mot.core.progress import Progress
 from edge_mot.formats.mot import read_rows
 from edge_mot.offline.sequences import TRUTH_FILE
-from edge_mot.offline.table import CLASS, SCORE, by_frame
+from edge_mot.offline.table import CLASS, SCORE, by_frame, corners
 from edge_mot.training.choices import Teaching
-from edge_mot.training.labels.clips import NAMES_FILE, Labels, corners, write_labels
+from edge_mot.training.labels.certainty import DETECTIONS_FILE
+from edge_mot.training.labels.clips import NAMES_FILE, Labels, write_labels
 from edge_mot.training.labels.footage import Cut, Video, plan_cuts, save_cuts
 from edge_mot.training.labels.guide import Guide, find_guide
 from edge_mot.training.labels.hindsight import label_tracks
@@ -27,7 +28,6 @@ from edge_mot.training.labels.teachers import Rows, fuse, load_teachers, open_vi
 from edge_mot.training.labels.thresholds import search_threshold, split_scores
 from edge_mot.video import open_source
 
-DETECTIONS_FILE = Path("det", "det.txt")
 _PARTIAL_FILE = Path("det", "partial.txt")
 
 

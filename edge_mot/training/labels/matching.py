@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from edge_mot.core.types import Array
 from edge_mot.kernels import iou_matrix, lapjv
-from edge_mot.offline.table import CLASS, CONSIDER, Table, by_frame
-from edge_mot.training.labels.clips import Clip, corners
+from edge_mot.offline.table import CLASS, CONSIDER, Table, by_frame, corners
+from edge_mot.training.labels.clips import Clip
 from edge_mot.training.labels.edges import at_edge, past_edge
 
 _SAME_OBJECT = 0.5

@@ -6,8 +6,7 @@ from edge_mot.core.types import Array, Size
 from edge_mot.offline.merging import camera_is_still
 from edge_mot.offline.paths import TrackPath, smoothed
 from edge_mot.offline.refining import track_path
-from edge_mot.offline.table import BOX, FRAME, Table, by_track
-from edge_mot.training.labels.clips import corners
+from edge_mot.offline.table import BOX, FRAME, Table, by_track, corners
 from edge_mot.training.labels.edges import at_edge
 
 _SECONDS = (0.4, 0.4, 0.8, 0.8)

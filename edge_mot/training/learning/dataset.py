@@ -14,9 +14,9 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.types import Image, Size
 from edge_mot.inference.models.letterbox import PADDING, letterbox
 from edge_mot.kernels import iou_matrix
-from edge_mot.offline.table import BOX, CLASS, FRAME, Table, by_frame
+from edge_mot.offline.table import BOX, CLASS, FRAME, Table, by_frame, corners
 from edge_mot.training.judging.split import Numbers, Portion, Split, on_frames
-from edge_mot.training.labels.clips import Clip, corners
+from edge_mot.training.labels.clips import Clip
 from edge_mot.video import open_source
 
 _MOST_FRAMES = 10_000

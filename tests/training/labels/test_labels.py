@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.training.labels.certainty import ROUGH
 from edge_mot.training.labels.clips import read_labels, write_labels
 from edge_mot.training.labels.matching import Agreement, agreement
+from edge_mot.training.labels.origin import Origin, write_origin
 from tests.footage import write_video
 from tests.training.scenery import square_rows, write_sequence, write_truth
 
@@ -80,3 +82,14 @@ def test_agreement_counts_misses_and_inventions():
     found = labels[[0, 1, 2, 3, 5, 5]].copy()
     found[2, 1], found[3, 7], found[5, 2] = 9, 1, 80  # A switch, another class, and a box on nothing.
     assert agreement(found, labels, np.arange(1, 6)) == Agreement(labelled=5, found=5, matched=3)
+
+
+@pytest.mark.parametrize(("high", "low", "rough"), [(0.9, 0.4, 21), (0.9, 0.7, 1), (0.3, 0.3, 1)])
+def test_labels_that_the_teachers_were_unsure_of_are_rough_but_never_most(tmp_path, high, low, rough):
+    folder, found = write_sequence(tmp_path / "walk"), square_rows()[1:]  # The first was filled in.
+    found[:, 6], found[:20, 6] = high, low
+    (folder / "det").mkdir()
+    np.savetxt(folder / "det/det.txt", found, "%g", ",")
+    assert (read_labels(folder).clips[0].table[:, 6] == 1).all()  # A person's labels are exact.
+    write_origin(folder, Origin("walk", 1, ""))
+    assert read_labels(folder).clips[0].table[:, 6].tolist() == [ROUGH] * rough + [1] * (60 - rough)
