@@ -111,7 +111,7 @@ def adapt(
         verdict = judge(trials[_STUDENT], called, given.class_names)
         if verdict.passed:
             model = _deploy(model, output, progress)
-        method = summary.method(given, split, dataset)
+        method = summary.method(given, split, dataset) + summary.comparison(trials, given.class_names)
         facts = summary.facts(split, dataset, training, trainer)
         page = report.page(model.name, verdict.text, method, trials, facts, trainer.history)
         write_atomically(work / "report.html", page.encode(errors="replace"))

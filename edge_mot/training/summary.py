@@ -1,17 +1,22 @@
 """A run in words, for its progress lines and its report."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.offline.table import CLASS
+from edge_mot.offline.table import CLASS, CONSIDER
 from edge_mot.training.choices import Training
 from edge_mot.training.judging.split import Split, split_labels
+from edge_mot.training.judging.trial import Trial
+from edge_mot.training.labels.certainty import ROUGH
 from edge_mot.training.labels.clips import Labels
 from edge_mot.training.learning.dataset import Dataset
 from edge_mot.training.learning.schedule import Schedule
 from edge_mot.training.learning.student import Student
 from edge_mot.training.learning.trainer import Trainer
+from edge_mot.training.students import UNTUNED
 
 
 def contents(labels: Labels) -> str:
@@ -41,12 +46,25 @@ def method(labels: Labels, split: Split, dataset: Dataset) -> str:
     )
     if labels.model_labelled:
         text += " The footage is model-labelled, so this is agreement, not accuracy."
+        marks = np.concatenate([portion.clip.objects[:, CONSIDER] for portion in split.judged])
+        if rough := np.mean(marks == ROUGH):
+            text += f" The teachers were unsure of {rough:.0%} of the boxes, which need only be found."
     if dataset.whole_class >= 0:
         text += " Where a person's label ends at the frame's edge, what lies beyond is not judged."
     judged = np.concatenate([p.clip.table[np.isin(p.objects, split.unseen), CLASS] for p in split.judged])
     if others := [name for kind, name in enumerate(dataset.class_names) if kind not in judged]:
         names = ", ".join(dataset.class_names[int(kind)] for kind in np.unique(judged))
         text += f" Only {names} could be judged, and {len(others)} of the chosen classes could not."
+    return text
+
+
+def comparison(trials: dict[str, Trial], class_names: Sequence[str]) -> str:
+    """What the table of figures leaves out."""
+    text = f" {UNTUNED} is the student before training, at the student's size." * (UNTUNED in trials)
+    kinds, counts = np.unique(next(iter(trials.values())).score.classes, return_counts=True)
+    for kind, count in zip(kinds, counts, strict=True):
+        recalls = ", ".join(f"{name} {100 * one.score.recall_of(kind):.1f}" for name, one in trials.items())
+        text += f" Recall of {class_names[kind]}, on {count} objects: {recalls}." * (len(class_names) > 1)
     return text
 
 

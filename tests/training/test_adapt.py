@@ -87,12 +87,14 @@ def start(tmp_path):
 
 
 def test_a_fine_tuned_yolox_learns_a_new_object_and_beats_its_untuned_self(shared, tmp_path, capsys):
-    labels, nano = write_parade(tmp_path / "gate", 14), shared / "models/yolox_nano.onnx"
+    labels, nano = write_parade(tmp_path / "gate", 14, "person\ncar"), shared / "models/yolox_nano.onnx"
     options = ["--student", nano, "--size", "160x96", "--steps", 60, "-o", tmp_path / "site.onnx"]
     assert adapt("--labels", labels, *options) == 0
-    assert "BETTER than the untuned model" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "BETTER than the untuned model" in said and "Untuned is the student before training" in said
+    assert "Recall of person, on 5 objects: Student" in said and "Only person could be judged" in said
     recipe = load_model(tmp_path / "site.onnx").recipe
-    assert (recipe.layout, recipe.classes, recipe.size) == ("yolox", ("person",), (160, 96))
+    assert (recipe.layout, recipe.classes, recipe.size) == ("yolox", ("person", "car"), (160, 96))
 
 
 def test_a_student_that_is_worse_than_its_teacher_is_not_deployed(tmp_path, toy, start, capsys):

@@ -114,6 +114,7 @@ def _too_few(labels: Labels, found: int) -> str:
     if not found:
         return f"{text}; give footage in which they are in view, and large enough to find"
     text += f", and adapting needs {LEAST_TAUGHT} to learn from and {LEAST_JUDGED} others to judge by"
+    text += f", each in view for {_LEAST_SECONDS} s"
     if found >= needed:
         return f"{text}, but nearly all come together, at one end. Give footage with others at other times"
     # Twice the bare need, as some of those who are there at the start say nothing of how often others come.
@@ -121,4 +122,6 @@ def _too_few(labels: Labels, found: int) -> str:
     if any(clip.start for clip in labels.clips):
         frames = longer * labels.frame_count
         return f"{text}. Only clips were labelled: give --frames {frames}, and a new --output"
-    return f"{text}. Give about {longer} times as much ({math.ceil(longer * seconds)} s), or a busier time"
+    return (
+        f"{text}. To be safe, give {longer} times as much ({math.ceil(longer * seconds)} s), or a busier time"
+    )

@@ -15,7 +15,8 @@ _RECALL_SLACK = 0.1
 """How far a student may be behind in the recall of any one class."""
 _BROKEN_IDENTITY = 25.0
 """About the HOTA that an object loses when its track is cut in two."""
-_SAME_SPEED = 0.05
+_SAME_SPEED = 0.25
+"""On a busy machine, two runs of one model differ by up to this much."""
 _MOST_TIMES = 10
 
 
