@@ -20,7 +20,7 @@ modules = [
         # The two -fno flags change no result: they let loops with comparisons and roots vectorise.
         extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
     )
-    for name in ("core", "vision")
+    for name in ("core", "vision", "analytics")
 ]
 
 setup(

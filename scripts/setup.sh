@@ -18,7 +18,7 @@ case "${1:-}" in
     *) fail "usage: scripts/setup.sh [--tests]" ;;
 esac
 
-sources="$(pwd) ${CONSTRAINTS:-} $(cat pyproject.toml setup.py scripts/setup.sh constraints/* csrc/*.p* csrc/vision/* | cksum)"
+sources="$(pwd) ${CONSTRAINTS:-} $(cat pyproject.toml setup.py scripts/setup.sh constraints/* csrc/*.p* csrc/*/* | cksum)"
 case "$(cat .venv/edge-mot-installed 2>/dev/null)" in
     "$sources $level" | "$sources tests")
         .venv/bin/python -c 'import edge_mot._core, cv2' 2>/dev/null && exit 0 ;;

@@ -27,13 +27,13 @@ class _Alert:
     cleared_at: float = -math.inf
 
     def watch_zone(
-        self, table: AlertConfig, stays: Sequence[Stay], observation: Observation
+        self, table: AlertConfig, stays: Sequence[Stay], observation: Observation, findings: Findings
     ) -> Iterator[Event]:
-        time, cause = observation.time, None
+        time, cause, seconds = observation.time, None, findings.seconds_of
         if table.dwell_above is not None:
             # How long one has stayed through a restart is unknown, so it keeps the alert as it was.
-            staying = (s for s in stays if s.seconds > table.dwell_above or (s.is_resumed and self.raised))
-            if longest := max(staying, key=lambda stay: stay.seconds, default=None):
+            staying = (s for s in stays if seconds(s) > table.dwell_above or (s.is_resumed and self.raised))
+            if longest := max(staying, key=seconds, default=None):
                 cause = replace(longest.entry, time=time)
         elif len(stays) > (table.occupancy_above or 0):
             cause = Event(observation.camera, time, "", "", "", "", 0, stays[-1].entry.position)
@@ -103,7 +103,7 @@ class Alerts(Analyser):
             elif findings.follows_outage or observation.blind or observation.frozen:
                 alert.true_since = alert.false_since = None  # Time that nobody saw counts for neither.
             elif table.zone in findings.stays:
-                findings.events += alert.watch_zone(table, findings.stays[table.zone], observation)
+                findings.events += alert.watch_zone(table, findings.stays[table.zone], observation, findings)
 
     def finish(self, findings: Findings) -> None:
         events = list(findings.events)

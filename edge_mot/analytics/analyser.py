@@ -1,24 +1,27 @@
 """What every analyser offers, and what each hands on to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Protocol
 
-from edge_mot.analytics.identities import Identity
+from edge_mot._analytics import Identity
 from edge_mot.config import CameraConfig, Site
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import Array
 
 
-class Stay(NamedTuple):
+class Stay(Protocol):
     """An object that is in a zone now."""
 
     entry: Event
-    seconds: float
-    is_resumed: bool
-    """It was there before an outage, and `seconds` are only those since."""
+    since: float
+    """From when it is known to have been there without a break."""
+
+    @property
+    def is_resumed(self) -> bool:
+        """Whether it was there before an outage, so that it has stayed for longer than is known."""
 
 
 @dataclass
@@ -27,17 +30,21 @@ class Findings:
 
     is_lead_in: bool = False
     """The frame is of a file that is taken up again a little early, and has been counted before."""
-    wants_speeds: bool = True
-    """Whether anybody will read `positions` and `speeds_kmh`."""
     follows_outage: bool = False
     """Nothing was detected for a while before this frame."""
     events: list[Event] = field(default_factory=list)
-    stays: dict[str, list[Stay]] = field(default_factory=dict)
-    """By the zone's name."""
+    stays: Mapping[str, Sequence[Stay]] = field(default_factory=dict)
+    """By the zone's name. They are good until the next frame."""
+    looked_at: float = 0.0
+    """The time of the last detected frame, as of which the stays hold."""
     objects: Mapping[int, Identity] = field(default_factory=dict)
     """By their latest track ID. One that stands still stays the same object under a new ID."""
     positions: Array | None = None
-    speeds_kmh: Array | None = None
+    read_speeds: Callable[[], Array] | None = None
+    """It works out the tracks' speeds on this frame, whenever it is called."""
+
+    def seconds_of(self, stay: Stay) -> float:
+        return max(self.looked_at - stay.since, 0.0)
 
 
 class Analyser(ABC):

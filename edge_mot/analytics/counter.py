@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from edge_mot.analytics.analyser import Analyser, Findings, Stay
+from edge_mot.analytics.analyser import Analyser, Findings
 from edge_mot.analytics.boundary import Boundary
 from edge_mot.analytics.identities import Identities
 from edge_mot.analytics.outages import Outages
@@ -60,12 +60,13 @@ class Counter(Analyser):
     def analyse(self, observation: Observation, findings: Findings) -> None:
         findings.events += self.update(observation, findings.is_lead_in)
         findings.follows_outage = bool(self._outage)
-        findings.stays, findings.objects = self.stays(), self._identities.known
+        findings.stays, findings.looked_at = self.stays(), self._looked_at
+        findings.objects = self._identities.known
 
     def finish(self, findings: Findings) -> None:
         findings.events += [event for zone in self._zones.values() for event in zone.finish()]
 
-    def stays(self) -> dict[str, list[Stay]]:
+    def stays(self) -> dict[str, list[Visit]]:
         return {name: zone.stays(self._looked_at) for name, zone in self._zones.items() if zone.boundary}
 
     def update(self, observation: Observation, is_lead_in: bool = False) -> list[Event]:
@@ -96,7 +97,7 @@ class Counter(Analyser):
             events += [event for zone in zones for event in zone.sweep(observation, self._outages.patience)]
             if time - self._forgot_at >= _FORGETTING_SECONDS:
                 self._forgot_at = time
-                self._identities.forget_old(time)
+                self._forget_old(time)
                 self._forget_removed_zones()
         return sorted(events, key=lambda event: event.time)
 
@@ -107,6 +108,12 @@ class Counter(Analyser):
             zone.release()
             if outage > _SHORT_GAP_SECONDS:
                 zone.stop_timing()
+
+    def _forget_old(self, time: float) -> None:
+        self._identities.forget_old(time)
+        for boundary in (*self._lines.values(), *(zone.boundary for zone in self._zones.values())):
+            if boundary:
+                boundary.keep_only(self._identities.known)
 
     def _forget_removed_zones(self) -> None:
         for name in [name for name, zone in self._zones.items() if not zone.boundary and not zone.unclaimed]:

@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
+from edge_mot._analytics import Identity, edge_margin
 from edge_mot.analytics.boundary import Boundary
-from edge_mot.analytics.identities import Identity, edge_margin
 from edge_mot.config.shapes import ANCHORS
 from edge_mot.core.types import Size
 
@@ -20,24 +18,25 @@ def beyond_the_frame(known: Identity, anchor: str, size: Size) -> tuple[float, f
 
     The pace is NaN while it is unknown.
     """
-    if not known.last.cut:
+    if not known.is_cut:
         return None
-    box, velocity = known.whole(known.last, size), known.velocity(size)
-    sides = np.maximum(box[2:] - box[:2], 1)
-    at = box[:2] + sides * ANCHORS[anchor]
-    past = np.concatenate([-at, at - size])
-    if past[edge := int(past.argmax())] < -edge_margin(size):
+    (x1, y1, x2, y2), (across, down) = known.whole_box(size), ANCHORS[anchor]
+    sides = max(x2 - x1, 1), max(y2 - y1, 1)
+    x, y = x1 + sides[0] * across, y1 + sides[1] * down
+    past_edges = [-x, -y, x - size[0], y - size[1]]
+    if (past := max(past_edges)) < -edge_margin(size):
         return None
+    edge, velocity, time = past_edges.index(past), known.velocity(size), known.last.time
     if velocity is None:
-        return math.nan, known.last.time
+        return math.nan, time
     speed = float(velocity[edge % 2]) * (1 if edge >= 2 else -1)
-    return speed / sides[edge % 2], known.last.time - (max(past[edge], 0) / speed if speed > 0 else 0)
+    return speed / sides[edge % 2], time - (max(past, 0) / speed if speed > 0 else 0)
 
 
 def last_moment_inside(known: Identity, boundary: Boundary) -> float:
     """For one that has vanished: when it stepped out, if it was seen to, or else when it was last seen."""
     side = boundary.sides.get(known)
-    return side.stepped[0] if side and side.distance <= 0 else known.last.time
+    return side.stepped_time if side and side.distance <= 0 else known.last.time
 
 
 def left_unseen(known: Identity, boundary: Boundary, time: float, size: Size) -> float | None:
@@ -51,7 +50,7 @@ def left_unseen(known: Identity, boundary: Boundary, time: float, size: Size) ->
     ):
         return None
     at = side.at + velocity * (time - last.time)
-    if (at > 0).all() and (at < size).all() and boundary.outline.distances(at[None])[0] > -last.band:
+    if (at > 0).all() and (at < size).all() and boundary.outline.distance(*at) > -last.band:
         return None
     step = min(last.time - known.path[-2].time, _TRUSTED_SECONDS)
     x, y = side.at + velocity * step

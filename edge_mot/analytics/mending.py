@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from edge_mot.analytics.geometry import Outline
-from edge_mot.analytics.identities import Identity, Sighting
+from edge_mot._analytics import Identity, Sighting
+from edge_mot.analytics.geometry import outline_of
 from edge_mot.config.shapes import Shape
 from edge_mot.core.types import Array, Size
 
@@ -17,7 +17,7 @@ _STEP_OF_BOX = 1.0
 def misfit(lost: Identity, found: Identity, size: Size) -> float:
     """How badly a later track continues one that was lost; 1 is too badly."""
     last, first = lost.last, found.first
-    if first is None or not -_OVERLAP_SECONDS <= (gap := first.time - last.time) <= _LONGEST_BREAK:
+    if not -_OVERLAP_SECONDS <= (gap := first.time - last.time) <= _LONGEST_BREAK:
         return math.inf
     offset, reach = _centre(first) - _centre(last), _REACH_OF_BOX * max(_side(first), _side(last))
     distance, velocity = math.hypot(*offset), lost.velocity(size)
@@ -32,7 +32,7 @@ def is_a_step_from(line: Shape, seen: Sighting, heading: Array | None, size: Siz
         return False
     (at,) = line.feet(np.array([seen.box]), size)
     step = heading / math.hypot(*heading) * _STEP_OF_BOX * _side(seen)
-    return bool(Outline(line, size).meetings(tuple(at - step * seen.band / _side(seen)), tuple(at + step)))
+    return bool(outline_of(line, size).meetings(tuple(at - step * seen.band / _side(seen)), tuple(at + step)))
 
 
 def _centre(seen: Sighting) -> Array:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from edge_mot._analytics import MEMORY_SECONDS, Identity
 from edge_mot.analytics.analyser import Analyser, Findings
-from edge_mot.analytics.geometry import Outline
-from edge_mot.analytics.identities import MEMORY_SECONDS, Identity
+from edge_mot.analytics.geometry import outline_of
 from edge_mot.analytics.mending import is_a_step_from, misfit
 from edge_mot.config import CameraConfig, Site
 from edge_mot.config.schema import MovementConfig
@@ -76,7 +76,7 @@ class Movements(Analyser):
 
     def _earlier_trips(self, known: Identity, event: Event) -> dict[str, _Trip]:
         """For one that leaves, but was not seen to come: its lost track's, or one from where it began."""
-        if event.direction == self._inbound.get(event.name) or known.first is None:
+        if event.direction == self._inbound.get(event.name):
             return {}
         misfits = {
             lost: misfit(lost, known, self._size)
@@ -135,4 +135,4 @@ def _way_towards(origin: Shape, goals: Sequence[Shape]) -> str | None:
     if origin.kind == "zone" or not goals:
         return None
     middle = np.mean([np.mean(goal.points, axis=0) for goal in goals], axis=0)
-    return "in" if Outline(origin, (1, 1)).distances(middle[None])[0] > 0 else "out"
+    return "in" if outline_of(origin, (1, 1)).distance(*middle) > 0 else "out"

@@ -2,7 +2,7 @@
 
 import math
 
-from edge_mot.analytics.identities import GONE_SECONDS
+from edge_mot._analytics import GONE_SECONDS
 from edge_mot.core.observation import Observation
 
 

@@ -1,6 +1,5 @@
 """The sums of a camera's events."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -21,8 +20,9 @@ def heading_of(kind: str) -> str:
 def occupants_of(entries: Iterable[Event], zones: Iterable[str] = ()) -> Occupants:
     """The tally of those who made these entries. `zones` are listed even when they are empty."""
     tallies: dict[str, dict[str, int]] = {name: {} for name in zones}
-    for (name, class_name), count in Counter((entry.name, entry.class_name) for entry in entries).items():
-        tallies.setdefault(name, {})[class_name] = count
+    for entry in entries:
+        tally = tallies.get(entry.name) or tallies.setdefault(entry.name, {})
+        tally[entry.class_name] = tally.get(entry.class_name, 0) + 1
     return tallies
 
 

@@ -1,16 +1,14 @@
 """Visits to a zone: entries, exits, dwell time and occupancy."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge_mot.analytics.analyser import Stay
+from edge_mot._analytics import Change, Identity
 from edge_mot.analytics.boundary import Boundary
-from edge_mot.analytics.identities import Identity
 from edge_mot.analytics.leaving import beyond_the_frame, last_moment_inside, left_unseen
-from edge_mot.analytics.side import Change
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import Point, Size
@@ -22,7 +20,7 @@ _LEAVING, _PASSING = 1.0, 0.5
 """Over the frame's edge, in lengths a second: the pace of one that has left, and of a passer-by."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Visit:
     """An entry that has had no exit yet."""
 
@@ -37,22 +35,26 @@ class Visit:
     left: float | None = None
     """When it seems to have gone. It has not, if it is soon seen inside again."""
 
+    @property
+    def is_resumed(self) -> bool:
+        return not math.isfinite(self.began)
+
     def tell(self, time: float, least_dwell: float) -> Iterator[Event]:
         self.since = min(self.since, time)
         if not self.is_told and time - self.since >= least_dwell:
             self.is_told = True
-            if not math.isfinite(self.began):  # Its own time may be by another clock.
+            if self.is_resumed:  # Its own time may be by another clock.
                 self.entry = replace(self.entry, time=self.since)
             yield self.entry
 
     def end(self, left: float, least_dwell: float) -> Iterator[Event]:
         left = max(left if self.left is None else self.left, self.began)
         yield from self.tell(left, least_dwell)
-        yield from self._exit(left, round(left - self.began, 3) if math.isfinite(self.began) else None)
+        yield from self._exit(left, None if self.is_resumed else round(left - self.began, 3))
 
     def abandon(self, time: float) -> Iterator[Event]:
         """End it, though nobody may have seen when the object went."""
-        if self.left is not None and math.isfinite(self.began):
+        if self.left is not None and not self.is_resumed:
             return self.end(self.left, math.inf)
         return self._exit(time, None)
 
@@ -75,10 +77,10 @@ class ZoneCounter:
         self._visits: dict[Identity, Visit] = {}
         self._resumed: float | None = None
 
-    def stays(self, looked_at: float) -> list[Stay]:
+    def stays(self, looked_at: float) -> list[Visit]:
         """Of those who are there, as of the last detected frame."""
         return [
-            Stay(visit.entry, max(looked_at - visit.since, 0), not math.isfinite(visit.began))
+            visit
             for known, visit in self._visits.items()
             if visit.is_told and visit.left is None and known.is_there(looked_at)
         ]
@@ -88,20 +90,23 @@ class ZoneCounter:
 
     def release(self) -> None:
         """Leave every visit unclaimed."""
-        self.unclaimed += self._visits.values()
-        self._visits, self._resumed = {}, None
+        self.unclaimed += map(self._part_with, list(self._visits))
+        self._resumed = None
 
     def stop_timing(self, begun_before: float = math.inf) -> None:
         for visit in self.open_visits():
             if visit.began < begun_before:
                 visit.began, visit.since = -math.inf, math.inf
 
-    def update(self, observation: Observation, moved: Sequence[Identity]) -> Iterator[Event]:
+    def update(self, observation: Observation, moved: list[Identity]) -> Iterator[Event]:
         self._resumed = observation.time if self._resumed is None else self._resumed
         if (boundary := self.boundary) is None:
             return
         least = boundary.shape.min_dwell
         for known, changes in boundary.watch(observation, moved):
+            visit = None if changes or known.is_cut else self._visits.get(known)
+            if visit and visit.is_told and visit.left is None and visit.since < math.inf:
+                continue  # Nothing has happened to it, as to nearly all.
             side = boundary.sides[known]
             beyond = beyond_the_frame(known, boundary.shape.anchor, observation.size)
             is_passing = beyond is not None and not abs(beyond[0]) < _PASSING
@@ -116,7 +121,6 @@ class ZoneCounter:
                     observation, boundary, known, Change(True, known.last.time, side.at, False)
                 )
             if visit := self._visits.get(known):
-                visit.position = boundary.as_fractions(side.at)
                 if beyond and beyond[0] > _LEAVING:
                     visit.left = beyond[1] if visit.left is None else visit.left
                 elif not is_passing and side.distance > 0:
@@ -144,9 +148,16 @@ class ZoneCounter:
             yield from self._close(known, self.boundary)
 
     def _close(self, known: Identity, boundary: Boundary) -> Iterator[Event]:
-        left = last_moment_inside(known, boundary)
+        left, visit = last_moment_inside(known, boundary), self._part_with(known)
         boundary.sides.pop(known, None)  # If it turns up, its path starts afresh.
-        return self._visits.pop(known).end(left, boundary.shape.min_dwell)
+        return visit.end(left, boundary.shape.min_dwell)
+
+    def _part_with(self, known: Identity) -> Visit:
+        """Take its visit from an object, with the place where it last stood."""
+        assert self.boundary is not None
+        visit = self._visits.pop(known)
+        visit.position = self.boundary.as_fractions(self.boundary.sides[known].at)
+        return visit
 
     def _enter(
         self, observation: Observation, boundary: Boundary, known: Identity, change: Change

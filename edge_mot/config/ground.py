@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edge_mot._analytics import to_ground
 from edge_mot.core.types import Array, Point
 
 _THINNEST = 0.005
@@ -41,8 +42,7 @@ class Ground:
 
     def to_metres(self, points: Array) -> Array:
         """N×2. A point on or above the horizon is NaN."""
-        mapped = points @ self.matrix[:, :2].T + self.matrix[:, 2]
-        return np.asarray(mapped[:, :2] / np.where(mapped[:, 2:] > 1e-9, mapped[:, 2:], np.nan))
+        return to_ground(self.matrix, points)
 
     def grid(self) -> tuple[float, list[Array]]:
         """A spacing in metres, and the ends in the picture of lines so far apart, over the points' area."""

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from operator import attrgetter
 
 from edge_mot.analytics import ANALYSERS, Findings
 from edge_mot.analytics.totals import Occupants, occupants_of
@@ -11,6 +12,8 @@ from edge_mot.config import CameraConfig, Site
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 from edge_mot.pipeline.result import Result
+
+_SINCE = attrgetter("since")
 
 
 class Analysis:
@@ -42,9 +45,9 @@ class Analysis:
             for analyser in self._analysers.values():
                 analyser.restart(standing)
 
-    def analyse(self, observation: Observation, wants_speeds: bool = True) -> Findings:
+    def analyse(self, observation: Observation) -> Findings:
         with self._lock:
-            findings = Findings(observation.index < self._lead_in, wants_speeds)
+            findings = Findings(observation.index < self._lead_in)
             for name, analyser in self._analysers.items():
                 with self._guard(name):
                     analyser.analyse(observation, findings)
@@ -55,15 +58,16 @@ class Analysis:
         findings = self.analyse(result)
         result.events, result.occupancy = findings.events, occupants_in(findings)
         result.waits = {
-            name: max((s.seconds for s in own), default=0.0) for name, own in findings.stays.items()
+            name: findings.seconds_of(min(own, key=_SINCE)) if own else 0.0
+            for name, own in findings.stays.items()
         }
-        result.positions, result.speeds_kmh = findings.positions, findings.speeds_kmh
+        result.positions, result.read_speeds = findings.positions, findings.read_speeds
 
     def replay(self, observations: Iterable[Observation]) -> Iterator[tuple[float, Findings]]:
         """The times and findings of a whole recording. The last come twice, the second time with its end."""
         time, findings = 0.0, Findings()
         for observation in observations:
-            yield (time := observation.time), (findings := self.analyse(observation, wants_speeds=False))
+            yield (time := observation.time), (findings := self.analyse(observation))
         yield time, replace(findings, events=self.finish())
 
     def finish(self) -> list[Event]:
@@ -78,4 +82,4 @@ class Analysis:
 
 def occupants_in(findings: Findings) -> Occupants:
     stays = findings.stays
-    return occupants_of((stay.entry for own in stays.values() for stay in own), stays) if stays else {}
+    return occupants_of([stay.entry for own in stays.values() for stay in own], stays)

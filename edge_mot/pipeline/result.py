@@ -1,7 +1,8 @@
 """One frame's answer, with what it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 from edge_mot.core.detections import Detections
 from edge_mot.core.event import Event
@@ -26,8 +27,7 @@ class Result(Observation):
     """For each zone's name, the most seconds that any of those has been in it."""
     positions: Array | None = None
     """N×2: where each track stands, in the ground's metres. NaN is unknown, and None is no ground."""
-    speeds_kmh: Array | None = None
-    """Each track's, over about the last second. NaN and None are as above."""
+    read_speeds: Callable[[], Array] | None = None
     detection_age: float | None = None
     """Seconds from the newest detected frame to this one; None before the first detection."""
     costs: dict[str, float] = field(default_factory=dict)
@@ -44,6 +44,11 @@ class Result(Observation):
     """Nothing moves, so the camera leaves the detector to the others, but for once a second."""
     detection_lag: float | None = None
     """For how long the camera has wanted detections: `detection_age`, less any time that it was still."""
+
+    @cached_property
+    def speeds_kmh(self) -> Array | None:
+        """Each track's, over about the last second. NaN and None are as for `positions`."""
+        return self.read_speeds() if self.read_speeds else None
 
     @property
     def observation(self) -> Observation:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from edge_mot import Event, Observation, Result, Tracks
 from edge_mot.analytics import Counter
-from edge_mot.analytics.geometry import Outline
+from edge_mot.analytics.geometry import outline_of
 from edge_mot.analytics.totals import Totals
 from edge_mot.config import Site
 from edge_mot.config.shapes import Shape
@@ -248,7 +248,9 @@ def test_distances_to_a_concave_zone_agree_with_opencv():
     points = np.random.default_rng(0).integers(0, 100, (500, 2)) * 10.0
     outline = np.float32(zone.points) * 1000
     expected = [cv2.pointPolygonTest(outline, point, True) for point in points.tolist()]
-    assert Outline(zone, (1000, 1000)).distances(points) == pytest.approx(expected, abs=1e-3)
+    assert [outline_of(zone, (1000, 1000)).distance(*point) for point in points] == pytest.approx(
+        expected, abs=1e-3
+    )
 
 
 def drawn(film, shape):
