@@ -11,7 +11,7 @@ from edge_mot.config.ground import Ground
 from edge_mot.config.values import File, Name, Names, Secret
 from edge_mot.cues import CueChoice
 
-MAX_CAMERAS = 64
+MAX_CAMERAS, MAX_WORKERS = 256, 64
 MAX_AGE_MS = 600.0
 """Older detections lose walkers. The bench and the daemon's health judge by this."""
 DEFAULT_MODEL = "yolox-s"
@@ -171,6 +171,7 @@ class Document(Section):
     timezone: values.TimeZone | None = None
     retention_days: Annotated[float, Field(gt=0, le=36_500, strict=True)] = 30
     pictures: values.Pictures = "plain"
+    workers: Annotated[int, Field(ge=1, le=MAX_WORKERS, strict=True)] | None = None
     detector: DetectorConfig = DetectorConfig()
     tracker: values.TrackerSettings = {}
     groups: dict[Name, Names] = {}

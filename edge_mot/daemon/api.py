@@ -21,7 +21,6 @@ from edge_mot.daemon.editing import Change, ConflictError, editable
 from edge_mot.daemon.historian import Historian
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.service import Service
-from edge_mot.daemon.snapshots import Snapshots
 from edge_mot.outputs.store.schema import LARGEST_ID
 
 _MOST_EVENTS = 1000
@@ -48,11 +47,11 @@ def error(status: int, message: str, **more: Any) -> Response:
 
 
 class Api:
-    """The handlers, for any thread. They only read what the loop has left, and cannot hold it up."""
+    """The handlers, for any thread. They read what the workers have reported, and hold up no frame."""
 
     def __init__(self, service: Service, metrics: Metrics) -> None:
         self._service, self._metrics = service, metrics
-        self._snapshots, self.historian = Snapshots(), Historian()
+        self.historian = Historian()
         self.endpoints = {
             "/healthz": Endpoint(self._health),
             "/metrics": Endpoint(self._scrape),
@@ -105,7 +104,10 @@ class Api:
         return JSONResponse(described | {"may_edit": call.right >= Right.EDIT, "cameras": cameras})
 
     def _describe(self, camera: CameraConfig) -> dict[str, Any]:
-        live, totals = self._service.live_camera(camera.name), self._service.recorder.totals.get(camera.name)
+        run, totals = (
+            self._service.cameras.runs.get(camera.name),
+            self._service.recorder.totals.get(camera.name),
+        )
         measures = [
             (measure.kind, measure.name) for measure in self._service.deployment.site.measures(camera)
         ]
@@ -115,22 +117,19 @@ class Api:
             "anchor": ANCHORS[camera.anchor],
             "measures": [{"kind": kind, "name": name} for kind, name in measures],
             "former": [{"kind": kind, "name": name} for kind, name in former],
-            "latencies": np.round(list(live.latencies) if live else [], 4).tolist(),
+            "latencies": np.round(list(run.latencies) if run else [], 4).tolist(),
         }
 
     def _frame(self, call: Call) -> Response:
-        site = self._service.deployment.site
-        for camera in site.camera:
-            if camera.name == call.query.get("camera"):
-                live = self._service.live_camera(camera.name)
-                body = self._snapshots.take(site, camera, live) if live else None
-                return Response(body, media_type="application/json") if body else Response(status_code=204)
-        return error(404, "there is no such camera")
+        if (name := call.query.get("camera", "")) not in self._service.deployment.sources:
+            return error(404, "there is no such camera")
+        body = self._service.pool.picture(name)
+        return Response(body, media_type="application/json") if body else Response(status_code=204)
 
     def _check(self, call: Call) -> Response:
-        change, loop, mistakes, ground = Change.parse(call.body), self._service.loop, [], None
+        change, plan, mistakes, ground = Change.parse(call.body), self._service.pool.plan, [], None
         try:
-            change.applied_to(self._service.deployment.as_written, loop.class_names if loop else ())
+            change.applied_to(self._service.deployment.as_written, plan.loaded.class_names if plan else ())
         except ConfigError as found:
             mistakes = found.mistakes
         with suppress(ValueError):  # It is among the mistakes.

@@ -1,129 +1,96 @@
-"""Keeping the running cameras as the config says, and passing on what they count."""
+"""What the site knows of each camera, and the recording of what its workers report."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-from edge_mot.config import CameraConfig
+from edge_mot.core.event import Event
 from edge_mot.daemon.deployment import Deployment
-from edge_mot.daemon.metrics import Metrics
-from edge_mot.daemon.service import Service
-from edge_mot.daemon.trust import TrackedTime
 from edge_mot.outputs.store.played import Place
-from edge_mot.pipeline import Result
-from edge_mot.pipeline.analysis import Analysis
-from edge_mot.pipeline.schedules.live import LiveLoop
+from edge_mot.outputs.store.recorder import Recorder
+from edge_mot.workers.messages import Start
+from edge_mot.workers.report import LastEvents, Report
 
-_SILENT_SECONDS = 10.0
-"""After this long with no frame, the events that wait for more are recorded without them."""
 
-Together = Callable[[Sequence[Callable[[], None]]], None]
+class Standing:
+    """A camera's entries that have had no exit, and its raised alerts: what a new worker must be told.
+
+    The state has them too, but not yet, and not while its disk is full.
+    """
+
+    def __init__(self) -> None:
+        self._visits: Counter[Event] = Counter()
+        self._alerts: dict[str, Event] = {}
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if event.kind == "alert":
+                self._alerts[event.name] = event
+            elif event.kind == "zone":
+                visit = Counter(
+                    [Event(event.camera, 0, "zone", event.name, "in", event.class_name, event.track_id)]
+                )
+                if event.direction == "in":
+                    self._visits += visit
+                else:
+                    self._visits -= visit
+
+    def events(self) -> list[Event]:
+        return [
+            *self._visits.elements(),
+            *(event for event in self._alerts.values() if event.direction == "raised"),
+        ]
+
+
+@dataclass
+class Run:
+    """One camera since it was last started."""
+
+    file: str | None = None
+    """What tells its file from any other, if it plays one."""
+    start_at: int = 0
+    lead_in: int = 0
+    latest: Report | None = None
+    latencies: deque[float] = field(default_factory=lambda: deque(maxlen=300))
+    has_ended: bool = False
+    """Its file's last events have been recorded."""
 
 
 class Cameras:
-    """The main thread's hold on the cameras. `together` runs jobs that may each wait for a stalled one."""
+    """The site's side of the cameras. The pool calls `start` and `record`, and any thread may read `runs`."""
 
-    def __init__(self, service: Service, metrics: Metrics, together: Together) -> None:
-        self._service, self._metrics, self._together = service, metrics, together
-        self._standing = service.recorder.state.visits()
-        for event in service.recorder.state.raised():
-            self._standing.setdefault(event.camera, []).append(event)
-        self._last_frames: dict[str, tuple[float, float]] = {}  # Each one's own time, and the steady clock's.
-        self._running: dict[str, object] = {}  # For each camera, all that it cannot change without a restart.
-        self._analyses: dict[str, Analysis] = {}
-        self._tracked: defaultdict[str, TrackedTime] = defaultdict(TrackedTime)
+    def __init__(self, recorder: Recorder) -> None:
+        self.runs: dict[str, Run] = {}
+        self._recorder = recorder
+        self._standing: defaultdict[str, Standing] = defaultdict(Standing)
+        for name, entries in recorder.state.visits().items():
+            self._standing[name].add(entries)
+        for event in recorder.state.raised():
+            self._standing[event.camera].add([event])
 
-    def __str__(self) -> str:
-        return f"{len(self._running)} camera{'s' * (len(self._running) != 1)}"
+    def start(self, deployment: Deployment, name: str) -> Start:
+        """Its IDs, visits and alerts go on from where they were, and so does a file."""
+        place = self._recorder.played.place(name, file := deployment.files.get(name))
+        run = self.runs[name] = Run(file, place.frames - place.lead_in, place.lead_in)
+        first_id, standing = self._recorder.first_id(name), self._standing[name].events()
+        return Start(deployment.sources[name], first_id, standing, run.start_at, run.lead_in)
 
-    def apply(self, deployment: Deployment, loop: LiveLoop) -> None:
-        """Make the cameras what the deployment says. Only a new source, model or tracker restarts one."""
-        service, config = self._service, deployment.site
-        if service.loop is not None:
-            self.account(0)
-        if service.loop is not loop and service.loop is not None:
-            self._together([service.loop.close])
-            self.finish()
-            self._running = {}
-        wanted = {
-            camera.name: (
-                deployment.sources[camera.name],
-                deployment.files.get(camera.name),
-                loop.opening(camera),
-                config.tracker,
+    def record(self, device: str, report: Report | LastEvents) -> None:
+        name, recorder = report.camera, self._recorder
+        run, now = self.runs[name], report.time + time.monotonic() - report.captured
+        if isinstance(report, Report):
+            last_id, place = (
+                max(report.tracks.ids.tolist(), default=0),
+                Place(run.start_at + report.index + 1),
             )
-            for camera in config.camera
-        }
-        # A folder that has ended may have grown since.
-        ended = {name for name, status in loop.status().items() if status.finished}
-        changed = [name for name in self._running if self._running[name] != wanted.get(name) or name in ended]
-        self._together([partial(loop.remove, name) for name in changed])
-        self.finish(changed)
-        for name in changed:
-            del self._running[name]
-        for name in service.deployment.sources.keys() - wanted.keys():
-            self._metrics.forget(name)
-        service.deployment = deployment
-        service.recorder.retention_days, service.recorder.zone = config.retention_days, config.zone
-        for camera in config.camera:
-            name = camera.name
-            analysis = self._analyses.setdefault(name, Analysis(service.camera_faults[name].guard))
-            analysis.configure(config, camera)
-            if name in self._running:
-                loop.reconfigure(config, camera)
-            else:
-                self._start(loop, camera, analysis)
-                self._running[name] = wanted[name]
-        service.loop = loop
-
-    def account(self, elapsed: float) -> int:
-        """Note the tracked time, and the files that have ended. Returns how many are tracked."""
-        service, recorder = self._service, self._service.recorder
-        site, cameras = service.deployment.site, service.cameras()
-        for camera in site.camera:
-            name, (status, problem) = camera.name, cameras[camera.name]
-            recorder.tracked(name, site.measures(camera), self._tracked[name].earned(problem, elapsed))
-            if problem:
-                service.problem_since.setdefault(name, time.time() - problem.seconds)
-            else:
-                service.problem_since.pop(name, None)
-            if status.finished or (problem and (status.idle_seconds or 0) > _SILENT_SECONDS):
-                self.finish([name])
-            if status.finished and (file := service.deployment.files.get(name)):
-                recorder.played.reach(name, file, recorder.played.place(name, file)._replace(is_end=True))
-        return sum(problem is None for _, problem in cameras.values())
-
-    def finish(self, names: Iterable[str] | None = None) -> None:
-        """Record the events that were waiting for more frames from cameras that have stopped; or from all."""
-        for name in list(self._last_frames if names is None else names):
-            if last := self._last_frames.pop(name, None):
-                events, now = self._analyses[name].finish(), last[0] + time.monotonic() - last[1]
-                self._service.recorder.record(self._service.deployment.device, name, events, 0, now)
-
-    def _start(self, loop: LiveLoop, camera: CameraConfig, analysis: Analysis) -> None:
-        """A file goes on from where its counting stopped."""
-        name, deployment, recorder = camera.name, self._service.deployment, self._service.recorder
-        place = recorder.played.place(name, file := deployment.files.get(name))
-        self._service.lead_ins[name], start_at = place.lead_in, place.frames - place.lead_in
-        analysis.restart(self._standing.pop(name, []), place.lead_in)
-        loop.add(
-            *(deployment.site, camera, deployment.sources[name], partial(self._pass_on, file, start_at)),
-            analysis=analysis,
-            first_id=recorder.first_id(name),
-            start_at=start_at,
-        )
-
-    def _pass_on(self, file: str | None, start_at: int, result: Result) -> None:
-        service, last_id = self._service, int(result.tracks.ids.max(initial=0))
-        with service.camera_faults[result.camera].guard("recording"):
-            device, place = service.deployment.device, Place(start_at + result.index + 1)
-            service.recorder.record(
-                device, result.camera, result.events, last_id, result.time, (file, place) if file else None
-            )
-            service.recorder.occupied(result.camera, result.occupancy)
-        self._last_frames[result.camera] = result.time, time.monotonic()
-        with service.faults.guard("metrics"):
-            self._metrics.observe(result)
-        if publisher := service.publisher:
-            publisher.offer(result)
+            recorder.occupied(name, report.occupancy)
+            run.latest = report
+            run.latencies.append(report.latency or 0.0)
+        else:
+            last_id, place = 0, recorder.played.place(name, run.file)._replace(is_end=report.is_end)
+        if report.events:  # A site that was slow has not seen every frame's tracks.
+            last_id = max(last_id, *(event.track_id for event in report.events))
+            self._standing[name].add(report.events)
+        recorder.record(device, name, report.events, last_id, now, (run.file, place) if run.file else None)
+        run.has_ended |= place.is_end

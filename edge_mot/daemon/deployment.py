@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeGuard, TypeVar
 
-from edge_mot.config import ConfigError, Site, load_site
+from edge_mot.config import CameraConfig, ConfigError, Site, load_site
 from edge_mot.config.secrets import reveal
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import fingerprint
@@ -15,7 +15,7 @@ from edge_mot.core.url import is_loopback, is_url
 from edge_mot.inference.models.loading import describe_model, digest, read_onnx
 from edge_mot.outputs.broker import Broker
 from edge_mot.pipeline.assembly import tracker_settings
-from edge_mot.video import CameraOptions
+from edge_mot.video import CameraOptions, jetson
 from edge_mot.video.gstreamer import is_pipeline
 from edge_mot.video.images import list_images
 from edge_mot.video.opening import check_options
@@ -43,6 +43,11 @@ class Deployment:
     token: str | None = field(repr=False)
     read_token: str | None = field(repr=False)
     broker: Broker | None
+
+    def opening(self, camera: CameraConfig) -> object:
+        """All that a camera cannot change without starting again."""
+        source = self.sources[camera.name], self.files.get(camera.name), camera.fps, CameraOptions.of(camera)
+        return source, self.site.tracker, jetson.is_present() and camera.crop  # Its decoder scales to suit.
 
 
 def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:

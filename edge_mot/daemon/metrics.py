@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
+import psutil
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from edge_mot.daemon.service import Service
-from edge_mot.pipeline import Result
+from edge_mot.pipeline.result import Outcome
 
 _LATENCIES = (0.002, 0.005, 0.01, 0.015, 0.02, 0.025, 0.033, 0.04, 0.05, 0.067, 0.1, 0.2, 0.5, 1)
 _AGES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.55, 0.6, 0.8, 1, 2, 5)
@@ -61,14 +63,14 @@ class Metrics(Collector):
         self._latency, self._age = (
             Histogram(f"edge_mot_{name}_seconds", text, ["camera"], buckets=buckets, registry=registry)
             for name, text, buckets in (
-                ("latency", "From a frame's decoding to its tracks.", _LATENCIES),
+                ("latency", "From a frame's decoding to its events.", _LATENCIES),
                 ("detection_age", "How old the newest detection was, on each frame.", _AGES),
             )
         )
         ProcessCollector(registry=registry)
         registry.register(self)
 
-    def observe(self, result: Result) -> None:
+    def observe(self, result: Outcome) -> None:
         self._latency.labels(result.camera).observe(result.latency or 0.0)
         if result.detection_age is not None:
             self._age.labels(result.camera).observe(result.detection_age)
@@ -119,7 +121,7 @@ class Metrics(Collector):
                 budget.add_metric([name], camera["budget"])
             for key, counter in counters.items():
                 counter.add_metric([name], camera[key])
-        yield from (up, problem, budget, *counters.values(), *self._counts())
+        yield from (up, problem, budget, *counters.values(), *_workers(health["workers"]), *self._counts())
 
     def _counts(self) -> Iterable[Metric]:
         families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
@@ -136,3 +138,20 @@ class Metrics(Collector):
                             )
                             made.add_metric([values[label] for label in labels], own[key])
         return families.values()
+
+
+def _workers(workers: list[dict[str, Any]]) -> Iterable[Metric]:
+    label = ["worker"]
+    up = _Gauge("edge_mot_worker_up", "1 if the worker runs.", labels=label)
+    restarts = _Counter("edge_mot_worker_restarts", "Times that it was started again.", labels=label)
+    used = _Counter("edge_mot_worker_cpu_seconds", "Its processor time.", labels=label)
+    memory = _Gauge("edge_mot_worker_resident_memory_bytes", "Its memory.", labels=label)
+    for number, worker in enumerate(workers, 1):
+        up.add_metric([str(number)], worker["problem"] is None)
+        restarts.add_metric([str(number)], worker["restarts"])
+        with suppress(psutil.Error):  # It has just ended.
+            if worker["pid"]:
+                process = psutil.Process(worker["pid"])
+                used.add_metric([str(number)], sum(process.cpu_times()[:2]))
+                memory.add_metric([str(number)], process.memory_info().rss)
+    return up, restarts, used, memory

@@ -14,21 +14,23 @@ from edge_mot.analytics.totals import Totals
 from edge_mot.config import Site
 from edge_mot.config.secrets import conceal
 from edge_mot.core.intervals import local
+from edge_mot.daemon.cameras import Cameras, Run
 from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.editing import Change, ConflictError
-from edge_mot.daemon.faults import Faults
-from edge_mot.daemon.trust import Problem, camera_problem
+from edge_mot.daemon.trust import Problem, camera_problem, worker_problem
 from edge_mot.outputs.home_assistant import announcements
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
-from edge_mot.pipeline.schedules.live import LiveLoop
-from edge_mot.pipeline.schedules.live_camera import CameraStatus, LiveCamera
+from edge_mot.pipeline.schedules.status import CameraStatus
+from edge_mot.video.opening import public_location
+from edge_mot.workers.faults import Faults
+from edge_mot.workers.pool import Pool
 
 _VERSION = version("edge-mot")
 _SAVING_SECONDS = 10.0
 STUCK_SECONDS = 15.0
-"""A detection that has taken this long will not end."""
+"""A worker that has outlived its killing by this long will not end."""
 
 
 @dataclass
@@ -38,13 +40,12 @@ class Service:
     deployment: Deployment
     recorder: Recorder
     clock: ClockWatch
-    loop: LiveLoop | None = None
+    cameras: Cameras
+    pool: Pool
     publisher: Publisher | None = None
     reload_error: str | None = None
     faults: Faults = field(default_factory=Faults)
     camera_faults: defaultdict[str, Faults] = field(default_factory=lambda: defaultdict(Faults))
-    lead_ins: dict[str, int] = field(default_factory=dict)
-    """For a camera that has taken up a file again, how many frames it plays before it counts."""
     problem_since: dict[str, float] = field(default_factory=dict)
     """For each camera that is not tracked, since when."""
     changes: SimpleQueue[tuple[Change, Future[Site]]] = field(default_factory=SimpleQueue)
@@ -54,17 +55,41 @@ class Service:
 
     @property
     def is_stuck(self) -> bool:
-        return self.loop is not None and self.loop.busy_seconds > STUCK_SECONDS
+        return self.pool.stuck_seconds > STUCK_SECONDS
 
-    def cameras(self) -> dict[str, tuple[CameraStatus, Problem | None]]:
-        """Each one's status and problem, in the config's order, once the model is loaded."""
-        running = self.loop.status() if self.loop else {}
-        cameras = {}
-        for camera in self.deployment.site.camera:
-            if status := running.get(name := camera.name):
-                faults, lead_in = self.camera_faults[name].recent(), self.lead_ins.get(name, 0)
-                cameras[name] = status, camera_problem(status, camera, faults, lead_in)
+    def statuses(self) -> dict[str, tuple[CameraStatus, Problem | None]]:
+        """Each camera's status and problem, in the config's order, once the model is loaded."""
+        deployment = self.deployment
+        cameras: dict[str, tuple[CameraStatus, Problem | None]] = {}
+        for camera in deployment.site.camera if self.pool.plan else ():
+            name = camera.name
+            status, run = self.pool.status(name), self.cameras.runs.get(name) or Run()
+            if status is None:
+                seat, source = self.pool.seat_of(name), public_location(str(deployment.sources[name]))
+                cameras[name] = CameraStatus(name, source), worker_problem(seat.problem if seat else None)
+                continue
+            if status.finished and not run.has_ended:  # Its last events are on their way.
+                status = dataclasses.replace(status, finished=False)
+            faults = status.faults | self.camera_faults[name].recent()
+            cameras[name] = status, camera_problem(status, camera, faults, run.lead_in)
         return cameras
+
+    def workers(self) -> list[dict[str, Any]]:
+        """Each one's process, cameras, restarts and problem."""
+        plan = self.pool.plan
+        return (
+            [
+                {
+                    "pid": seat.worker.pid if seat.worker.ended_at is None else None,
+                    "cameras": [name for name, place in plan.places.items() if place == number],
+                    "restarts": seat.restarts,
+                    "problem": seat.problem and conceal(seat.problem),
+                }
+                for number, seat in enumerate(plan.seats)
+            ]
+            if plan
+            else []
+        )
 
     def submit(self, change: Change) -> Site:
         """Have the main thread save and apply a change, and wait for that."""
@@ -73,16 +98,13 @@ class Service:
             raise ConflictError("the daemon is busy loading its model; try again in a minute")
         return done.result()
 
-    def live_camera(self, name: str) -> LiveCamera | None:
-        return self.loop.cameras.get(name) if self.loop else None
-
     def counts(self) -> dict[str, Any]:
         """A zone's occupancy is None while its camera is not tracked."""
         config, totals = self.deployment.site, self.recorder.totals
         there = {
             name: (latest.occupancy, latest.waits)
-            for name, (_, problem) in self.cameras().items()
-            if not problem and (live := self.live_camera(name)) and (latest := live.latest)
+            for name, (_, problem) in self.statuses().items()
+            if not problem and (run := self.cameras.runs.get(name)) and (latest := run.latest)
         }
         return {
             camera.name: totals.get(camera.name, Totals())
@@ -117,25 +139,29 @@ class Service:
         return self._announced[1]
 
     def health(self) -> dict[str, Any]:
-        recorder, publisher, loop = self.recorder, self.publisher, self.loop
+        recorder, publisher, plan = self.recorder, self.publisher, self.pool.plan
         cameras: dict[str, dict[str, Any]] = {
-            name: dataclasses.asdict(status)
+            name: {key: value for key, value in vars(status).items() if key != "faults"}
             | {"reason": problem and problem.reason, "problem": problem and problem.text}
-            for name, (status, problem) in self.cameras().items()
+            for name, (status, problem) in self.statuses().items()
         }
         for name, camera in cameras.items():
             since = local(self.problem_since.get(name, time.time()), self.deployment.site.zone)
             camera["problem_since"] = camera["problem"] and since.isoformat(timespec="seconds")
             camera |= {key: conceal(camera[key]) for key in ("source", "error", "fallback") if camera[key]}
-        faults = {f"camera {name}": camera["problem"] for name, camera in cameras.items()} | {
-            "detector": "it is stuck" if self.is_stuck else None,
+        workers = self.workers()
+        faults = {f"camera {name}": camera["problem"] for name, camera in cameras.items()}
+        faults |= {f"worker {number}": worker["problem"] for number, worker in enumerate(workers, 1)} | {
+            "detector": "it is stuck, and its worker cannot be killed" if self.is_stuck else None,
             "storage": recorder.error,
             "state": recorder.news,
             "clock": self.clock.problem,
             "mqtt": publisher and publisher.error,
             "reload": self.reload_error,
         }
-        problems = [f"{part}: {fault}" for part, fault in (faults | self.faults.recent()).items() if fault]
+        problems = [
+            conceal(f"{part}: {fault}") for part, fault in (faults | self.faults.recent()).items() if fault
+        ]
         mqtt = publisher and {
             "connected": publisher.connected,
             "error": publisher.error,
@@ -144,14 +170,15 @@ class Service:
         incident = recorder.incident
         running = "stuck" if self.is_stuck else "degraded" if problems else "ok"
         return {
-            "status": "starting" if loop is None else running,
+            "status": "starting" if plan is None else running,
             "problems": problems,
             "device": self.deployment.device,
             "version": _VERSION,
-            "backend": loop and loop.backend,
+            "backend": plan and plan.loaded.backend,
             "uptime": round(time.monotonic() - self.started, 1),
-            "detector": loop and loop.description,
+            "detector": plan and plan.loaded.description,
             "cameras": cameras,
+            "workers": workers,
             "storage": {
                 "error": recorder.error,
                 "last_event": recorder.last_event,

@@ -1,16 +1,17 @@
-"""The daemon's main thread: it starts the parts, feeds the watchdog, reloads, and stops."""
+"""The site's main thread: it starts the parts, tends the workers, feeds the watchdog, reloads, and stops."""
 
 import logging
+import math
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections import defaultdict
+from concurrent.futures import Future
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from edge_mot.config import Site
-from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.config.secrets import conceal
+from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.daemon.cameras import Cameras
 from edge_mot.daemon.clock import ClockWatch
@@ -20,16 +21,19 @@ from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.notify import notify, watchdog_period
 from edge_mot.daemon.service import STUCK_SECONDS, Service
 from edge_mot.daemon.signals import Signals
+from edge_mot.daemon.trust import TrackedTime
 from edge_mot.daemon.web import WebServer
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
-from edge_mot.pipeline.schedules.live import LiveLoop
+from edge_mot.workers.pool import Plan, Pool
+from edge_mot.workers.report import LastEvents, Report
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
-_LONGEST_LOAD_SECONDS = 3600.0
+_ACCOUNTING_SECONDS = 0.25
+"""As often as the workers say how their cameras are doing."""
 _GIVE_UP_SECONDS = 4 * STUCK_SECONDS
 
 
@@ -45,25 +49,32 @@ class Daemon:
         deployment = prepare_deployment(path, backend)
         notify("EXTEND_TIMEOUT_USEC=1800000000")  # Repairing a large state on a slow card takes minutes.
         state = State(deployment.site.state_dir, deployment.device)
-        self._service = Service(
-            deployment,
-            Recorder(state, deployment.site.retention_days, zone=deployment.site.zone),
-            ClockWatch(state.meta("written")),
+        recorder = Recorder(state, deployment.site.retention_days, zone=deployment.site.zone)
+        cameras = Cameras(recorder)
+        pool = Pool(self._deliver, lambda name: cameras.start(self._service.deployment, name), self._tick)
+        self._service: Service = Service(
+            deployment, recorder, ClockWatch(state.meta("written")), cameras, pool
         )
         self._metrics = Metrics(self._service)
         self._web = WebServer(deployment.site.http.listen, self._service, self._metrics)
-        self._cameras = Cameras(self._service, self._metrics, self._together)
-        self._ticked, self._fed, self._status = time.monotonic(), 0.0, ""
+        self._measures: dict[str, list[Measure]] = {}
+        self._tracked: defaultdict[str, TrackedTime] = defaultdict(TrackedTime)
+        self._accounted_at, self._fed_at, self._extended_at, self._status = (
+            time.monotonic(),
+            -math.inf,
+            -math.inf,
+            "",
+        )
 
     def run(self) -> None:
         """Serve until a signal says to stop. Whatever ends it, what has been counted is written first."""
         service = self._service
         try:
             self._connect_broker(service.deployment)
-            self._cameras.apply(service.deployment, self._load(service.deployment))
+            self._apply(service.deployment, self._prepare(service.deployment))
             host, port = service.deployment.site.http.listen
             host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-            log.info("serving %s; the page is at http://%s:%d", self._cameras, host, port)
+            log.info("serving %s; the page is at http://%s:%d", self._describe(), host, port)
             notify("READY=1")
             while True:
                 self._tick()
@@ -77,42 +88,48 @@ class Daemon:
         finally:
             self._stop()
 
-    def _together(self, jobs: Sequence[Callable[[], None]]) -> None:
-        """Run jobs that may each wait for a stalled camera. A signal to stop does not wait for them."""
-        pool = ThreadPoolExecutor(max(1, len(jobs)))
-        futures = [pool.submit(job) for job in jobs]
-        pool.shutdown(wait=False)
-        while wait(futures, _TICK_SECONDS).not_done:
-            if self._signals.stop:
-                raise _Stopped
-        for future in futures:
-            future.result()
+    def _describe(self) -> str:
+        plan = self._service.pool.plan
+        cameras, workers = (len(plan.places), len(plan.seats)) if plan else (0, 0)
+        return f"{cameras} camera{'s' * (cameras != 1)}" + f" in {workers} workers" * (workers > 1)
 
-    def _load(self, deployment: Deployment) -> LiveLoop:
-        """A loop with the deployment's models loaded. One that is already running goes on meanwhile."""
-        running, before = self._service.loop, self._service.deployment
-        if running and deployment.models == before.models:
-            return running
-        with ExitStack() as on_failure:
-            loop = LiveLoop(
-                deployment.site.detector,
-                cameras=MAX_CAMERAS,
-                report=partial(log.warning, "camera %s"),
-            )
-            on_failure.callback(lambda: None if self._signals.stop else loop.close())
-            started = extended = time.monotonic()
-            notify("STATUS=loading the model", "EXTEND_TIMEOUT_USEC=120000000")
-            while not loop.wait_ready(0):
-                self._tick()
-                if self._ticked - started > _LONGEST_LOAD_SECONDS:
-                    raise EdgeMotError("the model has not loaded in an hour: try edge-mot build")
-                if self._ticked - extended > 10:  # A first engine build takes minutes.
-                    extended = self._ticked
-                    notify("EXTEND_TIMEOUT_USEC=120000000")
-            on_failure.pop_all()
-        log.info("detector: %s", loop.description)
-        self._status = ""
-        return loop
+    def _prepare(self, deployment: Deployment) -> Plan:
+        """Workers with the deployment's models loaded. Those that are running go on meanwhile."""
+        pool = self._service.pool
+        is_new = pool.plan is None or pool.plan.models != deployment.models
+        if is_new:
+            notify("STATUS=loading the model")
+        plan = pool.prepare(deployment.site, deployment.models)
+        if is_new:
+            log.info("detector: %s", plan.loaded.description)
+            self._status = ""
+        return plan
+
+    def _apply(self, deployment: Deployment, plan: Plan) -> None:
+        """Make the cameras what the deployment says. Those that can go on are not disturbed."""
+        service, site = self._service, deployment.site
+        # A folder that has ended may have grown since.
+        ended = [name for name, run in service.cameras.runs.items() if run.has_ended]
+        keys = {camera.name: deployment.opening(camera) for camera in site.camera}
+        service.pool.stop_cameras(plan, keys, ended)
+        self._account()
+        for name in service.deployment.sources.keys() - deployment.sources.keys():
+            self._metrics.forget(name)
+            service.cameras.runs.pop(name, None)
+        service.deployment = deployment
+        service.recorder.retention_days, service.recorder.zone = site.retention_days, site.zone
+        self._measures = {camera.name: site.measures(camera) for camera in site.camera}
+        service.pool.serve(plan, keys)
+
+    def _deliver(self, report: Report | LastEvents) -> None:
+        service = self._service
+        with service.camera_faults[report.camera].guard("recording"):
+            service.cameras.record(service.deployment.device, report)
+        if isinstance(report, Report):
+            with service.faults.guard("metrics"):
+                self._metrics.observe(report)
+            if publisher := service.publisher:
+                publisher.offer(report)
 
     def _connect_broker(self, deployment: Deployment) -> None:
         service = self._service
@@ -142,9 +159,7 @@ class Daemon:
                 deployment = prepare_deployment(self._path, self._backend)
                 if deployment.site.state_dir != before.state_dir:
                     raise EdgeMotError("state_dir: it cannot change while running; restart the service")
-                loop = self._load(deployment)
-                if loop is not service.loop:
-                    on_failure.callback(loop.close)
+                on_failure.callback(service.pool.discard, plan := self._prepare(deployment))
                 if deployment.site.http.listen != before.http.listen:
                     self._move_web(before.http.listen, deployment.site.http.listen)
                 on_failure.pop_all()
@@ -152,22 +167,22 @@ class Daemon:
             service.reload_error = f"the old config is still running: {conceal(str(error))}"
             log.error("reload: %s", service.reload_error)
         else:
-            self._cameras.apply(deployment, loop)
+            self._apply(deployment, plan)
             self._connect_broker(deployment)
             service.reload_error = None
-            log.info("reloaded %s: %s", self._path, self._cameras)
+            log.info("reloaded %s: %s", self._path, self._describe())
         notify("READY=1")
 
     def _take_change(self, change: Change, done: Future[Site]) -> None:
-        service = self._service
-        assert service.loop is not None
+        service, plan = self._service, self._service.pool.plan
+        assert plan is not None
         if done.set_running_or_notify_cancel():
             try:
-                deployment = change.save(service.deployment, self._path, service.loop.class_names)
+                deployment = change.save(service.deployment, self._path, plan.loaded.class_names)
             except Exception as error:
                 done.set_exception(error)
                 return
-            self._cameras.apply(deployment, service.loop)
+            self._apply(deployment, replace(plan, site=deployment.site))
             log.info("camera %s: its shapes have been changed from the page", change.camera)
             done.set_result(deployment.site)
 
@@ -186,34 +201,47 @@ class Daemon:
         if self._signals.stop:
             raise _Stopped
         service, now = self._service, time.monotonic()
-        elapsed, self._ticked = now - self._ticked, now
         if not service.recorder.thread.is_alive():
             raise RuntimeError("the recorder's thread has died")
         if not self._web.thread.is_alive():
             with service.faults.guard("http"):
                 self._web = WebServer(service.deployment.site.http.listen, service, self._metrics)
         service.clock.look()
-        if service.loop is None:
+        service.pool.tend()
+        if service.pool.plan is None:
+            if now - self._extended_at > 10:  # A first engine build takes minutes.
+                self._extended_at = now
+                notify("EXTEND_TIMEOUT_USEC=120000000")
             return
-        service.loop.check()
-        if service.loop.busy_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
-            raise EdgeMotError(f"the detector has been stuck for {_GIVE_UP_SECONDS:.0f} s")
-        tracked = self._cameras.account(elapsed)
-        # A dead camera is no reason to restart, and a stuck engine is.
-        if now - self._fed > watchdog_period() and not service.is_stuck:
-            self._fed = now
+        if service.pool.stuck_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
+            raise EdgeMotError(f"a worker has been stuck for {_GIVE_UP_SECONDS:.0f} s, and cannot be killed")
+        # A dead camera or a dead worker is no reason to restart, and one that will not die is.
+        if now - self._fed_at > watchdog_period() and not service.is_stuck:
+            self._fed_at = now
             notify("WATCHDOG=1")
-        if (status := f"tracking {tracked} of {self._cameras}") != self._status:
-            self._status = status
-            notify(f"STATUS={status}")
+        if now - self._accounted_at >= _ACCOUNTING_SECONDS:
+            status = f"tracking {self._account()} of {self._describe()}"
+            if status != self._status:
+                self._status = status
+                notify(f"STATUS={status}")
+
+    def _account(self) -> int:
+        """Note the time for which each camera has been tracked since the last call. Returns how many are."""
+        service, now = self._service, time.monotonic()
+        elapsed, self._accounted_at, cameras = now - self._accounted_at, now, service.statuses()
+        for name, (_, problem) in cameras.items():
+            service.recorder.tracked(name, self._measures[name], self._tracked[name].earned(problem, elapsed))
+            if problem:
+                service.problem_since.setdefault(name, time.time() - problem.seconds)
+            else:
+                service.problem_since.pop(name, None)
+        return sum(problem is None for _, problem in cameras.values())
 
     def _stop(self) -> None:
-        service, until = self._service, time.monotonic() + 1.6
+        service, until = self._service, time.monotonic() + 1.9
         notify("STOPPING=1")
         self._web.close()
-        if service.loop:
-            service.loop.close()
-            self._cameras.finish()
+        service.pool.close()
         if not service.recorder.close(until - time.monotonic()):
             log.error("storage: %d events could not be written", service.recorder.waiting)
         if service.publisher:

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from edge_mot.config import CameraConfig
 from edge_mot.config.secrets import conceal
-from edge_mot.pipeline.schedules.live_camera import CameraStatus
+from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.video.health import PATIENCE_SECONDS
+
+_HELD_SECONDS = 2.0
+"""An event waits in its worker for up to this long for its speed, and is lost with it."""
 
 
 class Problem(NamedTuple):
@@ -43,8 +46,15 @@ def camera_problem(
         fix += ", or for slow objects raise max_age_ms"
         return Problem("slow", f"not keeping up: detections are over {config.max_age_ms:g} ms old; {fix}")
     for part, fault in faults.items():
-        return Problem("fault", f"its {part} has failed ({fault})")
+        return Problem("fault", conceal(f"its {part} has failed ({fault})"))
     return None
+
+
+def worker_problem(failure: str | None) -> Problem:
+    """That of a camera of which its worker has yet to tell. `failure` is what ended the worker before."""
+    if failure is None:
+        return Problem("down", "connecting")
+    return Problem("down", conceal(f"its worker is starting again ({failure})"), _HELD_SECONDS)
 
 
 class TrackedTime:

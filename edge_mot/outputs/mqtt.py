@@ -17,7 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edge_mot.outputs.broker import Broker
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.text import frame_record
-from edge_mot.pipeline import Result
+from edge_mot.pipeline.result import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Publisher:
         self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
         self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
         self._published: dict[str, str | None] = dict.fromkeys(recorder.retained)
-        self._frames: dict[str, Result] = {}
+        self._frames: dict[str, Outcome] = {}
         self._frames_in_flight: dict[str, paho.MQTTMessageInfo] = {}
         self._refused_until, self._progressed_at = 0.0, time.monotonic()
         self._is_blocked = False  # One of those in flight has been refused, and the cursor must not pass it.
@@ -82,7 +82,7 @@ class Publisher:
         """There is something new in the state."""
         self._wake.set()
 
-    def offer(self, result: Result) -> None:
+    def offer(self, result: Outcome) -> None:
         """Publish a frame's tracks, unless a newer frame comes before the connection has room."""
         if self.broker.table.tracks and self.connected:
             self._frames[result.camera] = result

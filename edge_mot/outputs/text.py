@@ -5,10 +5,10 @@ import math
 from typing import Any
 
 from edge_mot.formats.mot import format_row
-from edge_mot.pipeline.result import Result
+from edge_mot.pipeline.result import Outcome
 
 
-def frame_record(result: Result) -> dict[str, Any]:
+def frame_record(result: Outcome) -> dict[str, Any]:
     """One frame as plain values: a line of a `.jsonl` file."""
     tracks = result.tracks
     columns = (tracks.ids, tracks.boxes, tracks.scores, tracks.classes, tracks.hidden)
@@ -49,13 +49,13 @@ def _milliseconds(seconds: float | None) -> float | None:
     return None if seconds is None else round(seconds * 1000, 2)
 
 
-def mot_rows(result: Result) -> str:
+def mot_rows(result: Outcome) -> str:
     """A row for each box."""
     tracks = result.tracks
     columns = (column.tolist() for column in (tracks.ids, tracks.boxes, tracks.scores, tracks.hidden))
     return "".join(format_row(result.index + 1, *row) for row in zip(*columns, strict=True))
 
 
-def json_line(result: Result) -> str:
+def json_line(result: Outcome) -> str:
     """A line for the frame, also if it has no tracks."""
     return json.dumps(frame_record(result), separators=(",", ":")) + "\n"

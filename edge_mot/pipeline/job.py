@@ -205,8 +205,7 @@ class Job:
 
     def _live_results(self, backlog: int) -> Generator[Result, None, None]:
         with LiveLoop(self.site.detector, self._detector, self.source.size, report=self._report) as loop:
-            loop.wait_ready()
-            self._report(loop.description)
+            self._report(loop.models.detector.description)
             follower = Follower(backlog)
             camera = loop.add(
                 self.site,

@@ -37,21 +37,22 @@ def open_models(
     frame_size: Size = (1280, 720),
     *,
     cameras: int = 1,
-    live: bool = False,
+    live_loops: int = 0,
     in_flight: int = 1,
 ) -> Iterator[Models]:
     """Load what `config` names. A `detector` takes the model's place, and stays open.
 
-    `in_flight` is for a CPU. If `live`, a detector there puts the calling thread behind the cameras.
+    `in_flight` is for a CPU. With `live_loops`, a detector there puts the calling thread behind the cameras,
+    and takes its share of the cores among so many loops.
     """
     if detector is None and inference.runs_on_gpu(config.model, config.backend):
         in_flight = 2
         if nvdec.is_offered():
             nvdec.reserve()
-    elif live:
+    elif live_loops:
         give_way()
     # Live, a core is left for decoding and flow.
-    threads = engine_threads(spare_cores=1) if live else None
+    threads = engine_threads(spare_cores=1, engines=live_loops) if live_loops else None
     options: dict[str, Any] = {"backend": config.backend, "precision": config.precision, "threads": threads}
     with ExitStack() as stack:
         # The smaller first, so that a wrong file is refused before a long build.

@@ -12,14 +12,9 @@ from edge_mot.core.types import Array
 
 
 @dataclass(kw_only=True)
-class Result(Observation):
-    """An observation with its frame, events and timing. It holds pixels: to store it, take `observation`."""
+class Outcome(Observation):
+    """An observation with its events and its timing."""
 
-    frame: Frame
-    detections: Detections | None
-    """What `tracks.detection_index` points into; None when no detections arrived on this frame."""
-    detected_frame: Frame | None = None
-    """The frame that those were found in, which is an earlier one if they came late."""
     events: list[Event] = field(default_factory=list)
     occupancy: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """For each zone's name, how many of each class are in it."""
@@ -33,7 +28,7 @@ class Result(Observation):
     costs: dict[str, float] = field(default_factory=dict)
     """Seconds that each stage took on this frame."""
     latency: float | None = None
-    """Seconds from the frame's decoding to this answer. Like the fields below, it is set only when live."""
+    """Seconds from the frame's decoding to its events. Like the fields below, it is set only when live."""
     budget: float | None = None
     """The most that `latency` should be."""
     dropped: int = 0
@@ -44,6 +39,8 @@ class Result(Observation):
     """Nothing moves, so the camera leaves the detector to the others, but for once a second."""
     detection_lag: float | None = None
     """For how long the camera has wanted detections: `detection_age`, less any time that it was still."""
+    problem: str | None = None
+    """Why this frame's tracks cannot be trusted, if they cannot: a picture's ailment, `slow` or `fault`."""
 
     @cached_property
     def speeds_kmh(self) -> Array | None:
@@ -52,9 +49,23 @@ class Result(Observation):
 
     @property
     def observation(self) -> Observation:
-        return Observation(*(getattr(self, part.name) for part in fields(Observation)))
+        return Observation(*[getattr(self, name) for name in _OBSERVED])
 
     @property
     def missed(self) -> bool:
         """Whether the answer came after its deadline."""
         return self.latency is not None and self.budget is not None and self.latency > self.budget
+
+
+_OBSERVED = [part.name for part in fields(Observation)]
+
+
+@dataclass(kw_only=True)
+class Result(Outcome):
+    """An outcome with its frame and detections. It holds pixels: to store it, take `observation`."""
+
+    frame: Frame
+    detections: Detections | None
+    """What `tracks.detection_index` points into; None when no detections arrived on this frame."""
+    detected_frame: Frame | None = None
+    """The frame that those were found in, which is an earlier one if they came late."""

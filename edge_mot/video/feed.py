@@ -55,10 +55,11 @@ class Feed:
         self._is_camera = False  # Once it has been: one that is restarting may serve a still picture.
         self._last: tuple[float, float] | None = None  # The last frame's time, and the clock's.
         self._told: deque[str] = deque(maxlen=16)
-        self._change = threading.Condition()
-        self._newest: Frame | None = None
-        self._ended = False
-        self._failure: BaseException | None = None
+        self.newest: Frame | None = None
+        self.has_ended = False
+        """There will be no more frames."""
+        self.failure: BaseException | None = None
+        """What ended it, if that was no fault of the source's."""
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="edge-mot feed", daemon=True)
 
@@ -66,24 +67,18 @@ class Feed:
     def stopped(self) -> bool:
         return self._stopping.is_set()
 
-    def start(self, on_open: Callable[[float], None] = lambda fps: None) -> None:
-        """`on_open` is called on the feed's thread, with a connection's rate, before its first frame."""
-        self._on_open = on_open
+    def start(
+        self, on_open: Callable[[float], None] = lambda fps: None, on_news: Callable[[], None] = lambda: None
+    ) -> None:
+        """Both are called on the feed's thread.
+
+        `on_open` gets a connection's rate before its first frame. `on_news` follows each frame, and the end.
+        """
+        self._on_open, self._on_news = on_open, on_news
         self._thread.start()
 
-    def take(self) -> Frame | None:
-        """Wait for a frame. None means that there will be no more."""
-        with self._change:
-            self._change.wait_for(lambda: self._newest or self._ended or self.stopped)
-            if self._failure is not None:
-                raise self._failure
-            frame, self._newest = self._newest, None
-            return None if self.stopped else frame
-
     def stop(self) -> None:
-        with self._change:
-            self._stopping.set()
-            self._change.notify_all()
+        self._stopping.set()
 
     def join(self, timeout: float) -> None:
         self._thread.join(timeout)
@@ -98,12 +93,11 @@ class Feed:
                     self._stopping.wait(pause)
                     pause = min(2 * pause, LONGEST_RETRY_SECONDS)
         except BaseException as error:
-            self._failure = error
+            self.failure = error
         if self._first is not None:
             self._first.close()
-        with self._change:
-            self._ended = True
-            self._change.notify_all()
+        self.has_ended = True
+        self._on_news()
 
     def _tell(self, line: str) -> None:
         """Say a thing once until the camera has been steady, however it flaps."""
@@ -185,9 +179,8 @@ class Feed:
                 self._note_decoder(source)
                 self.decoder = source.decoder
             self.damaged = damaged + source.damaged_frames
-            with self._change:
-                self._newest, self.fps = frame, source.fps
-                self._change.notify()
+            self.fps, self.newest = source.fps, frame
+            self._on_news()
             if source.needs_pacing:
                 # As with a camera, a frame is decoded when it is due, not while the last is tracked.
                 self._stopping.wait(due + gap - self._now())

@@ -1,124 +1,150 @@
-"""What the host costs for each camera, against the first release and a plain threaded script.
+"""How many cameras the daemon holds, beside a plain script, and what a file costs beyond its decoding.
 
-`load` and `held` run the live loop and the TensorRT code on a timed stand-in for a GPU. It needs git, ffmpeg
-and a C compiler, and keeps what it makes in build/cameras. Run it through scripts/bench/with_peers.sh.
-The exit status is 1 if a target is missed.
+The real daemon and the real TensorRT code run on the stand-ins of stand_ins.py. It needs ffmpeg, and keeps what it
+makes in build/cameras. Run it through scripts/bench/with_peers.sh. COMPARE_WITH may name another built checkout,
+which is then measured too. The exit status is 1 if a target is missed.
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
-import cv2
 import numpy as np
+import serving
+import stand_ins
 from accuracy_sets import VIDEOS, print_header, print_row, run_parts
 from pipeline import verdict
-from timed_gpu import PICTURE_SECONDS, RUN_SECONDS
+
+from edge_mot.config.schema import MAX_CAMERAS
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-FOLDER = ROOT / "build/cameras"
-FIRST_RELEASE = "babb7eb"
-CONTENDERS = {"edge-mot": "ours", "0.1.0": "first", "plain script": "plain"}
-FULL, SUB = VIDEOS[0] / "video.mp4", FOLDER / "sub.mp4"
+FOLDER = HERE.parents[1] / "build/cameras"
+FULL, SUB = FOLDER / "full.mp4", FOLDER / "sub.mp4"
 STREAMS = {"640×360, 15 fps": SUB, "1080p, 30 fps": FULL}
-SECONDS, BEST_RATE = 20, 8 / (RUN_SECONDS + 8 * PICTURE_SECONDS)
-ENTRY_SECONDS = 15
-_AS_A_CAMERA = ["-c:v", "libx264", "-b:v", "500k", "-bf", "0", "-pix_fmt", "yuv420p"]
+SECONDS, TRIAL_SECONDS, STEP = 30, 5, 1.07
+MOST_SHED, LAPS = 0.05, 20
 _DECODING = "import sys, edge_mot.video as video\nfor frame in video.open_source(sys.argv[1]): pass"
 targets: dict[str, bool] = {}
+
+Contender = Callable[[Path, str, int, float], dict]
+"""From a video, `replay` or `software`, a number of cameras and seconds, to the figures of one run."""
 
 
 def ffmpeg(*arguments) -> None:
     subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
 
 
+def environment(video: Path, decoder: str = "replay") -> dict[str, str]:
+    own = {"STAND_IN_VIDEO": str(video), "STAND_IN_DECODER": decoder, "EDGE_MOT_CACHE": str(FOLDER / "cache")}
+    return os.environ | own
+
+
 @cache
 def set_up() -> None:
-    (first := FOLDER / "first").mkdir(parents=True, exist_ok=True)
-    if not list(first.glob("edge_mot/*.so")):
-        archive = subprocess.run(
-            ["git", "-C", ROOT, "archive", FIRST_RELEASE], check=True, capture_output=True
-        )
-        subprocess.run(["tar", "-xC", first], input=archive.stdout, check=True)
-        subprocess.run([sys.executable, "setup.py", "-q", "build_ext", "--inplace"], cwd=first, check=True)
-    subprocess.run(
-        ["cc", "-O2", "-shared", "-fPIC", HERE / "gil_probe.c", "-o", FOLDER / "gil_probe.so"], check=True
-    )
-    ffmpeg("-i", FULL, "-vf", "scale=640:360,fps=15", *_AS_A_CAMERA, SUB)
-
-
-def environment(contender: str) -> dict[str, str]:
-    set_up()
-    return {
-        **os.environ,
-        "PYTHONPATH": str(FOLDER / "first" if contender == "first" else ROOT / "build/peers"),
-    }
+    if not FULL.with_suffix(".pickle").exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        ffmpeg("-i", VIDEOS[0] / "video.mp4", "-c", "copy", FULL)
+        as_a_camera = "-c:v", "libx264", "-b:v", "500k", "-bf", "0", "-pix_fmt", "yuv420p"
+        ffmpeg("-i", FULL, "-vf", "scale=640:360,fps=15", *as_a_camera, SUB)
+        for video in (SUB, FULL):
+            subprocess.run(
+                [sys.executable, HERE / "stand_ins.py", "prepare"], env=environment(video), check=True
+            )
 
 
 @cache
-def run(contender: str, *arguments) -> dict[str, float]:
-    command = [sys.executable, HERE / "cameras_run.py", FOLDER, contender, *arguments]
-    return json.loads(subprocess.check_output([*map(str, command)], env=environment(contender), cwd=FOLDER))
-
-
-def on_gpu(contender: str, video: Path, cameras: int, seconds: float = SECONDS) -> dict[str, float]:
-    run(contender, "learn", video)
-    return run(contender, "load", video, cameras, seconds)
-
-
-def load():
-    forms = {
-        "In budget": "{in_budget:.1%}",
-        "Detections a second": "{detections:.0f}",
-        "Engine busy": "{busy:.0%}",
-        "MB": "{megabytes:.0f}",
-        "Decoding, ms a frame": "{decoding_ms:.1f}",
-        "All else": "{beyond_ms:.2f}",
-        "With the GIL": "{gil_ms:.2f}",
-    }
-    print_header("Cameras", "", *forms)
-    for video, cameras in ((SUB, 12), (SUB, 32), (SUB, 48), (FULL, 2), (FULL, 5)):
-        for name, contender in CONTENDERS.items():
-            figures = on_gpu(contender, video, cameras)
-            shown = f"{cameras} at {'360p' if video == SUB else '1080p'}"
-            print_row(shown, name, *(form.format(**figures) for form in forms.values()))
-    many, most, large = (on_gpu("ours", *case) for case in ((SUB, 32), (SUB, 48), (FULL, 5)))
-    targets["32 sub-streams, and 5 at 1080p, 99% in budget"] = (
-        min(many["in_budget"], large["in_budget"]) >= 0.99
+def daemon(
+    video: Path, decoder: str, cameras: int, seconds: float, workers: int = 0, checkout: str = ""
+) -> dict:
+    head = f"workers = {workers}\n" * bool(workers) + (
+        f'[detector]\nmodel = {json.dumps(str(stand_ins.MODEL))}\nsize = "{"x".join(map(str, stand_ins.GPU_SIZE))}"\n'
     )
-    targets["the 32 get 350 detections a second, in 700 MB"] = (
-        many["detections"] >= 350 and many["megabytes"] < 700
+    sources = [f"rtsp://127.0.0.1/{number}" for number in range(cameras)]
+    settings = environment(video, decoder) | ({"PYTHONPATH": checkout} if checkout else {})
+    command = [sys.executable, HERE / "stand_ins.py"]
+    return serving.serve(command, settings, head, sources, seconds, stand_ins.describe(video)[1])
+
+
+def plain(video: Path, decoder: str, cameras: int, seconds: float, skipped: str = "carry") -> dict:
+    command = [sys.executable, HERE / "plain_cameras.py", video, decoder, cameras, seconds, skipped]
+    return json.loads(subprocess.check_output([*map(str, command)], env=environment(video)))
+
+
+def most_held(run: Callable[[int, float], dict], guess: int, most_shed: float = 1) -> tuple[int, dict]:
+    """Short runs find the limit to within `STEP`. The answer is the first count from there that holds for long."""
+
+    def holds(cameras: int, seconds: float) -> bool:
+        figures[cameras] = result = run(cameras, seconds)
+        print(f"    {cameras} for {seconds} s: {json.dumps(result)}", file=sys.stderr, flush=True)
+        return result["is_held"] and result["shed"] <= most_shed
+
+    figures, low, high, count = {}, 0, math.inf, guess
+    while low < min(count, MAX_CAMERAS) < high and high > low * STEP:
+        count = min(count, MAX_CAMERAS)
+        low, high = (count, high) if holds(count, TRIAL_SECONDS) else (low, count)
+        count = (
+            math.ceil(low * 1.3) if high == math.inf else round(math.sqrt((low or high / 2) * high) - 0.01)
+        )
+    while low and not holds(low, SECONDS):
+        low = int(low / STEP)
+    return low, figures.get(low, defaultdict(float))
+
+
+def compare(
+    decoder: str, contenders: dict[str, tuple[Contender, tuple[int, int], float]]
+) -> dict[str, np.ndarray]:
+    """Each contender has its first guesses for the two streams, and the most that it may shed."""
+    set_up()
+    print_header(
+        "Stream", "", "Cameras", "In budget", "Detections a second, each", "Without flow", "Processor"
     )
-    targets["1.5 ms a frame beyond decoding, with the 32"] = many["beyond_ms"] <= 1.5
-    targets["2 ms a frame beyond decoding, with the 5"] = large["beyond_ms"] <= 2
-    share = most["pictures"] / BEST_RATE
-    targets[f"with 48, the engine does {share:.0%} of its best rate (80%)"] = share >= 0.8
+    held = {name: np.zeros(len(STREAMS)) for name in contenders}
+    for place, (stream, video) in enumerate(STREAMS.items()):
+        for name, (contender, guesses, most_shed) in contenders.items():
+            count, figures = most_held(partial(contender, video, decoder), guesses[place], most_shed)
+            cells = "{in_budget:.1%} {detections:.1f} {shed:.0%} {processor:.0%}".format_map(figures).split()
+            print_row(stream, name, count, *cells)
+            held[name][place] = count
+    return held
+
+
+def demand(what: str, ratios: np.ndarray, *least: float) -> None:
+    for stream, ratio, goal in zip(STREAMS, ratios, least, strict=True):
+        targets[f"{stream}: {ratio:.2f} times {what} ({goal:g})"] = ratio >= goal
 
 
 def held():
-    """The most cameras that have 99% of their frames in budget, by bisection."""
-    print_header("Cameras held", *CONTENDERS)
-    for stream, video in STREAMS.items():
-        counts = []
-        for contender in CONTENDERS.values():
-            holds, fails = 0, 64 if video == SUB else 16
-            while fails - holds > 1:
-                middle = (holds + fails) // 2
-                is_held = on_gpu(contender, video, middle, SECONDS / 3)["in_budget"] >= 0.99
-                holds, fails = (middle, fails) if is_held else (holds, middle)
-            counts.append(holds)
-        print_row(stream, *counts)
+    """With decoding that costs nothing, as a GPU's nearly does."""
+    contenders = {
+        "edge-mot": (daemon, (256, 128), 1),
+        "edge-mot, with flow on 95% of frames": (daemon, (150, 60), MOST_SHED),
+        "edge-mot, one worker": (partial(daemon, workers=1), (160, 64), 1),
+        "plain script": (plain, (100, 50), 1),
+        "plain script, repeating boxes": (partial(plain, skipped="repeat"), (200, 128), 1),
+    }
+    if checkout := os.environ.get("COMPARE_WITH"):
+        contenders["the other checkout"] = partial(daemon, checkout=checkout), (16, 8), 1
+    counts = compare("replay", contenders)
+    demand("the plain script's cameras", counts["edge-mot"] / counts["plain script"], 2, 2)
+    demand("one worker's cameras", counts["edge-mot"] / counts["edge-mot, one worker"], 1.8, 1.8)
 
 
-def processor_seconds(contender: str, *arguments) -> float:
+def software():
+    """With FFmpeg's decoding."""
+    counts = compare("software", {"edge-mot": (daemon, (100, 12), 1), "plain script": (plain, (64, 12), 1)})
+    demand("the plain script's cameras, in software", counts["edge-mot"] / counts["plain script"], 1, 1)
+
+
+def processor_seconds(*arguments) -> float:
     command = [sys.executable, *map(str, arguments)]
-    silence = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command, env=environment(contender), cwd=FOLDER, **silence)
+    process = subprocess.Popen(command, cwd=FOLDER, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         sys.exit(f"{' '.join(command)} failed")
@@ -126,59 +152,33 @@ def processor_seconds(contender: str, *arguments) -> float:
 
 
 def file():
-    """Medians of five rounds. Start-up is the same command on the video's first frame."""
+    """`track --detections` on the sub-stream, played `LAPS` times over. Medians of five rounds."""
     set_up()
-    ffmpeg("-i", FULL, "-frames:v", 1, "-c", "copy", one := FOLDER / "one.mp4")
-    options = ["--detections", VIDEOS[0] / "det/det.txt", "-o", "tracks.txt", "--detect-every"]
-    commands = {("ours", 0): lambda video: ["-c", _DECODING, video]} | {
-        (contender, every): lambda video, every=every: ["-m", "edge_mot", "track", video, *options, every]
-        for contender in ("ours", "first")
-        for every in (1, 4)
-    }
-    processor_seconds("first", *commands["first", 1](one))  # It compiles its kernels.
-    rounds = [
-        {
-            key: np.array([processor_seconds(key[0], *make(video)) for video in (FULL, one)])
-            for key, make in commands.items()
-        }
-        for _ in range(5)
-    ]
-    print_header("Processor time over that of decoding", "", "Less start-up", "With start-up")
-    for contender, every in list(commands)[1:]:
-        pairs = [(times[contender, every], times["ours", 0]) for times in rounds]
-        running = median((ours[0] - ours[1]) / (alone[0] - alone[1]) for ours, alone in pairs)
-        whole = median(ours[0] / alone[0] for ours, alone in pairs)
-        name = "edge-mot" if contender == "ours" else "0.1.0"
-        print_row(f"--detect-every {every}", name, f"{running:.2f}", f"{whole:.2f}")
-        if contender == "ours":
-            targets[f"a file with --detect-every {every} takes {running:.2f} times decoding (1.2)"] = (
-                running <= 1.2
-            )
+    rows, frames = (
+        np.loadtxt(stand_ins.DETECTIONS, delimiter=",", usecols=range(7)),
+        len(np.load(SUB.with_suffix(".npy"), "r")),
+    )
+    rows = rows[(rows[:, 0] % 2 == 1) & (rows[:, 0] < 2 * frames)]
+    rows[:, 0], rows[:, 2:6] = (rows[:, 0] + 1) / 2, rows[:, 2:6] / 3
+    laps = np.vstack([rows + np.eye(7)[0] * lap * frames for lap in range(LAPS)])
+    np.savetxt(FOLDER / "long.txt", laps, "%.5g", ",")
+    np.savetxt(FOLDER / "one.txt", rows[rows[:, 0] == 1], "%.5g", ",")
+    ffmpeg("-stream_loop", LAPS - 1, "-i", SUB, "-c", "copy", FOLDER / "long.mp4")
+    ffmpeg("-i", SUB, "-frames:v", 1, "-c", "copy", FOLDER / "one.mp4")
+    (FOLDER / "site.toml").write_text(f'[[camera]]\nname = "a"\n{serving.SHAPES}')
 
+    def both(name: str) -> np.ndarray:
+        options = "--detections", f"{name}.txt", "--config", "site.toml", "-o", "tracks.txt"
+        tracking = processor_seconds("-m", "edge_mot", "track", f"{name}.mp4", *options)
+        return np.array([tracking, processor_seconds("-c", _DECODING, f"{name}.mp4")])
 
-def quiet():
-    """A still camera shows the street's median picture, with a sensor's noise. A real walker is pasted in."""
-    set_up()
-    capture = cv2.VideoCapture(str(SUB))
-    images = [capture.read()[1] for _ in range(260)]
-    ground = np.median(images[::5], axis=0).astype(np.uint8)
-    visited, (left, top, right, bottom) = ground.copy(), (312, 236, 352, 331)
-    visited[top:bottom, left:right] = images[0][top:bottom, left:right]
-    noise = ["-vf", "fps=15,format=yuv420p,noise=alls=6:allf=t", "-g", 30, *_AS_A_CAMERA]
-    for name, later in (("still", ground), ("visited", visited)):
-        for second in range(ENTRY_SECONDS + 10):
-            cv2.imwrite(str(FOLDER / f"{second}.png"), later if second >= ENTRY_SECONDS else ground)
-        ffmpeg("-framerate", 1, "-i", FOLDER / "%d.png", *noise, FOLDER / f"{name}.mp4")
-    arguments = SUB, FOLDER / "still.mp4", FOLDER / "visited.mp4", ENTRY_SECONDS, (left + right) / 2
-    ours, first = (run(contender, "quiet", *arguments) for contender in ("ours", "first"))
-    print_header("", "Detections a second, a busy camera", "A still one", "Seconds to detect the walker")
-    for name, figures in (("edge-mot", ours), ("0.1.0", first)):
-        print_row(name, *"{busy:.1f} {still:.1f} {noticed:.2f}".format(**figures).split())
-    ratio = ours["busy"] / first["busy"]
-    targets[f"busy cameras get {ratio:.1f} times the detections (2.5)"] = ratio >= 2.5
-    targets["what enters a still camera is detected within 0.3 s"] = ours["noticed"] <= 0.3
+    rounds = [(both("long"), both("one")) for _ in range(5)]
+    running, whole = (median(np.divide(*(long - share * one)) for long, one in rounds) for share in (1, 0))
+    print_header("Processor time over that of decoding", "Less start-up", "With start-up")
+    print_row(f"{LAPS * frames} frames", f"{running:.2f}", f"{whole:.2f}")
+    targets[f"a file takes {whole:.2f} times the processor time of decoding it (1.8)"] = whole <= 1.8
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, load, held, file, quiet)
+    run_parts(__doc__, held, software, file)
     sys.exit(verdict(targets))

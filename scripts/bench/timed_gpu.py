@@ -5,23 +5,34 @@ It imports nothing of edge-mot, so that any commit can run on it. The tests' sta
 
 import ctypes
 import enum
+import fcntl
+import mmap
+import os
+import pickle
 import sys
 import time
 import types
+from pathlib import Path
 
 import numpy as np
 
-RUN_SECONDS, PICTURE_SECONDS = 0.002, 0.002
+RUN_SECONDS, PICTURE_SECONDS = 0.00146, 0.00035
+"""An H100's, for YOLOX-Nano at 864×480."""
 _PROPOSALS = 8
 """A network proposes each object several times, and NMS has to remove all but one."""
 _let_go_of_the_gil = ctypes.CDLL(None).getpid
 """As the real copies and launches do. Getting it back can take a busy process a long time."""
+_flock = ctypes.PyDLL(None).flock
+"""It keeps the GIL, or a process that waited for that would keep the others from the GPU."""
 
 
 class TimedGpu:
-    """It knows a picture by a sample of its bytes. While `learning`, pictures come in the video's order."""
+    """It knows a picture by a sample of its bytes. While `learning`, pictures come in the video's order.
 
-    def __init__(self, detections: str, scale: float, known: dict[bytes, int]) -> None:
+    Processes that name the same `card` file share one GPU, on which their runs follow each other.
+    """
+
+    def __init__(self, card: Path, detections: Path, scale: float, known: dict[bytes, int]) -> None:
         table = np.loadtxt(detections, delimiter=",", usecols=range(7))
         boxes = np.hstack([table[:, 2:4], table[:, 2:4] + table[:, 4:6]]) * scale
         self._answers = [
@@ -29,15 +40,20 @@ class TimedGpu:
             for frame in range(1, int(table[:, 0].max()) + 1)
         ]
         self.known, self.learning, self.stride, self._seen = known, False, 1, 0
-        self.runs: list[tuple[float, float, int]] = []
-        """Each one's start, end and number of pictures."""
+        self._card = os.open(card, os.O_RDWR | os.O_CREAT)
         self.free_at = 0.0
+        """When this process's last run will end."""
+        os.ftruncate(self._card, 8)
+        self._card_free_at = memoryview(mmap.mmap(self._card, 8)).cast("d")
 
     def run(self, pictures: int) -> float:
         """Queue a run, and return when it will end."""
-        start = max(time.monotonic(), self.free_at)
-        self.free_at = start + RUN_SECONDS + pictures * PICTURE_SECONDS
-        self.runs.append((start, self.free_at, pictures))
+        _flock(self._card, fcntl.LOCK_EX)
+        self._card_free_at[0] = (
+            max(time.monotonic(), self._card_free_at[0]) + RUN_SECONDS + pictures * PICTURE_SECONDS
+        )
+        self.free_at = float(self._card_free_at[0])
+        _flock(self._card, fcntl.LOCK_UN)
         return self.free_at
 
     def answer(self, picture: np.ndarray) -> np.ndarray:
@@ -121,7 +137,7 @@ def _tensorrt(gpu: TimedGpu, hosts: dict, outputs: dict) -> dict:
 
     class Builder(_Anything):
         def build_serialized_network(self, network, config):
-            return b"an engine"
+            return pickle.dumps(vars(built))
 
     class Execution:
         def __init__(self):
@@ -146,6 +162,7 @@ def _tensorrt(gpu: TimedGpu, hosts: dict, outputs: dict) -> dict:
 
     class Runtime(_Anything):
         def deserialize_cuda_engine(self, plan):
+            vars(built).update(pickle.loads(plan))
             return types.SimpleNamespace(
                 num_io_tensors=len(built.tensors),
                 get_tensor_name=lambda index: list(built.tensors)[index],

@@ -179,7 +179,7 @@ def test_closing_waits_neither_for_a_hung_detector_nor_for_a_stalled_camera(
             patch.setattr(loop._clock, "now", lambda: now[0])
             patch.setattr(threading.Thread, "join", waiting_in_vain)
             loop.close()
-        assert loop._worker.is_alive()
+        assert loop._engine.is_alive()
         assert now[0] - 1000 == pytest.approx(1, abs=0.01)
 
 
@@ -245,6 +245,6 @@ def test_the_engines_thread_gives_way_and_those_that_opencv_starts_for_flow_do_n
         before = behind()
         with LiveLoop(DetectorConfig(), detector) as loop:
             loop.wait_ready()
-            assert behind() - before == {loop._worker.native_id}
+            assert behind() - before == {loop._engine.native_id}
     finally:
         cv2.setNumThreads(usual)

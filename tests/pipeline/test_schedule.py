@@ -111,9 +111,7 @@ def test_flow_is_shed_when_it_would_miss_the_deadline_and_comes_back():
     deadline = Deadline(clock.queue, camera)
     results = []
     for frame in frames(150):
-        clock.advance(frame.time)
-        frame.captured = frame.time
-        results.append(deadline.answer(frame, PERIOD))
+        results.append(clock.answer(deadline, frame, PERIOD))
     assert all(result.shed != result.missed for result in results[:100])
     assert sum(result.shed for result in results[:100]) > 90
     assert not any(result.shed or result.missed for result in results[120:])
@@ -132,7 +130,7 @@ def test_a_batch_is_whatever_waits_and_never_two_frames_of_a_camera():
         queue.offer(Offer(camera, second))
     assert [[offer.camera for offer in queue.take()] for _ in range(3)] == [cameras[1:5], cameras[5:], []]
     queue.finish(["its answer"])
-    assert queue.collect(cameras[0], 0)[:2] == (first, "its answer")
+    assert queue.collect(cameras[0])[:2] == (first, "its answer")
     assert [offer.frame for offer in queue.take()] == [second]
 
 
@@ -153,4 +151,4 @@ def test_a_camera_that_is_removed_in_mid_run_is_forgotten():
     queue.take()
     queue.withdraw(camera)
     queue.finish([None])
-    assert queue.collect(camera, 0) is None and not queue._members
+    assert queue.collect(camera) is None and not queue._members

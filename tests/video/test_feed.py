@@ -22,7 +22,8 @@ def test_retries_back_off_for_ever_and_are_reported_once(monkeypatch):
         camera._stopping, "wait", lambda s: (pauses.append(s), len(pauses) == 1000 and camera.stop())
     )
     camera.start()
-    assert camera.take() is None
+    camera.join(60)
+    assert camera.has_ended and camera.newest is None
     assert pauses == [0.25, 0.5, 1, 2, 4] + [5] * 995
     assert said == ["refused; trying again"]
 
@@ -56,7 +57,8 @@ def test_a_decoders_own_exception_means_another_try(monkeypatch):
         "rtsp://admin:secret@127.0.0.1/a", report=lambda line: (said.append(line), camera.stop())
     )
     camera.start()
-    assert camera.take() is None
+    camera.join(60)
+    assert camera.has_ended and camera.newest is None
     assert said == ["IndexError: in rtsp://127.0.0.1/a; trying again"]
 
 

@@ -197,7 +197,7 @@ def test_a_fall_back_is_said_once_however_often_the_camera_comes_back(monkeypatc
     said = []
     reader = feed.Feed(url, report=said.append)
     reader.start()
-    reader.take()
+    wait_for(lambda: reader.newest)
     server.unpublish("gate")
     server.publish("gate", tmp_path / "a.mp4")
     wait_for(lambda: reader.reconnects)

@@ -168,7 +168,7 @@ def test_rtsps(rtsps, pair, monkeypatch, on_jetson):
 def test_trust_lasts_over_a_reconnection(rtsps, pair, tmp_path):
     reader = feed.Feed(rtsps.url("gate"), options=CameraOptions(ca_file=pair[0]))
     reader.start()
-    reader.take()
+    wait_for(lambda: reader.newest)
     rtsps.unpublish("gate")
     rtsps.publish("gate", tmp_path / "a.mp4")
     wait_for(lambda: reader.reconnects)

@@ -5,6 +5,7 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.machine import is_jetson
@@ -58,6 +59,29 @@ def find_gpu() -> Gpu | None:
     return Gpu(
         name.value.decode(), (major.value, minor.value), (version.value // 1000, version.value % 1000 // 10)
     )
+
+
+class Card(NamedTuple):
+    """One of the GPUs that CUDA can see."""
+
+    name: str
+    """What selects it alone in CUDA_VISIBLE_DEVICES."""
+    memory: int
+
+
+def list_cards() -> list[Card]:
+    """All of them. It makes no CUDA context."""
+    if find_gpu() is None:
+        return []
+    driver, count, cards = _load_driver(), ctypes.c_int(), []
+    _check(driver.cuDeviceGetCount(ctypes.byref(count)))
+    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    for number in range(count.value):
+        device, memory = ctypes.c_int(), ctypes.c_size_t()
+        _check(driver.cuDeviceGet(ctypes.byref(device), number))
+        _check(driver.cuDeviceTotalMem_v2(ctypes.byref(memory), device))
+        cards.append(Card(chosen.split(",")[number].strip() if chosen else str(number), memory.value))
+    return cards
 
 
 def _load_driver() -> ctypes.CDLL:

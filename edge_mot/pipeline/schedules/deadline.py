@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
-from edge_mot.core.detector import Request
 from edge_mot.core.frame import Frame
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
@@ -13,24 +13,40 @@ from edge_mot.pipeline.schedules.timing import Recent
 
 _SPARE = 0.3
 """The share of the budget that no wait may use: a thread wakes late on a busy machine."""
+_BEHIND = 0.2
+"""A frame that has queued for this share of its budget shows that the processor cannot do all the work."""
 _RETRY_AFTER = 15
 """Frames without flow, after which it is timed afresh."""
 _LONGEST_REST = 1.0
 """The most seconds between a still camera's detections."""
 
 
+class _Begun(NamedTuple):
+    frame: Frame
+    budget: float
+    started: float
+    prepared: float
+    is_still: bool
+    is_behind: bool
+
+
 class Deadline:
     """The keeper of one camera's budget, on the queue's clock.
 
+    A frame goes through `begin`, and through `finish` once `should_wait` is false. Nothing here blocks, so
+    one thread can keep many cameras' deadlines. `on_served` is called when detections have come.
+
     Work is shed in this order: the frame's own detection, the wait for a late one, flow and camera motion.
-    With `prepare`, each frame that is offered comes with its request.
     """
 
     def __init__(
-        self, queue: DetectorQueue, camera: Camera, prepare: Callable[[Frame], Request] | None = None
+        self, queue: DetectorQueue, camera: Camera, on_served: Callable[[], None] = lambda: None
     ) -> None:
         self.camera = camera
-        self._queue, self._prepare = queue, prepare
+        self.until = -math.inf
+        """When the frame that was last begun stops waiting."""
+        self._queue, self._on_served = queue, on_served
+        self._begun: _Begun | None = None
         self._stillness = Stillness(camera)
         # No track may be given up for want of a look.
         self._rest = min(_LONGEST_REST, camera.tracker.settings.lost_seconds)
@@ -39,37 +55,46 @@ class Deadline:
         self._last_index = -1
         self._was_still, self._rested_at = False, -math.inf
 
-    def answer(self, frame: Frame, period: float) -> Result:
-        """The result for a frame. Waiting stops before the next one is due, `period` seconds later."""
-        camera, queue, now = self.camera, self._queue, self._queue.clock.now
+    def begin(self, frame: Frame, period: float) -> None:
+        """Offer a frame to the detector. It stops waiting before the next is due, `period` later."""
+        camera, queue, started = self.camera, self._queue, self._queue.clock.now()
         budget = camera.config.budget_ms / 1000 if camera.config.budget_ms else period
-        until = frame.captured + (1 - _SPARE) * min(budget, period) - self._tracking.share(0.9)
-        with queue.gate:
-            started = now()
+        self.until = frame.captured + (1 - _SPARE) * min(budget, period) - self._tracking.share(0.9)
+        if is_behind := started - frame.captured > _BEHIND * budget:
+            # It asks for no more than keeps its detections fresh.
+            is_still, rest = False, min(camera.config.max_age_ms / 2000, self._rest)
+        else:
             camera.view_for_cues(frame)  # First, because a picture is scaled by one thread at a time.
-            still = self._stillness.is_still(frame)
-            if queue.wants(camera, frame, period, self._rest if still else 0):
-                request = self._prepare(frame) if self._prepare else None
-                queue.offer(Offer(camera, frame, request, until), urgent=self._was_still and not still)
-            prepared = now()
+            is_still = self._stillness.is_still(frame)
+            rest = self._rest if is_still else 0
+        if queue.wants(camera, frame, period, rest):
+            queue.offer(Offer(camera, frame, self.until, self._on_served), self._was_still and not is_still)
+        self._begun = _Begun(frame, budget, started, queue.clock.now(), is_still, is_behind)
 
-        found = queue.collect(camera, until)
+    def should_wait(self) -> bool:
+        """Whether more detections should be done in time for the frame."""
+        return self._queue.clock.now() < self.until and self._queue.expected(self.camera) <= self.until
 
-        with queue.gate:
-            collected = now()
-            shed = self._sheds(frame.captured + budget - collected)
-            detections, read = found.answer() if found else None, now()
-            result = camera.track(frame, detections, found.frame if found else None, shed)
-            answered = now()
+    def finish(self) -> Result:
+        """The frame's result, from the newest detections that have come."""
+        assert self._begun is not None
+        (frame, budget, started, prepared, is_still, is_behind), self._begun = self._begun, None
+        found, now = self._queue.collect(self.camera), self._queue.clock.now
+        collected = now()
+        shed = is_behind or self._sheds(frame.captured + (1 - _SPARE / 2) * budget - collected)
+        detections, read = found.answer() if found else None, now()
+        result = self.camera.track(frame, detections, found.frame if found else None, shed)
+        answered = now()
         if not shed:
             self._tracking.add(answered - collected)
 
         costs = {"queue": started - frame.captured, "scale": prepared - started, "wait": collected - prepared}
-        costs |= {"detector": found.seconds + read - collected} if found else {}
+        if found:
+            costs["detector"] = found.seconds + read - collected
         result.costs = costs | result.costs
         result.latency, result.budget, result.shed = answered - frame.captured, budget, shed
         result.dropped, self._last_index = frame.index - self._last_index - 1, frame.index
-        self._note_rest(result, still)
+        self._note_rest(result, is_still)
         return result
 
     def _note_rest(self, result: Result, still: bool) -> None:

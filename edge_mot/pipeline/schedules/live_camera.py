@@ -1,66 +1,27 @@
-"""A camera in the live loop: the threads that read and answer it, and how it is doing."""
+"""A camera in the live loop: from the newest frame of its feed to a result with its events."""
 
 import dataclasses
+import math
 import random
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
-from edge_mot.core.detections import Detections
 from edge_mot.core.frame import Frame
-from edge_mot.core.types import Size
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.deadline import Deadline
+from edge_mot.pipeline.schedules.frame_thread import FrameThread
 from edge_mot.pipeline.schedules.freshness import Freshness
 from edge_mot.pipeline.schedules.sharing import DetectorQueue
+from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.video.feed import Feed
 from edge_mot.video.health import PictureHealth
 
 
-@dataclass
-class CameraStatus:
-    """A camera at one moment. No text in it holds a password."""
-
-    name: str
-    source: str
-    connected: bool = False
-    finished: bool = False
-    """A file has played to its end."""
-    decoder: str | None = None
-    size: Size | None = None
-    fps: float | None = None
-    budget: float | None = None
-    error: str | None = None
-    reconnects: int = 0
-    frames: int = 0
-    """Answered, in time or not."""
-    missed: int = 0
-    """Answered after the deadline."""
-    dropped: int = 0
-    """Never answered, because a newer frame came first."""
-    shed: int = 0
-    """Answered without flow and camera motion."""
-    detected: int = 0
-    damaged: int = 0
-    idle_seconds: float | None = None
-    """Since the last result."""
-    detection_age: float | None = None
-    still: bool = False
-    """Nothing moves, so it is detected only once a second."""
-    stale: bool = False
-    """Of late, its detections have too often been older than `max_age_ms`."""
-    frozen: bool = False
-    black: bool = False
-    covered: bool = False
-    blurred: bool = False
-    fallback: str | None = None
-    """Why it is decoded in software, on a machine that has a hardware decoder."""
-
-
 class LiveCamera:
-    """Two threads: a feed that decodes, and one that answers the newest frame and calls `on_result`.
+    """Its feed decodes on a thread of its own. The loop's `thread` answers its frames, and calls `on_result`.
 
     `build` is called once, with the rate of the first connection.
     """
@@ -70,24 +31,30 @@ class LiveCamera:
         name: str,
         feed: Feed,
         queue: DetectorQueue,
-        build: Callable[[float], Deadline],
+        thread: FrameThread,
+        build: Callable[[float], Camera],
         on_result: Callable[[Result], None],
         on_end: Callable[[BaseException | None], None],
     ) -> None:
-        self.latest: Result | None = None
-        self.latest_detected: tuple[Frame | None, Detections | None] = None, None
-        self.latencies: deque[float] = deque(maxlen=300)
         self.dropped_rows = 0
-        self._feed, self._queue, self._build = feed, queue, build
+        self._feed, self._queue, self._thread, self._build = feed, queue, thread, build
         self._on_result, self._on_end = on_result, on_end
+        self._wake = partial(thread.wake, self)
         self._deadline: Deadline | None = None
+        self._unanswered: Frame | None = None
+        """The frame that has been begun."""
+        self._begun_index = -1
         self._health, self._freshness = PictureHealth(phase=random.random()), Freshness()
         self._changes: deque[Callable[[Camera], None]] = deque(maxlen=1)
         self._answered_at: float | None = None
         self._status = CameraStatus(name, feed.name)
-        self._thread = threading.Thread(target=self._run, name=f"edge-mot {name}", daemon=True)
-        feed.start(self._get_ready)
-        self._thread.start()
+        self._ended = threading.Event()
+        feed.start(self._get_ready, self._wake)
+
+    @property
+    def has_finished(self) -> bool:
+        """Whether it is a file that has played to its end."""
+        return self._status.finished
 
     def status(self) -> CameraStatus:
         feed, answered_at = self._feed, self._answered_at
@@ -107,59 +74,88 @@ class LiveCamera:
             blurred=ailment == "blurred",
         )
 
+    def oldest_unanswered(self) -> float:
+        """When that frame was captured; infinity if there is none."""
+        newest = self._new_frame()
+        frame = self._unanswered or newest
+        return frame.captured if frame else math.inf
+
     def change(self, configure: Callable[[Camera], None]) -> None:
-        """Have the camera's own thread call this before its next frame."""
+        """Have the loop's thread call this before the camera's next frame."""
         self._changes.append(configure)
 
     def stop(self) -> None:
         self._feed.stop()
+        self._wake()
 
     def join(self, until: float) -> None:
         """Wait for the last callback. A stalled feed is left to end by itself, at its time-out."""
         if self._thread is not threading.current_thread():
-            self._thread.join(until - self._queue.clock.now())
+            self._ended.wait(until - self._queue.clock.now())
         self._feed.join(min(0.2, until - self._queue.clock.now()))
 
-    def _get_ready(self, fps: float) -> None:
-        self._deadline = self._deadline or self._build(fps)
+    def waits_until(self) -> float | None:
+        return self._deadline.until if self._unanswered and self._deadline else None
 
-    def _run(self) -> None:
-        failure = None
+    def advance(self) -> None:
+        if self._ended.is_set():
+            return
         try:
-            while frame := self._feed.take():
-                self._answer(frame)
+            has_ended = self._feed.has_ended  # First, so that the last frame is not missed.
+            if self._deadline and not self._feed.stopped:
+                self._answer(self._deadline)
+            if self._feed.stopped or (has_ended and not self._unanswered):
+                self._end(self._feed.failure)
         except BaseException as error:
-            failure = error
+            self._end(error)
+
+    def _get_ready(self, fps: float) -> None:
+        self._deadline = self._deadline or Deadline(self._queue, self._build(fps), self._wake)
+
+    def _new_frame(self) -> Frame | None:
+        newest = self._feed.newest
+        return newest if newest and newest.index > self._begun_index else None
+
+    def _answer(self, deadline: Deadline) -> None:
+        frame = self._new_frame()
+        if self._unanswered and (frame or not deadline.should_wait()):
+            self._finish(deadline)
+        if frame:
+            self._unanswered, self._begun_index = frame, frame.index
+            if self._changes:
+                self._changes.pop()(deadline.camera)
+            deadline.begin(frame, 1 / self._feed.fps)
+            if not deadline.should_wait():
+                self._finish(deadline)
+
+    def _finish(self, deadline: Deadline) -> None:
+        result, camera, now = deadline.finish(), deadline.camera, self._queue.clock.now
+        frame, health, status, tracked = result.frame, self._health, self._status, now()
+        self._freshness.note(result, 1 / self._feed.fps, camera.config.max_age_ms / 1000)
+        is_stale = self._freshness.is_stale
+        result.frozen, result.blind = health.ailment == "frozen", health.is_blind
+        result.problem = health.ailment or ("slow" if is_stale or result.detection_age is None else None)
+        camera.analyse(result)
+        self._answered_at = now()
+        result.latency = self._answered_at - frame.captured
+        result.costs["events"], result.costs["decode"] = self._answered_at - tracked, frame.decode_seconds
+        self._on_result(result)
+        status.size, status.fps, status.budget = frame.size, self._feed.fps, result.budget
+        status.frames, status.dropped = status.frames + 1, status.dropped + result.dropped
+        status.missed, status.shed = status.missed + result.missed, status.shed + result.shed
+        status.detected, status.detection_age = status.detected + result.detected, result.detection_age
+        status.still, status.stale = result.still, is_stale
+        self._unanswered = None
+        health.watch(frame)
+
+    def _end(self, failure: BaseException | None) -> None:
         is_at_its_end = failure is None and not self._feed.stopped
         self._feed.stop()
         if self._deadline is not None:
             self._queue.withdraw(self._deadline.camera)
             self.dropped_rows = self._deadline.camera.tracker.dropped_rows
         self._status.finished = is_at_its_end
-        self._deadline = None  # Its pictures are freed now, not when cycles are next collected.
+        # Its pictures are freed now, not when cycles are next collected.
+        self._deadline = self._unanswered = self._feed.newest = None
+        self._ended.set()
         self._on_end(failure)
-
-    def _answer(self, frame: Frame) -> None:
-        assert self._deadline is not None
-        camera, period = self._deadline.camera, 1 / self._feed.fps
-        if self._changes:
-            self._changes.pop()(camera)
-        result = self._deadline.answer(frame, period)
-        result.costs["decode"], result.frozen = frame.decode_seconds, self._health.ailment == "frozen"
-        result.blind = self._health.is_blind
-        self._freshness.note(result, period, camera.config.max_age_ms / 1000)
-        status, self._answered_at = self._status, self._queue.clock.now()
-        status.size, status.fps, status.budget = frame.size, self._feed.fps, result.budget
-        status.frames, status.dropped = status.frames + 1, status.dropped + result.dropped
-        status.missed, status.shed = status.missed + result.missed, status.shed + result.shed
-        status.detected, status.detection_age = status.detected + result.detected, result.detection_age
-        status.still, status.stale = result.still, self._freshness.is_stale
-        if not self._feed.stopped:
-            self._on_result(camera.analyse(result))
-            if result.detected:
-                self.latest_detected = result.detected_frame, result.detections
-            self.latest = result
-            self.latencies.append(result.latency or 0.0)
-        if self._health.is_due(frame):
-            with self._queue.gate:  # It lets go of the GIL many times.
-                self._health.watch(frame)

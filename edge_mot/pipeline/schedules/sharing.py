@@ -3,16 +3,17 @@
 import math
 import threading
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from edge_mot.core.detector import Answer, Request
+from edge_mot.core.detector import Answer
 from edge_mot.core.frame import Frame
-from edge_mot.core.machine import usable_cores
 from edge_mot.pipeline.camera import Camera
-from edge_mot.pipeline.schedules.gate import Gate
 from edge_mot.pipeline.schedules.timing import Clock, Recent
+
+_OVERDUE, _HICCUP_SECONDS = 1.5, 0.005
+"""A run is overdue after so many times its usual length, plus a wait for a core."""
 
 
 class Offer(NamedTuple):
@@ -20,10 +21,9 @@ class Offer(NamedTuple):
 
     camera: Camera
     frame: Frame
-    request: Request | None = None
-    """Given by a camera that has prepared it. Otherwise the detector's owner does, if its turn comes."""
     until: float = math.inf
     """When the frame will stop waiting for its detections."""
+    on_served: Callable[[], None] = lambda: None
 
 
 class Found(NamedTuple):
@@ -38,7 +38,6 @@ class Found(NamedTuple):
 class _Member:
     """What the queue knows of one camera."""
 
-    served: threading.Condition
     turn: int = 0
     """When it was last served. The lowest goes next."""
     taken_index: float = -math.inf
@@ -62,8 +61,6 @@ class DetectorQueue:
 
     def __init__(self, clock: Clock, batch: int = 1) -> None:
         self.clock, self.batch = clock, batch
-        self.gate = Gate(usable_cores())
-        """Cameras pass it to work, and leave it to wait."""
         self._lock = threading.RLock()
         self.change = threading.Condition(self._lock)
         """Notified when there is something new to take."""
@@ -83,7 +80,7 @@ class DetectorQueue:
             return self.clock.now() - self._running[0].started if self._running else 0.0
 
     @property
-    def ripe_at(self) -> float:
+    def next_batch_at(self) -> float:
         """When to take the next batch: halfway through the last. Any sooner, it would only grow old."""
         with self._lock:
             if len(self._running) != 1 or len(self._running[0].offers) not in self._run_times:
@@ -105,7 +102,7 @@ class DetectorQueue:
     def offer(self, offer: Offer, urgent: bool = False) -> None:
         with self._lock:
             if offer.camera not in self._members:
-                self._members[offer.camera] = _Member(threading.Condition(self._lock))
+                self._members[offer.camera] = _Member()
             if urgent:
                 self._members[offer.camera].turn = -len(self._members)
             self._offered[offer.camera] = offer
@@ -116,15 +113,31 @@ class DetectorQueue:
             self._offered.pop(camera, None)
             self._members.pop(camera, None)
 
-    def collect(self, camera: Camera, until: float) -> Found | None:
-        """The camera's newest detections, after waiting for any that should be done by `until`."""
+    def collect(self, camera: Camera) -> Found | None:
+        """The camera's newest detections, if any have come since the last call."""
         with self._lock:
             if (member := self._members.get(camera)) is None:
                 return None
-            while self.clock.now() < until and self._expected(camera) <= until:
-                self.clock.wait(member.served, until)
             found, member.found = member.found, None
             return found
+
+    def expected(self, camera: Camera) -> float:
+        """When the camera's next detections should be done: never, if the detector is overdue or untried."""
+        with self._lock:
+            member = self._members.get(camera)
+            if member is None or not (member.is_running or camera in self._offered):
+                return math.inf
+            now, free_at = self.clock.now(), self._finished_at
+            for offers, started in self._running:
+                began, usual = max(started, free_at), self._usual(len(offers))
+                if now > began + _OVERDUE * usual + _HICCUP_SECONDS:
+                    return math.inf
+                free_at = max(now, began + usual)
+                if member.is_running and any(offer.camera is camera for offer in offers):
+                    return free_at
+            # Those that wait already have mostly been served longer ago, and so go first.
+            full, others = divmod(len(self._offered) - 1, self.batch)
+            return max(now, free_at) + self._usual(others + 1) + (full and full * self._usual(self.batch))
 
     def take(self) -> list[Offer]:
         """Start the next batch, if any frame is waiting."""
@@ -146,10 +159,10 @@ class DetectorQueue:
             worked, self._finished_at = now - max(started, self._finished_at), now
             self._run_times[len(offers)].add(worked)
             self.worked_seconds += worked
-            for (camera, frame, *_), answer in zip(offers, answers, strict=True):
+            for (camera, frame, _, on_served), answer in zip(offers, answers, strict=True):
                 if member := self._members.get(camera):
                     member.found, member.is_running = Found(frame, answer, now - started), False
-                    member.served.notify()
+                    on_served()
 
     def _in_order(self) -> list[Camera]:
         """Those with no frame in the detector. A frame too old to be waited for lets a round go by."""
@@ -171,20 +184,3 @@ class DetectorQueue:
             count if count in self._run_times else min(self._run_times, key=lambda size: abs(size - count))
         )
         return self._run_times[timed].share(0.9) * max(1, count / timed)
-
-    def _expected(self, camera: Camera) -> float:
-        """When the camera's next detections should be done: never, if the detector is overdue or untried."""
-        if camera not in self._offered and not self._members[camera].is_running:
-            return math.inf
-        now, free_at = self.clock.now(), self._finished_at
-        for offers, started in self._running:
-            began, usual = max(started, free_at), self._usual(len(offers))
-            if now > began + 1.5 * usual:
-                return math.inf
-            free_at = max(now, began + usual)
-            if any(offer.camera is camera for offer in offers):
-                return free_at
-        order = self._in_order()
-        ahead = order.index(camera) // self.batch
-        last = self._usual(min(len(order) - ahead * self.batch, self.batch))
-        return max(now, free_at) + last + (ahead and ahead * self._usual(self.batch))

@@ -1,6 +1,5 @@
 """The live schedule on a simulated clock, where only the detector takes time."""
 
-import threading
 from collections.abc import Callable, Generator, Iterable
 
 from edge_mot.core.detections import Detections
@@ -28,7 +27,8 @@ class SimulatedClock(Clock):
     def now(self) -> float:
         return self._now
 
-    def wait(self, change: threading.Condition, until: float) -> None:
+    def step(self, until: float) -> None:
+        """Start or end a detection, or else move on to `until`."""
         if self._running is None and (offers := self.queue.take()):
             camera, frame, *_ = offers[0]
             self._running = self._now + self._delay(frame), camera.detect(self._detector, frame)
@@ -41,7 +41,16 @@ class SimulatedClock(Clock):
 
     def advance(self, until: float) -> None:
         while self._now < until:
-            self.wait(self.queue.change, until)
+            self.step(until)
+
+    def answer(self, deadline: Deadline, frame: Frame, period: float) -> Result:
+        """The result for a frame that arrives at its own time."""
+        self.advance(frame.time)
+        frame.captured = frame.time
+        deadline.begin(frame, period)
+        while deadline.should_wait():
+            self.step(deadline.until)
+        return deadline.finish()
 
 
 def simulate(
@@ -55,9 +64,7 @@ def simulate(
     clock = SimulatedClock(detector, delay)
     deadline = Deadline(clock.queue, camera)
     for frame in frames:
-        clock.advance(frame.time)
-        frame.captured = frame.time
-        result = deadline.answer(frame, period)
+        result = clock.answer(deadline, frame, period)
         # The step's own timings are real, and would differ from run to run.
         result.costs = {stage: time for stage, time in result.costs.items() if stage in ("wait", "detector")}
         yield result

@@ -1,20 +1,15 @@
 """The schedule's clock, and its memory of how long things take."""
 
 import math
-import threading
 import time
 from collections import deque
 
 
 class Clock:
-    """Real time. A schedule has no other way to learn the time or to let it pass."""
+    """Real time. A schedule has no other way to learn the time."""
 
     def now(self) -> float:
         return time.monotonic()
-
-    def wait(self, change: threading.Condition, until: float) -> None:
-        """Return when `change`, which the caller holds, is notified, or at `until`."""
-        change.wait(until - self.now())
 
 
 class Recent:

@@ -6,12 +6,12 @@ import json
 import math
 from dataclasses import dataclass, field
 
+from edge_mot.bench.measure import Run, Spread
 from edge_mot.config.schema import MAX_CAMERAS
-from edge_mot.pipeline.bench.measure import Run, Spread
 
 FORMAT_VERSION = 1
 LEAST_WITHIN_BUDGET, LEAST_PACE = 0.99, 0.97
-_IDLE, _TOO_STILL = 0.5, 0.2
+_IDLE, _TOO_STILL, _MOST_SHED = 0.5, 0.2, 0.05
 _ADVICE = {
     "detector": "The detector is the limit: use a smaller --size or model.",
     "stride": "--detect-every is the limit: it leaves longer between detections than --max-age allows.",
@@ -66,7 +66,7 @@ class Report:
             return None
         if run.within_budget >= LEAST_WITHIN_BUDGET and run.pace >= LEAST_PACE:
             return "detector" if run.engine_busy > _IDLE else "stride"
-        work = sum(run.stages_ms[stage].p50 for stage in ("scale", "flow", "tracker"))
+        work = sum(run.stages_ms[stage].p50 for stage in ("scale", "flow", "tracker", "events"))
         if run.budget_ms < 3 * work:
             return "budget"
         return "decoding" if run.stages_ms["decode"].p50 > work else "tracking"
@@ -76,7 +76,21 @@ class Report:
         warning = (
             f"\nNothing moved on {still:.0%} of the frames, which spares the detector: try busier footage."
         )
-        return self._capacity() + warning * (still > _TOO_STILL)
+        return self._capacity() + self._shedding() + warning * (still > _TOO_STILL)
+
+    def _shedding(self) -> str:
+        """A machine that is full keeps its deadlines by doing less for each frame."""
+        held = [run for run in self.runs if run.cameras <= self.cameras_held]
+        if not held or held[-1].shed <= _MOST_SHED * held[-1].frames:
+            return ""
+        most, roomy = (
+            held[-1],
+            max((run.cameras for run in held if run.shed <= _MOST_SHED * run.frames), default=0),
+        )
+        return (
+            f"\nWith {most.cameras}, {most.shed / most.frames:.0%} of the frames go without flow, "
+            "which loses fast objects sooner." + f" With {roomy}, next to none do." * bool(roomy)
+        )
 
     def _capacity(self) -> str:
         held, failed = self.cameras_held, self._first_failure
@@ -94,12 +108,14 @@ class Report:
         ]
         counts = {
             "cameras": "{0.cameras}",
+            "workers": "{0.workers}",
             "budget, ms": "{0.budget_ms:.1f}",
             "frames": "{0.frames}",
             "within budget": "{0.within_budget:.2%}",
             "late": "{0.late}",
             "dropped": "{0.dropped}",
             "without flow": "{0.shed}",
+            "events": "{0.events}",
             "pace": "{0.pace:.3f}",
             "detections a second": "{0.detections_per_second:.1f}",
             "still frames": "{0.still:.0%}",

@@ -4,10 +4,10 @@ import json
 import cv2
 import pytest
 
+from edge_mot.bench.measure import Run, Spread, _Log, _summarise
+from edge_mot.bench.report import Report
 from edge_mot.cli.main import main
 from edge_mot.core.frame import Frame
-from edge_mot.pipeline.bench.measure import Run, Spread, _Log, _summarise
-from edge_mot.pipeline.bench.report import Report
 from tests.footage import SIZE, write_video
 from tests.pipeline.doubles import result_of
 
@@ -34,7 +34,7 @@ def test_a_bad_option_gets_one_line(tmp_path, capsys, bad):
     assert capsys.readouterr().err.count("\n") == 1
 
 
-COSTS = {"decode": 0.004, "scale": 0.001, "flow": 0.001, "tracker": 0.001}
+COSTS = {"decode": 0.004, "scale": 0.001, "flow": 0.001, "tracker": 0.001, "events": 0.0}
 
 
 def run(latencies, dropped=0) -> Run:
