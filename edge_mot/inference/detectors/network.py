@@ -16,6 +16,7 @@ from edge_mot.inference.engines.agreement import QUERIES_SPARED, compare_detecti
 from edge_mot.inference.engines.backends import open_engine
 from edge_mot.inference.engines.engine import Usage
 from edge_mot.inference.graph.editing import Tensor
+from edge_mot.inference.graph.quantised import is_quantised
 from edge_mot.inference.models import joint
 from edge_mot.inference.models.letterbox import Placement, Prepared, letterbox
 from edge_mot.inference.models.planes import most_bytes, pack_planes
@@ -51,7 +52,8 @@ class NetworkDetector(Detector):
         self._truncates = graph.truncates
         self._reader = FeatureReader(graph.layers, cameras)
         picks_queries = any(node.op_type == "GridSample" for node in graph.onnx.graph.node)
-        compare = partial(compare_detections, spared=QUERIES_SPARED if picks_queries else 0)
+        spared = QUERIES_SPARED if picks_queries else 0
+        compare = partial(compare_detections, spared=spared, quantised=is_quantised(graph.onnx))
         self._engine = open_engine(
             graph.onnx, backend, precision, threads, compare, usage_of(graph), in_flight
         )

@@ -20,6 +20,10 @@ log = logging.getLogger(__name__)
 _CONFIDENT = 0.5
 _MIN_IOU = 0.9
 _MAX_SCORE_GAP = 0.05
+# A last bit can move a quantised value by a whole step, so no two back ends agree closely on such a model.
+_QUANTISED_MIN_IOU = 0.8
+_QUANTISED_MAX_SCORE_GAP = 0.2
+_QUANTISED_SPARED = 1 / 3
 _MAX_FEATURE_ERROR = 0.1
 _MIN_COSINE = 0.95
 QUERIES_SPARED = 1 / 3
@@ -117,7 +121,9 @@ class CheckedEngine(Engine):
             self._engine.close()
 
 
-def compare_detections(outputs: Tensors, reference: Tensors, spared: float = 0) -> Verdict:
+def compare_detections(
+    outputs: Tensors, reference: Tensors, spared: float = 0, quantised: bool = False
+) -> Verdict:
     """Whether each side's confident boxes, after NMS, are among the other's candidates.
 
     Among candidates, because where two boxes on one object nearly tie, rounding decides which NMS keeps.
@@ -126,6 +132,10 @@ def compare_detections(outputs: Tensors, reference: Tensors, spared: float = 0) 
     ours, theirs = outputs[DETECTIONS], reference[DETECTIONS]
     if not np.isfinite(ours).all() and np.isfinite(theirs).all():
         return Verdict("its output is not finite")
+    min_iou, max_gap = _MIN_IOU, _MAX_SCORE_GAP
+    if quantised:
+        min_iou, max_gap = _QUANTISED_MIN_IOU, _QUANTISED_MAX_SCORE_GAP
+        spared = max(spared, _QUANTISED_SPARED)
     checked = relabelled = 0
     strays = []
     for found, others, fault in ((theirs, ours, "it misses"), (ours, theirs, "it invents")):
@@ -133,7 +143,7 @@ def compare_detections(outputs: Tensors, reference: Tensors, spared: float = 0) 
             if row[4] < _CONFIDENT:
                 break
             overlaps = iou_matrix(row[None, :4], others[:, :4])[0]
-            matches = (overlaps >= _MIN_IOU) & (abs(others[:, 4] - row[4]) <= _MAX_SCORE_GAP)
+            matches = (overlaps >= min_iou) & (abs(others[:, 4] - row[4]) <= max_gap)
             if not matches.any():
                 box = row[:4].round().astype(int).tolist()
                 strays.append(f"{fault} a box of score {row[4]:.2f} at {box}")

@@ -75,7 +75,7 @@ def open_engine(
     with naming_the_way_round(), ExitStack() as on_failure:
         gpu, tensorrt = _usable_gpu()
         plan = best_plan(tensorrt, gpu, model, precision, usage)
-        engine = on_failure.enter_context(TensorRTEngine(tensorrt, gpu, plan, precision, usage, in_flight))
+        engine = on_failure.enter_context(TensorRTEngine(tensorrt, gpu, plan, usage, in_flight))
         _warm_up(engine, model, usage)
         # A new engine is checked against ONNX Runtime or, where that would abort, TensorRT in FP32. Either
         # shows an overflow. There, an engine that is itself in FP32 has nothing to be compared with.
@@ -85,7 +85,7 @@ def open_engine(
                 reference = _on_cpu(model, threads, usage, behind=True)
             elif precision != "fp32":
                 in_fp32 = _reference_plan(tensorrt, gpu, model, usage)
-                reference = TensorRTEngine(tensorrt, gpu, in_fp32, "fp32", usage)
+                reference = TensorRTEngine(tensorrt, gpu, in_fp32, usage)
         on_failure.pop_all()
     if reference is None:
         return engine
@@ -125,7 +125,7 @@ def build_ahead(model: "onnx.ModelProto", backend: str, precision: str, usage: "
             if precision == "fp16" and why_onnxruntime_aborts():  # See `open_engine`.
                 _reference_plan(tensorrt, gpu, model, usage).get()
             device = f"the {gpu.name}" if gpu else "RTX 30 and later cards (there is no GPU here to run it)"
-            return Built(plan.get(), f"{tensorrt.name}, {precision.upper()}, for {device}", plan.entry.path)
+            return Built(plan.get(), f"{tensorrt.name}, {plan.types}, for {device}", plan.entry.path)
     with _on_cpu(model, None, usage) as engine:
         return Built(for_cpu(model).SerializeToString(), engine.description, None)
 

@@ -13,6 +13,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.machine import engine_threads, give_way
 from edge_mot.inference.engines.engine import PLAIN, Engine, Tensors, Usage
 from edge_mot.inference.graph.editing import Tensor, declared_dtype, declared_shape
+from edge_mot.inference.graph.quantised import describe_precision
 
 
 def _open_session(model: onnx.ModelProto, threads: int) -> Any:
@@ -60,9 +61,10 @@ class OnnxRuntimeEngine(Engine):
         zeros = {value.name: np.zeros(declared_shape(value), declared_dtype(value)) for value in kept}
         self._kept: defaultdict[int, Tensors] = defaultdict(lambda: zeros)
         self._camera = 0
+        types = describe_precision(model, "fp32")
         plural = "s" if threads > 1 else ""
         self.description = (
-            f"ONNX Runtime {onnxruntime.__version__}, FP32, on the CPU ({threads} thread{plural})"
+            f"ONNX Runtime {onnxruntime.__version__}, {types}, on the CPU ({threads} thread{plural})"
         )
 
     def submit(self, items: Sequence[Tensors], camera: int = 0) -> None:

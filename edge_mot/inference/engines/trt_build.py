@@ -16,6 +16,7 @@ from edge_mot.inference.engines.nvidia import TURING, TensorRT
 from edge_mot.inference.graph.batching import BATCH, batched
 from edge_mot.inference.graph.editing import Dims
 from edge_mot.inference.graph.precision import to_half
+from edge_mot.inference.graph.quantised import describe_precision, with_float_biases
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,9 @@ class EnginePlan:
     ) -> None:
         self._tensorrt = tensorrt
         self._precision, self._hurried = precision, hurried
-        model = to_half(model) if precision == "fp16" else model
+        self.types = describe_precision(model, precision)
+        """What its layers compute in, for the user."""
+        model = to_half(model) if precision == "fp16" else with_float_biases(model)
         for_many = batched(model) if usage.batch > 1 else None
         self.batch = usage.batch if for_many else 1
         self.profile = _profile(for_many or model, self.batch, usage.longest)
@@ -62,7 +65,7 @@ class EnginePlan:
         tensorrt, api = self._tensorrt, self._tensorrt.api
         wait = "" if tensorrt.is_rtx else "; this can take minutes, once"
         purpose = ", to check the FP16 one against" if self._hurried else ""
-        log.info("building an %s engine with %s%s%s", self._precision.upper(), tensorrt.name, purpose, wait)
+        log.info("building an %s engine with %s%s%s", self.types, tensorrt.name, purpose, wait)
         start = time.monotonic()
         tensorrt.take_error()
         try:

@@ -80,11 +80,10 @@ class TensorRTEngine(Engine):
         tensorrt: TensorRT,
         gpu: Gpu,
         plan: EnginePlan,
-        precision: str,
         usage: Usage = PLAIN,
         in_flight: int = 1,
     ) -> None:
-        self.description = f"{tensorrt.name}, {precision.upper()}, on the {gpu.name}"
+        self.description = f"{tensorrt.name}, {plan.types}, on the {gpu.name}"
         self.description += f", in batches of up to {plan.batch}" * (plan.batch > 1)
         self.batch, self.in_flight = plan.batch, in_flight
         self._tensorrt = tensorrt

@@ -5,6 +5,7 @@ import onnx
 from onnx import NodeProto, TensorProto, numpy_helper
 
 from edge_mot.inference.graph.editing import Graph
+from edge_mot.inference.graph.quantised import QDQ, at_half_opset, with_float_biases
 
 HALF_SAFE = "edge_mot/half/"
 """Starts the names of tensors within ±1. An FP16 engine keeps them in FP16, and all that follows
@@ -12,6 +13,7 @@ up to a layer with weights."""
 
 _FULL, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
 _HALF_MAX = float(np.finfo(np.float16).max)
+_HALF_LEAST = 2.0**-24
 _PRODUCTS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 
 # Squares and their sums overflow FP16, which ends at 65504. These spell out a normalisation.
@@ -40,11 +42,13 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
 
     What comes before the first layer with weights, or after the last, stays in FP32. That covers box
     decoding, ours and any that was exported with the model: above 1024, FP16 steps by a whole pixel.
+    Quantised layers are typed FP16 as well, with their Q/DQ nodes, which TensorRT fuses into INT8 layers.
     """
-    graph = Graph(onnx.shape_inference.infer_shapes(model))
+    graph = Graph(onnx.shape_inference.infer_shapes(at_half_opset(with_float_biases(model))))
     nodes = graph.nodes()
     half_inputs = {name for name in graph.inputs if name.startswith(HALF_SAFE)}
     half_nodes = _network_nodes(graph, nodes) + _half_safe_nodes(graph, nodes, half_inputs)
+    half_nodes = _with_quantisers(graph, nodes, half_nodes)
     half_tensors = {name for node in half_nodes for name in node.output} | half_inputs
     half_ids = {id(node) for node in half_nodes}
     converted: dict[str, str] = {}
@@ -61,6 +65,10 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
         return converted[name]
 
     for node in nodes:
+        if node.op_type in QDQ and id(node) in half_ids and graph.is_constant(node.input[1]):
+            # A dead channel's scale would round to 0, which TensorRT refuses.
+            scale = graph.constant(node.input[1]).clip(_HALF_LEAST, _HALF_MAX)
+            node.input[1] = graph.add_constant(np.asarray(scale, np.float16))
         for position, name in enumerate(node.input):
             is_setting = node.op_type == "Resize" and position > 0  # Its scales are FP32 by definition.
             node.input[position] = in_type(name, id(node) in half_ids and not is_setting)
@@ -77,6 +85,26 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
         if value.name.startswith(HALF_SAFE):
             value.type.tensor_type.elem_type = _HALF
     return result
+
+
+def _with_quantisers(graph: Graph, nodes: list[NodeProto], chosen: list[NodeProto]) -> list[NodeProto]:
+    """The chosen nodes, with just those Q/DQ nodes that touch one of them.
+
+    A Cast between a layer and its Q/DQ nodes would keep TensorRT from fusing them. The two of a pair get
+    one type, and so one scale. A pair between two FP32 nodes may hold values that FP16 cannot.
+    """
+    found = {id(node): node for node in chosen if node.op_type not in QDQ}
+    read = {name for node in found.values() for name in node.input}
+    for node in reversed(nodes):
+        if node.output[0] in read and (node.op_type in QDQ or _is_stored(graph, node.output[0])):
+            found[id(node)] = node
+            read.add(node.input[0])
+    written = {name for node in found.values() for name in node.output}
+    for node in nodes:
+        if node.op_type in QDQ and node.input[0] in written:
+            found[id(node)] = node
+            written.add(node.output[0])
+    return list(found.values())
 
 
 def _half_safe_nodes(graph: Graph, nodes: list[NodeProto], inputs: set[str]) -> list[NodeProto]:
@@ -123,7 +151,15 @@ def _has_weights(graph: Graph, node: NodeProto) -> bool:
     if node.op_type not in _PRODUCTS:
         return False
     # YOLOv8 takes the mean of each box side's distribution with a fixed Conv, which is part of decoding.
-    source = graph.producer(node.input[0])
-    if source is not None and source.op_type == "Transpose":
-        source = graph.producer(source.input[0])
-    return graph.is_constant(node.input[1]) and (source is None or source.op_type != "Softmax")
+    return _is_stored(graph, node.input[1]) and not graph.producer(_origin(graph, node.input[0]), "Softmax")
+
+
+def _is_stored(graph: Graph, name: str) -> bool:
+    return graph.is_constant(_origin(graph, name))
+
+
+def _origin(graph: Graph, name: str) -> str:
+    """A tensor as it was before it was quantised or transposed."""
+    while node := graph.producer(name, "Transpose", *QDQ):
+        name = node.input[0]
+    return name
