@@ -25,7 +25,7 @@ from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.pipeline.schedules.simulated import simulate
 from edge_mot.video import CameraOptions, Source, open_source
 from edge_mot.video.arrays import ArraySource
-from edge_mot.video.opening import Location, NoPixelsError, gains_by_reopening, unusable_options
+from edge_mot.video.opening import Location, NoPixelsError, in_hardware, unusable_options
 from edge_mot.video.source import BlankSource
 
 AnyDetector = str | PathLike[str] | Detector | DetectorFunction
@@ -194,13 +194,7 @@ class Job:
 
     def _in_hardware(self, models: Models) -> Source:
         decoding = models.decoding(self.camera, self._keep_detail)
-        if gains_by_reopening(self.source, decoding):
-            assert self.source.location is not None
-            self.source.close()
-            options = CameraOptions.of(self.camera)
-            self.source = open_source(
-                self.source.location, fps=self.camera.fps, options=options, decoding=decoding
-            )
+        self.source = in_hardware(self.source, decoding, self.camera.fps, CameraOptions.of(self.camera))
         return self.source
 
     def _live_results(self, backlog: int) -> Generator[Result, None, None]:

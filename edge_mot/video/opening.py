@@ -71,6 +71,17 @@ def gains_by_reopening(source: Source, decoding: Decoding) -> bool:
     return decoding.on_gpu and nvdec.is_offered()
 
 
+def in_hardware(
+    source: Source, decoding: Decoding, fps: float | None, options: CameraOptions = NO_OPTIONS
+) -> Source:
+    """A source that has not been read yet: as it is, or closed and opened again, if it gains by that."""
+    if not gains_by_reopening(source, decoding):
+        return source
+    assert source.location is not None
+    source.close()
+    return open_source(source.location, fps=fps, options=options, decoding=decoding)
+
+
 def is_device(location: Location) -> bool:
     """Whether it names a camera on this machine, which need not be plugged in."""
     if isinstance(location, int):

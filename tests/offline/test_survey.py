@@ -1,5 +1,7 @@
 import csv
+import json
 import re
+import shutil
 import subprocess
 import sys
 from datetime import datetime
@@ -11,13 +13,15 @@ import pytest
 
 from edge_mot import EdgeMotError
 from edge_mot.cli.main import main
+from edge_mot.inference.detectors.motion import MotionDetector
 from edge_mot.offline.survey.detecting import Detecting
-from edge_mot.video import open_source
+from edge_mot.video import jetson, nvdec, open_source
 from edge_mot.video.started import start_in_name
 from tests.daemon.running import LINE, ZONE, write_parade
 from tests.footage import write_pictures
 from tests.offline.cluster import Cluster, kill
 from tests.rtsp import wait_for
+from tests.video.fake_jetson import pretend_jetson
 
 NAME = '=<b>"gate"'
 SITE = f"""device = "pole7"\ntimezone = "Europe/Paris"\ndetector.model = "motion"
@@ -260,3 +264,33 @@ def test_pets_gives_the_same_events_as_one_file_as_four_and_on_a_cluster_that_lo
             kill(cluster.second)
             assert process.wait(300) == 0
     assert events == table(tmp_path / "c/events.csv")
+
+
+@pytest.mark.parametrize("decoder", ["Jetson", "Jetson that gives up", "NVDEC that cannot start"])
+def test_a_hardware_decoder_changes_no_count_and_its_fall_back_is_said_once(
+    run, tmp_path, monkeypatch, decoder
+):
+    def surveyed():
+        shutil.rmtree(tmp_path / "out")
+        _, said, events = run({})
+        summaries = [json.loads(path.read_text()) for path in sorted(tmp_path.glob("out/cache/*.json"))]
+        read = [(one["frames"], one["seconds"], one["fault"]) for one in summaries if "frames" in one]
+        return said.count("decoding in software"), (crossings(events), read)
+
+    run({"a.mkv": (0, 3), "b.mkv": (3, 9)})
+    last = tmp_path / "in/b.mkv"
+    last.write_bytes(last.read_bytes()[: last.stat().st_size * 3 // 4])
+    notices, expected = surveyed()
+    assert notices == 0 and expected[0] and any(fault for *_, fault in expected[1])
+    asked, real = [], jetson._in_hardware
+    if "Jetson" in decoder:
+        pretend_jetson(monkeypatch)
+        monkeypatch.setattr(jetson, "_in_hardware", lambda *a, **k: (asked.append(a[3]), real(*a, **k))[1])
+    else:
+        monkeypatch.setattr(MotionDetector, "on_gpu", True)
+        monkeypatch.setattr(nvdec, "is_offered", lambda: True)
+        monkeypatch.setattr(nvdec, "reserve", lambda: "NVDEC cannot start (no driver)")
+    if "gives up" in decoder:
+        monkeypatch.setattr(jetson, "CONVERTER", "identity eos-after=6 ! videoconvert ! videoscale")
+    assert surveyed() == (int(decoder != "Jetson"), expected)
+    assert asked == [(640, 360)] * 2 * ("Jetson" in decoder)

@@ -20,6 +20,7 @@ from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.schedules.every_frame import track_every_frame
 from edge_mot.video import open_source
 from edge_mot.video.health import PictureHealth
+from edge_mot.video.opening import in_hardware
 
 
 def detection_settings(site: Site) -> Site:
@@ -74,8 +75,13 @@ class Detecting(Closing):
             except EdgeMotError as error:
                 summary.fault = str(error)
 
-        with source:
-            models, chunk = self._models(source.size), list[Detected]()
+        with ExitStack() as opened:
+            models, chunk = self._models(opened.enter_context(source).size), list[Detected]()
+            decoding = models.decoding(config, keep_detail=False)
+            try:
+                source = opened.enter_context(in_hardware(source, decoding, config.fps))
+            except EdgeMotError as error:
+                return Summary(fault=str(error))
             camera = build_camera(self._settings, config, models, source.fps)
             camera.classes = camera.sought  # Tracking will choose among them.
             with closing(track_every_frame(frames(), camera, models.detector)) as results:
@@ -94,6 +100,7 @@ class Detecting(Closing):
         self._elapsed += summary.seconds
         summary.fps, summary.high_score = source.fps, models.detector.high_score
         summary.class_names = list(models.detector.class_names)
+        summary.fallback_notice = source.fallback_notice
         return summary
 
     def close(self) -> None:

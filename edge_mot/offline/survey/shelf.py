@@ -37,6 +37,8 @@ class Summary:
     class_names: list[str] = field(default_factory=list)
     high_score: float | None = None
     model: str = ""
+    fallback_notice: str | None = None
+    """The line that says why it was decoded in software, on a machine with a hardware decoder."""
 
 
 class Detected(NamedTuple):

@@ -100,19 +100,26 @@ def _detect(
     if kept := len(distinct) - len(wanted):
         progress.say(f"the detections of {kept} of {len(distinct)} recordings are kept from an earlier run")
     lengths = {one.path: one.stated_seconds or max(o.stated_seconds for o in wanted) or 1.0 for one in wanted}
-    done = 0.0
+    done, notice = 0.0, None
+
+    def keep(recording: Recording, write: Callable[[IO[bytes]], Summary]) -> None:
+        nonlocal notice
+        shelf.keep(recording, write)
+        if not notice and (summary := shelf.summary(recording)) and (notice := summary.fallback_notice):
+            progress.say(notice)
+
     with _stage(progress, "detecting", sum(lengths.values())) as advance:
         if ray is None:
             with Detecting(settings) as detecting:
                 for one in wanted:
                     shown = partial(lambda before, time: advance(before + time), done)
-                    shelf.keep(one, partial(detecting.detect, one.path, advance=shown))
+                    keep(one, partial(detecting.detect, one.path, advance=shown))
                     done += lengths[one.path]
         elif wanted:
             from edge_mot.offline.survey.cluster import detect_on_cluster
 
             for one, summary, data in detect_on_cluster(ray, settings, wanted):
-                shelf.keep(one, partial(_copy, summary, data))
+                keep(one, partial(_copy, summary, data))
                 advance(done := done + lengths[one.path])
 
 
