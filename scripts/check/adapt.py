@@ -39,7 +39,8 @@ TEACHING = ["--teacher", NANO, "--teacher-size", "1088x608", "--classes", "perso
 VERDICT = re.compile("(The student (is [A-Z]|has)|error: too few).*")
 DISTRACTOR = 8
 SHORT = {"pets-9s": PETS, "mot11-9s": DATA / "mot17/MOT17-11", "eth-9s": DATA / "moving/ETH-Sunnyday"}
-FIRST_RELEASE = "babb7eb"
+FORMAT_1_COMMIT = "babb7eb"
+"""A commit whose `adapt` writes the stored format "trained model 1"."""
 DETECT = """
 import sys
 from edge_mot.inference import open_detector
@@ -212,28 +213,28 @@ class Bench:
         (gain,) = self.compare("joint", "mot11-9s", *joint)
         self.report(gain < -1, f"joint: it is really worse, at HOTA {gain:+.1f}")
 
-    def released(self):
-        """A model that the first release trained gives the boxes that it gave there."""
-        first, model = self.folder / FIRST_RELEASE, self.folder / "released.onnx"
+    def format1(self):
+        """A model in the format "trained model 1" gives the same boxes as with the code that wrote it."""
+        writer, model = self.folder / FORMAT_1_COMMIT, self.folder / "format1.onnx"
         if not model.exists():
-            first.mkdir(exist_ok=True)
+            writer.mkdir(exist_ok=True)
             archive = subprocess.run(
-                ["git", "-C", ROOT, "archive", FIRST_RELEASE], check=True, capture_output=True
+                ["git", "-C", ROOT, "archive", FORMAT_1_COMMIT], check=True, capture_output=True
             )
-            subprocess.run(["tar", "-xC", first], input=archive.stdout, check=True)
-            run_python(first, "setup.py", "-q", "build_ext", "--inplace")
+            subprocess.run(["tar", "-xC", writer], input=archive.stdout, check=True)
+            run_python(writer, "setup.py", "-q", "build_ext", "--inplace")
             parts = ["--embeddings", "--correlation", "--size", "576x448", "--steps", 40]
             run_python(
-                first, "-m", "edge_mot", "adapt", "--labels", self.label("pets-9s"), *parts, "-o", model
+                writer, "-m", "edge_mot", "adapt", "--labels", self.label("pets-9s"), *parts, "-o", model
             )
         # At the model's own size, so that scaling plays no part.
-        picture = self.folder / "released-picture"
+        picture = self.folder / "format1-picture"
         picture.mkdir(exist_ok=True)
         first_frame = cv2.imread(str(self.footage["pets-9s"] / "img1/000001.bmp"))
         cv2.imwrite(str(picture / "1.bmp"), cv2.resize(first_frame, (576, 448)))
-        then, now = (json.loads(run_python(tree, "-c", DETECT, model, picture)) for tree in (first, ROOT))
+        then, now = (json.loads(run_python(tree, "-c", DETECT, model, picture)) for tree in (writer, ROOT))
         same = len(then) == len(now) > 0 and np.allclose(then, now, atol=0.01)
-        self.report(same, f"a model of {FIRST_RELEASE} gives the same {len(then)} boxes")
+        self.report(same, f"a trained model of format 1 gives the same {len(then)} boxes")
 
     def ablation(self):
         styles = self.copy("styles", DATA / "mot17/MOT17-11", 0, None, step=15)
@@ -318,7 +319,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument(
-        "--only", choices=(parts := ["labels", "students", "short", "released", "ablation"]), nargs="+"
+        "--only", choices=(parts := ["labels", "students", "short", "format1", "ablation"]), nargs="+"
     )
     parser.add_argument("--minutes", type=float, default=30, help="of training for each student")
     parser.add_argument(
