@@ -19,19 +19,19 @@ cdef struct Seen:
     double band  # how many pixels past a line it must be, to be clearly past
     bint cut     # the box touches the frame's edge
 
-cdef struct Object:
-    Seen path[PATH + 1]  # its last few sightings that are believed
-    Seen news[NEWS]      # those of them that are from this frame
-    Seen first
-    Seen doubted         # a jump, which is believed unless the next sighting takes it back
-    int path_count, news_count
-    bint has_doubt
+cdef struct Object:  # What each frame touches lies together, since with many cameras it is not in the cache.
+    int64_t track_id, class_index
+    double seen
+    double hidden_at     # when the tracker last showed a box for it that it had not detected
     double spot[4]       # its box when it came to where it is now,
     double arrived       # and when that was
     double uncut[4]      # its last box that the frame did not cut
-    double seen
-    double hidden_at     # when the tracker last showed a box for it that it had not detected
-    int64_t track_id, class_index
+    int path_count, news_count
+    bint has_doubt
+    Seen news[NEWS]      # those of its path's sightings that are from this frame
+    Seen path[PATH + 1]  # its last few sightings that are believed
+    Seen doubted         # a jump, which is believed unless the next sighting takes it back
+    Seen first
 
 
 cpdef double edge_margin(size):

@@ -5,6 +5,7 @@ cdef double FRESH_SECONDS = 0.25  # a track shows the same speed for this long
 
 
 @cython.final
+@cython.no_gc
 cdef class Reading:
     """A track's speed at one moment, which is worked out when it is first read. Any thread may read it."""
 
@@ -22,6 +23,7 @@ cdef class Reading:
 
 
 @cython.final
+@cython.no_gc
 cdef class Path:
     """A track's footsteps. None is ever moved or overwritten, since a `Reading` may be made of them later."""
 

@@ -8,6 +8,11 @@ cdef struct Plane:
 cdef enum:
     MOST_ROWS = 257  # as many bytes as sum to 16 bits
     QUICK_PIXELS = 500000  # fewer take less time than handing the GIL over and back
+    CACHE_LINE = 64
+    AHEAD = 2  # how many rows of blocks are fetched before their turn
+
+cdef extern from *:
+    void __builtin_prefetch(const void*) nogil
 
 
 cdef Plane as_plane(cnp.ndarray array) except *:
@@ -22,6 +27,14 @@ cdef inline Plane transposed(Plane plane) noexcept nogil:
 
 cdef inline Plane mirrored(Plane plane) noexcept nogil:
     return Plane(plane.data + (plane.width - 1) * plane.across, plane.width, plane.height, -plane.across, plane.down)
+
+
+cdef inline void fetch_rows(const uint8_t* row, Py_ssize_t down, Py_ssize_t rows, Py_ssize_t length) noexcept nogil:
+    """A decoder's picture is seldom in the cache, and the processor stops fetching ahead at every page's end."""
+    cdef Py_ssize_t line, y
+    for y in range(rows):
+        for line in range(length // CACHE_LINE + 1):
+            __builtin_prefetch(row + y * down + line * CACHE_LINE)
 
 
 cdef inline void sum_rows(
@@ -86,6 +99,8 @@ cdef void shrink_plane(Plane source, Plane out, Py_ssize_t columns, Py_ssize_t r
         if columns == rows == source.across == out.across == 1:
             memcpy(target, row, out.width)
             continue
+        if y + AHEAD < out.height:
+            fetch_rows(row + AHEAD * rows * source.down, source.down, rows, source.width * source.across)
         if source.across == 1:
             sum_rows(row, 1, source.down, rows, source.width, sums)
         elif source.across == 2:

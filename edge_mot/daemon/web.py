@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.machine import give_way
 from edge_mot.core.url import is_loopback
 from edge_mot.daemon.access import Right, foreign_request, right_of
 from edge_mot.daemon.api import Api, Call, Endpoint, answer, error
@@ -61,12 +62,16 @@ class WebServer:
             timeout_graceful_shutdown=1,
         )
         self._server = uvicorn.Server(config)
-        self.thread = threading.Thread(target=self._server.run, args=([listener],), name="http", daemon=True)
+        self.thread = threading.Thread(target=self._serve, args=(listener,), name="http", daemon=True)
         self.thread.start()
 
     def close(self) -> None:
         self._server.should_exit = True
         self._api.historian.close()
+
+    def _serve(self, listener: Listener) -> None:
+        give_way()  # A scrape of many cameras takes a core for long enough to make their frames late.
+        self._server.run([listener])
 
     def _guarded(self, path: str, endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:

@@ -3,7 +3,8 @@
 import csv
 import re
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from numpy.typing import NDArray
 from edge_mot.core.errors import EdgeMotError
 
 _LAYOUT = "frame,id,x,y,w,h"
+_ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,%s\n"  # It takes half the time of an f-string.
 _MIN_COLUMNS = 6
 _MAX_TITLE_LINES = 20
 _PLAIN_LINE = re.compile(r"[-0-9.,]*[0-9]\n")
-_MAX_LINE = 65536
+_PLAIN_LINES = re.compile(r"[0-9][-0-9.,\n]*\n")
+_MAX_LINE, _BLOCK_LINES = 65536, 256
 _MAX_FRAMES = 10_000_000
 
 # What people call the first seven columns, in lower case and with letters and digits alone.
@@ -62,37 +65,61 @@ def format_row(frame: int, track_id: int, box: Iterable[float], score: float, hi
     x1, y1, x2, y2 = box
     # The eighth column is no place for a class: TrackEval refuses results in which it is above 1.
     rest = "-1,0,-1" if hidden else "-1,-1,-1"
-    return f"{frame},{track_id},{x1:.2f},{y1:.2f},{x2 - x1:.2f},{y2 - y1:.2f},{score:.3f},{rest}\n"
+    return _ROW % (frame, track_id, x1, y1, x2 - x1, y2 - y1, score, rest)
 
 
-def _parse(lines: Iterable[str], name: str) -> NDArray[np.float64]:
-    values = array("d")
-    width = 0
-    titles: list[list[str]] = []
-    order: list[int] | None = None
-    for number, line in enumerate(lines, 1):
-        if "\0" in line or len(line) == _MAX_LINE:
-            raise EdgeMotError(f"{name} is not MOTChallenge text: it must be UTF-8 rows of {_LAYOUT},…")
-        try:
-            cells = _split(line)
-            if not cells or cells in titles or (width and cells[0].startswith("#")):
-                continue
-            if not width and _is_title(cells):
-                order = _column_order(cells) or order
-                titles.append(cells)
-                if len(titles) > _MAX_TITLE_LINES:
-                    break
-                continue
-            row = _numbers(cells, width, order)
-        except _BadLineError as error:
-            raise EdgeMotError(f"{name}, line {number}: {error}") from None
-        width = len(cells)
-        values.extend(row)
-    if width:
-        return np.array(values).reshape(-1, len(row))
-    if order is None and any(not cells[0].startswith("#") for cells in titles):
+def _parse(lines: Iterator[str], name: str) -> NDArray[np.float64]:
+    table, number = _Table(), 0
+    while block := list(islice(lines, _BLOCK_LINES if table.width else 1)):
+        for offset, line in enumerate(() if table.add_plain(block) else block, 1):
+            if "\0" in line or len(line) == _MAX_LINE:
+                raise EdgeMotError(f"{name} is not MOTChallenge text: it must be UTF-8 rows of {_LAYOUT},…")
+            try:
+                table.add(line)
+            except _BadLineError as error:
+                raise EdgeMotError(f"{name}, line {number + offset}: {error}") from None
+        number += len(block)
+        if len(table.titles) > _MAX_TITLE_LINES:
+            break
+    if table.width:
+        return np.array(table.values).reshape(table.count, -1)
+    if table.order is None and any(not cells[0].startswith("#") for cells in table.titles):
         raise EdgeMotError(f"{name} is not MOTChallenge text: it has no rows of {_LAYOUT},…")
     return np.empty((0, 10))
+
+
+class _Table:
+    """The rows that have been read so far, and what the lines above them said."""
+
+    def __init__(self) -> None:
+        self.values, self.count, self.width = array("d"), 0, 0
+        self.titles: list[list[str]] = []
+        self.order: list[int] | None = None
+
+    def add(self, line: str) -> None:
+        cells = _split(line)
+        if not cells or cells in self.titles or (self.width and cells[0].startswith("#")):
+            return
+        if not self.width and _is_title(cells):
+            self.order = _column_order(cells) or self.order
+            self.titles.append(cells)
+            return
+        self.values.extend(_numbers(cells, self.width, self.order))
+        self.width, self.count = len(cells), self.count + 1
+
+    def add_plain(self, lines: list[str]) -> bool:
+        """Add many lines at once, which is several times as quick, if all are sound rows with commas."""
+        if not self.width or self.order is not None or not _PLAIN_LINES.fullmatch("".join(lines)):
+            return False
+        try:
+            rows = np.loadtxt(lines, delimiter=",", ndmin=2)
+        except ValueError:
+            return False
+        if rows.shape != (len(lines), self.width) or (rows[:, 0] < 0).any() or (rows[:, 0] % 1).any():
+            return False
+        self.values.frombytes(rows.tobytes())
+        self.count += len(rows)
+        return True
 
 
 def _split(line: str) -> list[str]:

@@ -1,8 +1,8 @@
 """How many cameras the daemon holds, beside a plain script, and what a file costs beyond its decoding.
 
-The real daemon and the real TensorRT code run on the stand-ins of stand_ins.py. It needs ffmpeg, and keeps what it
-makes in build/cameras. Run it through scripts/bench/with_peers.sh. COMPARE_WITH may name another built checkout,
-which is then measured too. The exit status is 1 if a target is missed.
+The real daemon and the real TensorRT code run on the stand-ins of stand_ins.py. It needs ffmpeg, and keeps
+what it makes in build/cameras. Run it through scripts/bench/with_peers.sh. COMPARE_WITH may name another
+built checkout, which is then measured too. The exit status is 1 if a target is missed.
 """
 
 import json
@@ -63,9 +63,8 @@ def set_up() -> None:
 def daemon(
     video: Path, decoder: str, cameras: int, seconds: float, workers: int = 0, checkout: str = ""
 ) -> dict:
-    head = f"workers = {workers}\n" * bool(workers) + (
-        f'[detector]\nmodel = {json.dumps(str(stand_ins.MODEL))}\nsize = "{"x".join(map(str, stand_ins.GPU_SIZE))}"\n'
-    )
+    head = f"workers = {workers}\n" * bool(workers) + f"detector.model = {json.dumps(str(stand_ins.MODEL))}\n"
+    head += 'detector.size = "{}x{}"\n'.format(*stand_ins.GPU_SIZE)
     sources = [f"rtsp://127.0.0.1/{number}" for number in range(cameras)]
     settings = environment(video, decoder) | ({"PYTHONPATH": checkout} if checkout else {})
     command = [sys.executable, HERE / "stand_ins.py"]
@@ -78,20 +77,18 @@ def plain(video: Path, decoder: str, cameras: int, seconds: float, skipped: str 
 
 
 def most_held(run: Callable[[int, float], dict], guess: int, most_shed: float = 1) -> tuple[int, dict]:
-    """Short runs find the limit to within `STEP`. The answer is the first count from there that holds for long."""
+    """Short runs find the limit to within `STEP`. From there, it steps down until a long run holds."""
 
     def holds(cameras: int, seconds: float) -> bool:
         figures[cameras] = result = run(cameras, seconds)
         print(f"    {cameras} for {seconds} s: {json.dumps(result)}", file=sys.stderr, flush=True)
         return result["is_held"] and result["shed"] <= most_shed
 
-    figures, low, high, count = {}, 0, math.inf, guess
-    while low < min(count, MAX_CAMERAS) < high and high > low * STEP:
-        count = min(count, MAX_CAMERAS)
+    figures, low, high, count = {}, 0, MAX_CAMERAS + 1, guess
+    while low < count < high and high > math.ceil(low * STEP):
         low, high = (count, high) if holds(count, TRIAL_SECONDS) else (low, count)
-        count = (
-            math.ceil(low * 1.3) if high == math.inf else round(math.sqrt((low or high / 2) * high) - 0.01)
-        )
+        above, below = min(math.ceil(low * STEP**2), MAX_CAMERAS), int(high / STEP**2)
+        count = above if high > MAX_CAMERAS else (low + high) // 2 if low else below
     while low and not holds(low, SECONDS):
         low = int(low / STEP)
     return low, figures.get(low, defaultdict(float))
@@ -123,14 +120,14 @@ def demand(what: str, ratios: np.ndarray, *least: float) -> None:
 def held():
     """With decoding that costs nothing, as a GPU's nearly does."""
     contenders = {
-        "edge-mot": (daemon, (256, 128), 1),
-        "edge-mot, with flow on 95% of frames": (daemon, (150, 60), MOST_SHED),
-        "edge-mot, one worker": (partial(daemon, workers=1), (160, 64), 1),
-        "plain script": (plain, (100, 50), 1),
-        "plain script, repeating boxes": (partial(plain, skipped="repeat"), (200, 128), 1),
+        "edge-mot": (daemon, (256, 110), 1),
+        "edge-mot, with flow on 95% of frames": (daemon, (112, 38), MOST_SHED),
+        "edge-mot, one worker": (partial(daemon, workers=1), (160, 66), 1),
+        "plain script": (plain, (150, 90), 1),
+        "plain script, repeating boxes": (partial(plain, skipped="repeat"), (256, 230), 1),
     }
     if checkout := os.environ.get("COMPARE_WITH"):
-        contenders["the other checkout"] = partial(daemon, checkout=checkout), (16, 8), 1
+        contenders["the other checkout"] = partial(daemon, checkout=checkout), (14, 8), 1
     counts = compare("replay", contenders)
     demand("the plain script's cameras", counts["edge-mot"] / counts["plain script"], 2, 2)
     demand("one worker's cameras", counts["edge-mot"] / counts["edge-mot, one worker"], 1.8, 1.8)
@@ -138,7 +135,7 @@ def held():
 
 def software():
     """With FFmpeg's decoding."""
-    counts = compare("software", {"edge-mot": (daemon, (100, 12), 1), "plain script": (plain, (64, 12), 1)})
+    counts = compare("software", {"edge-mot": (daemon, (100, 14), 1), "plain script": (plain, (75, 14), 1)})
     demand("the plain script's cameras, in software", counts["edge-mot"] / counts["plain script"], 1, 1)
 
 

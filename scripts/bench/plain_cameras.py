@@ -1,8 +1,8 @@
 """The script that a good engineer would write without edge-mot, as the baseline of cameras.py.
 
 Each camera has a thread that decodes. One thread keeps the GPU busy with batches, from the cameras that have
-waited longest, and skips whatever frames there is no time for. It sends planes, which are shrunk by edge-mot's
-own kernel, so that scaling costs it what it costs us. The main thread runs NMS and trackforge's ByteTrack,
+waited longest, and skips whatever frames there is no time for. It sends planes, which are shrunk by
+edge-mot's own kernel, so that scaling costs it what it costs us. Another runs NMS and trackforge's ByteTrack,
 carries the boxes through skipped frames, and counts with supervision.
 
 Arguments: VIDEO, replay|software, CAMERAS, SECONDS, and carry|repeat. With `repeat`, a skipped frame gets the
@@ -92,14 +92,11 @@ class Camera:
 
 
 def decode(camera: Camera, pictures, work: SimpleQueue) -> None:
-    pictures = pictures()
-    start = time.monotonic()
     for index, picture in enumerate(pictures):
         camera.newest = index, time.monotonic(), index * camera.period, picture
         if not camera.is_queued:
             camera.is_queued = True
             work.put((camera, None, None))
-        time.sleep(max(0, start + (index + 1) * camera.period - time.monotonic()))
 
 
 def detect(gpu, offered: SimpleQueue, work: SimpleQueue) -> None:
@@ -149,7 +146,7 @@ def main(video: Path, is_replayed: bool, count: int, seconds: float, carries: bo
     cameras, work, offered = [Camera(size, fps) for _ in range(count)], SimpleQueue(), SimpleQueue()
     next(stand_ins.pictures(video, is_replayed, 0))
     jobs = [(detect, gpu, offered, work), (answer, work, offered, carries)] + [
-        (decode, camera, lambda number=number: stand_ins.pictures(video, is_replayed, number), work)
+        (decode, camera, stand_ins.pictures(video, is_replayed, number), work)
         for number, camera in enumerate(cameras)
     ]
     for target, *arguments in jobs:

@@ -1,4 +1,4 @@
-"""One run of `edge-mot serve` on some cameras, judged by its own metrics, and the rule by which they are held."""
+"""One run of `edge-mot serve` judged by its own metrics, and the rule by which cameras are held."""
 
 import json
 import socket

@@ -1,8 +1,8 @@
 """What takes the place of a GPU and of cameras in cameras.py. Run as a program, it is `edge-mot` on them.
 
-A camera is rtsp://127.0.0.1/NUMBER, and nothing connects to that. It shows the video that STAND_IN_VIDEO names,
-from a place of its own. With STAND_IN_DECODER=replay its pictures are NV12 from memory, which cost nothing, and
-otherwise FFmpeg decodes them. Workers import this file again, and so get the same.
+A camera is rtsp://127.0.0.1/NUMBER, and nothing connects to that. It shows the video that STAND_IN_VIDEO
+names. With STAND_IN_DECODER=replay its pictures are NV12 from memory, which cost nothing, and otherwise
+FFmpeg decodes them. Workers import this file again, and so get the same.
 """
 
 import itertools
@@ -72,8 +72,8 @@ def _decoded(video: Path) -> Iterator[av.VideoFrame]:
 
 
 def pictures(video: Path, is_replayed: bool, number: int) -> Iterator[av.VideoFrame]:
-    """One camera's, for ever. Cameras are not in step, so each waits for a random part of a second."""
-    chance = random.Random(number)
+    """One camera's, each at its time, for ever. Cameras are not in step, so each starts at random."""
+    chance, period = random.Random(number), 1 / describe(video)[1]
     if is_replayed:
         frames = _in_memory(video)
         start = chance.randrange(len(frames))
@@ -81,7 +81,9 @@ def pictures(video: Path, is_replayed: bool, number: int) -> Iterator[av.VideoFr
     else:
         shown = _decoded(video)
     time.sleep(chance.random())
-    return shown
+    for due in itertools.count(time.monotonic(), period):
+        yield next(shown)
+        time.sleep(max(0, due + period - time.monotonic()))
 
 
 def pretend_cameras(video: Path, is_replayed: bool) -> None:
@@ -89,7 +91,7 @@ def pretend_cameras(video: Path, is_replayed: bool) -> None:
     from edge_mot.video import Source, feed
 
     class Camera(Source):
-        live, needs_pacing, decoder = True, True, "a stand-in"
+        live, decoder = True, "a stand-in"
 
         def __init__(self, url: str, **_) -> None:
             super().__init__(url, *describe(video))

@@ -93,7 +93,7 @@ def kill_repeatedly(daemon, faults, kills, chance, report):
     return last_events
 
 
-def check_events(daemon, subscriber, last_events, report):
+def check_events(daemon, subscriber, last_events, report, restarted=CAMERAS):
     stored = []
     while page := daemon.until(f"/api/events?after={stored[-1]['id'] if stored else 0}", lambda _: True):
         stored += page
@@ -109,19 +109,15 @@ def check_events(daemon, subscriber, last_events, report):
 
     crossings = [event for event in stored if event["kind"] == "line"]
     twice = sum(n - 1 for n in Counter((e["camera"], e["track_id"]) for e in crossings).values())
-    times = [
-        datetime.fromisoformat(event["time"].rstrip("Z"))
-        for event in crossings
-        if event["camera"] == "healthy"
-    ]
-    twice += sum((later - earlier).total_seconds() < 1.5 for earlier, later in pairwise(times))  # In one lap.
+    for name in {event["camera"] for event in crossings} - {"stalls", "stops"}:  # No lap has two.
+        times = [datetime.fromisoformat(e["time"].rstrip("Z")) for e in crossings if e["camera"] == name]
+        twice += sum((later - earlier).total_seconds() < 1.5 for earlier, later in pairwise(times))
     report(bool(crossings) and not twice, f"{twice} of {len(crossings)} crossings were counted twice")
 
     lives = {}
     for event in stored:
-        if (
-            event["direction"] == "in"
-        ):  # An exit carries the ID of its entry, which may be from an earlier life.
+        # An exit carries the ID of its entry, which may be from an earlier life.
+        if event["direction"] == "in" and event["camera"] in restarted:
             life = sum(event["id"] > last for last in last_events)
             lives.setdefault((event["camera"], event["track_id"]), set()).add(life)
     reused = sum(len(own) > 1 for own in lives.values())

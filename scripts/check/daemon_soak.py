@@ -83,14 +83,16 @@ def main():
         with running.Served(folder, broker.table + tables, model=NANO, detector=detector) as daemon:
             print(daemon.until("/healthz", lambda health: health["status"] == "ok")["detector"], flush=True)
             time.sleep(options.warm_up)
-            process, samples = psutil.Process(daemon.process.pid), []
-            process.cpu_percent()
+            processes, samples = [site := psutil.Process(daemon.process.pid), *site.children()], []
+            for process in processes:
+                process.cpu_percent()
             before, started = scrape(daemon), time.monotonic()
             for _ in range(count := max(5, round(6 * options.minutes))):
                 time.sleep(60 * options.minutes / count)
                 after = scrape(daemon)
-                samples.append((process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()))
-            seconds, cpu = time.monotonic() - started, process.cpu_percent()
+                each = [(one.memory_info().rss / 1e6, one.num_threads(), one.num_fds()) for one in processes]
+                samples.append([sum(values) for values in zip(*each, strict=True)])
+            seconds, cpu = time.monotonic() - started, sum(process.cpu_percent() for process in processes)
             judge({key: value - before.get(key, 0) for key, value in after.items()}, urls, seconds, report)
             for (name, allowed), values in zip(DRIFT.items(), zip(*samples, strict=True), strict=True):
                 first, last = (

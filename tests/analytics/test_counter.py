@@ -238,7 +238,7 @@ def test_old_tracks_are_forgotten():
     film = Film(DOOR, QUEUE)
     for id in range(1, 1500):
         film.show(person(320 + id % 300, id=id), frames=2)
-    assert len(film.counter._identities.known) <= 305
+    assert len(film.counter._lines["door"].sides) == len(film.counter._identities.known) <= 305
 
 
 def test_distances_to_a_concave_zone_agree_with_opencv():
@@ -304,3 +304,11 @@ def test_stale_visits_are_not_counted_beside_new_entries():
 def test_a_name_that_the_font_lacks_is_drawn_as_a_number():
     first, second = (drawn(Film().show(), Line(name, DOOR.points)) for name in ("入口", "line 1"))
     assert first.any() and (first == second).all()
+
+
+def test_a_crowd_that_crosses_at_once_is_counted_whole():
+    film = Film(DOOR, QUEUE)
+    for x in range(200, 801, 150):
+        film.show(*(person(x, 200 + id / 2, id=id) for id in range(1, 601)))
+    film.show()
+    assert film.totals.figures(DOOR)["in"] == film.totals.figures(QUEUE)["exits"] == 600

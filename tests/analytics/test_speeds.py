@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_mot import EdgeMotError, track
+from edge_mot._analytics import GroundView, Paths
 from edge_mot.analytics.spread import joined, merged, percentile, spread_of
 from edge_mot.cli.main import main
 from edge_mot.config.ground import Ground
@@ -146,3 +147,28 @@ def test_brnos_cars_are_measured_as_its_lidar_did(shared, tmp_path, step, most):
             errors += [abs(speed - kmh)] if abs(at - seconds) < 0.4 and speed > 0 else []
     print(f"{len(errors)} of {cars} cars, with a mean error of {np.mean(errors):.2f} km/h")
     assert len(errors) >= 0.98 * cars > 500 and np.mean(errors) <= most
+
+
+def test_a_speed_is_the_same_whenever_it_is_read(tmp_path):
+    def findings():
+        analysis = analysis_of(tmp_path, FLAT)
+        for index, box in enumerate(driving(100 + np.arange(300) ** 1.2)):
+            yield analysis.analyse(observed(index / 10, (1280, 720), [1], [box]))
+
+    at_once = [found.read_speeds()[0] for found in findings()]
+    assert len(set(at_once[20:])) > 50
+    np.testing.assert_array_equal([found.read_speeds()[0] for found in list(findings())], at_once)
+
+
+@given(st.integers(0, 10**6), st.integers(5, 40))
+def test_a_speed_is_the_median_slope(seed, fps):
+    random, paths = np.random.default_rng(seed), Paths()
+    ground = GroundView(np.diag([64, 36, 1]), (1280, 720), (0.5, 1), (0, 0, 1, 1))
+    times = np.arange(2 * fps) / fps
+    feet = times[:, None] * random.uniform(150, 200, 2) + 100 + random.normal(0, 0.5, (2 * fps, 2)).round()
+    for time, (x, y) in zip(times, feet, strict=True):
+        paths.follow(observed(time, (1280, 720), [1], [[x - 20, y - 50, x + 20, y]]), ground)
+    times, feet = times[near := abs(times - 1.001) < 0.6], feet[near]
+    earlier, later = np.triu_indices(len(times), 1)
+    slopes = (feet[later] - feet[earlier]) / 20 / (times[later] - times[earlier])[:, None]
+    assert paths.speed(1, 1.001, ground) == pytest.approx(3.6 * np.hypot(*np.median(slopes, axis=0)))

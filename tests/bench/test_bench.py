@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import multiprocessing
 
 import cv2
 import pytest
@@ -8,6 +9,8 @@ from edge_mot.bench.measure import Run, Spread, _Log, _summarise
 from edge_mot.bench.report import Report
 from edge_mot.cli.main import main
 from edge_mot.core.frame import Frame
+from tests.analytics.test_speeds import FLAT
+from tests.daemon.running import LINE, camera, write_parade
 from tests.footage import SIZE, write_video
 from tests.pipeline.doubles import result_of
 
@@ -79,3 +82,23 @@ def test_the_number_of_cameras_is_found_by_bisection_and_the_limit_named(fault, 
     assert (report.cameras_held, len(report.runs)) == (min(capacity, most), tried)
     assert report.limit == (limit if capacity < most else None)
     assert (f"With {capacity + 1}: " in report.verdict()) == (capacity < most)
+
+
+def test_a_config_is_counted_as_the_daemon_would_in_its_workers(tmp_path):
+    tables = camera("gate", "rtsp://127.0.0.1/${UNSET}", FLAT + LINE) + camera("yard", "0", "")
+    (config := tmp_path / "site.toml").write_text(f'workers = 2\ndetector.model = "motion"\n{tables}')
+    video, report = write_parade(tmp_path / "p.mp4"), tmp_path / "a.json"
+    options = "--config", config, "--cameras", 2, "--seconds", 3.5, "-o", report
+    assert main(["bench", *map(str, (video, *options))]) == 0
+    runs = json.loads(report.read_text())["runs"]
+    assert [run["workers"] for run in runs] == [1, 2]
+    assert all(1 <= run["events"] <= 2 for run in runs)  # Only every other camera has the line.
+    assert not list(tmp_path.rglob("*.sqlite")) and not multiprocessing.active_children()
+
+
+def test_the_verdict_says_when_cameras_are_held_only_by_shedding():
+    good, report = run([0.01] * 100), Report("", "", 2, 600)
+    report.add(good)
+    assert "without flow" not in report.verdict()
+    report.add(dataclasses.replace(good, cameras=2, shed=40))
+    assert "With 2, 40% of the frames go without flow" in report.verdict() and "With 1, " in report.verdict()

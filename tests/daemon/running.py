@@ -8,6 +8,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import closing, suppress
 from fractions import Fraction
@@ -50,6 +51,15 @@ def write_parade(path, laps=1, size=(320, 180), fps=15):
             packet.pts = packet.dts = index
             container.mux(packet)
     return path
+
+
+def patching_workers(folder, code):
+    """The environment in which every worker runs this code first."""
+    body = textwrap.indent(textwrap.dedent(code), "    ")
+    Path(folder, "sitecustomize.py").write_text(
+        f"import sys\nif '--multiprocessing-fork' in sys.argv:\n{body}"
+    )
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
 
 
 class Served:

@@ -16,11 +16,11 @@ MOVEMENT = '[[camera.movement]]\nname = "on"\nfrom = "door"\nto = "queue"\n'
 ALERT = '[[camera.alert]]\nname = "too/fast"\nline = "door"\nspeed_above = 90\nfor_seconds = {}\n'
 
 
-def test_an_event_that_waits_for_its_speed_outlives_a_stop(tmp_path, monkeypatch):
-    monkeypatch.setattr("edge_mot.analytics.speeds.Speedometer._is_ripe", lambda *_: False)
+def test_an_event_that_waits_for_its_speed_outlives_a_stop(tmp_path):
+    never = "from edge_mot.analytics import Speedometer\nSpeedometer._can_measure = lambda *_: False"
     tables = camera("gate", write_parade(tmp_path / "p.mp4", laps=2), FLAT + LINE + ZONE)
     for until in (lambda camera: camera["frames"] > 45, lambda camera: camera["finished"]):
-        with in_process(tmp_path, tables) as service:
+        with in_process(tmp_path, tables, never) as service:
             wait_for(lambda until=until: any(map(until, service.health()["cameras"].values())))
     counts = service.counts()["gate"]
     assert (counts["lines"]["door"]["in"], counts["zones"]["queue"]["exits"]) == (2, 2)

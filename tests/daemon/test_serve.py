@@ -14,7 +14,7 @@ import requests
 
 from edge_mot.cli.main import main
 from edge_mot.daemon import serving
-from edge_mot.pipeline.schedules.live import LiveLoop
+from edge_mot.workers.pool import Pool
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
 from tests.inference import toys
 from tests.rtsp import RtspServer, free_port, wait_for
@@ -183,9 +183,9 @@ def test_a_reload_takes_up_a_model_that_was_replaced_under_its_name(tmp_path):
     daemon = serving.Daemon(path, "onnxruntime", SimpleNamespace(stop=False, reload=False))
 
     def loads_anew():
-        before = daemon._service.loop
+        before = daemon._service.workers()
         daemon._reload()
-        return daemon._service.loop is not before
+        return daemon._service.workers() != before
 
     try:
         assert loads_anew()
@@ -194,14 +194,16 @@ def test_a_reload_takes_up_a_model_that_was_replaced_under_its_name(tmp_path):
         toys.yolox(model, gain=2.0)
         assert loads_anew()
         toys.recipe(model, classes='["fox", "hen"]')
-        assert loads_anew() and daemon._service.loop.class_names == ("fox", "hen")
+        assert loads_anew() and daemon._service.pool.plan.loaded.class_names == ("fox", "hen")
         model.write_bytes(model.read_bytes()[:100])
         assert not loads_anew() and "cut short" in daemon._service.reload_error
     finally:
         daemon._stop()
 
 
-def test_a_stuck_engine_starves_the_watchdog_and_ends_the_daemon(tmp_path, systemd, monkeypatch):
+def test_a_worker_that_cannot_be_killed_starves_the_watchdog_and_ends_the_daemon(
+    tmp_path, systemd, monkeypatch
+):
     for name, value in systemd.environment.items():
         monkeypatch.setenv(name, value)
     (tmp_path / "c.toml").write_text(
@@ -211,8 +213,8 @@ def test_a_stuck_engine_starves_the_watchdog_and_ends_the_daemon(tmp_path, syste
     # Stuck from the start, and for 20 s more in each second.
     first = {}
     stuck = property(lambda _: 20 + 20 * (time.monotonic() - first.setdefault("look", time.monotonic())))
-    monkeypatch.setattr(LiveLoop, "busy_seconds", stuck)
-    with pytest.raises(serving.EdgeMotError, match="the detector has been stuck"):
+    monkeypatch.setattr(Pool, "stuck_seconds", stuck)
+    with pytest.raises(serving.EdgeMotError, match="a worker has been stuck"):
         serving.Daemon(tmp_path / "c.toml", None, SimpleNamespace(stop=False, reload=False)).run()
     wait_for(lambda: systemd.heard("STOPPING=1"))
     assert systemd.heard("READY=1") and not systemd.heard("WATCHDOG=1")
@@ -229,12 +231,3 @@ def test_a_pinned_gpu_that_is_not_there_is_a_failure_and_not_the_cpu(tmp_path, s
     )
     with pytest.raises(serving.EdgeMotError, match="needs an NVIDIA GPU"):
         serving.Daemon(tmp_path / "c.toml", "tensorrt", SimpleNamespace(stop=False, reload=False)).run()
-
-
-def test_stalled_cameras_are_removed_together_and_hold_up_no_stop():
-    daemon = SimpleNamespace(_signals=SimpleNamespace(stop=False))
-    serving.Daemon._together(daemon, [threading.Barrier(20, timeout=30).wait] * 20)
-    daemon._signals.stop, released = True, threading.Event()
-    with pytest.raises(serving._Stopped):
-        serving.Daemon._together(daemon, [lambda: released.wait(30)])
-    released.set()

@@ -1,42 +1,53 @@
 """Counts are right, or marked as unknown: health, tracked time, reloads and files."""
 
 import json
+import os
 import signal
 import threading
 import time
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import cv2
 import numpy as np
 import psutil
 import pytest
 
-from edge_mot.analytics import Analyser, Counter
 from edge_mot.config import CameraConfig
 from edge_mot.core.frame import Frame
 from edge_mot.daemon import serving
 from edge_mot.daemon.trust import TrackedTime, camera_problem
-from edge_mot.inference.detectors.motion import MotionDetector
 from edge_mot.pipeline.schedules.freshness import Freshness
-from edge_mot.pipeline.schedules.live_camera import CameraStatus
+from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.video import open_source
 from edge_mot.video.health import PictureHealth
-from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
+from tests.daemon.running import (
+    LINE,
+    ZONE,
+    Mosquitto,
+    Served,
+    Subscriber,
+    camera,
+    patching_workers,
+    write_parade,
+)
 from tests.rtsp import RtspServer, free_port, wait_for
 
 
 @contextmanager
-def in_process(folder, tables):
-    """A daemon that a test can patch."""
+def in_process(folder, tables, in_workers="pass"):
+    """A daemon whose site a test can patch. Its workers first run the code `in_workers`."""
     (path := folder / "c.toml").write_text(
         f'device = "pole7"\nstate_dir = "state"\ndetector.model = "motion"\n'
         f"http.listen = {free_port()}\n{tables}"
     )
     daemon = serving.Daemon(path, None, signals := SimpleNamespace(stop=False, reload=False))
-    (thread := threading.Thread(target=daemon.run)).start()
+    thread = threading.Thread(target=daemon.run)
     try:
-        yield daemon._service
+        with patch.dict(os.environ, patching_workers(folder, in_workers)):
+            thread.start()
+            yield daemon._service
     finally:
         signals.stop = True
         thread.join()
@@ -72,7 +83,8 @@ def test_a_file_is_counted_once_through_reloads_and_restarts(tmp_path):
         reload(changes := "budget_ms = 60\nignore = [[[0, 0], [0.1, 0], [0, 0.1]]]\n")
         health = daemon.until("/healthz", lambda health: health["cameras"]["gate"]["budget"] == 0.06)
         assert health["cameras"]["gate"]["frames"] > frames  # It has not started again.
-        assert psutil.Process(daemon.process.pid).memory_info().rss < 500e6
+        pids = daemon.process.pid, health["workers"][0]["pid"]
+        assert sum(psutil.Process(pid).memory_info().rss for pid in pids) < 500e6
         daemon.until("/api/counts", lambda counts: crossed(counts) >= 3)
         daemon.stop(signal.SIGKILL)
         daemon.start()
@@ -131,10 +143,14 @@ def test_a_camera_that_goes_down_has_no_occupancy_and_everybody_is_told(tmp_path
             wait_for(lambda: last("gate/counts")["zones"]["queue"]["occupancy"] is None)
 
 
-def test_a_slow_detector_earns_no_tracked_time(tmp_path, monkeypatch):
-    finish = MotionDetector._finish
-    monkeypatch.setattr(MotionDetector, "_finish", lambda *both: time.sleep(1) or finish(*both))
-    with in_process(tmp_path, camera("gate", write_parade(tmp_path / "p.mp4", laps=20))) as service:
+def test_a_slow_detector_earns_no_tracked_time(tmp_path):
+    slow = """
+        import time
+        from edge_mot.inference.detectors.motion import MotionDetector
+        finish = MotionDetector._finish
+        MotionDetector._finish = lambda *both: time.sleep(1) or finish(*both)
+    """
+    with in_process(tmp_path, camera("gate", write_parade(tmp_path / "p.mp4", laps=20)), slow) as service:
         wait_for(lambda: "not keeping up" in str(service.health()["problems"]))
         wait_for(lambda: service.health()["cameras"]["gate"]["detected"] >= 4)
         assert reason(service) == "slow"
@@ -143,16 +159,19 @@ def test_a_slow_detector_earns_no_tracked_time(tmp_path, monkeypatch):
 
 
 def test_a_failing_analyser_and_output_stop_no_other(tmp_path, monkeypatch):
-    class Broken(Analyser):
-        def analyse(self, observation, findings):
-            raise KeyError("lane")
-
-    monkeypatch.setattr("edge_mot.pipeline.analysis.ANALYSERS", (Broken, Counter))
+    broken = """
+        from edge_mot.analytics import Analyser, Counter
+        from edge_mot.pipeline import analysis
+        class Broken(Analyser):
+            def analyse(self, observation, findings):
+                raise KeyError("lane")
+        analysis.ANALYSERS = Broken, Counter
+    """
     monkeypatch.setattr("edge_mot.daemon.metrics.Metrics.observe", lambda *_: 1 / 0)
     monkeypatch.setattr("edge_mot.outputs.mqtt.Publisher._send_retained", lambda _: 1 / 0)
     with Mosquitto(tmp_path) as broker, Subscriber(broker) as listener:
         tables = broker.table + camera("gate", write_parade(tmp_path / "p.mp4", laps=20))
-        with in_process(tmp_path, tables) as service:
+        with in_process(tmp_path, tables, broken) as service:
             wait_for(lambda: listener.events() and reason(service) == "fault")
             assert [problem.split(":")[0] for problem in sorted(service.health()["problems"])] == [
                 "camera gate",

@@ -83,3 +83,10 @@ def test_a_missing_file(tmp_path):
 def test_a_written_row_reads_back(tmp_path):
     row = format_row(3, 7, (10.5, -2, 40.5, 38), 0.875)
     assert read(tmp_path, row).tolist() == [[3, 7, 10.5, -2, 30, 40, 0.875, -1, -1, -1]]
+
+
+@pytest.mark.parametrize("bad", ["1.5,-1,1,2,3,4,1", "-1,-1,1,2,3,4,1", "1,-1,1,2,3", "1,-1,1,2,3,4.4.4,1"])
+def test_a_bad_row_far_down_a_plain_file_is_named(tmp_path, bad):
+    (path := tmp_path / "a.txt").write_text((rows := "7,-1,1,2,3,4,1\n" * 700) + f"{bad}\n" + rows)
+    with pytest.raises(EdgeMotError, match="line 701: "):
+        read_rows(path)

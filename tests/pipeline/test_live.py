@@ -227,8 +227,7 @@ def test_retrying_and_removing_leak_no_thread_or_descriptor(loop, video, tmp_pat
         add(loop, "refused", server.url("absent"))
         wait_for_more(add(loop, "a", url))
         wait_for_more(opened, 50)
-        loop.remove("refused")
-        loop.remove("a")
+        loop.remove("refused", "a")
         wait_for(lambda: threading.active_count() <= threads and process.num_fds() <= descriptors)
 
 
@@ -248,3 +247,11 @@ def test_the_engines_thread_gives_way_and_those_that_opencv_starts_for_flow_do_n
             assert behind() - before == {loop._engine.native_id}
     finally:
         cv2.setNumThreads(usual)
+
+
+def test_latency_runs_up_to_the_events(loop, video, monkeypatch):
+    monkeypatch.setattr("edge_mot.analytics.Counter.analyse", lambda *_: time.sleep(0.05))
+    results = add(loop, "a", video)
+    assert loop.wait(60)
+    assert all(result.latency >= result.costs["events"] >= 0.05 and result.missed for result in results)
+    assert loop.status()["a"].missed == len(results) > 0

@@ -1,6 +1,7 @@
 """The live schedule's decisions, on the simulated clock."""
 
 from collections import Counter
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -152,3 +153,17 @@ def test_a_camera_that_is_removed_in_mid_run_is_forgotten():
     queue.withdraw(camera)
     queue.finish([None])
     assert queue.collect(camera) is None and not queue._members
+
+
+@pytest.mark.parametrize(
+    ("load", "fewest", "most"), [(0.7, 89, 90), (0.8, 40, 90), (0.84, 15, 30), (1, 10, 13)]
+)
+def test_a_full_processor_sheds_flow_and_then_rations_detections_but_keeps_them_fresh(load, fewest, most):
+    clock = SimulatedClock(Walker(), lambda frame: 0.005)
+    deadline = Deadline(clock.queue, plain_camera())
+    deadline.begin = partial(deadline.begin, load=load)
+    results = [clock.answer(deadline, frame, PERIOD) for frame in frames(90)]
+    assert fewest <= len(detected(results)) <= most
+    assert {result.shed for result in results} == {load > 0.7}
+    assert max(result.detection_age for result in results[1:]) <= 0.3
+    assert results[-1].tracks.ids.tolist() == [1]

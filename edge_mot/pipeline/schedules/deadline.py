@@ -13,8 +13,10 @@ from edge_mot.pipeline.schedules.timing import Recent
 
 _SPARE = 0.3
 """The share of the budget that no wait may use: a thread wakes late on a busy machine."""
-_BEHIND = 0.2
-"""A frame that has queued for this share of its budget shows that the processor cannot do all the work."""
+_PRESSED, _FULL = 0.78, 0.88
+"""From the first load on, flow is shed, and detections are rationed ever more up to the second."""
+_BEHIND = 0.3
+"""A frame that has queued for this share of its budget gets the least work that it can."""
 _RETRY_AFTER = 15
 """Frames without flow, after which it is timed afresh."""
 _LONGEST_REST = 1.0
@@ -27,7 +29,7 @@ class _Begun(NamedTuple):
     started: float
     prepared: float
     is_still: bool
-    is_behind: bool
+    is_hurried: bool
 
 
 class Deadline:
@@ -36,7 +38,8 @@ class Deadline:
     A frame goes through `begin`, and through `finish` once `should_wait` is false. Nothing here blocks, so
     one thread can keep many cameras' deadlines. `on_served` is called when detections have come.
 
-    Work is shed in this order: the frame's own detection, the wait for a late one, flow and camera motion.
+    A slow detector is not waited for. A processor that is short of time sheds flow and camera motion first,
+    and then all the detections that the camera can do without.
     """
 
     def __init__(
@@ -55,21 +58,26 @@ class Deadline:
         self._last_index = -1
         self._was_still, self._rested_at = False, -math.inf
 
-    def begin(self, frame: Frame, period: float) -> None:
-        """Offer a frame to the detector. It stops waiting before the next is due, `period` later."""
+    def begin(self, frame: Frame, period: float, load: float = 0.0) -> None:
+        """Offer a frame to the detector. It stops waiting before the next is due, `period` later.
+
+        `load` is the share of its time for which the calling thread has lately had work.
+        """
         camera, queue, started = self.camera, self._queue, self._queue.clock.now()
         budget = camera.config.budget_ms / 1000 if camera.config.budget_ms else period
         self.until = frame.captured + (1 - _SPARE) * min(budget, period) - self._tracking.share(0.9)
-        if is_behind := started - frame.captured > _BEHIND * budget:
-            # It asks for no more than keeps its detections fresh.
-            is_still, rest = False, min(camera.config.max_age_ms / 2000, self._rest)
+        load = _FULL if started - frame.captured > _BEHIND * budget else min(load, _FULL)
+        if is_hurried := load > _PRESSED:
+            # By degrees, since all the cameras would otherwise come back together, and make each other late.
+            longest = min(camera.config.max_age_ms / 2000, self._rest)
+            is_still, rest = False, longest * (load - _PRESSED) / (_FULL - _PRESSED)
         else:
             camera.view_for_cues(frame)  # First, because a picture is scaled by one thread at a time.
             is_still = self._stillness.is_still(frame)
             rest = self._rest if is_still else 0
         if queue.wants(camera, frame, period, rest):
             queue.offer(Offer(camera, frame, self.until, self._on_served), self._was_still and not is_still)
-        self._begun = _Begun(frame, budget, started, queue.clock.now(), is_still, is_behind)
+        self._begun = _Begun(frame, budget, started, queue.clock.now(), is_still, is_hurried)
 
     def should_wait(self) -> bool:
         """Whether more detections should be done in time for the frame."""
@@ -78,10 +86,10 @@ class Deadline:
     def finish(self) -> Result:
         """The frame's result, from the newest detections that have come."""
         assert self._begun is not None
-        (frame, budget, started, prepared, is_still, is_behind), self._begun = self._begun, None
+        (frame, budget, started, prepared, is_still, is_hurried), self._begun = self._begun, None
         found, now = self._queue.collect(self.camera), self._queue.clock.now
         collected = now()
-        shed = is_behind or self._sheds(frame.captured + (1 - _SPARE / 2) * budget - collected)
+        shed = is_hurried or self._sheds(frame.captured + (1 - _SPARE / 2) * budget - collected)
         detections, read = found.answer() if found else None, now()
         result = self.camera.track(frame, detections, found.frame if found else None, shed)
         answered = now()

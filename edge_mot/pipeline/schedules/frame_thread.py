@@ -9,6 +9,8 @@ from itertools import count
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
+_MEMORY_SECONDS = 0.1
+
 
 class Task(Protocol):
     """A camera, as this thread sees it."""
@@ -28,11 +30,13 @@ class FrameThread(threading.Thread):
 
     def __init__(self) -> None:
         super().__init__(name="edge-mot frames", daemon=True)
-        self._woken: SimpleQueue[Task | None] = SimpleQueue()
+        self._woken: SimpleQueue[tuple[float, Task] | None] = SimpleQueue()
         self._queued: set[Task] = set()
         self._alarms: list[tuple[float, int, Task]] = []
         self._order = count()
-        self._busy_since = math.inf
+        self._busy_since, self._idle_since = math.inf, 0.0
+        self.load = 0.0
+        """The share of about the last tenth of a second for which it has had work, or waited for a core."""
 
     @property
     def busy_seconds(self) -> float:
@@ -43,29 +47,36 @@ class FrameThread(threading.Thread):
         """Any thread may call it."""
         if task not in self._queued:
             self._queued.add(task)
-            self._woken.put(task)
+            self._woken.put((time.monotonic(), task))
 
     def stop(self) -> None:
         """End, after the tasks that have been woken."""
         self._woken.put(None)
 
     def run(self) -> None:
-        while task := self._next():
+        while item := self._next():
+            due, task = item
             self._busy_since, before = time.monotonic(), task.waits_until()
             task.advance()
             if (until := task.waits_until()) is not None and until != before:
                 heapq.heappush(self._alarms, (until, next(self._order), task))
-            self._busy_since = math.inf
+            self._note_work(max(due, self._idle_since), time.monotonic())
 
-    def _next(self) -> Task | None:
+    def _note_work(self, start: float, end: float) -> None:
+        rested = self.load * math.exp((self._idle_since - start) / _MEMORY_SECONDS)
+        self.load = 1 - (1 - rested) * math.exp((start - end) / _MEMORY_SECONDS)
+        self._busy_since, self._idle_since = math.inf, end
+
+    def _next(self) -> tuple[float, Task] | None:
+        """A task, with the time from which it has been due."""
         alarms = self._alarms
         while True:
             while alarms and alarms[0][2].waits_until() != alarms[0][0]:
                 heapq.heappop(alarms)
             timeout = alarms[0][0] - time.monotonic() if alarms else None
             if timeout is not None and timeout <= 0:
-                return heapq.heappop(alarms)[2]
+                return heapq.heappop(alarms)[::2]
             with suppress(Empty):
-                if task := self._woken.get(timeout=timeout):
-                    self._queued.discard(task)
-                return task
+                if item := self._woken.get(timeout=timeout):
+                    self._queued.discard(item[1])
+                return item

@@ -124,7 +124,7 @@ class LiveCamera:
             self._unanswered, self._begun_index = frame, frame.index
             if self._changes:
                 self._changes.pop()(deadline.camera)
-            deadline.begin(frame, 1 / self._feed.fps)
+            deadline.begin(frame, 1 / self._feed.fps, self._thread.load)
             if not deadline.should_wait():
                 self._finish(deadline)
 
