@@ -24,8 +24,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomli.loads(data.decode("utf-8-sig"))
     except OSError as error:
         raise EdgeMotError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise EdgeMotError(f"{path} is not UTF-8 text (at line {line}): save it as UTF-8") from error
     except ValueError as error:
-        raise EdgeMotError(f"{path} is not a UTF-8 TOML file: {error}") from error
+        raise EdgeMotError(f"{path} has a TOML syntax error: {error}") from error
 
 
 def fingerprint(path: Path) -> str:

@@ -37,7 +37,7 @@ def refusal(model):
         ({"url": '"http://127.0.0.1/a"', "sha256": f'"{"0" * 64}"', "file": '"../a"'}, "a plain name"),
         ({"sha256": f'"{"0" * 64}"'}, "does not have the SHA-256"),
         ({"file": '"absent.onnx"'}, "No such file"),
-        ({"fit": "top-left"}, "is not a UTF-8 TOML file"),
+        ({"fit": "top-left"}, "has a TOML syntax error"),
     ],
 )
 def test_a_wrong_recipe_names_the_key(toy, keys, message):
