@@ -6,7 +6,7 @@ from typing import NamedTuple
 from edge_mot.config import CameraConfig
 from edge_mot.config.secrets import conceal
 from edge_mot.pipeline.schedules.status import CameraStatus
-from edge_mot.video.health import PATIENCE_SECONDS
+from edge_mot.video.health import AILMENTS, describe
 
 _HELD_SECONDS = 2.0
 """An event waits in its worker for up to this long for its speed, and is lost with it."""
@@ -35,9 +35,9 @@ def camera_problem(
         return Problem("down", "finding its place in the file")
     if idle > max(1.0, 3 * period):
         return Problem("stalled", "no frames are coming", idle)
-    for ailment, seconds in PATIENCE_SECONDS.items():
+    for ailment in AILMENTS:
         if getattr(status, ailment):
-            return Problem(ailment, f"the picture is {ailment}", seconds)
+            return Problem(ailment, describe(ailment), status.ailing_seconds)
     if status.detection_age is None:
         return Problem("slow", "waiting for the detector")
     if status.stale:

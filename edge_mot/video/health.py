@@ -1,107 +1,168 @@
-"""Pictures that keep arriving, but show nothing."""
+"""Pictures that keep arriving, but by which nothing can be counted."""
 
+import json
 import math
-from typing import Literal
+from base64 import b64decode, b64encode
+from collections import deque
+from dataclasses import asdict, fields
+from typing import Literal, Protocol, get_args
 
 import numpy as np
 
+from edge_mot._vision import CELL_GRID
 from edge_mot.core.frame import Frame
-from edge_mot.core.scaling import scale_image
-from edge_mot.core.types import Image
+from edge_mot.video.clarity import Blindness, Clarity, Usual
+from edge_mot.video.samples import Sample, Sampler
+from edge_mot.video.viewpoint import Place, Viewpoint
 
-Ailment = Literal["black", "frozen", "covered", "blurred"]
+Ailment = Literal["black", "covered", "blurred", "hazy", "frozen", "moved"]
+AILMENTS: tuple[Ailment, ...] = get_args(Ailment)
+PATIENCE_SECONDS: dict[Ailment, float] = {
+    name: {"frozen": 30.0, "moved": 22.0}.get(name, 5.0) for name in AILMENTS
+}
 
-PATIENCE_SECONDS: dict[Ailment, float] = {"black": 5.0, "covered": 5.0, "blurred": 5.0, "frozen": 30.0}
-"""How long a picture must look so before it is believed. The first that holds is the one that is named."""
-_THUMBNAIL = (320, 180)
-_DARK = 20
-_DARK_SHARE = 0.98  # The rest may be the camera's clock and name.
-_CAPTION_SHARE = 0.15
-"""Of the height, at the top and at the bottom: the camera's captions are sharp whatever it sees."""
-_TILES, _FEWEST_SHARP = (8, 4), 2
-_FAINTEST_EDGE, _NOISES, _SURE_EDGE = 10, 5, 40
-"""An edge rises by `_NOISES` times what the median pixel changes in a second, within these grey levels."""
-_CRISPNESS = 0.62
-"""An edge is sharp if it makes this share of its rise over nine pixels within three."""
-_PLAINEST = 12.0
-"""The deviation of grey levels below which a picture with no edges has no shapes either."""
-_BLINK_SECONDS = 2.0
-_SKETCH, _SAME_LEVELS, _SAME_SHARE = (16, 8), 6, 0.7
-"""Two pictures show the same ground if so much of their sketches is within so many grey levels."""
+_BLINK_SECONDS, _BLIND_SECONDS, _FROZEN_SECONDS = 2.0, 5.0, 30.0
+"""How long a picture must look so before it is believed."""
+_RECOVERY = 3
+"""Blindness ends with so many clear samples in a row."""
+_KEEPING_SECONDS = 3600.0
+_FORMAT, _LAYOUT_STEPS = 1, 8
+
+
+def describe(ailment: str) -> str:
+    return "the camera has been moved" if ailment == "moved" else f"the picture is {ailment}"
+
+
+class Marked(Protocol):
+    """A frame's result."""
+
+    blind: bool
+    frozen: bool
+    problem: str | None
 
 
 class PictureHealth:
-    """A watch on one frame a second. A working sensor's noise changes some pixel even of a still scene.
+    """The judge of one camera's picture, by one frame a second, and by what the camera has shown before.
 
-    The first is at `phase` seconds, so that cameras that began together are not all looked at together.
+    Give it the frames by `watch`, or a `Sampler`'s samples of them by `judge`. `phase` is the sampler's.
     """
 
     def __init__(self, phase: float = 0.0) -> None:
         self.ailment: Ailment | None = None
-        self._last: Image | None = None
-        self._dull: Image | None = None
-        self._bare: Image | None = None
-        self._looked_at, self._phase = -math.inf, phase
-        self._seconds = dict.fromkeys(PATIENCE_SECONDS, 0.0)
+        self.since = 0.0
+        """When the ailment began, which was before it was believed."""
+        self.is_blind = False
+        """Whether it has begun to show nothing, which is known before the ailment is believed."""
+        self._sampler = Sampler(phase)
+        self._judged_at: float | None = None
+        self._freezing = _Freezing()
+        self.forget()
 
     @property
-    def is_blind(self) -> bool:
-        """Whether it has begun to show nothing, which is known before the ailment is believed."""
-        return max(self._seconds["black"], self._seconds["blurred"]) >= _BLINK_SECONDS
+    def revision(self) -> object:
+        """It changes when the `reference` is worth keeping again."""
+        place, usual = self._viewpoint.place, self._clarity.usual
+        seconds = place.held_seconds + place.restless_seconds
+        return (
+            *(
+                self._viewpoint.lessons,
+                bool(place.layouts),
+                place.has_moved,
+                place.is_fixed,
+                place.is_roaming,
+            ),
+            *(seconds // _KEEPING_SECONDS, usual.contrast // 0.1, usual.sharp_tiles // 4),
+        )
 
-    def is_due(self, frame: Frame) -> bool:
-        return frame.has_pixels and frame.time >= max(self._looked_at + 1, self._phase)
+    def reference(self) -> str:
+        """What the camera has shown, as JSON: some figures, and the directions of edges in 64×36 cells."""
+        place, usual = self._viewpoint.place, asdict(self._clarity.usual)
+        layouts = np.round(np.multiply(place.layouts, _LAYOUT_STEPS)).astype(np.int8).tobytes()
+        return json.dumps(usual | vars(place) | {"layouts": b64encode(layouts).decode(), "format": _FORMAT})
+
+    def restore(self, reference: str) -> None:
+        """Go on from a `reference`. One that is damaged raises ValueError, and changes nothing."""
+        try:
+            kept = json.loads(reference)
+            if kept["format"] != _FORMAT:
+                raise ValueError(f"its format is {kept['format']}")
+            steps = np.frombuffer(b64decode(kept["layouts"]), np.int8).reshape(-1, *CELL_GRID[::-1], 2)
+            usual = Usual(*(float(kept[part.name]) for part in fields(Usual)))
+            seconds = float(kept["held_seconds"]), float(kept["restless_seconds"])
+            place = Place(list((steps / _LAYOUT_STEPS).astype(np.float32)), *seconds, bool(kept["has_moved"]))
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"it is not a camera's reference ({error})") from None
+        self._clarity, self._viewpoint = Clarity(usual), Viewpoint(place)
+        self.ailment = "moved" if place.has_moved else None
+
+    def forget(self) -> None:
+        """Take what the camera shows from now on for its right view."""
+        self._clarity, self._viewpoint = Clarity(Usual()), Viewpoint(Place())
+        self._blindness: Blindness | None = None
+        self._blind_since, self._blind_seconds, self._clear_in_a_row = 0.0, 0.0, 0
+        self.ailment, self.is_blind = None, False
 
     def watch(self, frame: Frame) -> None:
-        if not self.is_due(frame):
-            return
-        elapsed = min(frame.time - self._looked_at, 2.0)  # An outage is no evidence.
-        image = frame.gray((min(frame.size[0], _THUMBNAIL[0]), min(frame.size[1], _THUMBNAIL[1])))
-        margin = round(len(image) * _CAPTION_SHARE)
-        scene = image[margin : len(image) - margin]
-        last = self._last if self._last is not None and self._last.shape == image.shape else None
-        changes = np.maximum(image, last) - np.minimum(image, last) if last is not None else None
-        noise = 0.0 if changes is None else float(np.median(changes[::4, ::4]))
-        is_dull = not _has_sharp_edges(scene, min(max(_NOISES * noise, _FAINTEST_EDGE), _SURE_EDGE))
-        is_dull = not self._is_bare_ground(scene, is_dull) and is_dull
-        looks: dict[Ailment, bool] = {
-            "black": bool((image < _DARK).mean() >= _DARK_SHARE),
-            "covered": is_dull and bool(scene.std() < _PLAINEST),
-            "blurred": is_dull,
-            "frozen": changes is not None and not changes.any(),
-        }
-        self._seconds = {name: (self._seconds[name] + elapsed) * holds for name, holds in looks.items()}
-        self._last, self._looked_at = image, frame.time
-        self.ailment = next((n for n, least in PATIENCE_SECONDS.items() if self._seconds[n] >= least), None)
+        if sample := self._sampler.take(frame):
+            self.judge(frame.time, sample)
 
-    def _is_bare_ground(self, scene: Image, is_dull: bool) -> bool:
-        """A plain floor looks like a cover, until something sharp is seen on it."""
-        sketch = scale_image(scene, _SKETCH)
-        if not is_dull and _is_same(sketch, self._dull):
-            self._bare = self._dull
-        self._dull = sketch if is_dull else None
-        if is_dull and _is_same(sketch, self._bare):
-            self._bare = sketch  # It follows the daylight.
-        return self._bare is sketch
+    def judge(self, time: float, packed: bytes) -> None:
+        sample, last, self._judged_at = Sample.unpack(packed), self._judged_at, time
+        elapsed = 1.0 if last is None else min(max(time - last, 0.0), 2.0)  # An outage is no evidence.
+        self._freezing.judge(time, elapsed, sample)
+        if blindness := self._clarity.judge(sample):
+            if not self._blind_seconds:
+                self._blind_since = time if last is None else time - elapsed
+            self._blindness, self._clear_in_a_row = blindness, 0
+            self._blind_seconds += elapsed
+        else:
+            self._clear_in_a_row += 1
+            if self._clear_in_a_row >= _RECOVERY or self._blind_seconds < _BLINK_SECONDS:
+                self._blind_seconds = 0.0
+            self._viewpoint.judge(time, elapsed, sample)
+        self.is_blind = self._blind_seconds >= _BLINK_SECONDS and not self._clear_in_a_row
+        self.ailment, self.since = self._diagnose(time)
+
+    def mark(self, result: Marked) -> None:
+        """Say on a frame's result what is wrong with the picture."""
+        ailment = self.ailment
+        result.frozen, result.blind = ailment == "frozen", self.is_blind or ailment == "moved"
+        result.problem = ailment or result.problem
+
+    def _diagnose(self, time: float) -> tuple[Ailment | None, float]:
+        viewpoint = self._viewpoint
+        if self._blind_seconds >= _BLIND_SECONDS:
+            return self._blindness, self._blind_since
+        if self._freezing.seconds >= _FROZEN_SECONDS:
+            return "frozen", self._freezing.since
+        if viewpoint.place.has_moved or viewpoint.is_hidden:
+            since = time if viewpoint.left_at is None else viewpoint.left_at
+            return "moved" if viewpoint.place.has_moved else "covered", since
+        return None, time
 
 
-def _is_same(sketch: Image, other: Image | None) -> bool:
-    return other is not None and bool((abs(sketch.astype(int) - other) <= _SAME_LEVELS).mean() >= _SAME_SHARE)
+class _Freezing:
+    """For how long no new picture has come. A sensor's noise changes some pixel even of a still scene.
 
+    An encoder renders one picture in a few ways, in turn, and afresh at the start of each file.
+    """
 
-def _has_sharp_edges(image: Image, faintest: float) -> bool:
-    """Whether the strongest edge of some parts of the picture is sharp, and not faint beside the others."""
-    import cv2
+    def __init__(self) -> None:
+        self.seconds, self.since = 0.0, -math.inf
+        self._checksums: deque[int] = deque(maxlen=64)
+        self._sketch, self._in_file = b"", 0
 
-    smooth = cv2.blur(image, (2, 2))
-    (across, down), (height, width) = _TILES, image.shape
-    if height < down or width < across:
-        return True
+    def judge(self, time: float, elapsed: float, sample: Sample) -> None:
+        self._in_file = 0 if sample.is_first else self._in_file + 1
+        is_known = sample.checksum in self._checksums
+        if (is_known or self._in_file < 2) and self._looks_the_same(sample.sketch):
+            self.seconds += elapsed
+        else:
+            self.seconds, self.since, self._sketch = 0.0, time, sample.sketch
+        if not is_known:
+            self._checksums.append(sample.checksum)
 
-    def rises(side: int) -> Image:
-        ranges = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
-        tiles = ranges[: height // down * down, : width // across * across]
-        return np.asarray(tiles.reshape(down, height // down, -1).max(1).reshape(down, across, -1).max(2))
-
-    near, far = rises(3), rises(9)
-    return bool(((near >= max(faintest, far.max() / 5)) & (near >= _CRISPNESS * far)).sum() >= _FEWEST_SHARP)
+    def _looks_the_same(self, sketch: bytes) -> bool:
+        return sketch == self._sketch or (
+            bool(self._sketch) and all(abs(a - b) <= 1 for a, b in zip(sketch, self._sketch, strict=True))
+        )

@@ -208,7 +208,14 @@ def test_detections_are_stale_by_the_benchs_rule(lags, dropped, is_stale):
 
 def test_the_time_before_a_problem_was_noticed_is_taken_back():
     status = CameraStatus(
-        "gate", "0", connected=True, fps=15, idle_seconds=0.0, detection_age=0.1, frozen=True
+        "gate",
+        "0",
+        connected=True,
+        fps=15,
+        idle_seconds=0.0,
+        detection_age=0.1,
+        frozen=True,
+        ailing_seconds=30,
     )
     frozen, account = camera_problem(status, CameraConfig(name="gate"), {}), TrackedTime()
     assert sum(account.earned(problem, 1.0) for problem in [None] * 100 + [frozen] * 50) == 70
@@ -242,8 +249,8 @@ def test_a_plain_floor_is_no_cover_once_somebody_has_been_seen_on_it():
     health, random, ailments = PictureHealth(), np.random.default_rng(0), []
     for second in range(60):
         image = (90 + second * (second < 40) + random.normal(0, 3, (360, 640, 3))).astype(np.uint8)
-        if second == 10:
+        if 10 <= second < 13:
             image[120:240, 280:380] = 20
         health.watch(Frame.from_image(image, second, second))
         ailments.append(health.ailment)
-    assert ailments[9] == ailments[59] == "covered" and not any(ailments[10:40])
+    assert ailments[9] == ailments[59] == "covered" and not any(ailments[12:40])

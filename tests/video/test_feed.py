@@ -76,7 +76,7 @@ def test_frozen_and_black_pictures():
     assert flags([still] * 40) == (True, False)
     assert flags([dark] * 40) == (False, True)
     assert flags(noisy) == flags([still] * 10) == flags([dark] * 2) == (False, False)
-    assert flags([dark] * 40 + [still]) == (False, False)
+    assert flags([dark] * 40 + [still] * 3) == (False, False)
 
 
 def test_a_camera_that_answers_once_with_a_placeholder_is_still_a_camera(monkeypatch):

@@ -72,6 +72,9 @@ class LiveCamera:
             black=ailment == "black",
             covered=ailment == "covered",
             blurred=ailment == "blurred",
+            hazy=ailment == "hazy",
+            moved=ailment == "moved",
+            ailing_seconds=newest.time - self._health.since if ailment and (newest := feed.newest) else 0.0,
         )
 
     def oldest_unanswered(self) -> float:
@@ -133,8 +136,8 @@ class LiveCamera:
         frame, health, status, tracked = result.frame, self._health, self._status, now()
         self._freshness.note(result, 1 / self._feed.fps, camera.config.max_age_ms / 1000)
         is_stale = self._freshness.is_stale
-        result.frozen, result.blind = health.ailment == "frozen", health.is_blind
-        result.problem = health.ailment or ("slow" if is_stale or result.detection_age is None else None)
+        result.problem = "slow" if is_stale or result.detection_age is None else None
+        health.mark(result)
         camera.analyse(result)
         self._answered_at = now()
         result.latency = self._answered_at - frame.captured

@@ -41,6 +41,10 @@ class CameraStatus:
     black: bool = False
     covered: bool = False
     blurred: bool = False
+    hazy: bool = False
+    moved: bool = False
+    ailing_seconds: float = 0.0
+    """For how long the one of those six that holds has gone on."""
     fallback: str | None = None
     """Why it is decoded in software, on a machine that has a hardware decoder."""
     faults: dict[str, str] = field(default_factory=dict)
