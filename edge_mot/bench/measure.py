@@ -16,6 +16,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.types import Size
 from edge_mot.pipeline.result import Outcome
 from edge_mot.workers.messages import Start
+from edge_mot.workers.planning import Machine
 from edge_mot.workers.pool import Plan, Pool
 from edge_mot.workers.report import LastEvents, Report
 
@@ -112,12 +113,11 @@ class Bench(Closing):
         """Start the workers that so many cameras would get, and then those cameras."""
         originals = enumerate(itertools.islice(itertools.cycle(self._site.camera), count), 1)
         copies = [camera.model_copy(update={"name": f"camera {number}"}) for number, camera in originals]
-        plan, keys = (
-            self._pool.prepare(self._site.model_copy(update={"camera": copies})),
-            {c.name: None for c in copies},
-        )
+        site, keys = self._site.model_copy(update={"camera": copies}), {copy.name: None for copy in copies}
+        # With another number of workers, all are new, since each takes its share of the cores as it loads.
+        plan = self._pool.prepare(site, models=Machine.for_detector(site.detector).workers_of(site))
         self._pool.stop_cameras(plan, keys)
-        self._logs = {name: _Log() for name in keys}
+        self._logs, self._unreported = {name: _Log() for name in keys}, dict[str, int]()
         self._pool.serve(plan, keys)
         return plan
 
@@ -158,6 +158,9 @@ class Bench(Closing):
 
     def _deliver(self, report: Report | LastEvents) -> None:
         if isinstance(report, Report):
+            if report.unreported > self._unreported.get(report.camera, 0):  # They count as dropped.
+                report.dropped += report.unreported - self._unreported.get(report.camera, 0)
+                self._unreported[report.camera] = report.unreported
             self._logs[report.camera].add(report)
 
     def _stop_cameras(self, plan: Plan) -> None:

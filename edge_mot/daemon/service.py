@@ -66,7 +66,9 @@ class Service:
             status, run = self.pool.status(name), self.cameras.runs.get(name) or Run()
             if status is None:
                 seat, source = self.pool.seat_of(name), public_location(str(deployment.sources[name]))
-                cameras[name] = CameraStatus(name, source), worker_problem(seat.problem if seat else None)
+                silence = time.monotonic() - run.latest.captured if run.latest else 0.0
+                problem = worker_problem(seat.problem if seat else None, silence)
+                cameras[name] = CameraStatus(name, source), problem
                 continue
             if status.finished and not run.has_ended:  # Its last events are on their way.
                 status = dataclasses.replace(status, finished=False)

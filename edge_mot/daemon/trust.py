@@ -50,23 +50,30 @@ def camera_problem(
     return None
 
 
-def worker_problem(failure: str | None) -> Problem:
-    """That of a camera of which its worker has yet to tell. `failure` is what ended the worker before."""
+def worker_problem(failure: str | None, silent_seconds: float) -> Problem:
+    """That of a camera of which its worker has yet to tell. `failure` is what ended the worker before.
+
+    `silent_seconds` have passed since the camera's last report.
+    """
     if failure is None:
         return Problem("down", "connecting")
-    return Problem("down", conceal(f"its worker is starting again ({failure})"), _HELD_SECONDS)
+    return Problem(
+        "down", conceal(f"its worker is starting again ({failure})"), silent_seconds + _HELD_SECONDS
+    )
 
 
 class TrackedTime:
     """One camera's account of tracked time. What passed before a problem was noticed is taken back."""
 
     def __init__(self) -> None:
-        self._unbroken = 0.0
+        self._unbroken = self._since = 0.0
+        """The length of the last stretch of tracked time, and the time since it ended."""
 
     def earned(self, problem: Problem | None, elapsed: float) -> float:
         """The seconds to add for the last `elapsed`, which may be fewer than none."""
         if problem is None:
-            self._unbroken += elapsed
+            self._unbroken, self._since = elapsed + (0 if self._since else self._unbroken), 0.0
             return elapsed
-        owed, self._unbroken = min(problem.seconds, self._unbroken), 0.0
+        owed = min(max(problem.seconds - self._since - elapsed, 0), self._unbroken)
+        self._unbroken, self._since = self._unbroken - owed, self._since + elapsed + owed
         return -owed

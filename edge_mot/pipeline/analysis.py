@@ -17,7 +17,7 @@ _SINCE = attrgetter("since")
 
 
 class Analysis:
-    """All of one camera's analysers. The daemon keeps it through reloads, so that nobody is counted twice.
+    """All of one camera's analysers. It lasts through changes of its shapes, so nobody is counted twice.
 
     Each works inside `guard(its name)`. If that swallows a failure, the others go on.
     """

@@ -25,6 +25,8 @@ class _Reporter:
         self.faults, self.snapshots = Faults(), Snapshots()
         self.analysis = Analysis(self.faults.guard)
         self.has_ended = False
+        self.unreported = 0
+        """Frames that the site was too slow to be told of."""
         self._name, self._outbox = name, outbox
         self._with_speeds, self._looks_sent_at = False, -math.inf
         self._last_frame: tuple[float, float] | None = None
@@ -48,13 +50,15 @@ class _Reporter:
         if not result.problem and self.faults.recent():
             result.problem = "fault"
         with self.faults.guard("reporting"):
-            self._outbox.report(pack(result, self._with_speeds, with_looks), len(result.events))
+            packed = pack(result, self._with_speeds, with_looks, self.unreported)
+            self.unreported += not self._outbox.report(packed, len(result.events))
         self._last_frame = result.time, result.frame.captured
         self.snapshots.note(result)
 
     def finish(self, is_end: bool = False) -> None:
         """Report the events that were waiting for more frames."""
-        (own_time, captured), self._last_frame, now = self._last_frame or (0, 0), None, time.monotonic()
+        now, (own_time, captured) = time.monotonic(), self._last_frame or (0, 0)
+        self._last_frame = None
         events, self.has_ended = self.analysis.finish(), is_end
         with self.faults.guard("reporting"):
             self._outbox.report(
@@ -68,6 +72,7 @@ class Cameras:
     def __init__(self, loop: LiveLoop, outbox: Outbox) -> None:
         self._loop, self._outbox = loop, outbox
         self._reporters: dict[str, _Reporter] = {}
+        self._picture_faults = Faults()
 
     def serve(self, request: Request) -> bytes | None:
         match request:
@@ -77,7 +82,8 @@ class Cameras:
             case Stop(names):
                 self._stop(*names)
             case Look(name) if name in self._reporters:
-                return self._reporters[name].snapshots.take()
+                with self._picture_faults.guard("picture"):
+                    return self._reporters[name].snapshots.take()
         return None
 
     def finish_the_silent(self) -> None:
@@ -93,7 +99,8 @@ class Cameras:
     def vitals(self) -> Vitals:
         now, statuses = time.monotonic(), self._loop.status()
         for name, status in statuses.items():
-            status.faults = reporter.faults.recent() if (reporter := self._reporters.get(name)) else {}
+            if reporter := self._reporters.get(name):
+                status.faults, status.unreported = reporter.faults.recent(), reporter.unreported
         return Vitals(now, statuses, self._loop.busy_seconds, self._loop.worked_seconds)
 
     def _run(self, site: Site, camera: CameraConfig, start: Start | None) -> None:
@@ -101,7 +108,7 @@ class Cameras:
             self._reporters[camera.name].configure(site, camera)
             self._loop.reconfigure(site, camera)
             return
-        reporter = self._reporters[camera.name] = _Reporter(camera.name, start, self._outbox)
+        reporter = _Reporter(camera.name, start, self._outbox)
         reporter.configure(site, camera)
         self._loop.add(
             *(site, camera, start.source, reporter.pass_on),
@@ -110,6 +117,7 @@ class Cameras:
             repeat=start.repeat,
             start_at=start.start_at,
         )
+        self._reporters[camera.name] = reporter
 
     def _stop(self, *names: str) -> None:
         self.finish_the_silent()

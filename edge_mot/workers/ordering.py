@@ -10,7 +10,7 @@ from itertools import count
 from edge_mot.workers.report import LastEvents, PackedReport, Report, unpack
 
 PATIENCE_SECONDS = 1.0
-"""No report waits for longer than this for a worker that is late. That one's then come out of order."""
+"""A frame or a worker that is later than this is not waited for. Its reports then come out of order."""
 
 
 class Ordering:
@@ -34,7 +34,7 @@ class Ordering:
         self.release()
 
     def forget(self, worker: Hashable) -> None:
-        """Wait for this one no more."""
+        """Wait for this one no more, until it next adds something."""
         with self._lock:
             self._complete_until.pop(worker, None)
         self.release()
@@ -42,8 +42,7 @@ class Ordering:
     def release(self) -> None:
         """Deliver what need wait no longer."""
         with self._lock:
-            now = time.monotonic()
-            until = max(min(self._complete_until.values(), default=now), now - PATIENCE_SECONDS)
+            until = min(self._complete_until.values(), default=time.monotonic())
             while self._waiting and self._waiting[0][0] <= until:
                 report = heapq.heappop(self._waiting)[2]
                 self._deliver(report if isinstance(report, LastEvents) else unpack(report))

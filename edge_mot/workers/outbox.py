@@ -9,6 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from edge_mot.workers.messages import Bulletin, LogLine, Notice, Vitals
+from edge_mot.workers.ordering import PATIENCE_SECONDS
 from edge_mot.workers.report import LastEvents, PackedReport
 
 _BULLETIN_SECONDS, _VITALS_SECONDS = 0.025, 0.25
@@ -33,14 +34,15 @@ class Outbox(logging.Handler):
         self._thread = threading.Thread(target=self._run, name="edge-mot outbox", daemon=True)
         self._thread.start()
 
-    def report(self, report: PackedReport | LastEvents, events: int) -> None:
-        """Raises if its events cannot be kept."""
+    def report(self, report: PackedReport | LastEvents, events: int) -> bool:
+        """Returns whether it is kept, and raises if its events cannot be."""
         with self._adding:
             if self._events + events > MOST_EVENTS and events:
                 raise BufferError("the site does not take the events, so that some are lost")
-            if events or len(self._reports) < MOST_FRAMES or isinstance(report, LastEvents):
+            if is_kept := events > 0 or len(self._reports) < MOST_FRAMES or isinstance(report, LastEvents):
                 self._reports.append(report)
                 self._events += events
+        return is_kept
 
     def tell(self, notice: Notice) -> None:
         """The site gets it after the reports that have been added so far."""
@@ -61,7 +63,9 @@ class Outbox(logging.Handler):
         with suppress(OSError):  # The site has gone.
             while not is_last:
                 is_last, now = self._ending.wait(_BULLETIN_SECONDS), time.monotonic()
-                complete_until = min(now - _STAMPING_SECONDS, self.oldest_unanswered())
+                complete_until = min(
+                    now - _STAMPING_SECONDS, max(self.oldest_unanswered(), now - PATIENCE_SECONDS)
+                )
                 with self._adding:
                     reports, notices = self._reports, self._notices
                     self._reports, self._notices, self._events = [], [], 0

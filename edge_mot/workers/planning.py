@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import psutil
 
-from edge_mot.config import DetectorConfig
+from edge_mot.config import DetectorConfig, Site
 from edge_mot.config.schema import MAX_WORKERS
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.machine import is_jetson, usable_cores
@@ -34,6 +34,9 @@ class Machine(NamedTuple):
             with suppress(EdgeMotError):  # The first worker will say what is wrong.
                 cards = list_cards()
         return cls(usable_cores(), psutil.virtual_memory().total, cards)
+
+    def workers_of(self, site: Site) -> int:
+        return max(1, min(site.workers or self.workers_for(len(site.camera)), len(site.camera)))
 
     def workers_for(self, cameras: int) -> int:
         """As many as the cameras need, and one for each GPU, as far as the cores and the memory allow."""

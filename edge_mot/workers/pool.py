@@ -22,7 +22,7 @@ from edge_mot.workers.worker import Worker
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _STEADY_SECONDS = 0.25, 30.0, 60.0
-_STOPPING_SECONDS = 1.3
+_STOPPING_SECONDS, _ANSWERING_SECONDS = 1.3, 4.0
 _PICTURE_SECONDS = 2.0
 
 
@@ -97,8 +97,7 @@ class Pool(Closing):
         machine, names, old = Machine.for_detector(site.detector), [c.name for c in site.camera], self.plan
         kept = old if old and old.models == models else None
         before = kept.places if kept and kept.site.workers == site.workers else {}
-        count = min(site.workers or machine.workers_for(len(names)), len(names))
-        count = max(count, 1, *(before[name] + 1 for name in names if name in before))
+        count = max([machine.workers_of(site), *(before[name] + 1 for name in names if name in before)])
         seats, launch = (
             list(kept.seats[:count]) if kept else [],
             Launch(site.detector, self._frame_size, count),
@@ -130,7 +129,7 @@ class Pool(Closing):
 
         A key is all that a camera cannot change while it runs. None starts again until `serve`.
         """
-        self._is_changing, answers = True, []
+        self._is_changing, answers = True, {}
         for seat in self.plan.seats if self.plan else ():
             wanted = {name: keys[name] for name, number in plan.places.items() if plan.seats[number] is seat}
             staying = {
@@ -139,9 +138,13 @@ class Pool(Closing):
                 if (name, key) in wanted.items() and name not in anyhow
             }
             if staying != seat.cameras:
-                answers.append(seat.worker.ask(Stop([name for name in seat.cameras if name not in staying])))
+                going = [name for name in seat.cameras if name not in staying]
+                answers[seat.worker] = seat.worker.ask(Stop(going))
                 seat.cameras = staying
-        while not all(answer.done() for answer in answers):
+        until = time.monotonic() + _ANSWERING_SECONDS
+        while late := [worker for worker, answer in answers.items() if not answer.done()]:
+            for worker in late if time.monotonic() > until else ():  # The others' cameras wait for it.
+                worker.kill("it did not stop its cameras when asked")
             self._pause()
         self._last_stop = time.monotonic() if answers else self._last_stop
         while self._ordering.delivered_until < self._last_stop:
@@ -194,6 +197,8 @@ class Pool(Closing):
             worker.stop()
         for worker in self._workers:
             worker.join(until - time.monotonic())
+            if worker.is_running:
+                log.error("a worker did not stop in time, so the events that it was holding are lost")
             worker.kill("the site has stopped")
         for worker in self._workers:
             worker.join(until + 0.1 - time.monotonic())

@@ -20,6 +20,8 @@ class Report(Outcome):
 
     captured: float
     """When the frame was decoded, on the clock that all cameras share."""
+    unreported: int = 0
+    """How many of the camera's frames so far the site was too slow to be told of."""
     rows: Array | None = None
     """The N×6 detections that `tracks.detection_index` points into, if any arrived on this frame."""
     looks: Sequence[Vectors | None] = ()
@@ -51,7 +53,7 @@ _PLAIN = [part.name for part in fields(Outcome) if part.name not in _ARRAYS]
 _plain_values = attrgetter(*_PLAIN)
 
 
-def pack(result: Result, with_speeds: bool, with_looks: bool) -> PackedReport:
+def pack(result: Result, with_speeds: bool, with_looks: bool, unreported: int = 0) -> PackedReport:
     """As plain values and bytes, which pickle ten times as fast as small arrays do."""
     tracks, found = result.tracks, result.detections
     columns = tracks.ids, tracks.boxes, tracks.scores, tracks.classes, tracks.detection_index, tracks.hidden
@@ -62,11 +64,12 @@ def pack(result: Result, with_speeds: bool, with_looks: bool) -> PackedReport:
         found.rows if found else None,
     )
     arrays = [None if array is None else array.tobytes() for array in (*columns, *others)]
-    return result.frame.captured, _plain_values(result), arrays, found.looks if found and with_looks else ()
+    looks = found.looks if found and with_looks else ()
+    return result.frame.captured, unreported, _plain_values(result), arrays, looks
 
 
 def unpack(packed: PackedReport) -> Report:
-    captured, plain, arrays, looks = packed
+    captured, unreported, plain, arrays, looks = packed
     ids, boxes, scores, classes, taken, hidden, velocities, positions, speeds, rows = arrays
     tracks = Tracks(
         *(np.frombuffer(ids, np.int64), _table(boxes, 4), np.frombuffer(scores)),
@@ -79,6 +82,7 @@ def unpack(packed: PackedReport) -> Report:
         positions=None if positions is None else _table(positions, 2),
         read_speeds=None if speeds is None else lambda: np.frombuffer(speeds),
         captured=captured,
+        unreported=unreported,
         rows=None if rows is None else _table(rows, 6),
         looks=looks,
     )

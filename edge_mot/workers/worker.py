@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from edge_mot.workers.entry import enter
 from edge_mot.workers.messages import Bulletin, Failed, Launch, Loaded, LogLine, Reply, Request, Vitals
-from edge_mot.workers.ordering import Ordering
+from edge_mot.workers.ordering import PATIENCE_SECONDS, Ordering
 
 log = logging.getLogger(__name__)
 
@@ -57,8 +57,8 @@ class Worker:
 
     @property
     def has_failed_by_itself(self) -> bool:
-        """Whether it met an error, or ended before it had loaded, rather than being killed as it ran."""
-        return self.loaded is None or (self._process.exitcode or 0) > 0
+        """Whether it met an error, crashed or failed to load, rather than being ended as it ran."""
+        return self.loaded is None or self._process.exitcode not in (0, -signal.SIGKILL)
 
     def ask(self, request: Request) -> Future[bytes | None]:
         """If the worker ends first, the answer is None."""
@@ -108,10 +108,13 @@ class Worker:
             before = time.monotonic()
             has_news = self._pipe.poll(_POLL_SECONDS)
             waited = min(time.monotonic() - before, _POLL_SECONDS)
-            silence, loading = 0 if has_news else silence + waited, 0 if self.loaded else loading + waited
+            silence = 0 if has_news else silence + waited
+            loading = 0 if self.loaded else loading + waited
             self._unanswered_seconds += waited if self._asked else 0
             if has_news:
                 self._take(self._pipe.recv())
+            elif silence >= PATIENCE_SECONDS:
+                self._ordering.forget(self)
             busy = self.vitals.busy_seconds if self.vitals else 0
             if self.loaded and max(silence, busy, self._unanswered_seconds) > HUNG_SECONDS:
                 self.kill(f"it hung for {HUNG_SECONDS:g} s")

@@ -118,10 +118,11 @@ def demand(what: str, ratios: np.ndarray, *least: float) -> None:
 
 
 def held():
-    """With decoding that costs nothing, as a GPU's nearly does."""
+    """With decoding that costs nothing, as a GPU's nearly does. No config may have over 256 cameras."""
+    two_workers = partial(daemon, workers=2)
     contenders = {
-        "edge-mot": (daemon, (256, 110), 1),
-        "edge-mot, with flow on 95% of frames": (daemon, (112, 38), MOST_SHED),
+        "edge-mot": (two_workers, (256, 110), 1),
+        "edge-mot, with flow on 95% of frames": (two_workers, (112, 38), MOST_SHED),
         "edge-mot, one worker": (partial(daemon, workers=1), (160, 66), 1),
         "plain script": (plain, (150, 90), 1),
         "plain script, repeating boxes": (partial(plain, skipped="repeat"), (256, 230), 1),

@@ -9,6 +9,7 @@ Arguments: VIDEO, replay|software, CAMERAS, SECONDS, and carry|repeat. With `rep
 last boxes as they were and is not counted, which is the least that can be called an answer. It prints JSON.
 """
 
+import gc
 import json
 import os
 import sys
@@ -149,6 +150,7 @@ def main(video: Path, is_replayed: bool, count: int, seconds: float, carries: bo
         (decode, camera, stand_ins.pictures(video, is_replayed, number), work)
         for number, camera in enumerate(cameras)
     ]
+    gc.freeze()
     for target, *arguments in jobs:
         threading.Thread(target=target, args=arguments, daemon=True).start()
     time.sleep(1 + SETTLING_SECONDS)

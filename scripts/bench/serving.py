@@ -21,7 +21,7 @@ SHAPES = (
     f'[[camera.line]]\nname = "line"\npoints = {LINE}\n[[camera.zone]]\nname = "zone"\npoints = {ZONE}\n'
     f"[camera.ground]\npoints = {GROUND[0]}\nmetres = {GROUND[1]}\n"
 )
-MAX_AGE, LEAST_SHARE, LEAST_PACE, SETTLING_SECONDS = 0.6, 0.99, 0.97, 2
+MAX_AGE, LEAST_SHARE, LEAST_PACE, SETTLING_SECONDS = 0.6, 0.99, 0.99, 2
 _STATUS_SECONDS = 0.3
 """A scrape's counts are up to this old."""
 _METRICS = {
@@ -110,7 +110,9 @@ def _wait_for_start(session: requests.Session, url: str, daemon: subprocess.Pope
         time.sleep(0.5)
         with suppress(requests.ConnectionError):
             if cameras := session.get(f"{url}/healthz", timeout=120).json()["cameras"].values():
-                limit = min(limit, time.monotonic() + 5) * (not all(camera["detected"] for camera in cameras))
+                if all(camera["detected"] for camera in cameras):
+                    return
+                limit = min(limit, time.monotonic() + 5)
 
 
 def _look(session: requests.Session, url: str, daemon: subprocess.Popen) -> tuple[float, float, str]:

@@ -17,7 +17,7 @@ import pytest
 from edge_mot.config import CameraConfig
 from edge_mot.core.frame import Frame
 from edge_mot.daemon import serving
-from edge_mot.daemon.trust import TrackedTime, camera_problem
+from edge_mot.daemon.trust import Problem, TrackedTime, camera_problem, worker_problem
 from edge_mot.pipeline.schedules.freshness import Freshness
 from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.video import open_source
@@ -218,8 +218,14 @@ def test_the_time_before_a_problem_was_noticed_is_taken_back():
         ailing_seconds=30,
     )
     frozen, account = camera_problem(status, CameraConfig(name="gate"), {}), TrackedTime()
-    assert sum(account.earned(problem, 1.0) for problem in [None] * 100 + [frozen] * 50) == 70
+    assert sum(account.earned(problem, 1.0) for problem in [None] * 100 + [frozen] * 50) == 71
     assert sum(account.earned(problem, 1.0) for problem in [None] * 10 + [frozen] * 50) == 0
+
+
+def test_the_seconds_whose_events_a_hung_worker_held_are_taken_back_once():
+    stalled = [Problem("stalled", "", seconds) for seconds in range(1, 16)]
+    killed, account = [worker_problem("it hung", seconds) for seconds in range(16, 20)], TrackedTime()
+    assert sum(account.earned(problem, 1.0) for problem in [None] * 100 + stalled + killed) == 98
 
 
 @pytest.mark.parametrize("name", ["mot15/PETS09-S2L1", "mot17/MOT17-04", "mot17/MOT17-11"])

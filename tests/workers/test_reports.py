@@ -36,21 +36,16 @@ def last(captured, camera="a"):
     return LastEvents(captured, camera, 0, [], False)
 
 
-def test_reports_come_in_the_order_of_capture_and_a_late_worker_is_not_waited_for(monkeypatch):
-    delivered, now = [], [10.0]
-    monkeypatch.setattr(ordering.time, "monotonic", lambda: now[0])
+def test_reports_come_in_the_order_of_capture_however_old_they_are():
+    delivered = []
     merged = ordering.Ordering(lambda report: delivered.append(report.captured))
     merged.add("slow", [], 9.5)
     merged.add("quick", [last(9.8), last(9.6)], 9.9)
     assert delivered == []
     merged.add("slow", [last(9.7), last(9.55)], 9.75)
     assert delivered == [9.55, 9.6, 9.7]
-    now[0] = 10.81
-    merged.release()
-    assert delivered[3:] == [9.8]
-    merged.add("quick", [last(10.7)], 10.75)
     merged.forget("slow")
-    assert delivered[4:] == [10.7]
+    assert delivered[3:] == [9.8]
 
 
 def test_a_site_that_takes_nothing_blocks_nobody_and_events_are_the_last_to_go(monkeypatch):

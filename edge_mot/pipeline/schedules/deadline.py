@@ -70,13 +70,15 @@ class Deadline:
         if is_hurried := load > _PRESSED:
             # By degrees, since all the cameras would otherwise come back together, and make each other late.
             longest = min(camera.config.max_age_ms / 2000, self._rest)
-            is_still, rest = False, longest * (load - _PRESSED) / (_FULL - _PRESSED)
+            share = 1 if self._was_still else (load - _PRESSED) / (_FULL - _PRESSED)
+            is_still, rest = False, longest * share
         else:
             camera.view_for_cues(frame)  # First, because a picture is scaled by one thread at a time.
             is_still = self._stillness.is_still(frame)
             rest = self._rest if is_still else 0
+            is_urgent, self._was_still = self._was_still and not is_still, is_still
         if queue.wants(camera, frame, period, rest):
-            queue.offer(Offer(camera, frame, self.until, self._on_served), self._was_still and not is_still)
+            queue.offer(Offer(camera, frame, self.until, self._on_served), not is_hurried and is_urgent)
         self._begun = _Begun(frame, budget, started, queue.clock.now(), is_still, is_hurried)
 
     def should_wait(self) -> bool:
@@ -107,7 +109,7 @@ class Deadline:
 
     def _note_rest(self, result: Result, still: bool) -> None:
         self._stillness.note(result)
-        result.still = self._was_still = still
+        result.still = still
         if result.detection_age is not None:
             if still and result.detection_age <= self._rest:
                 self._rested_at = result.time

@@ -10,6 +10,8 @@ from queue import Empty, SimpleQueue
 from typing import Protocol
 
 _MEMORY_SECONDS = 0.1
+_MARGIN_STEP, _MOST_MARGIN, _MARGIN_SECONDS = 0.01, 0.25, 5.0
+"""Each close call adds a step to the load, which then fades. So a machine that stalls is kept less full."""
 
 
 class Task(Protocol):
@@ -35,8 +37,16 @@ class FrameThread(threading.Thread):
         self._alarms: list[tuple[float, int, Task]] = []
         self._order = count()
         self._busy_since, self._idle_since = math.inf, 0.0
-        self.load = 0.0
-        """The share of about the last tenth of a second for which it has had work, or waited for a core."""
+        self._working = self._margin = 0.0
+
+    @property
+    def load(self) -> float:
+        """The share of the last tenth of a second for which it has had work, and a margin for close calls."""
+        return self._working + self._margin
+
+    def note_close_call(self) -> None:
+        """Note that a task was late, or nearly."""
+        self._margin = min(self._margin + _MARGIN_STEP, _MOST_MARGIN)
 
     @property
     def busy_seconds(self) -> float:
@@ -63,8 +73,9 @@ class FrameThread(threading.Thread):
             self._note_work(max(due, self._idle_since), time.monotonic())
 
     def _note_work(self, start: float, end: float) -> None:
-        rested = self.load * math.exp((self._idle_since - start) / _MEMORY_SECONDS)
-        self.load = 1 - (1 - rested) * math.exp((start - end) / _MEMORY_SECONDS)
+        self._margin *= math.exp((self._idle_since - end) / _MARGIN_SECONDS)
+        rested = self._working * math.exp((self._idle_since - start) / _MEMORY_SECONDS)
+        self._working = 1 - (1 - rested) * math.exp((start - end) / _MEMORY_SECONDS)
         self._busy_since, self._idle_since = math.inf, end
 
     def _next(self) -> tuple[float, Task] | None:

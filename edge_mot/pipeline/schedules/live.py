@@ -26,7 +26,7 @@ from edge_mot.video import CameraOptions, Source
 from edge_mot.video.feed import Feed
 from edge_mot.video.opening import Location
 
-_PATIENCE_SECONDS = 1.0
+_PATIENCE_SECONDS, _FEED_SECONDS = 1.0, 0.2
 
 
 class LiveLoop(Closing):
@@ -149,7 +149,7 @@ class LiveLoop(Closing):
         self.cameras[config.name].change(partial(configure_camera, site=site, config=config))
 
     def remove(self, *names: str) -> None:
-        """Stop cameras, within about a second in all. No callback of theirs begins after this returns."""
+        """Stop cameras, within about a second in all. Only a frame that is stuck can be answered later."""
         with self._news:
             cameras = [self.cameras.pop(name) for name in names]
             self._numbers = [None if name in names else name for name in self._numbers]
@@ -174,6 +174,10 @@ class LiveLoop(Closing):
             camera.stop()
         for camera in cameras:
             camera.join(until)
+        # A stalled feed is left to end by itself, at its time-out.
+        until = min(until, self._clock.now() + _FEED_SECONDS)
+        for camera in cameras:
+            camera.feed.join(until - self._clock.now())
 
     def _wait_for(self, condition: Callable[[], bool], timeout: float | None) -> bool:
         with self._news:

@@ -19,6 +19,9 @@ from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.video.feed import Feed
 from edge_mot.video.health import PictureHealth
 
+_CLOSE_CALL = 0.85
+"""Of a frame's budget."""
+
 
 class LiveCamera:
     """Its feed decodes on a thread of its own. The loop's `thread` answers its frames, and calls `on_result`.
@@ -37,7 +40,7 @@ class LiveCamera:
         on_end: Callable[[BaseException | None], None],
     ) -> None:
         self.dropped_rows = 0
-        self._feed, self._queue, self._thread, self._build = feed, queue, thread, build
+        self.feed, self._queue, self._thread, self._build = feed, queue, thread, build
         self._on_result, self._on_end = on_result, on_end
         self._wake = partial(thread.wake, self)
         self._deadline: Deadline | None = None
@@ -57,7 +60,7 @@ class LiveCamera:
         return self._status.finished
 
     def status(self) -> CameraStatus:
-        feed, answered_at = self._feed, self._answered_at
+        feed, answered_at = self.feed, self._answered_at
         ailment = self._health.ailment if feed.connected else None
         return dataclasses.replace(
             self._status,
@@ -88,14 +91,13 @@ class LiveCamera:
         self._changes.append(configure)
 
     def stop(self) -> None:
-        self._feed.stop()
+        self.feed.stop()
         self._wake()
 
     def join(self, until: float) -> None:
-        """Wait for the last callback. A stalled feed is left to end by itself, at its time-out."""
+        """Wait for the last callback."""
         if self._thread is not threading.current_thread():
             self._ended.wait(until - self._queue.clock.now())
-        self._feed.join(min(0.2, until - self._queue.clock.now()))
 
     def waits_until(self) -> float | None:
         return self._deadline.until if self._unanswered and self._deadline else None
@@ -104,11 +106,11 @@ class LiveCamera:
         if self._ended.is_set():
             return
         try:
-            has_ended = self._feed.has_ended  # First, so that the last frame is not missed.
-            if self._deadline and not self._feed.stopped:
+            has_ended = self.feed.has_ended  # First, so that the last frame is not missed.
+            if self._deadline and not self.feed.stopped:
                 self._answer(self._deadline)
-            if self._feed.stopped or (has_ended and not self._unanswered):
-                self._end(self._feed.failure)
+            if self.feed.stopped or (has_ended and not self._unanswered):
+                self._end(self.feed.failure)
         except BaseException as error:
             self._end(error)
 
@@ -116,7 +118,7 @@ class LiveCamera:
         self._deadline = self._deadline or Deadline(self._queue, self._build(fps), self._wake)
 
     def _new_frame(self) -> Frame | None:
-        newest = self._feed.newest
+        newest = self.feed.newest
         return newest if newest and newest.index > self._begun_index else None
 
     def _answer(self, deadline: Deadline) -> None:
@@ -127,14 +129,14 @@ class LiveCamera:
             self._unanswered, self._begun_index = frame, frame.index
             if self._changes:
                 self._changes.pop()(deadline.camera)
-            deadline.begin(frame, 1 / self._feed.fps, self._thread.load)
+            deadline.begin(frame, 1 / self.feed.fps, self._thread.load)
             if not deadline.should_wait():
                 self._finish(deadline)
 
     def _finish(self, deadline: Deadline) -> None:
         result, camera, now = deadline.finish(), deadline.camera, self._queue.clock.now
         frame, health, status, tracked = result.frame, self._health, self._status, now()
-        self._freshness.note(result, 1 / self._feed.fps, camera.config.max_age_ms / 1000)
+        self._freshness.note(result, 1 / self.feed.fps, camera.config.max_age_ms / 1000)
         is_stale = self._freshness.is_stale
         result.problem = "slow" if is_stale or result.detection_age is None else None
         health.mark(result)
@@ -142,8 +144,10 @@ class LiveCamera:
         self._answered_at = now()
         result.latency = self._answered_at - frame.captured
         result.costs["events"], result.costs["decode"] = self._answered_at - tracked, frame.decode_seconds
+        if result.latency > _CLOSE_CALL * (result.budget or math.inf):
+            self._thread.note_close_call()
         self._on_result(result)
-        status.size, status.fps, status.budget = frame.size, self._feed.fps, result.budget
+        status.size, status.fps, status.budget = frame.size, self.feed.fps, result.budget
         status.frames, status.dropped = status.frames + 1, status.dropped + result.dropped
         status.missed, status.shed = status.missed + result.missed, status.shed + result.shed
         status.detected, status.detection_age = status.detected + result.detected, result.detection_age
@@ -152,13 +156,13 @@ class LiveCamera:
         health.watch(frame)
 
     def _end(self, failure: BaseException | None) -> None:
-        is_at_its_end = failure is None and not self._feed.stopped
-        self._feed.stop()
+        is_at_its_end = failure is None and not self.feed.stopped
+        self.feed.stop()
         if self._deadline is not None:
             self._queue.withdraw(self._deadline.camera)
             self.dropped_rows = self._deadline.camera.tracker.dropped_rows
         self._status.finished = is_at_its_end
         # Its pictures are freed now, not when cycles are next collected.
-        self._deadline = self._unanswered = self._feed.newest = None
+        self._deadline = self._unanswered = self.feed.newest = None
         self._ended.set()
         self._on_end(failure)

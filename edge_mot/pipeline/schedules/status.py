@@ -26,6 +26,8 @@ class CameraStatus:
     """Answered after the deadline."""
     dropped: int = 0
     """Never answered, because a newer frame came first."""
+    unreported: int = 0
+    """Answered, but the site was too slow to be told. None of those had an event."""
     shed: int = 0
     """Answered without flow and camera motion."""
     detected: int = 0
