@@ -10,7 +10,7 @@ from edge_mot._analytics import GroundView, Paths, read_speeds
 from edge_mot.analytics.analyser import Analyser, Findings
 from edge_mot.config import CameraConfig, Site
 from edge_mot.config.shapes import ANCHORS
-from edge_mot.core.event import Event
+from edge_mot.core.event import Event, round_speed
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import UNKNOWN_SIZE, Size
 
@@ -66,4 +66,4 @@ class Speedometer(Analyser):
         if event.kind not in ("line", "zone") or self._view is None:
             return event
         speed = self._paths.speed(event.track_id, event.time, self._view)
-        return event if math.isnan(speed) else replace(event, speed_kmh=round(speed, 1))
+        return event if math.isnan(speed) else replace(event, speed_kmh=round_speed(speed))

@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 
 from edge_mot.core.types import Array
 
-_GROWTH, _LEAST = 1.01, 0.01
+_GROWTH = 1.01
+LEAST = 0.01
+"""Smaller values are all in the first bin."""
 _LAST_BIN = 3000
 _LONGEST_TEXT = 20_000
 
 
 def spread_of(value: float | None) -> str:
-    return "" if value is None else f"{round(math.log(max(value, _LEAST) / _LEAST, _GROWTH))}:1"
+    return "" if value is None else f"{round(math.log(max(value, LEAST) / LEAST, _GROWTH))}:1"
 
 
 def joined(first: str, second: str) -> str:
@@ -35,7 +37,7 @@ def merged(first: str, second: str) -> str:
 def histogram(spread: str) -> tuple[Array, Array]:
     """The bins' values, in rising order, and their counts."""
     places, counts = _bins(spread)
-    return _LEAST * _GROWTH**places, counts.astype(float)
+    return LEAST * _GROWTH**places, counts.astype(float)
 
 
 @lru_cache(maxsize=1024)  # The daemon's totals are read far more often than they change.
@@ -48,7 +50,7 @@ def percentile(spread: str, share: float, expected: int) -> float | None:
         return None
     rank = share * (expected - 1)
     low, high = values[np.searchsorted(counts.cumsum(), [math.floor(rank), math.ceil(rank)], side="right")]
-    return round(float(low + (high - low) * (rank % 1)), 1)
+    return float(low + (high - low) * (rank % 1))
 
 
 def _bins(spread: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -4,12 +4,17 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from edge_mot.analytics.spread import joined, percentile, spread_of
+from edge_mot.analytics.spread import LEAST, joined, percentile, spread_of
 from edge_mot.config.shapes import Measure
-from edge_mot.core.event import Event
+from edge_mot.core.event import Event, round_speed, speed_text
 
 Occupants = Mapping[str, Mapping[str, int]]
 """For each zone's name, how many of each class are there."""
+
+_SPEED_FORMS = "mean_speed{}_kmh", "p85_speed{}_kmh", "speeds_measured{}"
+SPEED_KEYS = tuple(form.format(way) for way in ("", "_in", "_out") for form in _SPEED_FORMS)
+"""Those of `speed_figures`, in order. A zone has the first three."""
+_FAIR_SHARE = 0.9
 
 
 def heading_of(kind: str) -> str:
@@ -56,15 +61,22 @@ class Sum:
         return round(self.dwell / self.timed, 2) if self.timed else None
 
     @property
+    def has_fair_speeds(self) -> bool:
+        """Whether so many were measured that the rest, which tend to be the fastest, cannot matter much."""
+        return self.gauged > _FAIR_SHARE * self.count
+
+    @property
     def mean_speed(self) -> float | None:
-        return round(self.speed / self.gauged, 1) if self.gauged else None
+        return round_speed(self.speed / self.gauged) if self.has_fair_speeds else None
 
     @property
     def p85_speed(self) -> float | None:
-        return percentile(self.speeds, 0.85, self.gauged)
+        speed = percentile(self.speeds, 0.85, self.gauged) if self.has_fair_speeds else None
+        return None if speed is None or speed <= LEAST else round_speed(speed)
 
     def dwell_percentile(self, share: float) -> float | None:
-        return percentile(self.dwells, share, self.timed)
+        seconds = percentile(self.dwells, share, self.timed)
+        return None if seconds is None else round(seconds, 1)
 
 
 def way_of(direction: str) -> str:
@@ -134,6 +146,16 @@ def passing(kind: str, came: Sum, went: Sum) -> Sum:
     return came + went if kind == "line" else came
 
 
+def speed_figures(kind: str, came: Sum, went: Sum) -> dict[str, Any]:
+    """The mean, the 85th percentile and how many were measured; for a line, of each direction too."""
+    ways = {"": passing(kind, came, went)} | ({"_in": came, "_out": went} if kind == "line" else {})
+    return {
+        form.format(way): value
+        for way, own in ways.items()
+        for form, value in zip(_SPEED_FORMS, (own.mean_speed, own.p85_speed, own.gauged), strict=True)
+    }
+
+
 def _figures(measure: Measure, came: Sum, went: Sum, occupancy: int | None) -> dict[str, Any]:
     by_kind: dict[str, dict[str, Any]] = {
         "line": {"in": came.count, "out": went.count},
@@ -146,23 +168,30 @@ def _figures(measure: Measure, came: Sum, went: Sum, occupancy: int | None) -> d
         "movement": {"count": came.count, "mean_travel": came.mean_dwell},
     }
     figures = by_kind.get(measure.kind, {"count": came.count})
-    if measure.has_speed:
-        gauged = passing(measure.kind, came, went)
-        figures |= {"mean_speed_kmh": gauged.mean_speed, "p85_speed_kmh": gauged.p85_speed}
-    return figures
+    return figures | speed_figures(measure.kind, came, went) if measure.has_speed else figures
 
 
 _WORDS = {"occupancy": "inside {}", "count": "{}"} | {
     key: key + " {}" for key in ("in", "out", "entries", "exits")
 }
-_FINER_WORDS = {
-    "mean_dwell": "mean dwell {:.1f} s",
-    "mean_travel": "mean travel {:.1f} s",
-    "mean_speed_kmh": "mean speed {:.1f} km/h",
-    "p85_speed_kmh": "85th percentile {:.1f} km/h",
-}
+_FINER_WORDS = {"mean_dwell": "mean dwell {:.1f} s", "mean_travel": "mean travel {:.1f} s"}
 
 
 def _words(figures: dict[str, Any], finer: bool) -> str:
     forms = _WORDS | _FINER_WORDS if finer else _WORDS
-    return ", ".join(forms[key].format(x) for key, x in figures.items() if key in forms and x is not None)
+    words = [forms[key].format(x) for key, x in figures.items() if key in forms and x is not None]
+    if finer and "speeds_measured" in figures:
+        counts = {"": figures.get("entries", figures.get("in", 0) + figures.get("out", 0))}
+        if figures.get("in") and figures.get("out"):
+            counts |= {"_in": figures["in"], "_out": figures["out"]}
+        words += [_speed_words(figures, way, count) for way, count in counts.items() if count]
+    return ", ".join(words)
+
+
+def _speed_words(figures: dict[str, Any], way: str, count: int) -> str:
+    mean, p85, measured = (figures[form.format(way)] for form in _SPEED_FORMS)
+    name = "mean speed" + way.replace("_", " going ")
+    if mean is None:
+        return f"no {name} (only {measured} of {count} measured)"
+    fast = "" if p85 is None else f", 85th percentile {speed_text(p85)} km/h"
+    return f"{name} {speed_text(mean)} km/h{fast} ({measured} of {count} measured)"

@@ -1,5 +1,6 @@
 """What an analyser reports."""
 
+import math
 from dataclasses import dataclass
 
 from edge_mot.core.types import Point
@@ -26,3 +27,17 @@ class Event:
     """An exit's seconds in the zone, or None if an outage fell in them; or a movement's travel time."""
     speed_kmh: float | None = None
     """None where the camera has no ground, or the speed cannot be trusted."""
+
+
+def round_speed(kmh: float) -> float:
+    """To three significant figures, and at least one decimal."""
+    return round(kmh, _decimals(kmh))
+
+
+def speed_text(kmh: float | None) -> str:
+    """With the figures that `round_speed` keeps. An unknown speed is empty."""
+    return "" if kmh is None else f"{kmh:.{_decimals(round_speed(kmh))}f}"
+
+
+def _decimals(kmh: float) -> int:
+    return 2 - math.floor(math.log10(kmh)) if 1e-6 < kmh < 10 else 1

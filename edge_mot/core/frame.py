@@ -81,6 +81,9 @@ class Frame:
     Every image that it returns is new, upright and contiguous. Any thread may ask for one.
     """
 
+    time_is_assumed = False
+    """Its time rests on a frame rate that nobody gave."""
+
     def __init__(
         self,
         index: int,
@@ -110,7 +113,9 @@ class Frame:
 
     def with_picture_of(self, other: "Frame") -> "Frame":
         """This frame, with the picture that another decoder made of it, at any size."""
-        return Frame(self.index, self.time, self.size, other._picture, self._orientation)
+        frame = Frame(self.index, self.time, self.size, other._picture, self._orientation)
+        frame.time_is_assumed = self.time_is_assumed
+        return frame
 
     @property
     def has_pixels(self) -> bool:

@@ -31,6 +31,10 @@ class Observation:
     """For each ID that is new on this frame, the time and box of its first detection, which was not shown."""
     blind: bool = False
     """The picture has turned black, covered or blurred, so an object that vanishes may not have gone."""
+    time_is_assumed: bool = False
+    """`time` rests on a frame rate that nobody gave, so there are no speeds."""
+    likenesses: Mapping[int, Mapping[int, float]] = field(default_factory=dict)
+    """For each new ID, how much it looks like each lost one: from 1, the same, to -1, a stranger."""
 
     def class_name(self, class_index: int) -> str:
         """The name of a value in `tracks.classes`, or its number where the model gives none."""

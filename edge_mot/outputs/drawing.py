@@ -40,9 +40,13 @@ class Annotator:
         self._font_scale = max(0.4, max(size) / 3200)
         self._trails: dict[int, deque[tuple[float, Pixel]]] = {}
 
+    def note(self, result: Result) -> None:
+        """Take a result that is not drawn, so that its detections stay blurred in those that follow."""
+        self._veil.note(result.detected_frame, result.detections)
+
     def draw(self, result: Result, totals: Totals | None = None, clock: str = "") -> Image:
         """The result's frame, at the annotator's size, with the tracks on it."""
-        self._veil.note(result.detected_frame, result.detections)
+        self.note(result)
         tracks = result.tracks
         image = self._veil.picture(result.frame, self._size, tracks.boxes)
         scale = np.tile(np.divide(self._size, result.frame.size), 2)
@@ -67,7 +71,7 @@ class Annotator:
             class_name = result.class_name(int(tracks.classes[row]))
             text = f"{track_id} {class_name}" if name_classes else str(track_id)
             if result.speeds_kmh is not None and not np.isnan(speed := result.speeds_kmh[row]):
-                text += f" {speed:.0f} km/h"
+                text += f" {speed:.0f} km/h" if speed >= 10 else f" {round(speed, 3):.2g} km/h"
             labels.append((text, (x1, y1), colour, hidden))
         for label in labels:  # Last, so that no box crosses them out.
             self._label(image, *label)

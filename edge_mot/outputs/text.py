@@ -4,6 +4,7 @@ import json
 import math
 from typing import Any
 
+from edge_mot.core.event import round_speed
 from edge_mot.formats.mot import format_row
 from edge_mot.pipeline.result import Outcome
 
@@ -29,8 +30,8 @@ def frame_record(result: Outcome) -> dict[str, Any]:
     }
     if result.positions is not None and result.speeds_kmh is not None:
         for track, (x, y), speed in zip(record["tracks"], result.positions, result.speeds_kmh, strict=True):
-            track["position"] = None if math.isnan(x) else [round(float(x), 2), round(float(y), 2)]
-            track["speed_kmh"] = None if math.isnan(speed) else round(float(speed), 1)
+            track["position"] = None if math.isnan(x) else [round(float(x), 3), round(float(y), 3)]
+            track["speed_kmh"] = None if math.isnan(speed) else round_speed(float(speed))
     if result.latency is not None:
         record["timing"] = {
             "latency_ms": _milliseconds(result.latency),

@@ -138,6 +138,7 @@ class Camera:
             *(self._tracks, self.tracker.velocities(), sorted(before - self._living), self.class_names),
             detected=detections is not None,
             births=self.tracker.births(self._living - before),
+            time_is_assumed=frame.time_is_assumed,
             frame=frame,
             detections=detections,
             detected_frame=None if detections is None else own,
