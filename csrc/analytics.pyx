@@ -83,6 +83,7 @@ cdef class Columns:
 
 
 include "analytics/identity.pxi"
+include "analytics/seats.pxi"
 include "analytics/outline.pxi"
 include "analytics/side.pxi"
 include "analytics/ground.pxi"

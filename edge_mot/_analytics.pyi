@@ -1,13 +1,16 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from edge_mot.core.observation import Observation
+from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Array, Point, Size
 
 GONE_SECONDS: float
 MEMORY_SECONDS: float
+KINDS: tuple[int, int, int]
 
 class Sighting(NamedTuple):
     time: float
@@ -48,6 +51,7 @@ def follow_tracks(
     doubted: list[Identity],
     identify: Callable[[Observation, int], Identity],
 ) -> list[Identity]: ...
+def find_seats(tracks: Tracks, kinds: NDArray[np.uint8]) -> dict[int, list[int]]: ...
 
 class Segments:
     widest_band: float

@@ -1,6 +1,22 @@
 # Where boxes stand on the ground.
 
 cdef double COARSEST_METRES = 1  # where one pixel spans more than this, the horizon is too near
+cdef double FILLS = 0.9  # a filtered box that spans this much of the frame may have been cut on both sides
+
+cdef struct Footstep:
+    double time
+    double box[4]  # in fractions of the frame
+    int cuts       # a bit for each of its sides that the frame or the crop cuts
+
+cdef enum:  # which sides of a box are cut along one axis
+    NEAR = 1
+    FAR = 4
+    BOTH = 5
+    BOTTOM = 8  # FAR, on the second axis
+
+
+cdef inline int cuts_along(int cuts, int axis) noexcept nogil:
+    return cuts >> axis & BOTH
 
 
 cdef inline Point on_ground(const double* matrix, Point at) noexcept nogil:
@@ -37,14 +53,29 @@ cdef class GroundView:
         self.size, self.anchor = Point(size[0], size[1]), Point(anchor[0], anchor[1])
         self.uncut = [crop[k] * size[k % 2] + (margin if k < 2 else -margin) for k in range(4)]
 
+    cdef inline Footstep footstep(self, double time, const double* box) noexcept nogil:
+        cdef Footstep step
+        cdef int k
+        step.time, step.cuts = time, 0
+        for k in range(4):
+            step.box[k] = box[k] / (self.size.y if k % 2 else self.size.x)
+            if box[k] <= self.uncut[k] if k < 2 else box[k] >= self.uncut[k]:
+                step.cuts |= 1 << k
+        for k in range(2):
+            if box[2 + k] - box[k] > FILLS * (self.uncut[2 + k] - self.uncut[k]):
+                step.cuts |= BOTH << k
+        return step
+
+    cdef inline bint hides_foot(self, int cuts) noexcept nogil:
+        return cuts and not (cuts == NEAR << 1 and self.anchor.y == 1)
+
     cdef inline Point foot(self, const double* box) noexcept nogil:
-        """In fractions of the frame. NaN if the frame or the crop cuts the box, which then ends before its object."""
-        cdef bint has_top = box[1] > self.uncut[1] or self.anchor.y == 1
-        if not (box[0] > self.uncut[0] and box[2] < self.uncut[2] and box[3] < self.uncut[3] and has_top):
-            return Point(NAN, NAN)
-        return Point(
-            (box[0] + self.anchor.x * (box[2] - box[0])) / self.size.x, (box[1] + self.anchor.y * (box[3] - box[1])) / self.size.y
-        )
+        """Of a box in fractions of the frame."""
+        return Point(box[0] + self.anchor.x * (box[2] - box[0]), box[1] + self.anchor.y * (box[3] - box[1]))
+
+    cdef inline double nearness(self, Point foot) noexcept nogil:
+        """It goes as one over the distance from the camera, and so as the size of whatever stands there."""
+        return foot.x * self.matrix[6] + foot.y * self.matrix[7] + self.matrix[8]
 
     cdef inline Point locate(self, Point foot, double* coarseness) noexcept nogil:
         """Metres, which are NaN too near the horizon. `coarseness` is how many of them a pixel spans there."""

@@ -61,30 +61,37 @@ cdef class Paths:
     def follow(self, observation, GroundView ground not None):
         """Take a frame. Returns its tracks' N×2 places in metres, and a list for `read_speeds`."""
         cdef Columns tracks = Columns(observation.tracks)
-        cdef cnp.ndarray positions = new_array(tracks.count, 2, cnp.NPY_FLOAT64), storage = new_array(tracks.count, 2, cnp.NPY_FLOAT64)
+        cdef cnp.ndarray positions = new_array(tracks.count, 2, cnp.NPY_FLOAT64)
+        cdef cnp.ndarray storage = new_array(tracks.count * sizeof(Footstep), 0, cnp.NPY_UINT8)
         cdef Point* places = <Point*> cnp.PyArray_DATA(positions)
-        cdef Point* feet = <Point*> cnp.PyArray_DATA(storage)
+        cdef Footstep* steps = <Footstep*> cnp.PyArray_DATA(storage)
         cdef double coarseness, time = observation.time
-        cdef bint is_detected = observation.detected
+        cdef double[4] born
+        cdef bint is_timed = observation.detected and not observation.time_is_assumed
         cdef Py_ssize_t row
         cdef Path path
 
         cdef PyThreadState* released = release_gil(tracks.count)
         for row in range(tracks.count):
-            feet[row] = ground.foot(tracks.boxes + 4 * row)
-            places[row] = ground.locate(feet[row], &coarseness)
+            steps[row] = ground.footstep(time, tracks.boxes + 4 * row)
+            places[row] = Point(NAN, NAN) if ground.hides_foot(steps[row].cuts) else ground.locate(ground.foot(steps[row].box), &coarseness)
         take_gil(released)
 
+        if observation.time_is_assumed:  # No later frame's time compares with an earlier one's either.
+            self.paths.clear()
         readings = []
         for row in range(tracks.count):
             path = self.paths.get(tracks.ids[row])
-            if is_detected and not tracks.hidden[row] and not isnan(feet[row].x):
+            if is_timed and not tracks.hidden[row]:
                 if path is None:
                     path = self.paths[tracks.ids[row]] = Path()
-                path.add(Footstep(time, feet[row]))
+                    if (birth := observation.births.get(tracks.ids[row])) and birth[0] < time:
+                        born = list(birth[1])
+                        path.add(ground.footstep(birth[0], born))
+                path.add(steps[row])
             if path is not None and (path.present is None or time - path.present_time >= FRESH_SECONDS):
                 path.present, path.present_time = path.reading(time - HALF_WINDOW, ground), time
-            readings.append(None if path is None or tracks.hidden[row] or isnan(places[row].x) else path.present)
+            readings.append(None if path is None or tracks.hidden[row] else path.present)
         return positions, readings
 
     def can_measure(self, track_id, double moment, double time):

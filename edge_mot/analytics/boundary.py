@@ -1,8 +1,8 @@
 """One line or outline, and every object's side of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from edge_mot._analytics import Change, Identity, Side, watch_sides
+from edge_mot._analytics import MEMORY_SECONDS, Change, Identity, Side, watch_sides
 from edge_mot.analytics.geometry import outline_of
 from edge_mot.config.shapes import ANCHORS, Shape
 from edge_mot.core.event import Event
@@ -29,11 +29,13 @@ class Boundary:
             self._resize(observation)
         return watch_sides(self.outline, self.sides, moved, ANCHORS[self.shape.anchor], self._size)
 
-    def keep_only(self, known: Mapping[int, Identity]) -> None:
-        self.sides = {one: side for one, side in self.sides.items() if known.get(one.track_id) is one}
+    def forget_old(self, time: float) -> None:
+        self.sides = {one: side for one, side in self.sides.items() if 0 <= time - one.seen <= MEMORY_SECONDS}
 
     def label(self, observation: Observation, known: Identity) -> str | None:
-        return self.shape.label(known.class_index, observation.class_name(known.class_index))
+        return self.shape.label(
+            known.class_index, observation.class_name(known.class_index), observation.class_names
+        )
 
     def event(self, observation: Observation, known: Identity, label: str, change: Change) -> Event:
         what = self.shape.kind, self.shape.name, "in" if change.inwards else "out", label

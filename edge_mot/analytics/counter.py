@@ -113,7 +113,7 @@ class Counter(Analyser):
         self._identities.forget_old(time)
         for boundary in (*self._lines.values(), *(zone.boundary for zone in self._zones.values())):
             if boundary:
-                boundary.keep_only(self._identities.known)
+                boundary.forget_old(time)
 
     def _forget_removed_zones(self) -> None:
         for name in [name for name, zone in self._zones.items() if not zone.boundary and not zone.unclaimed]:

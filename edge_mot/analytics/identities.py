@@ -1,6 +1,7 @@
 """Objects as the counter knows them. One that stands still stays the same object under a new ID."""
 
 from edge_mot._analytics import MEMORY_SECONDS, Identity, follow_tracks
+from edge_mot.analytics.riders import Riders
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import UNKNOWN_SIZE
 
@@ -11,7 +12,7 @@ class Identities:
     def __init__(self) -> None:
         self.known: dict[int, Identity] = {}
         self._doubted: list[Identity] = []
-        self._size = UNKNOWN_SIZE
+        self._riders, self._size = Riders(), UNKNOWN_SIZE
 
     def see(self, observation: Observation) -> list[Identity]:
         """The objects whose paths go further on this frame. Hidden boxes count for nothing."""
@@ -19,7 +20,13 @@ class Identities:
             for known in self.known.values():
                 known.rescale(size[0] / self._size[0], size[1] / self._size[1])
             self._size = size
-        return follow_tracks(observation, self.known, self._doubted, self._identify)
+        counted = self._riders.sort(observation, self.known)
+        for rider in counted.boarded:
+            self.known.pop(rider, None)
+        for old, new in counted.renamed:
+            if old in self.known:
+                self.known[new] = self.known.pop(old)
+        return follow_tracks(counted.observation, self.known, self._doubted, self._identify)
 
     def forget_old(self, time: float) -> None:
         self.known = {key: known for key, known in self.known.items() if time - known.seen <= MEMORY_SECONDS}

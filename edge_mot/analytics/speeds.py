@@ -45,7 +45,7 @@ class Speedometer(Analyser):
         findings.read_speeds = partial(read_speeds, readings)
         held += findings.events
         findings.events = []
-        while held and self._can_measure(held[0], time):
+        while held and (observation.time_is_assumed or self._can_measure(held[0], time)):
             findings.events.append(self._with_speed(held.popleft()))
         if abs(time - self._forgot_at) > 1:
             self._forgot_at = time

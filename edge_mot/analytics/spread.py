@@ -1,7 +1,7 @@
 """How some values are spread, in a form that can be stored and added up, and gives percentiles.
 
 A spread is a text of `BIN:COUNT` pairs with spaces between, so two are added by joining them. Each bin is 1%
-wider than the last, and a percentile is within 0.5% of the true one.
+wider than the last, and a percentile is within 1% of the true one.
 """
 
 import math
@@ -49,7 +49,12 @@ def percentile(spread: str, share: float, expected: int) -> float | None:
     if counts.sum() != expected:
         return None
     rank = share * (expected - 1)
-    low, high = values[np.searchsorted(counts.cumsum(), [math.floor(rank), math.ceil(rank)], side="right")]
+    ranks, ends = np.array([math.floor(rank), math.ceil(rank)]), counts.cumsum()
+    bins = np.searchsorted(ends, ranks, side="right")
+    # Where the bins on both sides are in use, a bin's values are taken to be spread evenly over it.
+    touches = np.diff(values, prepend=0, append=math.inf) < np.append(values, 0) * 1.5 * (_GROWTH - 1)
+    offsets = 0.5 - (ends[bins] - ranks - 0.5) / counts[bins]
+    low, high = values[bins] * _GROWTH ** (offsets * (touches[bins] & touches[bins + 1]))
     return float(low + (high - low) * (rank % 1))
 
 

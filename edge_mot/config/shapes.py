@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from edge_mot.core.classes import plain
+from edge_mot.core.classes import is_counted_by_default, plain
 from edge_mot.core.types import Array, Image, Point, Size
 
 _GRID = 500
@@ -35,16 +35,19 @@ class Shape(Measure):
     labels: Mapping[str, str] | None = None
     """From a class's `plain` name or its number to the name that it is counted under, such as its group's."""
     others: bool = True
-    """Whether classes that `labels` leaves out are counted too, under their own names."""
+    """Whether classes that `labels` leaves out are counted too, under their own names, where they
+    are counted by default."""
     anchor: str = "bottom"
     min_dwell: float = 0.0
     """Seconds in a zone, below which a passer-by is no visit."""
 
-    def label(self, class_index: int, class_name: str) -> str | None:
-        """The name that this class is counted under here; None if it is not counted."""
+    def label(self, class_index: int, class_name: str, class_names: Sequence[str] = ()) -> str | None:
+        """The name that this one of a model's classes is counted under here; None if it is not counted."""
         labels = self.labels or {}
         label = labels.get(plain(class_name)) or labels.get(str(class_index))
-        return label or (class_name if self.others else None)
+        return label or (
+            class_name if self.others and is_counted_by_default(class_name, class_names) else None
+        )
 
     def can_count(self, crop: Sequence[float] | None, ignore: Sequence[Sequence[Point]]) -> bool:
         """Whether a box that is in the crop, and stands in no ignored polygon, can reach any part of it."""

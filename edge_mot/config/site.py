@@ -88,6 +88,26 @@ class Site(Document):
             *(Measure("alert", table.name) for table in camera.alert),
         ]
 
+    def counted_classes(
+        self, camera: CameraConfig, measure: Measure, class_names: Sequence[str]
+    ) -> list[str]:
+        """The names under which a measure can count a model's classes. An alert has none."""
+        if measure.kind == "alert":
+            return []
+        places = {"movement": [t.to for t in camera.movement if t.name == measure.name]}
+        shapes = [
+            shape
+            for shape in self.shapes(camera)
+            if shape.name in places.get(measure.kind, [measure.name])
+            and (shape.kind == measure.kind or measure.kind not in ("line", "zone"))
+        ]
+        chosen = self.classes(camera)
+        tracked = range(len(class_names)) if chosen is None else class_indices(chosen, class_names)
+        labels = (
+            shape.label(n, class_names[n], class_names) for shape in shapes for n in tracked if class_names
+        )
+        return list(dict.fromkeys(filter(None, labels)))
+
     def secret_texts(self) -> dict[str, str]:
         """By key, the values in which `${NAME}` stands for a secret."""
         texts = {f"{camera.key}.source": camera.source for camera in self.camera}

@@ -3,8 +3,10 @@
 import difflib
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.types import Array
 
 COCO = (
     "person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat", "traffic light",
@@ -20,11 +22,72 @@ COCO = (
 
 MOTION_CLASSES = ("object",)
 PERSON_NAMES = {"person", "pedestrian", "people", "human"}
+TWO_WHEELER_NAMES = {"bicycle", "bike", "motorcycle", "motorbike"}
+VEHICLE_NAMES = TWO_WHEELER_NAMES | {"car", "van", "truck", "lorry", "bus", "vehicle"}
+MAX_CLASSES = 10_000
 
 _UNUSED_COCO_IDS = (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _BY_COCO_ID = dict(zip((i for i in range(91) if i not in _UNUSED_COCO_IDS), COCO, strict=True))
 COCO_91 = tuple(_BY_COCO_ID.get(i, str(i)) for i in range(91))
 """The same classes under the data set's own numbers, as DETR has them."""
+_DARKNET_NAMES = {
+    "motorbike": "motorcycle",
+    "aeroplane": "airplane",
+    "sofa": "couch",
+    "pottedplant": "potted plant",
+    "diningtable": "dining table",
+    "tvmonitor": "tv",
+}
+
+
+def is_counted_by_default(name: str, class_names: Sequence[str]) -> bool:
+    """Of COCO's classes, people and road vehicles are. All of any other model's are."""
+    return plain(name) in PERSON_NAMES | VEHICLE_NAMES or not _are_cocos(tuple(class_names))
+
+
+@lru_cache(16)
+def _are_cocos(class_names: tuple[str, ...]) -> bool:
+    """Whether they are all of COCO's; or some under its numbers, as boxes bring their names one by one."""
+    named = {
+        number: _DARKNET_NAMES.get(name, name)
+        for number, name in enumerate(map(plain, class_names))
+        if not name.isdigit() and name not in ("", "n/a", "background")
+    }
+    if set(named.values()) == set(COCO):
+        return True
+    is_partial = len(named) < len(class_names)
+    return (
+        is_partial
+        and bool(named)
+        and any(named.items() <= dict(enumerate(x)).items() for x in (COCO, COCO_91))
+    )
+
+
+class BoxNames:
+    """The names of one camera's classes, which give way to those that come with its boxes."""
+
+    def __init__(self, table: Sequence[str] = ()) -> None:
+        self.table = table
+        """By their numbers. It is replaced, and never changed."""
+        self.numbers: dict[str, int] = {}
+        """Of the names that have come with boxes."""
+
+    def number(self, rows: Array, names: Sequence[str]) -> Array:
+        """N×6 rows in which a name always has one class: the first that it came with, if that was free."""
+        for name, given in zip(names, rows[:, 5].tolist(), strict=True):
+            if name not in self.numbers:
+                is_free = 0 <= given < MAX_CLASSES and int(given) not in self.numbers.values()
+                self._add(name, int(given) if is_free else len(self.table))
+        rows = rows.copy()
+        rows[:, 5] = [self.numbers[name] for name in names]
+        return rows
+
+    def _add(self, name: str, number: int) -> None:
+        if len(self.numbers) >= MAX_CLASSES:
+            raise EdgeMotError(f"the boxes have brought over {MAX_CLASSES:,} different class names")
+        table = [*self.table, *map(str, range(len(self.table), number + 1))]
+        table[number], self.numbers[name] = name, number
+        self.table = tuple(table)
 
 
 def class_indices(names: Sequence[str], class_names: Sequence[str]) -> list[int]:
@@ -44,6 +107,11 @@ def class_indices(names: Sequence[str], class_names: Sequence[str]) -> list[int]
     if names and not chosen:
         raise EdgeMotError("the list of classes has no name in it")
     return list(dict.fromkeys(chosen))
+
+
+def name_of(number: int, class_names: Sequence[str]) -> str:
+    """A class's name, or its number where it has none."""
+    return class_names[number] if 0 <= number < len(class_names) else str(number)
 
 
 def plain(name: str) -> str:

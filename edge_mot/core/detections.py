@@ -66,6 +66,9 @@ class Detections:
     unwanted: NDArray[np.float64] = field(default_factory=lambda: _NO_ROWS)
     """The rows that the camera's region or classes have left out. They are blurred all the same."""
 
+    names: Sequence[str] | None = None
+    """Each row's class name, where a program's own boxes came with them."""
+
 
 def as_rows(detections: Any) -> Array:
     """N×5 or N×6, from any array or list, None, or supervision's `Detections`."""
@@ -75,6 +78,12 @@ def as_rows(detections: Any) -> Array:
         if hasattr(detections, "xyxy"):
             detections = _from_supervision(detections)
     return checked_rows(detections, MAX_DETECTIONS)
+
+
+def names_of(detections: Any) -> list[str] | None:
+    """The class names in supervision's `Detections`, if there are any."""
+    names = getattr(detections, "data", {}).get("class_name") if hasattr(detections, "xyxy") else None
+    return None if names is None else [str(name) for name in names]
 
 
 def _from_supervision(found: Any) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from edge_mot.core.classes import name_of
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Array, Size
 
@@ -38,5 +39,4 @@ class Observation:
 
     def class_name(self, class_index: int) -> str:
         """The name of a value in `tracks.classes`, or its number where the model gives none."""
-        known = 0 <= class_index < len(self.class_names)
-        return self.class_names[class_index] if known else str(class_index)
+        return name_of(class_index, self.class_names)

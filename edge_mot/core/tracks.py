@@ -1,10 +1,13 @@
 """One frame's answer."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from edge_mot.core.classes import name_of
 
 if TYPE_CHECKING:
     import supervision
@@ -32,17 +35,23 @@ class Tracks:
     hidden: NDArray[np.bool_]
     """True for a hypothesis box: the detector missed it, but it is believed to be there."""
 
+    class_names: Sequence[str] = field(default=(), kw_only=True)
+    """The names of the classes by their numbers, where they are known."""
+
     def __len__(self) -> int:
         return len(self.ids)
 
     def to_supervision(self) -> "supervision.Detections":
-        """The same rows as supervision's `Detections`, with `hidden` and `detection_index` in its `data`."""
+        """As supervision's `Detections`, with `hidden`, `detection_index` and `class_name` in its `data`."""
         import supervision
 
+        data: dict[str, Any] = {"hidden": self.hidden.copy(), "detection_index": self.detection_index.copy()}
+        if self.class_names:
+            data["class_name"] = np.array([name_of(n, self.class_names) for n in self.classes.tolist()], str)
         return supervision.Detections(
             xyxy=self.boxes.copy(),
             confidence=self.scores.copy(),
             class_id=self.classes.copy(),
             tracker_id=self.ids.copy(),
-            data={"hidden": self.hidden.copy(), "detection_index": self.detection_index.copy()},
+            data=data,
         )

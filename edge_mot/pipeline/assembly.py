@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from edge_mot.config import CameraConfig, Site
-from edge_mot.core.classes import PERSON_NAMES, class_indices, plain
+from edge_mot.core.classes import PERSON_NAMES, VEHICLE_NAMES, class_indices, plain
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.inference.detectors.function import FunctionDetector
 from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models
 from edge_mot.tracking import Tracker
-
-_VEHICLES = {"car", "van", "truck", "bus", "motorcycle", "vehicle"}
 
 
 def build_camera(
@@ -36,6 +35,7 @@ def build_camera(
     tracker = Tracker(fps, first_id=first_id, cues=models.cues, **settings)
     analysis = analysis or Analysis.of(site, config)
     camera = Camera(config, tracker, analysis.complete, class_names, number)
+    camera.doubt = models.detector.doubt if isinstance(models.detector, FunctionDetector) else ""
     configure_camera(camera, site, config)
     return camera
 
@@ -45,9 +45,9 @@ def configure_camera(camera: Camera, site: Site, config: CameraConfig) -> None:
     site, class_names = site.model_copy(update={"camera": [config]}), camera.class_names
     names, named = site.classes(config), [name for _, name in site.named_classes(class_names)]
     camera.config, camera.classes = config, None if names is None else class_indices(names, class_names)
-    camera.sought = camera.classes
+    camera.chosen, camera.sought = names, camera.classes
     if camera.classes is not None and site.pictures == "blurred":  # Faces and plates, whatever is counted.
-        camera.sought = sorted({*camera.classes, *_among(class_names, PERSON_NAMES | _VEHICLES)})
+        camera.sought = sorted({*camera.classes, *_among(class_names, PERSON_NAMES | VEHICLE_NAMES)})
     camera.needs_classes = any(class_indices(named, class_names))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.config import CameraConfig
+from edge_mot.core.classes import BoxNames, plain
 from edge_mot.core.detections import Detections
 from edge_mot.core.detector import Detector, Request
 from edge_mot.core.errors import EdgeMotError
@@ -18,6 +19,7 @@ from edge_mot.cues.view import View
 from edge_mot.pipeline.region import crop_window, in_region
 from edge_mot.pipeline.result import Result
 from edge_mot.tracking import Tracker
+from edge_mot.video.health import PictureHealth
 
 
 class Camera:
@@ -37,8 +39,13 @@ class Camera:
     ) -> None:
         self.config, self.tracker = config, tracker
         self._analyse, self.class_names, self._number = analyse, class_names, number
+        self._names, self.health = BoxNames(class_names), PictureHealth()
+        self.doubt = ""
+        """Why boxes must bring the names of their classes, if they must."""
+        self.chosen: Sequence[str] | None = None
+        """The classes that are tracked, as the config names them; None is all."""
         self.classes: Sequence[int] | None = None
-        """Those that are tracked; None is all."""
+        """Their numbers."""
         self.sought: Sequence[int] | None = None
         """Those that the detector looks for."""
         self._needs_pixels = tracker.cues.needs_pixels
@@ -68,6 +75,10 @@ class Camera:
     def describe(self, frame: Frame, found: Detections) -> Detections:
         """The wanted detections, with their looks. With a re-ID network, call it on the engines' thread."""
         rows, embeddings = found.rows, found.embeddings
+        if found.names is not None:
+            rows = self._numbered(rows, found.names)
+        elif self.doubt and len(rows):
+            raise EdgeMotError(self.doubt)
         if rows.shape[1] == 5:
             if len(rows) and self.needs_classes:
                 raise EdgeMotError(
@@ -85,6 +96,15 @@ class Camera:
         if not frame.has_pixels:
             return found
         return self.tracker.load_cues().describe(found, self.view_for_cues(frame), frame, self._tracks)
+
+    def _numbered(self, rows: Array, names: Sequence[str]) -> Array:
+        rows = self._names.number(rows, names)
+        if (table := self._names.table) is not self.class_names:
+            self.class_names = table
+            if self.chosen is not None:
+                chosen = set(map(plain, self.chosen))
+                self.classes = [n for n, name in enumerate(table) if {plain(name), str(n)} & chosen]
+        return rows
 
     def wanted(self, rows: Array, size: Size) -> NDArray[np.bool_] | None:
         """Which rows are of the camera's region and classes. None is all."""
@@ -132,6 +152,7 @@ class Camera:
                 raise EdgeMotError(f"{self.config.name}, frame {own.index + 1}: {error}") from error
             self._detected_at = own.time
         assert self._tracks is not None
+        self._tracks.class_names = self.class_names
         before, self._living = self._living, self.tracker.living_ids()
         return Result(
             *(self.config.name, frame.index, frame.time, frame.size),
@@ -148,5 +169,7 @@ class Camera:
 
     def analyse(self, result: Result) -> Result:
         """Give a result its events. The analysers move on, so the result must then be used."""
+        self.health.watch(result.frame)
+        self.health.mark(result)
         self._analyse(result)
         return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -11,12 +12,12 @@ from edge_mot.core.detector import Detector
 from edge_mot.core.errors import EdgeMotError, say
 from edge_mot.core.types import UNKNOWN_SIZE, Image
 from edge_mot.cues import CueChoice
-from edge_mot.inference.detectors.function import DetectorFunction, FunctionDetector
+from edge_mot.inference.detectors.function import DetectorFunction
 from edge_mot.inference.detectors.recorded import RecordedDetector
 from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.models import Models, open_models
-from edge_mot.pipeline.own_classes import own_class_names
+from edge_mot.pipeline.own_classes import own_detector
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.every_frame import track_every_frame, track_in_step
 from edge_mot.pipeline.schedules.following import Follower
@@ -79,7 +80,7 @@ class Job:
         self._recorded = None if detections is None else RecordedDetector(detections)
         self._detector = self._recorded or (model if isinstance(model, Detector) else None)
         if self._detector is None and callable(model):
-            self._detector = FunctionDetector(model, own_class_names(self.site, class_names))
+            self._detector = own_detector(model, self.site, class_names)
         if self._recorded is not None:
             self._recorded.check_classes(self.site.classes(self.camera))
             if model or options.get("size") or options.get("backend"):
@@ -114,10 +115,15 @@ class Job:
         if not source.states_fps:
             report(f"{source.name} states no frame rate: assuming {source.fps:g} (see {self._spell('fps')})")
         count, saturated, tracked, best = 0, False, False, 0.0
+        problem: str | None = None
         freshness, max_age_ms = Freshness(), self.camera.max_age_ms
         with closing(self._live_results(backlog) if self.live else self._file_results()) as results:
             for result in results:
-                count = result.index + 1
+                if not count and result.time_is_assumed and self.camera.ground:
+                    report(f"there are no speeds without the true frame rate: give {self._spell('fps')}")
+                if (notice := result.picture_notice(problem)) and self.camera.shape_tables():
+                    report(notice)
+                count, problem = result.index + 1, result.problem
                 freshness.note(result, 1 / source.fps, max_age_ms / 1000)
                 tracked = tracked or bool(result.tracks)
                 if not tracked and result.detections is not None:
@@ -260,4 +266,9 @@ def track(
         EdgeMotError: For bad input. A video that is cut short raises after its last good frame.
     """
     with closing(Job(source, model, **keywords)) as job:
-        yield from job.results()
+        result = None
+        with closing(job.results()) as results:
+            for result in results:
+                yield result
+        if job.live and result is not None and (events := job.analysis.finish()):
+            yield replace(result, events=events, ended=())

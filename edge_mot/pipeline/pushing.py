@@ -17,15 +17,15 @@ from edge_mot.core.closing import Closing
 from edge_mot.core.detections import DROPPED_ROWS, Detections
 from edge_mot.core.detector import Detector
 from edge_mot.core.errors import EdgeMotError, say
-from edge_mot.core.event import Event
+from edge_mot.core.event import Event, speed_text
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Image, Size
-from edge_mot.inference.detectors.function import DetectorFunction, FunctionDetector, own_rows
+from edge_mot.inference.detectors.function import DetectorFunction, own_detections
 from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models, open_models
-from edge_mot.pipeline.own_classes import own_class_names
+from edge_mot.pipeline.own_classes import own_detector
 from edge_mot.pipeline.result import Result
 from edge_mot.tracking.inputs import as_size
 from edge_mot.video.arrays import copy_frame
@@ -49,6 +49,9 @@ class _Pushed:
     models: Models = field(init=False)
     uses_model: bool = False
     last: Frame | None = None
+    unread: list[Event] = field(default_factory=list)
+    """The events that were waiting when the pipeline was closed."""
+    problem: str | None = None
     odd_gaps: int = 0
     said: set[str] = field(default_factory=lambda: {""})
 
@@ -63,6 +66,7 @@ class Pipeline(Closing):
         detector: A function from a BGR image to its boxes, in place of the config's model. It is called on
             the thread that pushes, one call at a time.
         class_names: The names of the classes in your own boxes, by their numbers.
+        on_event: Takes each event, on the thread that pushes. At `close` it takes those that were waiting.
         report: Takes each notice. The default prints to stderr.
         **options: As for `track`. A camera's key applies to every camera.
     """
@@ -73,6 +77,7 @@ class Pipeline(Closing):
         *,
         detector: DetectorFunction | None = None,
         class_names: Sequence[str] | None = None,
+        on_event: Callable[[Event], None] | None = None,
         report: Callable[[str], None] = say,
         **options: Any,
     ) -> None:
@@ -91,7 +96,7 @@ class Pipeline(Closing):
         self._shared = sites[0].model_copy(update={"camera": [site.camera[0] for site in sites]})
         self._class_names, self._function, self._report = class_names, detector, report
         self._lock, self._calling = threading.Lock(), threading.Lock()
-        self._held = ExitStack()
+        self._on_event, self._held = on_event, ExitStack()
         self._engine_thread = ThreadPoolExecutor(1, "edge-mot engine", _close_with_thread, (self._held,))
         self._models: dict[tuple[bool, bool], Models] = {}
         self._closed = False
@@ -114,7 +119,7 @@ class Pipeline(Closing):
                 that was not detected. With no `image`, the tracker has boxes alone.
             frame_size: The width and height, where there is no `image`. The default is the last frame's.
             time: In seconds, on any clock that never goes back. The default is one frame period after the
-                last, at the camera's `fps` or else 30.
+                last, at the camera's `fps`. With neither, 30 a second are assumed, and there are no speeds.
         """
         pushed = self._find(camera)
         with pushed.lock:
@@ -125,7 +130,7 @@ class Pipeline(Closing):
                 if detects and image is None:
                     raise ValueError("give an image, or detections; a frame with no objects is detections=[]")
                 frame = _next_frame(pushed.last, config, image, frame_size, time)
-                found = None if detections is None else Detections(own_rows(detections))
+                found = None if detections is None else own_detections(detections)
             except ValueError as error:
                 raise EdgeMotError(f"{camera}: {error}") from None
             if pushed.camera is None:
@@ -142,20 +147,44 @@ class Pipeline(Closing):
                 found = self._on_engine(describe, frame, found) if cues.reid else describe(frame, found)
             result = pushed.camera.analyse(pushed.camera.track(frame, found))
             self._warn(pushed, frame, pushed.camera.tracker.dropped_rows)
-            pushed.last = frame
-            return result
+            if (notice := result.picture_notice(pushed.problem)) and config.shape_tables():
+                self._report(f"{camera}: {notice}")
+            pushed.last, pushed.problem = frame, result.problem
+        self._hand_over(result.events)
+        return result
 
     def finish(self, camera: str) -> list[Event]:
-        """After a camera's last frame: the events that were waiting for more, as one with a speed does."""
-        return self._find(camera).analysis.finish()
+        """After a camera's last frame: the events that were waiting for more, as one with a speed does.
+
+        It may be called after `close` too.
+        """
+        pushed = self._cameras.get(camera) or self._find(camera)
+        with pushed.lock:
+            unread, pushed.unread, events = pushed.unread, [], pushed.analysis.finish()
+        self._hand_over(events)
+        return unread + events
 
     def close(self) -> None:
-        """Free the models. Closing twice does no harm."""
+        """Free the models. Events that were waiting go to `on_event`, or else are named to `report`."""
         with self._lock:
-            if not self._closed:
-                self._closed = True
-                self._engine_thread.submit(self._held.close).result()
-                self._engine_thread.shutdown()
+            if self._closed:
+                return
+            self._closed = True
+            self._engine_thread.submit(self._held.close).result()
+            self._engine_thread.shutdown()
+        for name, pushed in self._cameras.items():
+            pushed.unread = pushed.analysis.finish()
+            self._hand_over(pushed.unread)
+            if pushed.unread and self._on_event is None:
+                self._report(
+                    f"{name}: finish({name!r}) returns the events that were waiting for more frames: "
+                    + "; ".join(map(_in_words, pushed.unread))
+                )
+
+    def _hand_over(self, events: Sequence[Event]) -> None:
+        if self._on_event is not None:
+            for event in events:
+                self._on_event(event)
 
     def _add(self, camera: CameraConfig) -> None:
         site = with_options(self._site, camera, self._options)
@@ -184,8 +213,8 @@ class Pipeline(Closing):
         def load() -> None:
             if key not in self._models:
                 config = self._shared.detector.model_copy(update={} if frame.has_pixels else {"reid": None})
-                names = () if needs_model else own_class_names(self._shared, self._class_names)
-                own = None if needs_model else FunctionDetector(self._function or (lambda _: []), names)
+                function = self._function or (lambda _: [])
+                own = None if needs_model else own_detector(function, self._shared, self._class_names)
                 opened = open_models(config, own, frame.size, cameras=len(self._site.camera) or MAX_CAMERAS)
                 self._models[key] = self._held.enter_context(opened)
 
@@ -197,7 +226,13 @@ class Pipeline(Closing):
         gap = frame.time - pushed.last.time if pushed.last else 1
         pushed.odd_gaps = 0 if 0 < gap < _LONGEST_GAP else pushed.odd_gaps + 1
         odd_times = "its frames' times are equal, or far apart; time must be in seconds"
-        for notice in {DROPPED_ROWS * bool(dropped_rows), odd_times * (pushed.odd_gaps > 2)} - pushed.said:
+        no_speeds = "there are no speeds without each frame's time, or the camera's fps"
+        notices = {
+            DROPPED_ROWS * bool(dropped_rows),
+            odd_times * (pushed.odd_gaps > 2),
+            no_speeds * (frame.time_is_assumed and pushed.site.camera[0].ground is not None),
+        }
+        for notice in notices - pushed.said:
             pushed.said.add(notice)
             self._report(f"{pushed.site.camera[0].name}: {notice}")
 
@@ -219,6 +254,11 @@ class Pipeline(Closing):
 _ANY = CameraConfig(name="camera")
 
 
+def _in_words(event: Event) -> str:
+    words = f"{event.kind} {event.name}, {event.class_name} {event.direction} at {event.time:.1f} s"
+    return words if event.speed_kmh is None else f"{words}, {speed_text(event.speed_kmh)} km/h"
+
+
 def _close_with_thread(held: ExitStack) -> None:
     """A GPU belongs to one thread, which must free it before it ends, even if `close` is never called."""
     _on_thread.alive = threading.Event()
@@ -228,6 +268,7 @@ def _close_with_thread(held: ExitStack) -> None:
 def _next_frame(
     last: Frame | None, config: CameraConfig, image: Image | None, size: Size | None, time: float | None
 ) -> Frame:
+    is_assumed = time is None and config.fps is None
     if time is None:
         time = 0.0 if last is None else last.time + 1 / (config.fps or ASSUMED_FPS)
     if not isinstance(time, numbers.Real) or not math.isfinite(time):
@@ -236,9 +277,12 @@ def _next_frame(
         raise ValueError(f"time went back, from {last.time} to {time}; give each camera's frames in order")
     index = 0 if last is None else last.index + 1
     if image is not None:
-        return copy_frame(image, index, float(time))
-    if size is not None:
-        return Frame(index, float(time), as_size(size))
-    if last is None:
+        frame = copy_frame(image, index, float(time))
+    elif size is not None:
+        frame = Frame(index, float(time), as_size(size))
+    elif last is not None:
+        frame = Frame(index, float(time), last.size)
+    else:
         raise ValueError("with no image, give frame_size=(width, height)")
-    return Frame(index, float(time), last.size)
+    frame.time_is_assumed = is_assumed
+    return frame

@@ -9,6 +9,7 @@ from edge_mot.core.event import Event
 from edge_mot.core.frame import Frame
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import Array
+from edge_mot.video.health import AILMENTS, describe
 
 
 @dataclass(kw_only=True)
@@ -69,3 +70,11 @@ class Result(Outcome):
     """What `tracks.detection_index` points into; None when no detections arrived on this frame."""
     detected_frame: Frame | None = None
     """The frame that those were found in, which is an earlier one if they came late."""
+
+    def picture_notice(self, problem_before: str | None) -> str | None:
+        """What to tell the user of a camera that counts, if its picture has just begun to ail."""
+        if self.problem is None or self.problem == problem_before or self.problem not in AILMENTS:
+            return None
+        return (
+            f"{describe(self.problem)} (noticed at {self.time:.0f} s): the counts are wrong until that ends"
+        )

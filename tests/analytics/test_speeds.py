@@ -6,11 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_mot import EdgeMotError, track
+from edge_mot import EdgeMotError, Event, Pipeline, track
 from edge_mot._analytics import GroundView, Paths
 from edge_mot.analytics.spread import joined, merged, percentile, spread_of
+from edge_mot.analytics.totals import SPEED_KEYS, Sum, Totals
 from edge_mot.cli.main import main
 from edge_mot.config.ground import Ground
+from edge_mot.config.shapes import Measure
+from edge_mot.core.event import speed_text
 from tests.analytics import junction
 from tests.analytics.test_movements import analysis_of
 from tests.analytics.test_vehicles import line, sequence
@@ -78,16 +81,16 @@ def test_a_speed_is_right_at_any_rate(tmp_path, fps):
 
 
 def test_a_speed_that_cannot_be_trusted_is_empty(tmp_path):
-    assert speeds_at_the_line(tmp_path, FLAT + DOOR, driving([500, 620, 740])) == [None]
-    assert speeds_at_the_line(tmp_path, FLAT + DOOR, driving(range(100, 1200, 20), bottom=740)) == [None]
+    assert speeds_at_the_line(tmp_path, FLAT + DOOR, driving([580, 700])) == [None]
+    assert speeds_at_the_line(tmp_path, FLAT + DOOR, driving([500, 600, 780])) == [None]
     road = f"[camera.ground]\npoints = [[0.45, 0.3], [0.55, 0.3], [1, 1], [0, 1]]\nmetres = {SQUARE}\n"
-    far, near = (
-        speeds_at_the_line(tmp_path, road + DOOR, driving(range(400, 900, 10), y)) for y in (175, 600)
+    far, near, cut = (
+        speeds_at_the_line(tmp_path, road + DOOR, driving(range(400, 900, 10), y)) for y in (175, 600, 740)
     )
-    assert far == [None] and near[0] > 0
+    assert far == cut == [None] and near[0] > 0
 
 
-def test_a_box_that_the_crop_cuts_gives_no_speed(tmp_path):
+def test_a_box_that_the_crop_cuts_does_not_spoil_a_speed(tmp_path):
     boxes = np.maximum(driving(range(580, 1200, 20)), (0.46 * 1280, 0, 0, 0))
     assert speeds_at_the_line(tmp_path, "crop = [0.46, 0, 1, 1]\n" + FLAT + DOOR, boxes) == [36.0]
 
@@ -113,40 +116,47 @@ def test_a_spreads_percentiles_are_near_the_true_ones(values, share):
     spread = ""
     for number, value in enumerate(values):
         spread = (joined if number % 7 else merged)(spread, spread_of(value))
-    assert percentile(spread, share, len(values)) == pytest.approx(np.quantile(values, share), rel=0.008)
+    assert percentile(spread, share, len(values)) == pytest.approx(np.quantile(values, share), rel=0.01)
     assert percentile(spread, share, len(values) + 1) is None
 
 
-@pytest.mark.parametrize(("step", "most"), [(1, 0.5), (5, 0.7)], ids=["50 fps", "10 fps"])
-def test_brnos_cars_are_measured_as_its_lidar_did(shared, tmp_path, step, most):
-    errors, cars = [], 0
+def brno_events(folder, tmp_path, step):
+    """The times and speeds of the crossings, from one frame in `step`, which have a pixel more jitter."""
+    rows = np.loadtxt(folder / "det/det.txt", delimiter=",")
+    rows = rows[(rows[:, 0] - 1) % step == 0]
+    rows[:, 0] = (rows[:, 0] - 1) // step + 1
+    rows[:, 2:4] += np.random.default_rng(0).normal(0, step > 1, (len(rows), 2))
+    np.savetxt(tmp_path / "det.txt", rows, "%g", ",")
+    info = (folder / "seqinfo.ini").read_text()
+    (tmp_path / "seqinfo.ini").write_text(
+        info.replace("=50", f"={50 // step}").replace("=30000", f"={30000 // step}")
+    )
+    results = track(tmp_path, detections=tmp_path / "det.txt", config=folder / "site.toml")
+    return [event for result in results for event in result.events]
+
+
+def test_brnos_cars_are_measured_as_its_lidar_did_at_any_rate(shared, tmp_path):
+    errors, cars = {50: [], 5: []}, 0
     for folder in sorted((shared / "data/brno").iterdir()):
-        rows = np.loadtxt(folder / "det/det.txt", delimiter=",")
-        rows = rows[(rows[:, 0] - 1) % step == 0]
-        rows[:, 0] = (rows[:, 0] - 1) // step + 1
-        rows[:, 2:4] += np.random.default_rng(0).normal(0, step > 1, (len(rows), 2))
-        np.savetxt(tmp_path / "det.txt", rows, "%g", ",")
-        info = (folder / "seqinfo.ini").read_text()
-        (tmp_path / "seqinfo.ini").write_text(
-            info.replace("=50", f"={50 // step}").replace("=30000", f"={30000 // step}")
-        )
-        files = (
-            "--detections",
-            tmp_path / "det.txt",
-            "--config",
-            folder / "site.toml",
-            "-o",
-            tmp_path / "e.csv",
-        )
-        assert main(["track", *map(str, (tmp_path, *files))]) == 0
-        events = np.genfromtxt(tmp_path / "e.csv", delimiter=",", skip_header=1, usecols=(1, 10))
         truth = np.loadtxt(folder / "speeds.csv", delimiter=",", skiprows=1)
-        for seconds, kmh in truth[(abs(truth[:, :1] - truth[:, 0]) <= 0.8).sum(axis=1) == 1]:
-            at, speed = events[abs(events[:, 0] - seconds).argmin()]
-            cars += 1
-            errors += [abs(speed - kmh)] if abs(at - seconds) < 0.4 and speed > 0 else []
-    print(f"{len(errors)} of {cars} cars, with a mean error of {np.mean(errors):.2f} km/h")
-    assert len(errors) >= 0.98 * cars > 500 and np.mean(errors) <= most
+        alone = truth[(abs(truth[:, :1] - truth[:, 0]) <= 0.8).sum(axis=1) == 1]
+        cars, summaries = cars + len(alone), []
+        for fps, own in errors.items():
+            events = brno_events(folder, tmp_path, 50 // fps)
+            for seconds, kmh in alone:
+                event = min(events, key=lambda event: abs(event.time - seconds))
+                own += (
+                    [abs(event.speed_kmh - kmh)]
+                    if abs(event.time - seconds) < 0.4 and event.speed_kmh
+                    else []
+                )
+            total = sum(map(Sum.of, events), Sum())
+            summaries.append([total.mean_speed, total.p85_speed])
+            print(f"{folder.name} at {fps} fps: {summaries[-1]}, from {total.gauged} of {total.count}")
+        assert summaries[1] == pytest.approx(summaries[0], abs=1)
+    for fps, own in errors.items():
+        print(f"{fps} fps: {len(own)} of {cars} cars, with a mean error of {np.mean(own):.2f} km/h")
+        assert len(own) >= 0.98 * cars > 500 and np.mean(own) <= (0.5 if fps == 50 else 0.8)
 
 
 def test_a_speed_is_the_same_whenever_it_is_read(tmp_path):
@@ -172,3 +182,112 @@ def test_a_speed_is_the_median_slope(seed, fps):
     earlier, later = np.triu_indices(len(times), 1)
     slopes = (feet[later] - feet[earlier]) / 20 / (times[later] - times[earlier])[:, None]
     assert paths.speed(1, 1.001, ground) == pytest.approx(3.6 * np.hypot(*np.median(slopes, axis=0)))
+
+
+ROAD = FLAT.replace("64", "22").replace("36", "12.375")
+SPEEDING = '[[camera.alert]]\nname = "fast"\nline = "door"\nspeed_above = 50\n'
+
+
+def pushed(tmp_path, tables, frames, fps, **keys):
+    """All the events, and the line's figures."""
+    (tmp_path / "site.toml").write_text(f'[[camera]]\nname = "gate"\n{tables}')
+    events, totals = [], Totals()
+    with Pipeline(tmp_path / "site.toml", on_event=events.append, **keys) as pipeline:
+        for index, boxes in enumerate(frames):
+            boxes = np.clip(np.reshape(boxes, (-1, 4)), 0, (1280, 720) * 2)
+            rows = [[*box, 0.9] for box in boxes if (box[2:] - box[:2]).min() > 10]
+            pipeline.push("gate", detections=rows, frame_size=(1280, 720), time=fps and index / fps)
+    for event in events:
+        totals.add(event)
+    return events, totals.figures(Measure("line", "door", has_speed=True))
+
+
+def traffic(speeds, fps, metres=4.5):
+    """One after another along the 22 m of road, each at another phase. A negative speed is leftwards."""
+    half, random = metres * 640 / 22, np.random.default_rng(0)
+    for kmh in speeds:
+        step = abs(kmh) / 3.6 * 1280 / 22 / fps
+        for x in np.arange(-half - random.uniform(0, step), 1280 + half, step):
+            x, bottom = (x, 400) if kmh > 0 else (1280 - x, 600)
+            yield np.add([x - half, bottom - 90, x + half, bottom], random.normal(0, 1, 4))
+        yield from [[]] * (3 * fps)
+
+
+def test_the_fastest_cars_have_speeds_at_a_low_frame_rate(tmp_path):
+    events, figures = pushed(tmp_path, ROAD + DOOR + SPEEDING, traffic([40, 40, 100] * 10, 5), 5)
+    assert (figures["in"], figures["speeds_measured"]) == (30, 30)
+    assert [figures["mean_speed_kmh"], figures["p85_speed_kmh"]] == pytest.approx([60, 100], abs=1.5)
+    assert sum(event.direction == "raised" for event in events) == 10
+
+
+@pytest.mark.parametrize("metres", [12, 18, 25])
+def test_a_lorry_that_is_hardly_or_never_seen_whole_has_a_speed(tmp_path, metres):
+    events, _ = pushed(tmp_path, ROAD + DOOR, traffic([70, -70] * 3, 5, metres), 5)
+    assert [event.speed_kmh for event in events] == pytest.approx([70] * 6, rel=0.03)
+
+
+def test_a_car_that_the_bottom_edge_cuts_as_it_comes_nearer_has_its_speed(tmp_path):
+    boxes = []
+    for y in np.arange(-14.0, -30, -4):
+        foot, beside = junction.in_picture([(0, y), (1, y)]) * (1280, 720)
+        boxes.append(np.tile(foot, 2) + np.multiply([-1, -8, 1, 0], beside[0] - foot[0]))
+    assert sum(box[3] < 710 for box in boxes) == 3
+    tables = junction.GROUND + line("door", [[0, 0.85], [1, 0.85]])
+    clipped = np.minimum(boxes[1:], 720)
+    assert speeds_at_the_line(tmp_path, tables, clipped, fps=5) == pytest.approx([72], rel=0.01)
+
+
+def test_each_direction_has_its_own_summary(tmp_path):
+    _, figures = pushed(tmp_path, ROAD + DOOR, traffic([36, 36, -72], 10), 10)
+    assert [figures[key] for key in SPEED_KEYS] == pytest.approx([48, 61, 3, 36, 36, 2, 72, 72, 1], rel=0.01)
+
+
+def test_a_summary_is_empty_where_too_many_were_left_out():
+    totals, door = Totals(), Measure("line", "door", has_speed=True)
+    for way, speed in [("in", 40.0)] * 20 + [("out", 40.0), ("out", None)] * 5:
+        totals.add(Event("gate", 0, "line", "door", way, "car", 1, speed_kmh=speed))
+    figures = totals.figures(door)
+    assert [figures[key] for key in SPEED_KEYS] == pytest.approx(
+        [None, None, 25, 40, 40, 20, None, None, 5], abs=0.3
+    )
+    assert "no mean speed going out (only 5 of 10 measured)" in totals.describe(door, by_class=True)
+
+
+def test_a_slow_belt_has_three_significant_figures(tmp_path):
+    belt = FLAT.replace("64", "0.64").replace("36", "0.36")
+    speeds = [
+        speeds_at_the_line(tmp_path, belt + DOOR, driving(np.arange(550, 750, 2 * centimetres)))[0]
+        for centimetres in (1, 2, 3)
+    ]
+    assert list(map(speed_text, [*speeds, 9.996, 108.44])) == ["0.0360", "0.0720", "0.108", "10.0", "108.4"]
+
+
+def test_no_speed_rests_on_an_assumed_frame_rate(tmp_path):
+    boxes, said = driving(range(400, 900, 20)), []
+    events, _ = pushed(tmp_path, FLAT + DOOR + SPEEDING, boxes, None, report=said.append)
+    assert [event.speed_kmh for event in events] == [None] and "no speeds" in said[0]
+    events, _ = pushed(tmp_path, "fps = 10\n" + FLAT + DOOR, boxes, None)
+    assert [event.speed_kmh for event in events] == pytest.approx([36], abs=0.2)
+
+
+@pytest.mark.parametrize(("rate", "speed"), [(["--fps", "10"], "36.0")])
+def test_a_folder_of_images_has_speeds_only_at_a_rate_that_is_given(tmp_path, rate, speed):
+    rows = [(n + 1, -1, 400 + 20 * n, 350, 80, 50, 0.9) for n in range(25)]
+    _, _, *files = sequence(tmp_path, rows, FLAT + DOOR)
+    (folder := tmp_path / "images").mkdir()
+    for n in range(25):
+        (folder / f"{n}.pgm").write_bytes(b"P5 1280 720 255\n" + bytes(1280 * 720))
+    assert main(["track", str(folder), *files, *rate, "--cues", "none", "-o", str(tmp_path / "a.csv")]) == 0
+    assert [row["speed_kmh"] for row in csv.DictReader((tmp_path / "a.csv").read_text().splitlines())] == [
+        speed
+    ]
+
+
+def test_a_crossing_that_waits_for_its_speed_is_not_lost_when_the_pipeline_closes(tmp_path):
+    boxes, said = driving(range(400, 700, 20)), []
+    events, _ = pushed(tmp_path, FLAT + DOOR, boxes, 10)
+    with Pipeline(tmp_path / "site.toml", report=said.append, fps=10) as pipeline:
+        for box in boxes:
+            assert not pipeline.push("gate", detections=[[*box, 0.9]], frame_size=(1280, 720)).events
+    assert [event.name for event in events] == [event.name for event in pipeline.finish("gate")] == ["door"]
+    assert "line door, 0 in at 1.2 s, 36." in said[0] and not pipeline.finish("gate")

@@ -248,3 +248,15 @@ def test_a_function_is_called_on_the_pushing_thread_one_call_at_a_time():
             lambda name: {pipeline.push(name, picture(n)).tracks.ids[0] for n in range(20)}, "abcd"
         )
         assert list(ids) == [{1}] * 4
+
+
+@pytest.mark.parametrize("way", ["push", "track"])
+def test_a_picture_that_goes_black_is_a_problem_as_in_the_daemon(site, way):
+    images, said = [picture(n) * (n < 20) for n in range(60)], []
+    if way == "push":
+        with Pipeline(site, detector=lambda _: [], report=said.append, fps=5) as pipeline:
+            results = [pipeline.push("gate", image) for image in images]
+    else:
+        results = list(track(images, lambda _: [], config=site, camera="gate", report=said.append, fps=5))
+    assert (results[19].problem, results[-1].problem, results[-1].blind) == (None, "black", True)
+    assert sum("the picture is black" in notice for notice in said) == 1

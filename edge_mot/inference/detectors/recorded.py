@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_mot.core.classes import MAX_CLASSES
 from edge_mot.core.detections import Detections
 from edge_mot.core.detector import Detector, Request
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.mot import check_frame_numbers, read_rows
-
-_MAX_CLASSES = 10_000
 
 
 class RecordedDetector(Detector):
@@ -74,4 +73,4 @@ def _classes(table: NDArray[np.float64]) -> NDArray[np.float64] | None:
     if table.shape[1] < 8:
         return None
     column = table[:, 7]
-    return column if ((column >= 0) & (column < _MAX_CLASSES) & (column == column.round())).all() else None
+    return column if ((column >= 0) & (column < MAX_CLASSES) & (column == column.round())).all() else None

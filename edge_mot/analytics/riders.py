@@ -1,0 +1,228 @@
+"""People on or in a vehicle, who are counted as that vehicle and not themselves.
+
+One frame cannot tell a rider from somebody who passes a parked bicycle, but only the rider moves with it.
+"""
+
+import math
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+
+from edge_mot._analytics import KINDS, find_seats
+from edge_mot.core.classes import PERSON_NAMES, TWO_WHEELER_NAMES, VEHICLE_NAMES, plain
+from edge_mot.core.observation import Observation
+from edge_mot.core.tracks import Tracks
+
+Box = Sequence[float]
+
+_PERSON, _TWO_WHEELER, _CABIN = KINDS
+_DOUBT_SECONDS = 1.0
+"""If neither has moved by then, their boxes alone decide."""
+_APART_SECONDS = 0.5
+"""For so long a rider's box may be out of place, as a detector's mistake."""
+_UNSEEN_SECONDS = 3.0
+"""For so long one is still taken to ride a vehicle that is not detected."""
+_STRETCH_OF_PERSON, _STRETCH_OF_VEHICLE = 0.5, 0.2
+"""Their motions are compared once one has moved by both of these shares of their sizes."""
+_MOST_SLIP, _LEAST_PACE = 0.3, 0.3
+"""As shares of that stretch: how far a rider may slip, and how far both must have moved."""
+
+
+class _State(Enum):
+    ON_FOOT = auto()
+    IN_DOUBT = auto()
+    """Their path waits, and is taken up where it stopped if they prove to be on foot."""
+    RIDING = auto()
+
+
+@dataclass(slots=True)
+class _Seat:
+    """A person whose box is, or lately was, placed as that of somebody who rides a vehicle."""
+
+    state: _State
+    began: float
+    first: tuple[float, Box]
+    """The first sighting that the counter may not have had."""
+    starts: dict[int, tuple[Box, Box]] = field(default_factory=dict)
+    """By a vehicle's ID, the person's box and its own where the present stretch began."""
+    vehicle: int = 0
+    vehicle_class: int = 0
+    boxes: tuple[Box, Box] = ((), ())
+    """The person's and that vehicle's, when they were last seen together, at `together`."""
+    together: float = 0.0
+
+
+@dataclass
+class Sorted:
+    """An observation as it is counted."""
+
+    observation: Observation
+    boarded: Sequence[int] = ()
+    """Those who have just proved to be riding. Where they get off, their paths begin afresh."""
+    renamed: Sequence[tuple[int, int]] = ()
+    """The old and the new ID of each two-wheeler that has come back under the same rider."""
+
+
+class Riders:
+    """A filter of one camera's observations. A rider also stands in for a two-wheeler that is missed."""
+
+    def __init__(self) -> None:
+        self._seats: dict[int, _Seat] = {}
+        self._class_names: Sequence[str] = ()
+        self._kinds = np.zeros(0, np.uint8)
+
+    def sort(self, observation: Observation, known: Container[int]) -> Sorted:
+        """`known` are the IDs that the counter has seen."""
+        if observation.class_names is not self._class_names:
+            self._class_names = observation.class_names
+            self._kinds = np.array([_kind_of(name) for name in self._class_names], np.uint8)
+        found = find_seats(observation.tracks, self._kinds)
+        if not found and not self._seats:
+            return Sorted(observation)
+        frame = _Frame(observation, known)
+        for row, vehicles in found.items():
+            self._sit(frame, row, vehicles)
+        for track_id, seat in list(self._seats.items()):
+            if (row := frame.detected.get(track_id, -1)) >= 0 and row not in found:
+                self._miss_seat(frame, row, seat)
+        for track_id in observation.ended:
+            self._seats.pop(track_id, None)
+        return Sorted(frame.counted(self._seats), frame.boarded, frame.renamed)
+
+    def _sit(self, frame: "_Frame", row: int, vehicles: list[int]) -> None:
+        track_id, box, time = frame.ids[row], frame.boxes[row], frame.time
+        if (seat := self._seats.get(track_id)) is None:
+            is_new = track_id not in frame.known or frame.ids[vehicles[0]] not in frame.known
+            first = frame.births.get(track_id, (time, box))
+            seat = self._seats[track_id] = _Seat(_State.IN_DOUBT if is_new else _State.ON_FOOT, time, first)
+        if seat.state is _State.RIDING:
+            own = frame.detected.get(seat.vehicle)
+            fresh = [other for other in vehicles if frame.ids[other] not in frame.known]
+            if own not in vehicles and not fresh:  # It is passing some other vehicle.
+                self._miss_seat(frame, row, seat)
+                return
+            vehicle = own if own in vehicles else fresh[0]
+            if own is None and self._kinds[seat.vehicle_class] == self._kinds[frame.classes[vehicle]]:
+                frame.renamed.append((seat.vehicle, frame.ids[vehicle]))
+        else:
+            vehicle = self._compare_motions(frame, row, vehicles, seat)
+        seat.vehicle, seat.vehicle_class = frame.ids[vehicle], frame.classes[vehicle]
+        seat.boxes, seat.together = (box, frame.boxes[vehicle]), time
+
+    def _compare_motions(self, frame: "_Frame", row: int, vehicles: list[int], seat: _Seat) -> int:
+        """Move the seat's state on, and return the row of the likeliest vehicle."""
+        box, verdicts = frame.boxes[row], []
+        for vehicle in vehicles:
+            now = box, frame.boxes[vehicle]
+            verdicts.append(_move_together(seat.starts.setdefault(frame.ids[vehicle], now), now))
+            if verdicts[-1]:
+                seat.state = _State.RIDING
+                frame.boarded.append(frame.ids[row])
+                return vehicle
+            if verdicts[-1] is not None:
+                seat.starts[frame.ids[vehicle]] = now
+        if seat.state is _State.IN_DOUBT:
+            is_seated = frame.ids[row] not in frame.known and _looks_seated(
+                box, frame.boxes[vehicles[0]], self._kinds[frame.classes[vehicles[0]]]
+            )
+            if verdicts[0] is False or (frame.time - seat.began >= _DOUBT_SECONDS and not is_seated):
+                frame.release(row, seat)
+        return vehicles[0]
+
+    def _miss_seat(self, frame: "_Frame", row: int, seat: _Seat) -> None:
+        is_unseen = seat.vehicle not in frame.detected
+        if frame.time - seat.together > (_UNSEEN_SECONDS if is_unseen else _APART_SECONDS):
+            frame.release(row, self._seats.pop(frame.ids[row]))
+        elif is_unseen and seat.state is _State.RIDING and self._kinds[seat.vehicle_class] == _TWO_WHEELER:
+            frame.stand_ins[seat.vehicle] = row, seat.vehicle_class, _carried(*seat.boxes, frame.boxes[row])
+
+
+class _Frame:
+    """An observation as plain values, and what is to be changed in it."""
+
+    def __init__(self, observation: Observation, known: Container[int]) -> None:
+        tracks = observation.tracks
+        self._observation, self.known, self.time = observation, known, observation.time
+        self.ids, self.boxes, self.classes = (x.tolist() for x in (tracks.ids, tracks.boxes, tracks.classes))
+        self.detected = {self.ids[row]: row for row in np.flatnonzero(~tracks.hidden).tolist()}
+        self.births = dict(observation.births)
+        self.boarded: list[int] = []
+        self.renamed: list[tuple[int, int]] = []
+        self.stand_ins: dict[int, tuple[int, int, Box]] = {}
+        """By a missed vehicle's ID: its rider's row, its class, and where it must be."""
+
+    def release(self, row: int, seat: _Seat) -> None:
+        if seat.state is _State.IN_DOUBT:
+            self.births[self.ids[row]] = seat.first
+        seat.state = _State.ON_FOOT
+
+    def counted(self, seats: dict[int, _Seat]) -> Observation:
+        """Those in doubt are hidden, and riders are left out. Only its tracks and births are of use."""
+        states = [seats[key].state if key in seats else _State.ON_FOOT for key in self.ids]
+        if all(state is _State.ON_FOOT for state in states) and self.births == self._observation.births:
+            return self._observation
+        hidden = self._observation.tracks.hidden | np.array([s is _State.IN_DOUBT for s in states], bool)
+        kept = [s is not _State.RIDING and key not in self.stand_ins for s, key in zip(states, self.ids)]  # noqa: B905
+        own = self._observation.tracks
+        if self.stand_ins:
+            own = replace(own, ids=own.ids.copy(), boxes=own.boxes.copy(), classes=own.classes.copy())
+            for vehicle, (row, class_index, box) in self.stand_ins.items():
+                own.ids[row], own.classes[row], own.boxes[row], kept[row] = vehicle, class_index, box, True
+        rows = np.flatnonzero(kept)
+        columns: tuple[Any, ...] = own.ids, own.boxes, own.scores, own.classes, own.detection_index, hidden
+        tracks = Tracks(*[column[rows] for column in columns])
+        return replace(self._observation, tracks=tracks, births=self.births)
+
+
+def _kind_of(class_name: str) -> int:
+    name = plain(class_name)
+    if name in PERSON_NAMES or name == "rider":
+        return _PERSON
+    return _TWO_WHEELER if name in TWO_WHEELER_NAMES else _CABIN if name in VEHICLE_NAMES else 0
+
+
+def _move_together(before: tuple[Box, Box], after: tuple[Box, Box]) -> bool | None:
+    """For a person's box and a vehicle's. None until one of them has moved far enough to tell."""
+    person, vehicle = (
+        [b - a for a, b in zip(*pair, strict=True)] for pair in zip(before, after, strict=True)
+    )
+    paces = [math.hypot(moves[0] + moves[2], moves[1] + moves[3]) / 2 for moves in (person, vehicle)]
+    if (stretch := max(paces)) < max(
+        _STRETCH_OF_PERSON * _size(after[0]), _STRETCH_OF_VEHICLE * _size(after[1])
+    ):
+        return None
+    # A box that grows, or that the frame cuts, has sides that move differently. The motion lies between them.
+    slips = (
+        max(min(person[k::2]) - max(vehicle[k::2]), min(vehicle[k::2]) - max(person[k::2]), 0) for k in (0, 1)
+    )
+    # Somebody who passes a parked vehicle moves one of its sides at most.
+    has_moved = sorted(map(abs, vehicle))[2] > _LEAST_PACE * stretch
+    if math.hypot(*slips) > _MOST_SLIP * stretch or min(paces) < _LEAST_PACE * stretch:
+        return False
+    return has_moved or None
+
+
+def _looks_seated(person: Box, vehicle: Box, kind: int) -> bool:
+    """For two that stand still. A driver shows only down to the waist, and a rider is in the middle."""
+    width, height = vehicle[2] - vehicle[0], vehicle[3] - vehicle[1]
+    own_width, own_height, clearance = person[2] - person[0], person[3] - person[1], vehicle[3] - person[3]
+    if kind == _CABIN:
+        return own_height < min(2 * own_width, 0.6 * height) and clearance > 0.25 * height
+    is_central = abs(person[0] + person[2] - vehicle[0] - vehicle[2]) < 0.5 * max(width, own_width)
+    return is_central and 0.1 * height < clearance < 0.7 * height
+
+
+def _carried(person: Box, vehicle: Box, moved: Box) -> Box:
+    """The vehicle's box, once the person's has become `moved`."""
+    scale = _size(moved) / _size(person)
+    return [
+        (moved[k % 2] + moved[2 + k % 2] + scale * (2 * side - person[k % 2] - person[2 + k % 2])) / 2
+        for k, side in enumerate(vehicle)
+    ]
+
+
+def _size(box: Box) -> float:
+    return math.sqrt(max((box[2] - box[0]) * (box[3] - box[1]), 1))
