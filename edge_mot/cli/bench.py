@@ -44,7 +44,10 @@ def bench(
     seconds: Annotated[float, Option(metavar="S", help="How long each number of cameras runs.")] = 10,
     max_age: Annotated[
         float | None,
-        Option(metavar="MS", help="The p99 detection age up to which a camera counts as held. Default: 600."),
+        Option(
+            metavar="MS",
+            help="The p99 detection age up to which a camera is held. Default: max_age_ms, or 600.",
+        ),
     ] = None,
     model: options.ModelOption = None,
     classes: options.Classes = None,
