@@ -10,6 +10,7 @@ from itertools import dropwhile
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.url import hide_passwords
+from edge_mot.video.bursts import evenly
 from edge_mot.video.opening import Location, gains_by_reopening, open_source, public_location
 from edge_mot.video.options import NO_OPTIONS, CameraOptions, Decoding
 from edge_mot.video.source import Source
@@ -142,14 +143,16 @@ class Feed:
 
     def _play(self, source: Source) -> None:
         period, damaged = 1 / source.fps, self.damaged
-        frames = iter(source) if source.needs_pacing else self._after_backlog(iter(source), period)
+        frames = _with_decoding_times(iter(source))
+        if not source.needs_pacing:
+            frames = evenly(self._after_backlog(frames, period), period, self._stopping.wait, self._now)
         if self._start_at == source.length:  # Getting there would take as long as decoding it all.
             return
         if self._start_at:
             frames = dropwhile(lambda frame: frame.index < self._start_at and not self.stopped, frames)
-        used, shift, lag, began = time.thread_time(), 0.0, 0.0, math.inf
+        shift, lag, began = 0.0, 0.0, math.inf
         for frame in frames:
-            now, frame.decode_seconds = self._now(), time.thread_time() - used
+            now = self._now()
             last_time, last_now = self._last or ((frame.time if self._start_at else 0) - period, now)
             jumped = source.live and frame.time + shift - last_time > now - last_now + _JUMP_SECONDS
             if not self.connected or jumped:
@@ -184,7 +187,6 @@ class Feed:
             if source.needs_pacing:
                 # As with a camera, a frame is decoded when it is due, not while the last is tracked.
                 self._stopping.wait(due + gap - self._now())
-            used = time.thread_time()
 
     def _after_backlog(self, frames: Iterator[Frame], period: float) -> Iterator[Frame]:
         """Skip the frames that piled up while the source was opened, which come with no wait."""
@@ -195,6 +197,14 @@ class Feed:
                 break
             asked = self._now()
         yield from frames
+
+
+def _with_decoding_times(frames: Iterator[Frame]) -> Iterator[Frame]:
+    used = time.thread_time()
+    for frame in frames:
+        frame.decode_seconds = time.thread_time() - used
+        yield frame
+        used = time.thread_time()
 
 
 def _describe(error: Exception) -> str:
