@@ -60,13 +60,24 @@ def test_a_still_picture_is_detected_once_a_second(fps, noise):
     assert all(result.still and result.detection_lag == 0 for result in results[2 * fps :])
 
 
-@pytest.mark.parametrize(("size", "contrast"), [((6, 14), 40), ((40, 100), 12)])
+@pytest.mark.parametrize(("size", "contrast"), [((6, 14), 40), ((40, 100), 12), ((20, 50), 5)])
 def test_whatever_enters_is_detected_on_its_first_frame(size, contrast):
     def box_at(time):
         return (100, 100, 100 + size[0], 100 + size[1]) if time >= 3.4 else None
 
     first = next(r for r in replay(box_at, scene={"contrast": contrast}) if box_at(r.time))
     assert len(first.detections.rows) == 1 and not first.still
+
+
+@pytest.mark.parametrize(("contrast", "noise"), [(5, 2), (5, 8), (2, 0), (0, 2)])
+def test_a_walker_who_hardly_shows_is_followed(contrast, noise):
+    def box_at(time):
+        left = 100 * (time - 2.3)
+        return (left, 100, left + 24, 160) if left >= 0 else None
+
+    results = replay(box_at, 6, 10, scene={"contrast": contrast, "noise": noise})
+    assert results[20].still and {tuple(result.tracks.ids) for result in results[38:]} == {(1,)}
+    assert not any(result.still for result in results[38:])
 
 
 @pytest.mark.parametrize("cues", ["default", "none"])
