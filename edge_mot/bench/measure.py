@@ -18,7 +18,7 @@ from edge_mot.pipeline.result import Outcome
 from edge_mot.workers.messages import Start
 from edge_mot.workers.planning import Machine
 from edge_mot.workers.pool import Plan, Pool
-from edge_mot.workers.report import LastEvents, Report
+from edge_mot.workers.report import Aside, Report
 
 _START_SECONDS, _SETTLING_SECONDS = 60.0, 0.5
 
@@ -156,7 +156,7 @@ class Bench(Closing):
     def close(self) -> None:
         self._pool.close()
 
-    def _deliver(self, report: Report | LastEvents) -> None:
+    def _deliver(self, report: Report | Aside) -> None:
         if isinstance(report, Report):
             if report.unreported > self._unreported.get(report.camera, 0):  # They count as dropped.
                 report.dropped += report.unreported - self._unreported.get(report.camera, 0)

@@ -1,5 +1,7 @@
 """What each path of the HTTP API answers."""
 
+import json
+import logging
 import re
 import sqlite3
 import time
@@ -22,6 +24,8 @@ from edge_mot.daemon.historian import Historian
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.service import Service
 from edge_mot.outputs.store.schema import LARGEST_ID
+
+log = logging.getLogger(__name__)
 
 _MOST_EVENTS = 1000
 
@@ -62,6 +66,7 @@ class Api:
             "/api/frame": Endpoint(self._frame, Right.EDIT),
             "/api/check": Endpoint(self._check, Right.EDIT, "POST"),
             "/api/save": Endpoint(self._save, Right.EDIT, "POST"),
+            "/api/accept": Endpoint(self._accept, Right.EDIT, "POST"),
         }
 
     def _health(self, call: Call) -> Response:
@@ -145,7 +150,21 @@ class Api:
             site = self._service.submit(change)
         except ConfigError as found:
             return error(422, "there is a mistake to put right", mistakes=found.mistakes)
+        if (status := self._service.pool.status(change.camera)) and status.moved:
+            self._service.pool.accept(change.camera)  # Even if no point had to be moved.
         return JSONResponse(self._describe(site.choose_camera(change.camera)))
+
+    def _accept(self, call: Call) -> Response:
+        try:
+            is_known = (name := json.loads(call.body)["camera"]) in self._service.deployment.sources
+        except (ValueError, TypeError, KeyError, RecursionError):
+            return error(400, "send JSON with a camera")
+        if not is_known:
+            return error(404, "there is no such camera")
+        if not self._service.pool.accept(name):
+            return error(503, "the camera's worker is not running; try again in a minute")
+        log.info("camera %s: its view has been accepted", name)
+        return Response(status_code=204)
 
 
 def answer(endpoint: Endpoint, call: Call) -> Response:

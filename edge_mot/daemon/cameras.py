@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from edge_mot.core.event import Event
 from edge_mot.daemon.deployment import Deployment
+from edge_mot.daemon.references import References
 from edge_mot.outputs.store.played import Place
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.workers.messages import Start
-from edge_mot.workers.report import LastEvents, Report
+from edge_mot.workers.report import Aside, Reference, Report
 
 
 class Standing:
@@ -62,7 +63,7 @@ class Cameras:
 
     def __init__(self, recorder: Recorder) -> None:
         self.runs: dict[str, Run] = {}
-        self._recorder = recorder
+        self._recorder, self._references = recorder, References(recorder.state.path.parent)
         self._standing: defaultdict[str, Standing] = defaultdict(Standing)
         for name, entries in recorder.state.visits().items():
             self._standing[name].add(entries)
@@ -70,13 +71,17 @@ class Cameras:
             self._standing[event.camera].add([event])
 
     def start(self, deployment: Deployment, name: str) -> Start:
-        """Its IDs, visits and alerts go on from where they were, and so does a file."""
+        """Its IDs, visits, alerts and reference view go on from where they were, and so does a file."""
         place = self._recorder.played.place(name, file := deployment.files.get(name))
         run = self.runs[name] = Run(file, place.frames - place.lead_in, place.lead_in)
         first_id, standing = self._recorder.first_id(name), self._standing[name].events()
-        return Start(deployment.sources[name], first_id, standing, run.start_at, run.lead_in)
+        source, reference = deployment.sources[name], self._references.get(name)
+        return Start(source, first_id, standing, run.start_at, run.lead_in, reference=reference)
 
-    def record(self, device: str, report: Report | LastEvents) -> None:
+    def record(self, device: str, report: Report | Aside) -> None:
+        if isinstance(report, Reference):
+            self._references.keep(report)
+            return
         name, recorder = report.camera, self._recorder
         run, now = self.runs[name], report.time + time.monotonic() - report.captured
         if isinstance(report, Report):

@@ -27,7 +27,7 @@ from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
 from edge_mot.workers.pool import Plan, Pool
-from edge_mot.workers.report import LastEvents, Report
+from edge_mot.workers.report import Aside, Report
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +121,7 @@ class Daemon:
         self._measures = {camera.name: site.measures(camera) for camera in site.camera}
         service.pool.serve(plan, keys)
 
-    def _deliver(self, report: Report | LastEvents) -> None:
+    def _deliver(self, report: Report | Aside) -> None:
         service = self._service
         with service.camera_faults[report.camera].guard("recording"):
             service.cameras.record(service.deployment.device, report)

@@ -10,10 +10,13 @@ from edge_mot.core.detections import Detections
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Array, Image, Size
+from edge_mot.kernels import nms
 from edge_mot.pipeline.region import region_mask
 
-_HELD_SECONDS, _HELD_EVERY = 2.0, 0.25
-"""The boxes of a few frames a second stay blurred, since a detector misses its object now and then."""
+HELD_SECONDS = 2.0
+"""A box stays blurred for this long, since a detector misses its object now and then."""
+_SAME_PLACE = 0.6
+"""A held box that overlaps a newer one by so much is left to that one's margin."""
 _MARGIN_OF_BOX, _CELLS_OF_BOX, _CELLS_OF_FRAME = 0.15, 4, 14
 _SKETCH, _CHANGE = (160, 90), 14
 
@@ -24,32 +27,35 @@ def check_pictures_are_on(site: Site) -> None:
 
 
 class Veil:
-    """One camera's masks, and its blur if the site asks for that. `note` it the detected frames in order."""
+    """One camera's masks, and its blur if the site asks for that."""
 
     def __init__(self, site: Site, camera: CameraConfig) -> None:
-        self._camera, self._blurs = camera, site.pictures != "plain"
-        self._misses_the_still = site.detector.model.lower() == "motion"
-        self._boxes: deque[tuple[float, Array]] = deque()
+        self.configure(site, camera)
+        self._held: deque[tuple[float, Size, Array, Array]] = deque()
         self._detected: Frame | None = None
 
+    def configure(self, site: Site, camera: CameraConfig) -> None:
+        """What is held stays so."""
+        self._camera, self._blurs = camera, site.pictures != "plain"
+        self._misses_the_still = site.detector.model.lower() == "motion"
+
     def note(self, frame: Frame | None, found: Detections | None) -> None:
+        """Take every detected frame, shown or not. It is quick, and another thread may be in `picture`."""
         if self._blurs and frame is not None and found is not None:
-            self._detected = frame
-            boxes = np.vstack([found.rows[:, :4], found.unwanted[:, :4]]) / (frame.size * 2)
-            if len(self._boxes) > 1 and self._boxes[-1][0] - self._boxes[-2][0] < _HELD_EVERY:
-                self._boxes.pop()
-            self._boxes.append((frame.time, boxes))
-            while not 0 <= frame.time - self._boxes[0][0] <= _HELD_SECONDS:
-                self._boxes.popleft()
+            self._held.append((frame.time, frame.size, found.rows, found.unwanted))
+            self._detected = frame if frame.has_pixels else self._detected
+            while not 0 <= frame.time - self._held[0][0] <= HELD_SECONDS:
+                self._held.popleft()
 
     def picture(self, frame: Frame, size: Size, tracks: Array | None = None) -> Image:
         """A frame as it may be shown. `tracks` are boxes in its pixels."""
         image = self.mask(frame.bgr(size))
         if not self._blurs:
             return image
-        boxes = [own for _, own in self._boxes] + ([] if tracks is None else [tracks / (frame.size * 2)])
+        unexamined = self._unexamined(frame)  # First, so that the boxes are at least as new.
+        boxes = self._held_boxes() + ([] if tracks is None else [tracks / (frame.size * 2)])
         coarse = _coarse(image, _CELLS_OF_FRAME)
-        cv2.copyTo(coarse, cv2.resize(self._unexamined(frame), size, interpolation=cv2.INTER_NEAREST), image)
+        cv2.copyTo(coarse, cv2.resize(unexamined, size, interpolation=cv2.INTER_NEAREST), image)
         all_boxes = np.nan_to_num(np.vstack([np.empty((0, 4)), *boxes]))
         margins = _MARGIN_OF_BOX * (all_boxes[:, 2:] - all_boxes[:, :2])
         grown = np.hstack([all_boxes[:, :2] - margins, all_boxes[:, 2:] + margins]).clip(0, 1) * (size * 2)
@@ -66,15 +72,26 @@ class Veil:
             cv2.polylines(image, corners, True, (0, 0, 0), 3)
         return image
 
+    def _held_boxes(self) -> list[Array]:
+        """In fractions of the frame. The newest are all there."""
+        boxes = [
+            np.nan_to_num(np.vstack([rows[:, :4], unwanted[:, :4]]) / (size * 2)).clip(0, 1)
+            for _, size, rows, unwanted in reversed(self._held.copy())
+        ]
+        if len(boxes) < 2:
+            return boxes
+        alike = np.zeros(len(newest_first := np.vstack(boxes)))
+        return [boxes[0], newest_first[nms(newest_first, alike, alike, _SAME_PLACE)]]
+
     def _unexamined(self, frame: Frame) -> Image:
         """Where the detector has not looked: outside the crop, and at what has changed since it last did."""
         unexamined = (~region_mask(self._camera.crop, (), _SKETCH)).astype(np.uint8)
-        if self._detected is None or self._misses_the_still:
+        if (detected := self._detected) is None or self._misses_the_still:
             unexamined[:] = 1
-        elif self._detected is not frame:
-            changed = (
-                cv2.absdiff(frame.bgr(_SKETCH), self._detected.bgr(_SKETCH)).max(axis=2) > _CHANGE
-            ).view(np.uint8)
+        elif detected is not frame:
+            changed = (cv2.absdiff(frame.bgr(_SKETCH), detected.bgr(_SKETCH)).max(axis=2) > _CHANGE).view(
+                np.uint8
+            )
             unexamined |= np.asarray(cv2.dilate(changed, np.ones((9, 9), np.uint8)), np.uint8)
         return unexamined
 

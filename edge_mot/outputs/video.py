@@ -1,15 +1,19 @@
 """Results as an annotated video."""
 
 from collections import deque
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 from edge_mot.analytics.totals import Totals
 from edge_mot.config import Site
+from edge_mot.core.frame import Frame
 from edge_mot.core.machine import give_way
 from edge_mot.core.types import Size
 from edge_mot.outputs.drawing import Annotator
 from edge_mot.outputs.encoder import VideoEncoder
 from edge_mot.outputs.file import OutputFile
+from edge_mot.outputs.privacy import HELD_SECONDS
 from edge_mot.pipeline.result import Result
 
 _MOST_WAITING = 4
@@ -36,6 +40,8 @@ class LiveVideoWriter(VideoWriter):
 
     def __init__(self, file: OutputFile, size: Size, fps: float, site: Site) -> None:
         self._waiting: deque[Future[None]] = deque()
+        self._unseen: deque[Result] = deque()
+        """The detections of the frames that were left out, which the blur must hold all the same."""
         self._thread = ThreadPoolExecutor(1, "edge-mot video", initializer=give_way)
         try:
             # On that thread, so that the encoder's own threads give way too.
@@ -49,10 +55,20 @@ class LiveVideoWriter(VideoWriter):
             self._waiting.popleft().result()
         if len(self._waiting) >= _MOST_WAITING:
             self.left_out += 1
+            if detected := result.detected_frame:
+                blank = Frame(detected.index, detected.time, detected.size)
+                self._unseen.append(replace(result, frame=blank, detected_frame=blank))
+                while self._unseen[0].time < result.time - HELD_SECONDS:
+                    self._unseen.popleft()
         else:
-            self._waiting.append(
-                self._thread.submit(super().write, result, totals.with_occupants(totals.occupants))
-            )
+            unseen, self._unseen = self._unseen, deque()
+            totals = totals.with_occupants(totals.occupants)
+            self._waiting.append(self._thread.submit(self._write_after, unseen, result, totals))
+
+    def _write_after(self, unseen: Iterable[Result], result: Result, totals: Totals) -> None:
+        for earlier in unseen:
+            self._annotator.note(earlier)
+        super().write(result, totals)
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -25,7 +25,6 @@ _BLINK_SECONDS, _BLIND_SECONDS, _FROZEN_SECONDS = 2.0, 5.0, 30.0
 """How long a picture must look so before it is believed."""
 _RECOVERY = 3
 """Blindness ends with so many clear samples in a row."""
-_KEEPING_SECONDS = 3600.0
 _FORMAT, _LAYOUT_STEPS = 1, 8
 
 
@@ -53,26 +52,12 @@ class PictureHealth:
         """When the ailment began, which was before it was believed."""
         self.is_blind = False
         """Whether it has begun to show nothing, which is known before the ailment is believed."""
+        self.revision: object = None
+        """It changes when the `reference` is worth keeping again."""
         self._sampler = Sampler(phase)
         self._judged_at: float | None = None
         self._freezing = _Freezing()
         self.forget()
-
-    @property
-    def revision(self) -> object:
-        """It changes when the `reference` is worth keeping again."""
-        place, usual = self._viewpoint.place, self._clarity.usual
-        seconds = place.held_seconds + place.restless_seconds
-        return (
-            *(
-                self._viewpoint.lessons,
-                bool(place.layouts),
-                place.has_moved,
-                place.is_fixed,
-                place.is_roaming,
-            ),
-            *(seconds // _KEEPING_SECONDS, usual.contrast // 0.1, usual.sharp_tiles // 4),
-        )
 
     def reference(self) -> str:
         """What the camera has shown, as JSON: some figures, and the directions of edges in 64×36 cells."""
@@ -93,7 +78,7 @@ class PictureHealth:
         except (KeyError, TypeError) as error:
             raise ValueError(f"it is not a camera's reference ({error})") from None
         self._clarity, self._viewpoint = Clarity(usual), Viewpoint(place)
-        self.ailment = "moved" if place.has_moved else None
+        self.ailment, self.revision = "moved" if place.has_moved else None, self._milestones()
 
     def forget(self) -> None:
         """Take what the camera shows from now on for its right view."""
@@ -122,12 +107,19 @@ class PictureHealth:
             self._viewpoint.judge(time, elapsed, sample)
         self.is_blind = self._blind_seconds >= _BLINK_SECONDS and not self._clear_in_a_row
         self.ailment, self.since = self._diagnose(time)
+        self.revision = self._milestones()
 
     def mark(self, result: Marked) -> None:
         """Say on a frame's result what is wrong with the picture."""
         ailment = self.ailment
         result.frozen, result.blind = ailment == "frozen", self.is_blind or ailment == "moved"
         result.problem = ailment or result.problem
+
+    def _milestones(self) -> object:
+        place, usual = self._viewpoint.place, self._clarity.usual
+        hours = (place.held_seconds + place.restless_seconds) // 3600
+        standing = bool(place.layouts), place.has_moved, place.is_fixed, place.is_roaming
+        return self._viewpoint.lessons, standing, hours, usual.contrast // 0.1, usual.sharp_tiles // 4
 
     def _diagnose(self, time: float) -> tuple[Ailment | None, float]:
         viewpoint = self._viewpoint

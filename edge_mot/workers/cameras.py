@@ -8,8 +8,9 @@ from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.workers.faults import Faults
-from edge_mot.workers.messages import Look, Request, Run, Start, Stop, Vitals
+from edge_mot.workers.messages import Accept, Look, Request, Run, Start, Stop, Vitals
 from edge_mot.workers.outbox import Outbox
+from edge_mot.workers.references import WatchedView
 from edge_mot.workers.report import LastEvents, pack
 from edge_mot.workers.snapshots import Snapshots
 
@@ -21,13 +22,14 @@ _LOOKS_SECONDS = 1.0
 class _Reporter:
     """One camera's analysers, and the way from its results to the outbox."""
 
-    def __init__(self, name: str, start: Start, outbox: Outbox) -> None:
-        self.faults, self.snapshots = Faults(), Snapshots()
+    def __init__(self, site: Site, camera: CameraConfig, start: Start, outbox: Outbox) -> None:
+        self.faults, self.snapshots = Faults(), Snapshots(site, camera)
         self.analysis = Analysis(self.faults.guard)
+        self.view = WatchedView(camera, start.reference, lambda reference: outbox.report(reference, 0))
         self.has_ended = False
         self.unreported = 0
         """Frames that the site was too slow to be told of."""
-        self._name, self._outbox = name, outbox
+        self._name, self._outbox = camera.name, outbox
         self._with_speeds, self._looks_sent_at = False, -math.inf
         self._last_frame: tuple[float, float] | None = None
         """Its own time and its time of capture, while events may be waiting for more."""
@@ -40,6 +42,7 @@ class _Reporter:
     def configure(self, site: Site, camera: CameraConfig) -> None:
         self.analysis.configure(site, camera)
         self.snapshots.configure(site, camera)
+        self.view.configure(camera)
         self._with_speeds = bool(site.mqtt and site.mqtt.tracks)
 
     def pass_on(self, result: Result) -> None:
@@ -54,6 +57,7 @@ class _Reporter:
             self.unreported += not self._outbox.report(packed, len(result.events))
         self._last_frame = result.time, result.frame.captured
         self.snapshots.note(result)
+        self.view.tend()
 
     def finish(self, is_end: bool = False) -> None:
         """Report the events that were waiting for more frames."""
@@ -84,6 +88,9 @@ class Cameras:
             case Look(name) if name in self._reporters:
                 with self._picture_faults.guard("picture"):
                     return self._reporters[name].snapshots.take()
+            case Accept(name) if name in self._reporters:
+                self._reporters[name].view.accept()
+                return b""
         return None
 
     def finish_the_silent(self) -> None:
@@ -108,11 +115,12 @@ class Cameras:
             self._reporters[camera.name].configure(site, camera)
             self._loop.reconfigure(site, camera)
             return
-        reporter = _Reporter(camera.name, start, self._outbox)
+        reporter = _Reporter(site, camera, start, self._outbox)
         reporter.configure(site, camera)
         self._loop.add(
             *(site, camera, start.source, reporter.pass_on),
             analysis=reporter.analysis,
+            health=reporter.view.health,
             first_id=start.first_id,
             repeat=start.repeat,
             start_at=start.start_at,

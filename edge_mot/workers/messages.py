@@ -8,7 +8,7 @@ from edge_mot.config import DetectorConfig, Site
 from edge_mot.core.event import Event
 from edge_mot.core.types import Size
 from edge_mot.pipeline.schedules.status import CameraStatus
-from edge_mot.workers.report import LastEvents, PackedReport
+from edge_mot.workers.report import Aside, PackedReport, Reference
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Start:
     """How many of the first frames have been counted before."""
     repeat: bool = False
     """Play a file over and over."""
+    reference: Reference | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,14 @@ class Look:
     camera: str
 
 
-Request = Run | Stop | Look
+@dataclass(frozen=True)
+class Accept:
+    """A request to take a camera's present view for the right one."""
+
+    camera: str
+
+
+Request = Run | Stop | Look | Accept
 
 
 @dataclass(frozen=True)
@@ -112,7 +120,7 @@ Notice = Reply | Loaded | Failed | LogLine
 class Bulletin:
     """All that a worker has had to say since the last. It is also its sign of life."""
 
-    reports: Sequence[PackedReport | LastEvents]
+    reports: Sequence[PackedReport | Aside]
     complete_until: float
     """No report will follow of a frame that was captured before this."""
     vitals: Vitals | None

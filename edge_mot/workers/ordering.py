@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable
 from itertools import count
 
-from edge_mot.workers.report import LastEvents, PackedReport, Report, unpack
+from edge_mot.workers.report import Aside, PackedReport, Report, unpack
 
 PATIENCE_SECONDS = 1.0
 """A frame or a worker that is later than this is not waited for. Its reports then come out of order."""
@@ -16,17 +16,15 @@ PATIENCE_SECONDS = 1.0
 class Ordering:
     """It gives `deliver` each report in turn, once no worker can have an earlier one. Any thread may add."""
 
-    def __init__(self, deliver: Callable[[Report | LastEvents], None]) -> None:
+    def __init__(self, deliver: Callable[[Report | Aside], None]) -> None:
         self.delivered_until = -math.inf
         """All that has been added, and was captured before this, has been delivered."""
         self._deliver = deliver
-        self._waiting: list[tuple[float, int, PackedReport | LastEvents]] = []
+        self._waiting: list[tuple[float, int, PackedReport | Aside]] = []
         self._complete_until: dict[Hashable, float] = {}
         self._arrivals, self._lock = count(), threading.Lock()
 
-    def add(
-        self, worker: Hashable, reports: Iterable[PackedReport | LastEvents], complete_until: float
-    ) -> None:
+    def add(self, worker: Hashable, reports: Iterable[PackedReport | Aside], complete_until: float) -> None:
         with self._lock:
             for report in reports:
                 heapq.heappush(self._waiting, (report[0], next(self._arrivals), report))
@@ -45,5 +43,5 @@ class Ordering:
             until = min(self._complete_until.values(), default=time.monotonic())
             while self._waiting and self._waiting[0][0] <= until:
                 report = heapq.heappop(self._waiting)[2]
-                self._deliver(report if isinstance(report, LastEvents) else unpack(report))
+                self._deliver(report if isinstance(report, Aside) else unpack(report))
             self.delivered_until = until

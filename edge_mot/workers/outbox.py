@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 
 from edge_mot.workers.messages import Bulletin, LogLine, Notice, Vitals
 from edge_mot.workers.ordering import PATIENCE_SECONDS
-from edge_mot.workers.report import LastEvents, PackedReport
+from edge_mot.workers.report import Aside, PackedReport
 
 _BULLETIN_SECONDS, _VITALS_SECONDS = 0.025, 0.25
 _STAMPING_SECONDS = 0.05
@@ -27,19 +27,19 @@ class Outbox(logging.Handler):
         self.vitals: Callable[[], Vitals | None] = lambda: None
         self.oldest_unanswered: Callable[[], float] = lambda: math.inf
         self._pipe = pipe
-        self._reports: list[PackedReport | LastEvents] = []
+        self._reports: list[PackedReport | Aside] = []
         self._notices: list[Notice] = []
         self._events = 0
         self._adding, self._ending = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="edge-mot outbox", daemon=True)
         self._thread.start()
 
-    def report(self, report: PackedReport | LastEvents, events: int) -> bool:
+    def report(self, report: PackedReport | Aside, events: int) -> bool:
         """Returns whether it is kept, and raises if its events cannot be."""
         with self._adding:
             if self._events + events > MOST_EVENTS and events:
                 raise BufferError("the site does not take the events, so that some are lost")
-            if is_kept := events > 0 or len(self._reports) < MOST_FRAMES or isinstance(report, LastEvents):
+            if is_kept := events > 0 or len(self._reports) < MOST_FRAMES or isinstance(report, Aside):
                 self._reports.append(report)
                 self._events += events
         return is_kept

@@ -13,17 +13,17 @@ from edge_mot.core.closing import Closing
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.types import Size
 from edge_mot.pipeline.schedules.status import CameraStatus
-from edge_mot.workers.messages import Launch, Loaded, Look, Run, Start, Stop
+from edge_mot.workers.messages import Accept, Launch, Loaded, Look, Request, Run, Start, Stop
 from edge_mot.workers.ordering import Ordering
 from edge_mot.workers.planning import Machine, place_cameras
-from edge_mot.workers.report import LastEvents, Report
+from edge_mot.workers.report import Aside, Report
 from edge_mot.workers.worker import Worker
 
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _STEADY_SECONDS = 0.25, 30.0, 60.0
 _STOPPING_SECONDS, _ANSWERING_SECONDS = 1.3, 4.0
-_PICTURE_SECONDS = 2.0
+_ASKING_SECONDS = 2.0
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Plan:
 
 
 class Pool(Closing):
-    """The workers. One lasting thread drives them, and any may ask for a `status` or a `picture`.
+    """The workers. One lasting thread drives them, and any may call `status`, `picture` or `accept`.
 
     A change goes through `prepare`, `stop_cameras` and `serve`.
 
@@ -69,7 +69,7 @@ class Pool(Closing):
 
     def __init__(
         self,
-        deliver: Callable[[Report | LastEvents], None],
+        deliver: Callable[[Report | Aside], None],
         start_of: Callable[[str], Start],
         pause: Callable[[], None] = lambda: time.sleep(0.05),
         frame_size: Size = (1280, 720),
@@ -185,10 +185,11 @@ class Pool(Closing):
 
     def picture(self, camera: str) -> bytes | None:
         """A camera's picture and tracks as JSON, if its worker can give them."""
-        if self.status(camera) is None or (seat := self.seat_of(camera)) is None:
-            return None
-        answer = seat.worker.ask(Look(camera))
-        return answer.result() if wait([answer], _PICTURE_SECONDS).done else None
+        return self._ask_about(camera, Look(camera))
+
+    def accept(self, camera: str) -> bool:
+        """Take a camera's present view for the right one. Returns whether its worker has done so."""
+        return self._ask_about(camera, Accept(camera)) is not None
 
     def close(self) -> None:
         """End every worker, within a second and a half, and deliver their last reports."""
@@ -203,6 +204,12 @@ class Pool(Closing):
         for worker in self._workers:
             worker.join(until + 0.1 - time.monotonic())
             self._ordering.forget(worker)
+
+    def _ask_about(self, camera: str, request: Request) -> bytes | None:
+        if self.status(camera) is None or (seat := self.seat_of(camera)) is None:
+            return None
+        answer = seat.worker.ask(request)
+        return answer.result() if wait([answer], _ASKING_SECONDS).done else None
 
     def _spawn(self, launch: Launch, gpu: str | None) -> Worker:
         self._workers = [*self._workers, worker := Worker(launch, gpu, self._ordering)]

@@ -46,6 +46,18 @@ class LastEvents(NamedTuple):
     """Its file has been played to the end."""
 
 
+class Reference(NamedTuple):
+    """What a camera has shown, for the site to keep and to give to its next worker."""
+
+    captured: float
+    camera: str
+    shapes: str
+    """A digest of what was drawn on that view."""
+    text: str
+
+
+Aside = LastEvents | Reference
+"""What is reported in order with the frames, but is no frame's."""
 PackedReport = tuple[Any, ...]
 
 _ARRAYS = ("tracks", "velocities", "positions", "read_speeds")

@@ -19,16 +19,19 @@ _FRESH_SECONDS = 0.09
 class Snapshots:
     """One camera's picture and tracks as JSON. It is made on demand, about ten times a second at most."""
 
-    def __init__(self) -> None:
+    def __init__(self, site: Site, camera: CameraConfig) -> None:
         self._latest: Result | None = None
-        self._detected: Result | None = None
+        self._veil = Veil(site, camera)
+        self.configure(site, camera)
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
-        self._is_on, self._masks, self._veil = site.pictures != "off", camera.masks, Veil(site, camera)
+        self._is_on, self._masks = site.pictures != "off", camera.masks
+        self._veil.configure(site, camera)
         self._made_at, self._body = -math.inf, b""
 
     def note(self, result: Result) -> None:
-        self._latest, self._detected = result, result if result.detected else self._detected
+        self._veil.note(result.detected_frame, result.detections)
+        self._latest = result
 
     def take(self) -> bytes | None:
         if (result := self._latest) is None:
@@ -42,8 +45,6 @@ class Snapshots:
     def _jpeg(self, result: Result) -> str:
         scale = min(1.0, _LONGEST_SIDE / max(result.size))
         width, height = (max(1, round(side * scale)) for side in result.size)
-        if detected := self._detected:
-            self._veil.note(detected.detected_frame, detected.detections)
         image = self._veil.picture(result.frame, (width, height), result.tracks.boxes)
         return base64.b64encode(
             cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()

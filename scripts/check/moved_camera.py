@@ -56,7 +56,7 @@ def share_of_the_cost(folder):
     with open_source(DATA / FIXED[0]) as source:
         images = [frame.bgr(mishaps.SIZE) for frame in source]
     video, detections = write_pictures(folder / "sub.mp4", images, 15), folder / "det.txt"
-    rows = np.loadtxt(DATA / FIXED[0] / "nano.txt", delimiter=",")
+    rows = np.loadtxt(DATA / FIXED[0] / "det/nano.txt", delimiter=",")
     rows[:, 2:6] *= np.tile(np.divide(mishaps.SIZE, source.size), 2)
     np.savetxt(detections, rows, "%g", ",")
     watch, spent = PictureHealth.watch, [0.0]

@@ -18,6 +18,7 @@ from edge_mot.outputs.store.batch import Batch, bucket_of
 from edge_mot.outputs.store.state import State
 from tests.daemon.browser import open_browser
 from tests.daemon.running import LINE, ZONE, Served, camera, write_parade
+from tests.daemon.test_moved import moved_daemon
 from tests.daemon.test_web import READER, TOKEN
 from tests.rtsp import RtspServer, wait_for
 
@@ -241,3 +242,15 @@ def test_a_camera_that_stalls_and_a_daemon_that_stops_look_stale(page, tmp_path)
         page.wait(".stale .stale-since", "No answer from the daemon since ")
         time.sleep(2.5)
         assert "Entries" in page.text(".today")
+
+
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
+def test_a_moved_cameras_new_view_is_accepted(page, tmp_path):
+    with moved_daemon(tmp_path) as daemon:
+        daemon.ready()
+        page.open(daemon)
+        page.wait(".stale-since", "the camera has been moved")
+        page.look("moved")
+        page[".accept"].click()
+        page.wait(".camera .badge", "tracking")
+        assert not page[".accept"].is_displayed()

@@ -1,18 +1,24 @@
 import base64
+import json
 import re
 from itertools import islice
+from threading import Event
 
 import cv2
 import numpy as np
 import pytest
 
 from edge_mot import Pipeline
+from edge_mot.analytics.totals import Totals
 from edge_mot.cli.main import main
 from edge_mot.config import Site
 from edge_mot.core.detections import Detections
 from edge_mot.core.frame import Frame
+from edge_mot.outputs.file import OutputFile
 from edge_mot.outputs.privacy import Veil
+from edge_mot.outputs.video import LiveVideoWriter
 from edge_mot.video import open_source
+from edge_mot.workers.snapshots import Snapshots
 from tests.daemon.running import LINE, Served, camera, write_parade
 from tests.footage import write_pictures
 
@@ -49,6 +55,52 @@ def test_all_that_may_be_an_object_is_blurred():
     image = veil.picture(result.frame, (640, 360))
     assert max(detail(image, *box) for box in (weak, ignored, other_class, uncropped, newcomer)) < 3
     assert (image[250:350, :500] == GRAIN[250:350, :500]).all()
+
+
+def test_the_blur_is_held_whether_or_not_anybody_is_watching(shared):
+    """The detector misses the walker who stands behind PETS09's sign, just after frame 547."""
+    pets, site = shared / "data/mot15/PETS09-S2L1", Site(pictures="blurred", camera=[{"name": "a"}])
+    rows = np.loadtxt(pets / "det/nano.txt", delimiter=",")
+    rows[:, 4:6] += rows[:, 2:4]
+    watched, unwatched = Snapshots(site, site.camera[0]), Snapshots(site, site.camera[0])
+    with open_source(pets) as source, Pipeline() as pipeline:
+        for frame in islice(source, 530, 550):
+            found = rows[rows[:, 0] == frame.index + 1, 2:7]
+            result = pipeline.push("a", frame.bgr(), detections=found, time=frame.time)
+            for snapshots in (watched, unwatched):
+                snapshots.configure(site, site.camera[0])  # As a reload does.
+                snapshots.note(result)
+            seen = watched.take()
+    assert unwatched.take() == seen
+
+
+@pytest.mark.parametrize("seen_on", [1, 2, 3, 4])
+def test_a_place_is_held_for_two_seconds_after_a_single_detection(seen_on):
+    site, box = Site(pictures="blurred", camera=[{"name": "a"}]), (100, 100, 150, 200)
+    snapshots, details = Snapshots(site, site.camera[0]), []
+    with Pipeline(fps=25) as pipeline:
+        for index in range(60):
+            snapshots.note(pipeline.push("a", GRAIN, detections=[(*box, 0.2)] * (index == seen_on)))
+            if index in (48, 59):
+                snapshots.configure(site, site.camera[0])
+                details.append(detail(decoded(json.loads(snapshots.take())["jpeg"]), *box))
+    assert details[0] < 6 < 50 < details[1]
+
+
+def test_a_live_video_blurs_what_was_detected_on_the_frames_that_it_left_out(tmp_path):
+    site, box = Site(pictures="blurred", camera=[{"name": "a"}]), (100, 100, 150, 200)
+    writer, busy = LiveVideoWriter(file := OutputFile(tmp_path / "a.mp4"), (640, 360), 25, site), Event()
+    writer._thread.submit(busy.wait)
+    with Pipeline(fps=25) as pipeline:
+        for index in range(10):
+            if index == 9:
+                busy.set()
+                writer._thread.submit(int).result()
+            writer.write(pipeline.push("a", GRAIN, detections=[(*box, 0.2)] * (index == 6)), Totals())
+    writer.close()
+    file.close()
+    with open_source(tmp_path / "a.mp4") as source:
+        assert [detail(frame.bgr(), *box) < 20 for frame in source] == [False] * 4 + [True]
 
 
 def test_people_are_blurred_though_only_cars_are_counted(shared, tmp_path):

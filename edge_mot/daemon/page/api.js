@@ -27,14 +27,13 @@ export async function request(path, query = {}, options = {}) {
   return response;
 }
 
-export async function get(path, query) {
-  const response = await request(path, query);
-  return response.status === 204 ? null : response.json();
-}
+const read = (response) => (response.status === 204 ? null : response.json());
+
+export const get = async (path, query) => read(await request(path, query));
 
 export async function post(path, body) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  return (await request(path, {}, options)).json();
+  return read(await request(path, {}, options));
 }
 
 export const explain = (error) => (error instanceof Refusal ? error.message : "the daemon does not answer");

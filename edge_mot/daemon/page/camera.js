@@ -1,5 +1,5 @@
 // One camera's card: its picture and shapes, its figures, and the way into its editor.
-import { get, sleep } from "./api.js";
+import { explain, get, post, sleep } from "./api.js";
 import { setChildren, setText, when } from "./dom.js";
 import { Editor } from "./editor.js";
 import { showAllTime, showLatency, showToday } from "./figures.js";
@@ -11,6 +11,7 @@ export class CameraCard {
     this.$ = (selector) => this.element.querySelector(selector);
     this.picture = new Picture(this.$(".picture"), () => this.editor.draw());
     this.editor = new Editor(this.element, this.picture);
+    this.$(".accept").onclick = () => this.accept();
     this.play();
   }
 
@@ -56,6 +57,15 @@ export class CameraCard {
     setText(this.$(".stale-since"), text ?? "");
     this.$(".badge").classList.toggle("good", !word);
     this.element.classList.toggle("stale", Boolean(word));
+    // All these are judged by what the camera has shown before.
+    this.$(".new-view").hidden = !(this.site?.may_edit && ["moved", "hazy", "covered"].includes(word));
+    this.element.classList.toggle("moved", word === "moved");
+  }
+
+  async accept() {
+    const say = (text) => setText(this.$(".new-view .mistake"), text);
+    say("");
+    await post("api/accept", { camera: this.camera.name }).catch((error) => say(`Not accepted: ${explain(error)}.`));
   }
 
   remove() {

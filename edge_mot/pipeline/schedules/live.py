@@ -1,6 +1,7 @@
 """The fixed-latency loop: many cameras, a thread that answers them, and one that owns the engines."""
 
 import math
+import random
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -24,6 +25,7 @@ from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.pipeline.schedules.timing import Clock
 from edge_mot.video import CameraOptions, Source
 from edge_mot.video.feed import Feed
+from edge_mot.video.health import PictureHealth
 from edge_mot.video.opening import Location
 
 _PATIENCE_SECONDS, _FEED_SECONDS = 1.0, 0.2
@@ -104,6 +106,7 @@ class LiveLoop(Closing):
         on_result: Callable[[Result], None],
         *,
         analysis: Analysis | None = None,
+        health: PictureHealth | None = None,
         first_id: int = 1,
         repeat: bool = False,
         keep_detail: bool = False,
@@ -115,12 +118,13 @@ class LiveLoop(Closing):
         Without `keep_detail`, a hardware decoder may scale the pictures down to what the models need.
         A file is played from its frame `start_at`, which then has the index 0.
         """
-        name, models = config.name, self.models
+        name, models, health = config.name, self.models, health or PictureHealth(phase=random.random())
 
         def build(fps: float) -> Camera:
             camera = build_camera(
                 site, config, models, fps, number=number, first_id=first_id, analysis=analysis
             )
+            camera.health = health
             camera.tracker.load_cues()  # Now, since two threads will use them.
             return camera
 
@@ -140,7 +144,7 @@ class LiveLoop(Closing):
                 raise EdgeMotError(f"the detector was loaded for {len(self._numbers)} cameras at most")
             self._numbers[number := self._numbers.index(None)] = name
             self.cameras[name] = LiveCamera(
-                name, feed, self._queue, self._frames, build, on_result, self._tell
+                name, feed, health, self._queue, self._frames, build, on_result, self._tell
             )
             return self.cameras[name]
 

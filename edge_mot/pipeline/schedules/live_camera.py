@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import random
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -33,6 +32,7 @@ class LiveCamera:
         self,
         name: str,
         feed: Feed,
+        health: PictureHealth,
         queue: DetectorQueue,
         thread: FrameThread,
         build: Callable[[float], Camera],
@@ -47,7 +47,7 @@ class LiveCamera:
         self._unanswered: Frame | None = None
         """The frame that has been begun."""
         self._begun_index = -1
-        self._health, self._freshness = PictureHealth(phase=random.random()), Freshness()
+        self._health, self._freshness = health, Freshness()
         self._changes: deque[Callable[[Camera], None]] = deque(maxlen=1)
         self._answered_at: float | None = None
         self._status = CameraStatus(name, feed.name)
@@ -135,11 +135,10 @@ class LiveCamera:
 
     def _finish(self, deadline: Deadline) -> None:
         result, camera, now = deadline.finish(), deadline.camera, self._queue.clock.now
-        frame, health, status, tracked = result.frame, self._health, self._status, now()
+        frame, status, tracked = result.frame, self._status, now()
         self._freshness.note(result, 1 / self.feed.fps, camera.config.max_age_ms / 1000)
         is_stale = self._freshness.is_stale
         result.problem = "slow" if is_stale or result.detection_age is None else None
-        health.mark(result)
         camera.analyse(result)
         self._answered_at = now()
         result.latency = self._answered_at - frame.captured
@@ -153,7 +152,6 @@ class LiveCamera:
         status.detected, status.detection_age = status.detected + result.detected, result.detection_age
         status.still, status.stale = result.still, is_stale
         self._unanswered = None
-        health.watch(frame)
 
     def _end(self, failure: BaseException | None) -> None:
         is_at_its_end = failure is None and not self.feed.stopped
