@@ -69,7 +69,7 @@ class Sample:
 class GstPipeline:
     """A running pipeline. `properties` are by element name; one that its element lacks is passed over.
 
-    `origin` names the element whose output has the pictures' true size and colours, if they are scaled later.
+    `origin` names the element whose output has the pictures' true size, if they are scaled later.
     """
 
     def __init__(
@@ -186,7 +186,7 @@ class GstPipeline:
         ):
             raise PipelineError("its appsink gets no plain pictures; put videoconvert before it")
         try:
-            picture = _picture(mapped, original := self._as_decoded(info))
+            picture, original = _picture(mapped), self._as_decoded(info)
         finally:
             gst.gst_video_frame_unmap(byref(mapped))
         tick = buffer.contents.pts
@@ -220,7 +220,7 @@ class GstPipeline:
         return self._original[1]
 
 
-def _picture(mapped: libgst.VideoFrame, original: libgst.VideoInfo) -> av.VideoFrame:
+def _picture(mapped: libgst.VideoFrame) -> av.VideoFrame:
     """A copy, since a hardware decoder stalls when its few buffers are held."""
     info = mapped.info
     name = info.format.contents.name.decode()
@@ -234,6 +234,6 @@ def _picture(mapped: libgst.VideoFrame, original: libgst.VideoInfo) -> av.VideoF
         rows = np.ndarray(shape, np.uint8, memory, strides=(stride, 1))
         np.ndarray(shape, np.uint8, memoryview(plane), strides=(plane.line_size, 1))[:] = rows
     picture.color_range = ColorRange.JPEG if info.range == _FULL_RANGE else ColorRange.MPEG
-    if original.matrix in _MATRICES:  # GStreamer would guess another from a scaled picture's height.
-        picture.colorspace = _MATRICES[original.matrix]
+    if info.matrix in _MATRICES:
+        picture.colorspace = _MATRICES[info.matrix]
     return picture

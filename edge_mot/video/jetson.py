@@ -19,6 +19,17 @@ CONVERTER = "nvvidconv"
 TUNING = {"enable-max-performance": "true"}
 """Set where the decoder has them. Thor's lacks this one, and a pipeline whose text names it is refused."""
 _SCALING = {"interpolation-method": "Smart"}  # The default takes the nearest pixel.
+# NV12 is what the engine and the cues read. nvvidconv always converts it to BT.601 of limited range, and does
+# not say so, which would leave GStreamer to guess from the picture's height.
+_PICTURES = "video/x-raw,format=NV12,colorimetry=bt601"
+# The decoder takes H.264 and H.265 only as byte streams of whole frames, and parsebin chooses a form before
+# it is linked. A camera's codec is not known yet, so each has a branch. The pads of streamiddemux appear only
+# when data comes, which lets every branch name the decoder. Other codecs go to it as they are.
+_BRANCHES = " ".join(
+    f"streams. ! {codec}parse ! video/x-{codec},stream-format=byte-stream,alignment=au "
+    "! streamiddemux ! decoder."
+    for codec in ("h264", "h265")
+)
 
 
 def is_present() -> bool:
@@ -66,11 +77,11 @@ def _missing_part() -> str | None:
 
 
 def _in_hardware(head: str, name: str, fps: float | None, enough: Size | None, live: bool) -> Source:
-    # NV12 is what the decoder makes, and what the engine and the cues read. A smaller side is not enlarged.
+    # A smaller side is not enlarged.
     limits = ",width=[2,{}],height=[2,{}]".format(*(side + side % 2 for side in enough)) if enough else ""
     pipeline = (
-        f"{head} ! parsebin ! {DECODER} name=decoder ! {CONVERTER} name=converter "
-        f"! video/x-raw,format=NV12{limits} ! appsink sync=false drop={str(live).lower()}"
+        f"{head} ! parsebin name=streams {_BRANCHES} streams. ! {DECODER} name=decoder "
+        f"! {CONVERTER} name=converter ! {_PICTURES}{limits} ! appsink sync=false drop={str(live).lower()}"
     )
     properties = {"decoder": TUNING, "converter": _SCALING}
     origin = "decoder" if enough else None

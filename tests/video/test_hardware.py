@@ -57,6 +57,39 @@ def test_a_turned_file_is_upright_and_keeps_its_colours(on_jetson, tmp_path):
     np.testing.assert_allclose(find_square(ours.bgr()), find_square(theirs.bgr()), atol=2)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "hvc1.mp4"])
+@pytest.mark.parametrize(("codec", "decoder"), [("libx264", "avdec_h264"), ("libx265", "avdec_h265")])
+def test_a_file_with_sound_reaches_a_decoder_that_takes_only_byte_streams(
+    monkeypatch, tmp_path, name, codec, decoder
+):
+    pretend_jetson(monkeypatch, decoder)
+    silent, video = write_video(tmp_path / "silent.mp4", 12, codec=codec), tmp_path / name
+    sound = ["-f", "lavfi", "-t", "0.4", "-i", "sine", "-i", silent, "-map", "0", "-map", "1", "-c:v", "copy"]
+    tag = ["-tag:v", "hvc1" if codec == "libx265" else "avc3"] * name.startswith("hvc1")
+    subprocess.run(["ffmpeg", "-v", "error", *sound, *tag, video], check=True)
+    with open_source(video, decoding=SCALED) as source:
+        squares = [find_square(frame.bgr()) for frame in source]
+        assert (source.decoder, source.fallback) == (f"GStreamer {decoder}", None)
+    np.testing.assert_allclose(squares, [*map(square_at, range(12))], atol=2)
+
+
+@pytest.mark.parametrize("enough", [None, (640, 360)])
+@pytest.mark.parametrize("matrix", ["bt709", "smpte170m"])
+def test_colours_are_read_as_the_bt601_that_the_converter_makes(on_jetson, tmp_path, matrix, enough):
+    video, green = tmp_path / "a.mp4", "color=0x20c040:s=1280x720:d=0.1,format=rgb24"
+    coding = f"-vf scale=out_color_matrix={matrix},format=yuv420p -colorspace {matrix}"
+    tags = f"-color_range tv -color_primaries {matrix} -color_trc bt709"
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-f", "lavfi", "-i", green, *f"{coding} {tags}".split(), video], check=True
+    )
+    with open_source(video, decoding=Decoding(enough=enough)) as source:
+        frame = next(iter(source))
+        assert source.decoder == "GStreamer avdec_h264"
+    luma = frame.planes.channels[0]
+    assert luma.mean() == pytest.approx(16 + (0.299 * 32 + 0.587 * 192 + 0.114 * 64) * 219 / 255, abs=3)
+    np.testing.assert_allclose(frame.bgr().mean(axis=(0, 1)), (64, 192, 32), atol=6)
+
+
 def test_a_small_picture_is_not_enlarged(on_jetson, tmp_path):
     with open_source(write_video(tmp_path / "a.mp4", 2), decoding=SCALED) as source:
         assert {stored_size(frame) for frame in source} == {source.size}
