@@ -72,7 +72,7 @@ class Broker:
 
     def client(self, name: str) -> paho.Client:
         protocol = paho.MQTTv5 if self.table.protocol == "5" else paho.MQTTv311
-        client = paho.Client(CallbackAPIVersion.VERSION2, name, protocol=protocol)
+        client = paho.Client(CallbackAPIVersion.VERSION2, name, protocol=protocol, reconnect_on_failure=False)
         if self.username:
             client.username_pw_set(self.username, self.password)
         if self.tls:

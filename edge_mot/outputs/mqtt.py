@@ -2,35 +2,43 @@
 
 import json
 import logging
+import math
 import sqlite3
-import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from urllib.parse import quote
 
-from paho.mqtt import client as paho
+from paho.mqtt.client import MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edge_mot.outputs.broker import Broker
+from edge_mot.outputs.link import Link, Message
+from edge_mot.outputs.presence import Presence
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.text import frame_record
 from edge_mot.pipeline.result import Outcome
 
 log = logging.getLogger(__name__)
 
-_WINDOW = 20
 _REFUSED_SECONDS = 10.0
+_REFUSED_TOPIC_SECONDS = 300.0
+"""Long, since some brokers hang up after each refusal."""
 _STALLED_SECONDS = 15.0
+_REFRESH_SECONDS = 0.5
+_READ_AT_ONCE = 200
+_EVENTS_IN_A_ROW = 9
+"""Then one retained message may pass them, so that totals still move on a link that never catches up."""
 
 
 class Publisher:
-    """A lasting connection to the broker. An event counts as sent only when that has acknowledged it.
+    """The sender to one broker. An event counts as sent only when that has acknowledged it.
 
     `retained` gives the present payload of each retained topic, by its levels under the device's own;
-    `announcements` gives more, by their whole topics.
+    `announcements` gives more, by their whole topics. They are asked after `wake`, and twice a second.
     Each kind of sending is done inside `guard`, which may swallow its failures.
     """
 
@@ -43,43 +51,59 @@ class Publisher:
         announcements: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
         self.broker = broker
-        self.connected = self._turned_away = False
-        self._fault: str | None = "not connected yet"
-        self._refusal: str | None = None
+        self.presence = Presence(broker.device)
         self._recorder, self._retained, self._guard = recorder, retained, guard
-        self._announcements = announcements
-        self._answers: dict[int, ReasonCode] = {}
-        self._events: list[tuple[int, int]] = []  # Those in flight, in order: message ID and event ID.
-        self._states: dict[int, str] = {}  # The same for retained messages, with their topics.
-        self._published: dict[str, str | None] = dict.fromkeys(recorder.retained)
-        self._frames: dict[str, Outcome] = {}
-        self._frames_in_flight: dict[str, paho.MQTTMessageInfo] = {}
-        self._refused_until, self._progressed_at = 0.0, time.monotonic()
-        self._is_blocked = False  # One of those in flight has been refused, and the cursor must not pass it.
-        self._window = _WINDOW
-        self._wake, self._closing, self._fresh = threading.Event(), threading.Event(), threading.Event()
+        self._announcements, self._topic = announcements, lru_cache(maxsize=None)(broker.topic)
+        self._wake, self._closing = threading.Event(), threading.Event()
 
-        self._client = client = broker.client(
-            f"edgemot{recorder.state.meta('identity')[:16]}{quote(broker.device, safe='')}"
+        self._events: deque[Message] = deque()  # Read from the state, and not yet sent.
+        self._read_to = self._answered_to = recorder.sent
+        self._is_held = False  # An event is too large, and the cursor must not pass it.
+        self._refusal: str | None = None
+        self._refused_until, self._progressed_at = 0.0, time.monotonic()
+        self._in_a_row = 0
+
+        # What the broker has on each retained topic: None if that is not known.
+        self._published: dict[str, str | None] = dict.fromkeys(recorder.retained)
+        self._due: dict[str, str] = {}  # Those that have waited longest come first.
+        self._refreshed_at = -math.inf
+        self._refused: dict[str, float] = {}  # Until when each is left alone.
+        self._too_large: dict[str, int] = {}  # The size of each topic's message that the broker cannot take.
+        self._size_limit = math.inf
+        self._frames: dict[str, Outcome] = {}
+
+        # A new run takes over the connection of one that lost its power, whose last will would come late.
+        self._client_id = f"edgemot{recorder.state.meta('identity')[:16]}{quote(broker.device, safe='')}"
+        self._own = self._topic("presence"), self._topic("availability")
+        subscriptions = [
+            *self._own,
+            *[f"{broker.table.discovery_prefix}/status"] * broker.table.home_assistant,
+        ]
+        self._link = Link(
+            broker,
+            self._client_id,
+            subscriptions,
+            self._wake.set,
+            self._on_open,
+            self._on_answer,
+            self._on_message,
         )
-        client.will_set(self.broker.topic("availability"), "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 15)
-        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
-        client.on_connect_fail, client.on_publish = self._on_connect_fail, self._on_publish
-        client.on_message = self._on_message
-        client.connect_async(broker.host, broker.port, keepalive=20)
-        client.loop_start()
         self.thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
         self.thread.start()
+
+    @property
+    def connected(self) -> bool:
+        return self._link.connected
 
     @property
     def error(self) -> str | None:
         is_stalled = time.monotonic() - self._progressed_at > _STALLED_SECONDS
         stall = f"no event has got through for {_STALLED_SECONDS:.0f} s or more" if is_stalled else None
-        return self._refusal or self._fault or stall
+        return self._refusal or self._link.error or self._size_problem() or stall or self._link.shortcoming
 
     def wake(self) -> None:
         """There is something new in the state."""
+        self._refreshed_at = -math.inf
         self._wake.set()
 
     def offer(self, result: Outcome) -> None:
@@ -95,140 +119,200 @@ class Publisher:
         self.thread.join(timeout)
 
     def _run(self) -> None:
+        sends = self._refresh, self._send_own, self._send_events, self._send_retained, self._send_frames
         while not self._closing.is_set():
-            self._wake.wait(0.5)
+            self._wake.wait(_REFRESH_SECONDS)
             self._wake.clear()
-            if not self.connected or self._recorder.sent >= self._recorder.last_event:
+            with self._guard("mqtt sender"):
+                self._link.tend()
+            if not self.connected or self._answered_to >= self._recorder.last_event:
                 self._progressed_at = time.monotonic()
-            sends = (self._send_retained, self._send_events, self._send_frames) if self.connected else ()
-            for step in (self._take_answers, *sends):
+            for step in sends if self.connected else ():
                 with self._guard("mqtt sender"):
                     step()
-        if self.connected:
-            with suppress(RuntimeError):  # The connection has just gone.
-                goodbye = self._client.publish(self.broker.topic("availability"), "offline", 1, retain=True)
-                goodbye.wait_for_publish(1)
-        self._client.disconnect()
+        self._link.close()
 
-    def _take_answers(self) -> None:
-        while self._events and self._events[0][0] in self._answers:
-            message, event_id = self._events.pop(0)
-            if (answer := self._answers.pop(message)).is_failure:
-                self._refused_until, self._is_blocked = time.monotonic() + _REFUSED_SECONDS, True
-                self._refusal = (
-                    f"the broker refuses events ({answer}); allow writing to {self.broker.topic()}/#"
-                )
-                log.warning("mqtt: %s", self._refusal)
-            elif not self._is_blocked:
+    def _on_open(self) -> None:
+        # What was too large is tried again only if it may now fit, since all after it is then sent again.
+        is_same = self._link.size_limit == self._size_limit
+        self._rewind(self._answered_to if is_same else self._recorder.sent)
+        if not is_same:
+            self._size_limit, self._too_large = self._link.size_limit, {}
+        self.presence.renew()
+        self._publish_afresh()
+
+    def _on_message(self, message: MQTTMessage) -> None:
+        presence, availability = self._own
+        if message.topic == presence:
+            self.presence.hear(bytes(message.payload))
+            self._refreshed_at = -math.inf
+            if self.presence.clash:  # A clone has our client ID too, and each would throw the other out.
+                self._link.rename(self._client_id + self.presence.run)
+        elif message.retain:
+            return
+        elif message.topic == availability:
+            if message.payload != b"online":  # Another box of this name has left, or has cleared its topics.
+                self._publish_afresh()
+        elif message.payload == b"online":  # Home Assistant has started; its broker may have kept nothing.
+            self._publish_afresh()
+
+    def _on_answer(self, message: Message, answer: ReasonCode) -> None:
+        if message.event_id is not None:
+            self._take_events_answer(message.event_id, answer)
+        elif answer.is_failure:
+            log.warning("mqtt: the broker refuses %s (%s)", message.topic, answer)
+            self._refused[self._rule_for(message.topic)] = time.monotonic() + _REFUSED_TOPIC_SECONDS
+            if message.retain:
+                self._published[message.topic], self._refreshed_at = None, -math.inf
+        elif self._published.get(message.topic) == message.payload == "":
+            del self._published[message.topic]
+
+    def _rule_for(self, topic: str) -> str:
+        """What else a broker that refuses this topic is taken to refuse."""
+        discovery = self.broker.table.discovery_prefix
+        is_announcement = topic.startswith(f"{discovery}/") and not topic.startswith(f"{self._topic()}/")
+        return f"{discovery}/#" if is_announcement else topic
+
+    def _take_events_answer(self, event_id: int, answer: ReasonCode) -> None:
+        if answer.is_failure:
+            self._refused_until = time.monotonic() + _REFUSED_SECONDS
+            self._refusal = f"the broker refuses events ({answer}); allow writing to {self._topic()}/#"
+            log.warning("mqtt: %s", self._refusal)
+        elif not self._refused_until:
+            self._answered_to, self._refusal, self._progressed_at = event_id, None, time.monotonic()
+            if not self._is_held:
                 self._recorder.mark_sent(event_id)
-                self._refusal, self._progressed_at = None, time.monotonic()
-        for message in self._states.keys() & self._answers.keys():
-            topic = self._states.pop(message)
-            if (answer := self._answers.pop(message)).is_failure:
-                log.warning("mqtt: the broker refuses %s (%s)", topic, answer)
-        for message in self._answers.keys() - {message for message, _ in self._events} - self._states.keys():
-            del self._answers[message]  # A frame's tracks.
+
+    def _rewind(self, event_id: int) -> None:
+        self._events.clear()
+        self._read_to = self._answered_to = event_id
+        self._is_held &= event_id > self._recorder.sent
+
+    def _has_events_in_flight(self) -> bool:
+        return any(message.event_id is not None for message in self._link.unanswered.values())
 
     def _send_events(self) -> None:
-        sent = self._recorder.sent
-        room = 0 if self._events else self._window - len(self._states)
-        if room < 1 or sent >= self._recorder.last_event or time.monotonic() < self._refused_until:
-            return
+        if self._refused_until:
+            self._events.clear()
+            if time.monotonic() < self._refused_until or self._has_events_in_flight():
+                return
+            self._refused_until = 0.0
+            self._rewind(self._recorder.sent)
+        while (self._events or self._read_events()) and not (
+            self._due and self._in_a_row >= _EVENTS_IN_A_ROW
+        ):
+            if not self._fits(message := self._events[0]):
+                if self._has_events_in_flight():  # The cursor may still move up to it.
+                    return
+                self._is_held = True
+            elif self._link.has_room(message):
+                self._link.send(message)
+                self._in_a_row += 1
+            else:
+                return
+            self._events.popleft()
+
+    def _read_events(self) -> bool:
+        """Queue the next of the state's events, and say whether there are any."""
+        if self._read_to >= (last := self._recorder.last_event):
+            return False
         try:
-            events = self._recorder.events(sent, room)
+            events = self._recorder.events(self._read_to, _READ_AT_ONCE)
         except sqlite3.Error as error:
             log.error("mqtt: cannot read the events: %s", error)
-            return
-        oldest = events[0]["id"] if events else self._recorder.last_event + 1
-        if oldest > sent + 1 and not (events and events[0]["kind"] == "state"):  # IDs jump at one of those.
-            log.warning(
-                "mqtt: %d events passed retention_days, or were lost, before they could be sent",
-                oldest - sent - 1,
-            )
-            self._recorder.mark_sent(oldest - 1)
-        self._is_blocked = False
-        for event in events:  # paho sends these again after a reconnection, until they are answered.
-            message = self._client.publish(self.broker.topic("events"), json.dumps(event), qos=1)
-            self._events.append((message.mid, event["id"]))
+            return False
+        if not events and self._has_events_in_flight():
+            return False
+        missing = (events[0]["id"] - 1 if events else last) - self._read_to
+        if missing and not (events and events[0]["kind"] == "state"):  # IDs jump at one of those.
+            log.warning("mqtt: %d events passed retention_days, or were lost, before they were sent", missing)
+        if not events:
+            self._answered_to = last
+            if not self._is_held:
+                self._recorder.mark_sent(last)
+        self._read_to = events[-1]["id"] if events else last
+        topic = self._topic("events")
+        self._events += (Message(topic, json.dumps(event), event_id=event["id"]) for event in events)
+        return bool(events)
 
-    def _send_retained(self) -> None:
-        if self._states:
+    def _publish_afresh(self) -> None:
+        self._published, self._refreshed_at = dict.fromkeys(self._published), -math.inf
+
+    def _refresh(self) -> None:
+        """Find out which retained topics have changed."""
+        if time.monotonic() - self._refreshed_at < _REFRESH_SECONDS:
             return
-        payloads = {("availability",): "online"} | self._retained()
-        wanted = {self.broker.topic(*levels): text for levels, text in payloads.items()}
+        now = self._refreshed_at = time.monotonic()
+        self._refused = {rule: until for rule, until in self._refused.items() if until > now}
+        wanted = dict(zip(self._own, (self.presence.claim(self._link.address), "online"), strict=True))
+        wanted |= {self._topic(*levels): text for levels, text in self._retained().items()}
         wanted |= self._announcements()
         # Stored, so that a later run can clear those of a camera or a device name that has gone.
         self._recorder.mark_retained(self._published.keys() | wanted.keys())
-        # An empty payload clears a topic.
-        changes = dict.fromkeys(self._published.keys() - wanted.keys(), "")
-        if self._fresh.is_set():
-            self._fresh.clear()
-            self._published = dict.fromkeys(self._published)
-        changes |= {topic: text for topic, text in wanted.items() if self._published.get(topic) != text}
-        for topic, text in list(changes.items())[: max(0, self._window - len(self._events))]:
-            self._states[self._client.publish(topic, text, qos=1, retain=True).mid] = topic
-            self._published.pop(topic, None)
-            if text:
-                self._published[topic] = text
+        # An empty payload clears a topic. A box that still uses the old name takes the clearing of its
+        # availability as the sign to publish everything again, so that comes last.
+        gone = sorted(
+            self._published.keys() - wanted.keys(), key=lambda t: (t.endswith("/availability"), -len(t))
+        )
+        changes = {
+            topic: text
+            for topic, text in (wanted | dict.fromkeys(gone, "")).items()
+            if self._published.get(topic) != text and self._rule_for(topic) not in self._refused
+        }
+        self._due = {topic: changes[topic] for topic in self._due if topic in changes} | changes
+        for topic in self._too_large.keys() & gone:
+            del self._too_large[topic]
+
+    def _send_own(self) -> None:
+        """Who this is, and that it is online, go before all else."""
+        for topic in self._own:
+            if topic in self._due:
+                self._send_due(topic)
+
+    def _send_retained(self) -> None:
+        while self._due and (not self._events or self._in_a_row >= _EVENTS_IN_A_ROW):
+            if not self._send_due(next(iter(self._due))):
+                return
+            self._in_a_row = 0
+
+    def _send_due(self, topic: str) -> bool:
+        """Says whether there was room."""
+        message = Message(topic, self._due[topic], retain=True)
+        if not self._fits(message):  # What the broker has is out of date, and worse than nothing.
+            message = message._replace(payload="")
+        if not self._link.has_room(message):
+            return False
+        if message.size <= self._size_limit:
+            self._link.send(message)
+        self._published[topic] = self._due.pop(topic)
+        return True
 
     def _send_frames(self) -> None:
         for camera in list(self._frames):
-            last = self._frames_in_flight.get(camera)
-            with suppress(RuntimeError):  # The last one was lost with its connection.
-                if last is not None and not last.is_published():
-                    continue
+            if self._link.is_writing(topic := self._topic(camera, "tracks")):
+                continue
             result = self._frames.pop(camera)
             if result.tracks.ids.max(initial=0) < self._recorder.safe_ids.get(camera, 0):
-                record = json.dumps({"device": self.broker.device} | frame_record(result))
-                self._frames_in_flight[camera] = self._client.publish(
-                    self.broker.topic(camera, "tracks"), record
-                )
+                message = Message(topic, json.dumps({"device": self.broker.device} | frame_record(result)))
+                if self._fits(message) and topic not in self._refused:
+                    self._link.send_once(message)
 
-    def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, properties: Any) -> None:
-        if self._closing.is_set():  # Or it would fight its successor for the client ID, for ever.
-            self._client.disconnect()
-            return
-        self._turned_away = reason.is_failure
-        if reason.is_failure:
-            self._fail(f"the broker refuses the connection ({reason})")
-            return
-        log.info("mqtt: connected to %s, port %d", self.broker.host, self.broker.port)
-        # A broker may hang up on a client that has more unanswered than it allows, and paho does not look.
-        self._window = min(_WINDOW, getattr(properties, "ReceiveMaximum", _WINDOW))
-        self._frames_in_flight = {}
-        if self.broker.table.home_assistant:
-            self._client.subscribe(f"{self.broker.table.discovery_prefix}/status")
-        self._fresh.set()
-        self.connected, self._fault = True, None
-        self._wake.set()
+    def _fits(self, message: Message) -> bool:
+        """Whether the broker takes its size. If not, that is a problem until the topic is whole again."""
+        if (size := message.size) <= self._size_limit:
+            if message.retain:
+                self._too_large.pop(message.topic, None)
+            return True
+        is_new = message.topic not in self._too_large
+        self._too_large[message.topic] = max(size, self._too_large.get(message.topic, 0))
+        if is_new:
+            log.warning("mqtt: a message of %d bytes on %s is too large for the broker", size, message.topic)
+        return False
 
-    def _on_message(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
-        if message.payload == b"online":  # Home Assistant has started, and its broker may have kept nothing.
-            self._fresh.set()
-            self._wake.set()
-
-    def _on_connect_fail(self, _client: Any, _data: Any) -> None:
-        # paho passes no cause, but calls this while it handles the exception.
-        self._fail(f"cannot connect to {self.broker.host}, port {self.broker.port} ({sys.exc_info()[1]})")
-
-    def _on_disconnect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
-        was_connected, self.connected = self.connected, False
-        if self._closing.is_set() or self._turned_away:
-            return
-        if was_connected:
-            self._fail(f"the connection was lost ({reason}); events wait in the state")
-        else:
-            self._fail(
-                f"no MQTT answer from {self.broker.host}, port {self.broker.port}; check the port and TLS"
-            )
-
-    def _on_publish(
-        self, _client: Any, _data: Any, message: int, reason: ReasonCode, _properties: Any
-    ) -> None:
-        self._answers[message] = reason
-        self._wake.set()
-
-    def _fail(self, error: str) -> None:
-        if error != self._fault:
-            log.warning("mqtt: %s", error)
-        self._fault = error
+    def _size_problem(self) -> str | None:
+        if not (sizes := self._too_large.copy()):
+            return None
+        topic = self._topic("events") if self._topic("events") in sizes else next(iter(sizes))
+        # A round number, since this text changes the size of the message on health.
+        enough = 1 << max(sizes.values()).bit_length()
+        return f"the broker's maximum packet size is too small for {topic}; raise it to {enough} bytes"

@@ -182,7 +182,7 @@ def test_a_failing_analyser_and_output_stop_no_other(tmp_path, monkeypatch):
 
 def test_a_sender_that_makes_no_progress_shows(tmp_path, monkeypatch):
     monkeypatch.setattr("edge_mot.outputs.mqtt._STALLED_SECONDS", 1.0)
-    monkeypatch.setattr("edge_mot.outputs.mqtt.Publisher._on_publish", lambda *_: None)
+    monkeypatch.setattr("edge_mot.outputs.link.Link._on_publish", lambda *_: None)
     with Mosquitto(tmp_path) as broker:
         tables = broker.table + camera("gate", write_parade(tmp_path / "p.mp4", laps=20))
         with in_process(tmp_path, tables) as service:
