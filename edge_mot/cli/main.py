@@ -19,7 +19,7 @@ from edge_mot.cli.demo import demo
 from edge_mot.cli.doctor import doctor
 from edge_mot.cli.eval import evaluate
 from edge_mot.cli.refine import refine
-from edge_mot.cli.serve import serve
+from edge_mot.cli.serve import reload, serve
 from edge_mot.cli.service import service
 from edge_mot.cli.survey import survey
 from edge_mot.cli.track import track
@@ -28,7 +28,7 @@ from edge_mot.core.errors import EdgeMotError, say
 
 _COMMANDS = (
     *(demo, track, survey, build, doctor, bench, evaluate, refine, tune, adapt),
-    *(serve, check, counts, backup, restore, service),
+    *(serve, reload, check, counts, backup, restore, service),
 )
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

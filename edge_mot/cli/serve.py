@@ -1,4 +1,4 @@
-"""`edge-mot serve`."""
+"""`edge-mot serve` and `edge-mot reload`."""
 
 import logging
 import os
@@ -34,3 +34,12 @@ def serve(path: ConfigFile = DEFAULT_CONFIG, backend: Backend = None) -> None:
         log.exception("a fault in edge-mot")
     # All is saved. A stalled camera or a stuck GPU would hold up the interpreter's own way out.
     os._exit(status)
+
+
+def reload(
+    pid: Annotated[int, Argument(metavar="PID", help="The process ID of `edge-mot serve`.")],
+) -> None:
+    """Have a running daemon read its config again, and fail if it keeps the old one."""
+    from edge_mot.daemon.reloading import request_reload
+
+    request_reload(pid)

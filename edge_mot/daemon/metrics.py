@@ -1,6 +1,7 @@
 """What Prometheus scrapes."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +10,8 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from edge_mot.analytics.totals import heading_of
+from edge_mot.config import Site
 from edge_mot.daemon.service import Service
 from edge_mot.pipeline.result import Outcome
 
@@ -26,32 +29,38 @@ _CAMERA_COUNTERS = {
 _NAME, _CLASS = ["camera", "name"], ["camera", "name", "class"]
 _Counter = CounterMetricFamily
 _Gauge = GaugeMetricFamily
-_FIGURES: dict[tuple[str, str], tuple[str, type[_Counter] | type[_Gauge], str, list[str]]] = {
+_COUNTERS = {
+    ("line", "in"): ("crossings", "Crossings of a line.", [*_CLASS, "direction"]),
+    ("line", "out"): ("crossings", "Crossings of a line.", [*_CLASS, "direction"]),
+    ("zone", "in"): ("entries", "Entries to a zone.", _CLASS),
+    ("zone", "out"): ("exits", "Exits from a zone.", _CLASS),
+    ("movement", "in"): ("movements", "Objects that made a movement.", _CLASS),
+    ("unfinished", "in"): ("unfinished", "Objects that came in and were not seen to leave.", _CLASS),
+    ("alert", "in"): ("alerts", "Times that an alert was raised.", _NAME),
+}
+"""By the kind and direction of its events: the metric's name, help and labels."""
+_SPEEDS = {
+    "mean_speed{}_kmh": "Of all that crossed or entered.",
+    "p85_speed{}_kmh": "Of all that crossed or entered.",
+    "speeds_measured{}": "How many of those that crossed or entered had a speed.",
+}
+_GAUGES: dict[tuple[str, str, str], tuple[str, str, list[str]]] = {
+    ("zone", "occupancy", ""): ("occupancy", "Objects in a zone.", _CLASS),
+    ("zone", "longest_wait", ""): ("longest_wait_seconds", "Of those in a zone now.", _NAME),
+    ("movement", "mean_travel", ""): ("mean_travel_seconds", "Of all that made a movement.", _CLASS),
+    ("alert", "raised", ""): ("alert_raised", "1 while an alert is raised.", _NAME),
     **{
-        ("lines", way): ("crossings", _Counter, "Crossings of a line.", [*_CLASS, "direction"])
-        for way in ("in", "out")
+        (kind, key.format(""), ""): (key.format(""), text, [*_CLASS, "kind"])
+        for kind in ("line", "zone")
+        for key, text in _SPEEDS.items()
     },
-    ("zones", "entries"): ("entries", _Counter, "Entries to a zone.", _CLASS),
-    ("zones", "exits"): ("exits", _Counter, "Exits from a zone.", _CLASS),
-    ("zones", "occupancy"): ("occupancy", _Gauge, "Objects in a zone.", _CLASS),
-    ("zones", "longest_wait"): ("longest_wait_seconds", _Gauge, "Of those in a zone now.", _NAME),
-    ("movements", "count"): ("movements", _Counter, "Objects that made a movement.", _CLASS),
-    ("movements", "mean_travel"): ("mean_travel_seconds", _Gauge, "Of all that made a movement.", _CLASS),
-    ("unfinished", "count"): (
-        "unfinished",
-        _Counter,
-        "Objects that came in and were not seen to leave.",
-        _CLASS,
-    ),
-    ("alerts", "count"): ("alerts", _Counter, "Times that an alert was raised.", _NAME),
-    ("alerts", "raised"): ("alert_raised", _Gauge, "1 while an alert is raised.", _NAME),
     **{
-        (heading, key): (key, _Gauge, "Of all that crossed or entered.", [*_CLASS, "kind"])
-        for heading in ("lines", "zones")
-        for key in ("mean_speed_kmh", "p85_speed_kmh")
+        ("line", key.format(f"_{way}"), way): (key.format("_by_direction"), text, [*_CLASS, "direction"])
+        for way in ("in", "out")
+        for key, text in _SPEEDS.items()
     },
 }
-"""By the heading and key in a camera's totals: the metric's name, type, help and labels."""
+"""The same, by the kind, the key in its figures, and any direction."""
 
 
 class Metrics(Collector):
@@ -59,6 +68,7 @@ class Metrics(Collector):
 
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._classes: dict[str, dict[tuple[str, str], list[str]]] = {}
         self.registry = registry = CollectorRegistry()
         self._latency, self._age = (
             Histogram(f"edge_mot_{name}_seconds", text, ["camera"], buckets=buckets, registry=registry)
@@ -75,10 +85,21 @@ class Metrics(Collector):
         if result.detection_age is not None:
             self._age.labels(result.camera).observe(result.detection_age)
 
-    def forget(self, camera: str) -> None:
+    def follow(self, site: Site, class_names: Sequence[str]) -> None:
+        """Have a series for all that this site can count with a model of these classes."""
+        classes = {
+            camera.name: {
+                (measure.kind, measure.name): site.counted_classes(camera, measure, class_names)
+                for measure in site.measures(camera)
+            }
+            for camera in site.camera
+        }
         for histogram in (self._latency, self._age):
-            with suppress(KeyError):
+            for camera in self._classes.keys() - classes.keys():
                 histogram.remove(camera)
+            for camera in classes:
+                histogram.labels(camera)
+        self._classes = classes
 
     def collect(self) -> Iterator[Metric]:
         health = self._service.health()
@@ -121,23 +142,47 @@ class Metrics(Collector):
                 budget.add_metric([name], camera["budget"])
             for key, counter in counters.items():
                 counter.add_metric([name], camera[key])
-        yield from (up, problem, budget, *counters.values(), *_workers(health["workers"]), *self._counts())
+        yield from (up, problem, budget, *counters.values(), *_workers(health["workers"]))
+        yield from (*self._counters(), *self._gauges())
 
-    def _counts(self) -> Iterable[Metric]:
-        families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
+    def _counters(self) -> Iterable[Metric]:
+        """Each is there from zero, or `increase` would miss its first event."""
+        families = {
+            name: _Counter(f"edge_mot_{name}", text, labels=own) for name, text, own in _COUNTERS.values()
+        }
+        reading = self._service.meters.read()
+        for camera, measures in self._classes.items():
+            counts = {
+                (*measure, way, class_name): 0
+                for measure, classes in measures.items()
+                for way in ("in", "out")
+                for class_name in classes or [""] * (measure[0] == "alert")
+            } | reading.counts.get(camera, {})
+            samples: Counter[tuple[str, ...]] = Counter()
+            for (kind, name, way, class_name), count in counts.items():
+                if (kind, name) in measures and (kind, way) in _COUNTERS:
+                    metric, _, labels = _COUNTERS[kind, way]
+                    samples[(metric, camera, name, class_name, way)[: 1 + len(labels)]] += count
+            for (metric, *values), count in samples.items():
+                families[metric].add_metric(values, count)
+        return [family for family in families.values() if family.samples]
+
+    def _gauges(self) -> Iterable[Metric]:
+        families = {
+            name: _Gauge(f"edge_mot_{name}", text, labels=own) for name, text, own in _GAUGES.values()
+        }
         for camera, report in self._service.counts().items():
-            for (heading, key), (metric, family, text, labels) in _FIGURES.items():
-                for name, figures in report.get(heading, {}).items():
+            for (kind, key, way), (metric, _, labels) in _GAUGES.items():
+                for name, figures in report.get(heading_of(kind), {}).items():
                     classes = figures["by_class"] if "class" in labels else {"": figures}
+                    if key == "occupancy" and figures[key] is not None:
+                        unseen = self._classes.get(camera, {}).get((kind, name), ())
+                        classes = {class_name: {key: 0} for class_name in unseen} | classes
                     for class_name, own in classes.items():
-                        values = {"camera": camera, "name": name, "class": class_name}
-                        values |= {"direction": key, "kind": heading.removesuffix("s")}
                         if own.get(key) is not None:
-                            made = families.setdefault(
-                                metric, family(f"edge_mot_{metric}", text, labels=labels)
-                            )
-                            made.add_metric([values[label] for label in labels], own[key])
-        return families.values()
+                            values = [camera, name, class_name, way or kind]
+                            families[metric].add_metric(values[: len(labels)], own[key])
+        return [family for family in families.values() if family.samples]
 
 
 def _workers(workers: list[dict[str, Any]]) -> Iterable[Metric]:

@@ -1,16 +1,16 @@
 """The running parts, and the reports on them that HTTP and MQTT publish."""
 
 import dataclasses
-import json
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from queue import SimpleQueue
 from typing import Any
 
-from edge_mot.analytics.totals import Totals
+from edge_mot.analytics.totals import Occupants, Totals
 from edge_mot.config import Site
 from edge_mot.config.secrets import conceal
 from edge_mot.core.intervals import local
@@ -19,7 +19,7 @@ from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.editing import Change, ConflictError
 from edge_mot.daemon.trust import Problem, camera_problem, worker_problem
-from edge_mot.outputs.home_assistant import announcements
+from edge_mot.outputs.meters import Meters
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.pipeline.schedules.status import CameraStatus
@@ -27,10 +27,11 @@ from edge_mot.video.opening import public_location
 from edge_mot.workers.faults import Faults
 from edge_mot.workers.pool import Pool
 
-_VERSION = version("edge-mot")
+VERSION = version("edge-mot")
 _SAVING_SECONDS = 10.0
 STUCK_SECONDS = 15.0
 """A worker that has outlived its killing by this long will not end."""
+Statuses = dict[str, tuple[CameraStatus, Problem | None]]
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Service:
     clock: ClockWatch
     cameras: Cameras
     pool: Pool
+    meters: Meters
     publisher: Publisher | None = None
     reload_error: str | None = None
     faults: Faults = field(default_factory=Faults)
@@ -50,17 +52,16 @@ class Service:
     """For each camera that is not tracked, since when."""
     changes: SimpleQueue[tuple[Change, Future[Site]]] = field(default_factory=SimpleQueue)
     """From the page, for the main thread."""
-    _announced: tuple[Deployment | None, dict[str, str]] = field(default=(None, {}), init=False)
     started: float = field(default_factory=time.monotonic)
 
     @property
     def is_stuck(self) -> bool:
         return self.pool.stuck_seconds > STUCK_SECONDS
 
-    def statuses(self) -> dict[str, tuple[CameraStatus, Problem | None]]:
+    def statuses(self) -> Statuses:
         """Each camera's status and problem, in the config's order, once the model is loaded."""
         deployment = self.deployment
-        cameras: dict[str, tuple[CameraStatus, Problem | None]] = {}
+        cameras: Statuses = {}
         for camera in deployment.site.camera if self.pool.plan else ():
             name = camera.name
             status, run = self.pool.status(name), self.cameras.runs.get(name) or Run()
@@ -100,14 +101,14 @@ class Service:
             raise ConflictError("the daemon is busy loading its model; try again in a minute")
         return done.result()
 
+    def occupants(self, camera: str, problem: Problem | None) -> tuple[Occupants | None, Mapping[str, float]]:
+        """Who is in each of its zones, and the longest waits. That is unknown while it is not tracked."""
+        latest = run.latest if not problem and (run := self.cameras.runs.get(camera)) else None
+        return (latest.occupancy, latest.waits) if latest else (None, {})
+
     def counts(self) -> dict[str, Any]:
-        """A zone's occupancy is None while its camera is not tracked."""
         config, totals = self.deployment.site, self.recorder.totals
-        there = {
-            name: (latest.occupancy, latest.waits)
-            for name, (_, problem) in self.statuses().items()
-            if not problem and (run := self.cameras.runs.get(name)) and (latest := run.latest)
-        }
+        there = {name: self.occupants(name, problem) for name, (_, problem) in self.statuses().items()}
         return {
             camera.name: totals.get(camera.name, Totals())
             .with_occupants(*there.get(camera.name, (None, None)))
@@ -115,72 +116,57 @@ class Service:
             for camera in config.camera
         }
 
-    def retained(self) -> dict[tuple[str, ...], str]:
-        health = self.health()
-        summary = {key: health[key] for key in ("status", "problems", "version", "backend")}
-        topics: dict[tuple[str, ...], str] = {("health",): json.dumps(summary)}
-        for name, report in self.counts().items():
-            camera = health["cameras"].get(name, {"reason": "down", "problem": "starting"})
-            topics[name, "counts"] = json.dumps(report)
-            topics[name, "availability"] = "offline" if camera["problem"] else "online"
-            topics[name, "status"] = json.dumps({key: camera[key] for key in ("reason", "problem")})
-            for alert, figures in report.get("alerts", {}).items():
-                topics[name, "alerts", alert] = "raised" if figures["raised"] else "cleared"
-        return topics
-
-    def announcements(self) -> dict[str, str]:
-        deployment = self.deployment
-        if self._announced[0] is not deployment:
-            broker = deployment.broker
-            self._announced = (
-                deployment,
-                announcements(deployment.site, broker, _VERSION)
-                if broker and broker.table.home_assistant
-                else {},
-            )
-        return self._announced[1]
+    def summary(self, statuses: Statuses) -> dict[str, Any]:
+        """The part of health that MQTT has too."""
+        recorder, publisher, plan = self.recorder, self.publisher, self.pool.plan
+        faults = {f"camera {name}": problem.text for name, (_, problem) in statuses.items() if problem}
+        seats = enumerate(plan.seats if plan else (), 1)
+        parts = {f"worker {number}": seat.problem for number, seat in seats} | {
+            "detector": "it is stuck, and its worker cannot be killed" if self.is_stuck else None,
+            "storage": recorder.error,
+            "state": recorder.news,
+            "clock": self.clock.problem,
+            "device": publisher.presence.clash if publisher else None,
+            "mqtt": publisher.error if publisher else None,
+            "reload": self.reload_error,
+        }
+        problems = [
+            conceal(f"{part}: {fault}")
+            for part, fault in (faults | parts | self.faults.recent()).items()
+            if fault
+        ]
+        running = "stuck" if self.is_stuck else "degraded" if problems else "ok"
+        return {
+            "status": "starting" if plan is None else running,
+            "problems": problems,
+            "version": VERSION,
+            "backend": plan and plan.loaded.backend,
+        }
 
     def health(self) -> dict[str, Any]:
         recorder, publisher, plan = self.recorder, self.publisher, self.pool.plan
+        statuses = self.statuses()
         cameras: dict[str, dict[str, Any]] = {
             name: {key: value for key, value in vars(status).items() if key != "faults"}
             | {"reason": problem and problem.reason, "problem": problem and problem.text}
-            for name, (status, problem) in self.statuses().items()
+            for name, (status, problem) in statuses.items()
         }
         for name, camera in cameras.items():
             since = local(self.problem_since.get(name, time.time()), self.deployment.site.zone)
             camera["problem_since"] = camera["problem"] and since.isoformat(timespec="seconds")
             camera |= {key: conceal(camera[key]) for key in ("source", "error", "fallback") if camera[key]}
-        workers = self.workers()
-        faults = {f"camera {name}": camera["problem"] for name, camera in cameras.items()}
-        faults |= {f"worker {number}": worker["problem"] for number, worker in enumerate(workers, 1)} | {
-            "detector": "it is stuck, and its worker cannot be killed" if self.is_stuck else None,
-            "storage": recorder.error,
-            "state": recorder.news,
-            "clock": self.clock.problem,
-            "mqtt": publisher and publisher.error,
-            "reload": self.reload_error,
-        }
-        problems = [
-            conceal(f"{part}: {fault}") for part, fault in (faults | self.faults.recent()).items() if fault
-        ]
         mqtt = publisher and {
             "connected": publisher.connected,
             "error": publisher.error,
             "unsent_events": recorder.unsent,
         }
         incident = recorder.incident
-        running = "stuck" if self.is_stuck else "degraded" if problems else "ok"
-        return {
-            "status": "starting" if plan is None else running,
-            "problems": problems,
+        return self.summary(statuses) | {
             "device": self.deployment.device,
-            "version": _VERSION,
-            "backend": plan and plan.loaded.backend,
             "uptime": round(time.monotonic() - self.started, 1),
             "detector": plan and plan.loaded.description,
             "cameras": cameras,
-            "workers": workers,
+            "workers": self.workers(),
             "storage": {
                 "error": recorder.error,
                 "last_event": recorder.last_event,

@@ -19,10 +19,13 @@ from edge_mot.daemon.deployment import Deployment, prepare_deployment
 from edge_mot.daemon.editing import Change
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.notify import notify, watchdog_period
+from edge_mot.daemon.reloading import ReloadRequests
 from edge_mot.daemon.service import STUCK_SECONDS, Service
 from edge_mot.daemon.signals import Signals
+from edge_mot.daemon.topics import Topics
 from edge_mot.daemon.trust import TrackedTime
 from edge_mot.daemon.web import WebServer
+from edge_mot.outputs.meters import Meters
 from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
@@ -53,22 +56,18 @@ class Daemon:
         cameras = Cameras(recorder)
         pool = Pool(self._deliver, lambda name: cameras.start(self._service.deployment, name), self._tick)
         self._service: Service = Service(
-            deployment, recorder, ClockWatch(state.meta("written")), cameras, pool
+            deployment, recorder, ClockWatch(state.meta("written")), cameras, pool, Meters(recorder)
         )
         self._metrics = Metrics(self._service)
         self._web = WebServer(deployment.site.http.listen, self._service, self._metrics)
         self._measures: dict[str, list[Measure]] = {}
         self._tracked: defaultdict[str, TrackedTime] = defaultdict(TrackedTime)
-        self._accounted_at, self._fed_at, self._extended_at, self._status = (
-            time.monotonic(),
-            -math.inf,
-            -math.inf,
-            "",
-        )
+        self._accounted_at, self._fed_at, self._status = time.monotonic(), -math.inf, ""
+        self._extend_at = math.inf
 
     def run(self) -> None:
         """Serve until a signal says to stop. Whatever ends it, what has been counted is written first."""
-        service = self._service
+        service, requests = self._service, ReloadRequests()
         try:
             self._connect_broker(service.deployment)
             self._apply(service.deployment, self._prepare(service.deployment))
@@ -78,14 +77,16 @@ class Daemon:
             notify("READY=1")
             while True:
                 self._tick()
-                if self._signals.reload:
+                if requests.take() or self._signals.reload:
                     self._signals.reload = False
                     self._reload()
+                    requests.answer(service.reload_error)
                 while not service.changes.empty():
                     self._take_change(*service.changes.get())
         except _Stopped:
             log.info("stopping")
         finally:
+            requests.close()
             self._stop()
 
     def _describe(self) -> str:
@@ -99,10 +100,13 @@ class Daemon:
         is_new = pool.plan is None or pool.plan.models != deployment.models
         if is_new:
             notify("STATUS=loading the model")
-        plan = pool.prepare(deployment.site, deployment.models)
+        self._extend_at = -math.inf
+        try:
+            plan = pool.prepare(deployment.site, deployment.models)
+        finally:
+            self._extend_at, self._status = math.inf, ""
         if is_new:
             log.info("detector: %s", plan.loaded.description)
-            self._status = ""
         return plan
 
     def _apply(self, deployment: Deployment, plan: Plan) -> None:
@@ -114,9 +118,9 @@ class Daemon:
         service.pool.stop_cameras(plan, keys, ended)
         self._account()
         for name in service.deployment.sources.keys() - deployment.sources.keys():
-            self._metrics.forget(name)
             service.cameras.runs.pop(name, None)
         service.deployment = deployment
+        self._metrics.follow(site, plan.loaded.class_names)
         service.recorder.retention_days, service.recorder.zone = site.retention_days, site.zone
         self._measures = {camera.name: site.measures(camera) for camera in site.camera}
         service.pool.serve(plan, keys)
@@ -137,13 +141,14 @@ class Daemon:
             return
         if service.publisher:
             service.publisher.close(2.0)
+        topics = Topics(service)
         service.publisher = publisher = (
             Publisher(
                 deployment.broker,
                 service.recorder,
-                service.retained,
+                topics.retained,
                 service.faults.guard,
-                service.announcements,
+                topics.announcements,
             )
             if deployment.broker
             else None
@@ -208,10 +213,10 @@ class Daemon:
                 self._web = WebServer(service.deployment.site.http.listen, service, self._metrics)
         service.clock.look()
         service.pool.tend()
+        if now >= self._extend_at:  # Building an engine takes minutes, at a start or a reload.
+            self._extend_at = now + 10
+            notify("EXTEND_TIMEOUT_USEC=120000000")
         if service.pool.plan is None:
-            if now - self._extended_at > 10:  # A first engine build takes minutes.
-                self._extended_at = now
-                notify("EXTEND_TIMEOUT_USEC=120000000")
             return
         if service.pool.stuck_seconds > _GIVE_UP_SECONDS:  # Under systemd, the watchdog has acted by now.
             raise EdgeMotError(f"a worker has been stuck for {_GIVE_UP_SECONDS:.0f} s, and cannot be killed")

@@ -32,8 +32,8 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
-{prepare}ExecStart={command}
-ExecReload=/bin/kill -HUP $MAINPID
+{prepare}ExecStart={program} serve {arguments}
+ExecReload={program} reload $MAINPID
 Restart=always
 RestartSec=5
 WatchdogSec=30
@@ -74,6 +74,8 @@ LockPersonality=yes
 RemoveIPC=yes
 SystemCallArchitectures=native
 SystemCallFilter=~@clock @cpu-emulation @debug @module @mount @obsolete @raw-io @reboot @swap
+# To ask whether the clock is synchronised. Setting it needs a capability that the service lacks.
+SystemCallFilter=adjtimex clock_adjtime
 SystemCallErrorNumber=EPERM
 
 [Install]
@@ -82,14 +84,15 @@ WantedBy=multi-user.target
 
 
 def make_unit(config: Site, path: Path, backend: str) -> str:
-    command = [sys.executable, "-m", "edge_mot", "serve", str(path.absolute()), "--backend", backend]
+    arguments = [str(path.absolute()), "--backend", backend]
     state = config.state_dir.resolve()
     if _is_systemds(state):
         storage = f"StateDirectory={state.relative_to('/var/lib')}\nStateDirectoryMode=0750"
     else:
         storage = f"StateDirectory=edge-mot\nReadWritePaths={_word(str(state))}"
     return _UNIT.format(
-        command=" ".join([_word(command[0]), *(_word(part).replace("$", "$$") for part in command[1:])]),
+        program=f"{_word(sys.executable)} -m edge_mot",
+        arguments=" ".join(_word(argument).replace("$", "$$") for argument in arguments),
         prepare=_PREPARE_GPU if backend == "tensorrt" else "",
         state=_word(str(state)),
         storage=storage,

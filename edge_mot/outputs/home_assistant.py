@@ -3,17 +3,21 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from edge_mot.analytics.totals import heading_of
 from edge_mot.config import Site
 from edge_mot.config.shapes import Measure
 from edge_mot.outputs.broker import Broker
+from edge_mot.outputs.meters import Counts
 
-_COUNT = {"state_class": "total_increasing"}
+_COUNT = {"state_class": "total", "last_reset_value_template": "{{ value_json.since or '' }}"}
 _NOW = {"state_class": "measurement"}
-_SPEED = _NOW | {"device_class": "speed", "unit_of_measurement": "km/h"}
+# Speeds are summed up over all time. A state class would have Home Assistant take statistics of statistics.
+_SPEED = {"device_class": "speed", "unit_of_measurement": "km/h"}
+_MEASURED = {"entity_category": "diagnostic"}
 _SENSORS: dict[str, dict[str, tuple[str, dict[str, str]]]] = {
     "line": {"in": ("in", _COUNT), "out": ("out", _COUNT)},
     "zone": {
@@ -26,7 +30,21 @@ _SENSORS: dict[str, dict[str, tuple[str, dict[str, str]]]] = {
     "unfinished": {"count": ("unfinished", _COUNT)},
 }
 """By kind, and then by the key in the totals: the end of the entity's name, and what else describes it."""
-_SPEEDS = {"mean_speed_kmh": ("mean speed", _SPEED), "p85_speed_kmh": ("85th percentile speed", _SPEED)}
+_DIRECTIONS = {"in": "in", "out": "out", "entries": "in", "exits": "out", "count": "in"}
+"""By the key of a count: the direction of its events."""
+
+
+def meter_payload(measures: Iterable[Measure], counts: Counts, since: str | None) -> str:
+    """What a camera's counting sensors read. It has the form of its totals."""
+    sums: Counter[tuple[str, ...]] = Counter()
+    for key, count in counts.items():
+        sums[key[:3]] += count
+    payload: dict[str, Any] = {"since": since}
+    for measure in measures:
+        if keys := [key for key in _SENSORS.get(measure.kind, ()) if key in _DIRECTIONS]:
+            figures = {key: sums[measure.kind, measure.name, _DIRECTIONS[key]] for key in keys}
+            payload.setdefault(heading_of(measure.kind), {})[measure.name] = figures
+    return json.dumps(payload)
 
 
 def announcements(site: Site, broker: Broker, version: str) -> dict[str, str]:
@@ -78,10 +96,21 @@ def _entities(camera: str, measure: Measure, broker: Broker) -> Iterator[tuple[s
         return
     # Escaped, so that nothing in a name is read as a template.
     name = re.sub("[^A-Za-z0-9 ]", lambda match: f"\\U{ord(match[0]):08x}", measure.name)
-    for key, (ending, traits) in (_SENSORS[measure.kind] | (_SPEEDS if measure.has_speed else {})).items():
+    for key, (ending, traits) in (_SENSORS[measure.kind] | _speed_sensors(measure)).items():
         template = f"{{{{ value_json['{heading_of(measure.kind)}']['{name}']['{key}'] }}}}"
-        state = {"state_topic": broker.topic(camera, "counts"), "value_template": template}
+        topic = broker.topic(camera, "meters" if key in _DIRECTIONS else "counts")
+        state = {"state_topic": topic, "value_template": template}
         yield "sensor", key, {"name": f"{title} {ending}"} | state | traits
+
+
+def _speed_sensors(measure: Measure) -> dict[str, tuple[str, dict[str, str]]]:
+    sensors: dict[str, tuple[str, dict[str, str]]] = {}
+    for way in ("", " in", " out") if measure.kind == "line" else ("",):
+        suffix = way.replace(" ", "_")
+        sensors[f"mean_speed{suffix}_kmh"] = f"mean speed{way}", _SPEED
+        sensors[f"p85_speed{suffix}_kmh"] = f"85th percentile speed{way}", _SPEED
+        sensors[f"speeds_measured{suffix}"] = f"speeds measured{way}", _MEASURED
+    return sensors if measure.has_speed else {}
 
 
 def _digest(*names: str) -> str:

@@ -1,9 +1,12 @@
 """The whole daemon, as a process."""
 
 import json
+import re
 import resource
+import shlex
 import signal
 import socket
+import subprocess
 import threading
 import time
 from contextlib import closing, suppress
@@ -13,7 +16,9 @@ import pytest
 import requests
 
 from edge_mot.cli.main import main
+from edge_mot.config import load_site
 from edge_mot.daemon import serving
+from edge_mot.daemon.unit import make_unit
 from edge_mot.workers.pool import Pool
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
 from tests.inference import toys
@@ -126,7 +131,17 @@ def test_under_systemd_from_a_start_with_no_camera_through_reloads_to_a_stop(tmp
         with pytest.raises(serving.EdgeMotError, match="another edge-mot is using"):
             serving.Daemon(daemon.config, None, None)
 
-        assert list(reload(camera("gate", video))["cameras"]) == ["gate"]
+        unit = make_unit(load_site(daemon.config), daemon.config, "onnxruntime")
+        command = re.search("^ExecReload=(.*)", unit, re.MULTILINE)[1]
+        command = shlex.split(command.replace("$MAINPID", str(daemon.process.pid)))
+        daemon.configure("[[camera]\n")
+        failed = subprocess.run(command, capture_output=True, text=True)
+        assert failed.returncode == 1
+        assert re.search(r"old config is still running: .* TOML syntax error: .*line 11", failed.stderr)
+        daemon.configure(camera("gate", video))
+        assert main(command[-2:]) == 0
+        assert list(daemon.get("/healthz").json()["cameras"]) == ["gate"]
+        wait_for(lambda: systemd.heard("READY=1") == 3)
         crossings(daemon)
         health = reload(camera("gate", video, "budget = 3\n"))
         assert "reload: the old config is still running" in health["problems"][-1]
@@ -141,6 +156,7 @@ def test_under_systemd_from_a_start_with_no_camera_through_reloads_to_a_stop(tmp
         crossings(daemon, least=crossings(daemon)["lines"]["door"]["in"] + 1)
         assert daemon.log.count("info: detector: motion") == 2
         assert daemon.stop() == 0
+        assert main(command[-2:]) == 1 and "no edge-mot serve is listening" in capsys.readouterr().err
         wait_for(lambda: systemd.heard("STOPPING=1"))
         ids = daemon.rows("SELECT track_id FROM events WHERE name = 'door'")
         assert len(ids) == len(set(ids))

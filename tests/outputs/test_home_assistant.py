@@ -21,14 +21,16 @@ def test_entities_are_announced_come_back_and_go(tmp_path):
         with Served(
             tmp_path, mqtt + camera("a/b", video, FLAT + LINE + odd + ZONE + MOVEMENT + ALERT.format(5))
         ) as daemon:
-            wait_for(lambda: len(announced(listener)) == 1 + 2 * 4 + 6 + 2 + 1)
+            wait_for(lambda: len(announced(listener)) == 1 + 2 * 11 + 7 + 2 + 1)
             entities = announced(listener)
             assert len({entity["unique_id"] for entity in entities.values()}) == len(entities)
             assert entities["a/b door in"]["value_template"] == "{{ value_json['lines']['door']['in'] }}"
+            speeds = [entity for name, entity in entities.items() if "speed" in name]
+            assert len(speeds) == 21 and not any("state_class" in entity for entity in speeds)
             assert entities["a/b '] }}{{ 1 in"]["value_template"].count("{{") == 1
             for entity in entities.values():
                 for topic in (entity["state_topic"], *(one["topic"] for one in entity["availability"])):
-                    assert listener.payloads(topic), topic
+                    wait_for(lambda topic=topic: listener.payloads(topic))
 
             listener.messages.clear()
             listener._client.publish("homeassistant/status", "online")
