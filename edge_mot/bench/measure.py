@@ -17,7 +17,7 @@ from edge_mot.core.types import Size
 from edge_mot.pipeline.result import Outcome
 from edge_mot.workers.messages import Start
 from edge_mot.workers.planning import Machine
-from edge_mot.workers.pool import Plan, Pool
+from edge_mot.workers.pool import USUAL_FRAME, Plan, Pool
 from edge_mot.workers.report import Aside, Report
 
 _START_SECONDS, _SETTLING_SECONDS = 60.0, 0.5
@@ -103,11 +103,16 @@ class _Log:
 
 
 class Bench(Closing):
-    """Workers that run copies of a site's cameras, each of which shows `source`."""
+    """Workers that run copies of a site's cameras, each of which shows `source`.
 
-    def __init__(self, site: Site, source: str, frame_size: Size) -> None:
+    The network's default size suits `frame_size`, or with None is the daemon's.
+    """
+
+    def __init__(self, site: Site, source: str, frame_size: Size | None) -> None:
         self._site, self._logs = site, dict[str, _Log]()
-        self._pool = Pool(self._deliver, lambda _: Start(source, repeat=True), frame_size=frame_size)
+        self._pool = Pool(
+            self._deliver, lambda _: Start(source, repeat=True), frame_size=frame_size or USUAL_FRAME
+        )
 
     def load(self, count: int = 0) -> Plan:
         """Start the workers that so many cameras would get, and then those cameras."""

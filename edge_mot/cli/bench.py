@@ -87,7 +87,7 @@ def bench(
         (workers_log := logging.getLogger("edge_mot.workers.worker")).addFilter(is_news)
         stack.callback(workers_log.removeFilter, is_news)
         files = [stack.enter_context(closing(OutputFile(path))) for path in paths]
-        machine = stack.enter_context(Bench(site, source, probe.size))
+        machine = stack.enter_context(Bench(site, source, None if config else probe.size))
         loaded = machine.load().loaded
         site.check_classes(loaded.class_names)
         shown = f"{probe.name}, {probe.size[0]}x{probe.size[1]} at {probe.fps:.4g} fps, {probe.decoder}"

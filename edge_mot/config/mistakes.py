@@ -46,6 +46,7 @@ def explain(error: ErrorDetails, document: Any) -> str:
         "list_type": f"write [[{header}]], in double brackets" if table is not owner else "write a list",
         "model_type": f"write a table, under a [{header}] line",
         "dict_type": f"write a table, under a [{header}] line",
+        "too_long": f"there may be {error.get('ctx', {}).get('max_length')} at most",
         "string_type": "write text, in quotes",
     }
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")

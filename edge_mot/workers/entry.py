@@ -1,4 +1,4 @@
-"""The first thing that a worker's process runs. It is quick to import, so that no signal comes before it."""
+"""The first thing that a worker's process runs. It is quick to import, and ties the worker to the site."""
 
 import ctypes
 import os
@@ -15,8 +15,6 @@ def enter(pipe: Connection, site_pid: int, gpu: str | None) -> None:
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     if os.getppid() != site_pid:
         return
-    for number in (signal.SIGINT, signal.SIGHUP):  # A terminal sends these to all, and the site acts on them.
-        signal.signal(number, signal.SIG_IGN)
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     from edge_mot.workers.process import work

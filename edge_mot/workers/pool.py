@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 _FIRST_PAUSE, _LONGEST_PAUSE, _STEADY_SECONDS = 0.25, 30.0, 60.0
 _STOPPING_SECONDS, _ANSWERING_SECONDS = 1.3, 4.0
 _ASKING_SECONDS = 2.0
+USUAL_FRAME = 1280, 720
+"""The network's default size is shaped to suit this, since the daemon loads it before any camera answers."""
 
 
 @dataclass(eq=False)
@@ -44,7 +46,9 @@ class Seat:
 
     @property
     def problem(self) -> str | None:
-        return None if self.worker.is_running else self.worker.failure or self.last_failure
+        if self.worker.is_running:
+            return "it does not answer" if self.worker.is_silent else None
+        return self.worker.failure or self.last_failure
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class Pool(Closing):
         deliver: Callable[[Report | Aside], None],
         start_of: Callable[[str], Start],
         pause: Callable[[], None] = lambda: time.sleep(0.05),
-        frame_size: Size = (1280, 720),
+        frame_size: Size = USUAL_FRAME,
     ) -> None:
         self.plan: Plan | None = None
         self._start_of, self._pause, self._frame_size = start_of, pause, frame_size

@@ -7,8 +7,10 @@ import signal
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 
 from edge_mot.workers.entry import enter
 from edge_mot.workers.messages import Bulletin, Failed, Launch, Loaded, LogLine, Reply, Request, Vitals
@@ -39,11 +41,13 @@ class Worker:
         self._ordering = ordering
         self._asked: deque[Future[bytes | None]] = deque()
         self._asking = threading.Lock()
+        self.is_silent = False
+        """It has not been heard from for a while, and may be hung."""
         self._unanswered_seconds = 0.0
         context = multiprocessing.get_context("spawn")
         self._pipe, its_end = context.Pipe()
         self._process = context.Process(target=enter, args=(its_end, os.getpid(), gpu), daemon=True)
-        with its_end:
+        with its_end, _without_terminal_signals():
             self._process.start()
         self.pid = self._process.pid
         self._sender = ThreadPoolExecutor(1, "worker's requests")  # The pipe of one that hangs fills up.
@@ -111,9 +115,10 @@ class Worker:
             silence = 0 if has_news else silence + waited
             loading = 0 if self.loaded else loading + waited
             self._unanswered_seconds += waited if self._asked else 0
+            self.is_silent = silence >= PATIENCE_SECONDS
             if has_news:
                 self._take(self._pipe.recv())
-            elif silence >= PATIENCE_SECONDS:
+            elif self.is_silent:
                 self._ordering.forget(self)
             busy = self.vitals.busy_seconds if self.vitals else 0
             if self.loaded and max(silence, busy, self._unanswered_seconds) > HUNG_SECONDS:
@@ -136,3 +141,14 @@ class Worker:
                     self.failure = reason
                 case LogLine(level, text):
                     log.log(level, "%s", text)
+
+
+@contextmanager
+def _without_terminal_signals() -> Iterator[None]:
+    """A process that is started inside never gets Ctrl-C or a hang-up. The site does, and acts on them."""
+    resource_tracker.ensure_running()  # First, since starting it unblocks them.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

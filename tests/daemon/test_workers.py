@@ -61,9 +61,16 @@ def test_no_worker_outlives_a_killed_site_even_if_it_hangs(tmp_path):
     video = write_parade(tmp_path / "p.mp4", laps=20)
     with Served(tmp_path, camera("a", video) + camera("b", video), top="workers = 2") as daemon:
         os.kill(pids(daemon.ready())[0], signal.SIGSTOP)
+        daemon.until("/healthz", lambda health: "worker 1: it does not answer" in health["problems"])
         children = [child.pid for child in psutil.Process(daemon.process.pid).children()]
         daemon.stop(signal.SIGKILL)
         wait_for(lambda: all(map(is_gone, children)), 20)
+
+
+def test_ctrl_c_never_reaches_a_worker_even_while_it_starts(tmp_path):
+    environment = patching_workers(tmp_path, "import os, signal\nos.kill(os.getpid(), signal.SIGINT)")
+    with Served(tmp_path, camera("a", write_parade(tmp_path / "p.mp4")), environment=environment) as daemon:
+        assert daemon.ready()["workers"][0]["restarts"] == 0 and "KeyboardInterrupt" not in daemon.log
 
 
 def test_a_site_that_is_held_up_loses_no_event_and_keeps_their_times(tmp_path):
