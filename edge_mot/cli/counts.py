@@ -34,7 +34,8 @@ def counts(
         sys.stdout.writelines(count_lines(history, device, by_class))
         return
     listed = [count_cells(row, device, for_csv=False) for row in history]
-    header = [key for key in header[:-1] if key not in FINER_COLUMNS or any(row[key] for row in listed)]
+    header.remove("device")
+    header = [key for key in header if key not in FINER_COLUMNS or any(row[key] for row in listed)]
     table = [header, *([row[key] for key in header] for row in listed)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     aligns = ("<" * header.index("in")).ljust(len(header), ">")

@@ -1,5 +1,6 @@
 """Reading a TOML file, recognising a file, and writing one that a power cut cannot tear."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -55,9 +56,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     path = path.resolve()
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.unlink(
-            missing_ok=True
-        )  # Never written through, since the service may have left a link there.
+        # Never written through, since the service may have left a link there.
+        partial.unlink(missing_ok=True)
         with partial.open("xb") as file:
             with suppress(FileNotFoundError, PermissionError):  # It may be private, and a service's to read.
                 shutil.copymode(path, partial)
@@ -66,11 +66,24 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
-        with suppress(OSError):  # Some file systems cannot sync a folder.
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        sync_folder(path.parent)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Wait until a file's contents are on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Wait until its files' names are on the disk. Until then, a power cut can undo a renaming."""
+    try:
+        sync(folder)
+    except OSError as error:  # Some file systems cannot sync a folder, and some folders may not be read.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES):
+            raise

@@ -15,7 +15,6 @@ from edge_mot.config import Site
 from edge_mot.config.secrets import conceal
 from edge_mot.core.intervals import local
 from edge_mot.daemon.cameras import Cameras, Run
-from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.editing import Change, ConflictError
 from edge_mot.daemon.trust import Problem, camera_problem, worker_problem
@@ -40,7 +39,6 @@ class Service:
 
     deployment: Deployment
     recorder: Recorder
-    clock: ClockWatch
     cameras: Cameras
     pool: Pool
     meters: Meters
@@ -125,7 +123,7 @@ class Service:
             "detector": "it is stuck, and its worker cannot be killed" if self.is_stuck else None,
             "storage": recorder.error,
             "state": recorder.news,
-            "clock": self.clock.problem,
+            "clock": self.recorder.clock.problem,
             "device": publisher.presence.clash if publisher else None,
             "mqtt": publisher.error if publisher else None,
             "reload": self.reload_error,
@@ -175,6 +173,6 @@ class Service:
                 "incident": incident
                 and {"name": incident["name"], "event": incident["event"], "text": incident["text"]},
             },
-            "clock": {"problem": self.clock.problem, "last_jump": self.clock.last_jump},
+            "clock": {"problem": self.recorder.clock.problem, "last_jump": self.recorder.clock.last_jump},
             "mqtt": mqtt,
         }

@@ -14,7 +14,6 @@ from edge_mot.config.secrets import conceal
 from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.daemon.cameras import Cameras
-from edge_mot.daemon.clock import ClockWatch
 from edge_mot.daemon.deployment import Deployment, prepare_deployment
 from edge_mot.daemon.editing import Change
 from edge_mot.daemon.metrics import Metrics
@@ -55,9 +54,7 @@ class Daemon:
         recorder = Recorder(state, deployment.site.retention_days, zone=deployment.site.zone)
         cameras = Cameras(recorder)
         pool = Pool(self._deliver, lambda name: cameras.start(self._service.deployment, name), self._tick)
-        self._service: Service = Service(
-            deployment, recorder, ClockWatch(state.meta("written")), cameras, pool, Meters(recorder)
-        )
+        self._service: Service = Service(deployment, recorder, cameras, pool, Meters(recorder))
         self._metrics = Metrics(self._service)
         self._web = WebServer(deployment.site.http.listen, self._service, self._metrics)
         self._measures: dict[str, list[Measure]] = {}
@@ -211,7 +208,6 @@ class Daemon:
         if not self._web.thread.is_alive():
             with service.faults.guard("http"):
                 self._web = WebServer(service.deployment.site.http.listen, service, self._metrics)
-        service.clock.look()
         service.pool.tend()
         if now >= self._extend_at:  # Building an engine takes minutes, at a start or a reload.
             self._extend_at = now + 10

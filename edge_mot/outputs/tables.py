@@ -7,15 +7,15 @@ from datetime import datetime, timezone, tzinfo
 from itertools import chain
 from typing import Any, NamedTuple
 
-from edge_mot.analytics.totals import passing
-from edge_mot.core.event import Event
+from edge_mot.analytics.totals import SPEED_KEYS, speed_figures
+from edge_mot.core.event import Event, speed_text
 from edge_mot.outputs.store.history import Row
 
 EVENT_COLUMNS = (
     *("time", "seconds", "device", "camera", "kind", "name", "direction", "class", "track_id"),
     *("dwell", "speed_kmh", "x", "y"),
 )
-FINER_COLUMNS = ("peak", "median_dwell", "p90_dwell", "mean_speed_kmh", "p85_speed_kmh")
+FINER_COLUMNS = ("peak", "median_dwell", "p90_dwell", *SPEED_KEYS)
 
 
 class Origin(NamedTuple):
@@ -58,18 +58,21 @@ def event_cells(event: Event, origin: Origin) -> list[str]:
     return [
         *(moment.isoformat(timespec="milliseconds") if moment else "", f"{event.time:.3f}"),
         *(*map(as_text, names), str(event.track_id or "")),
-        *(_number(event.dwell, 3), _number(event.speed_kmh, 1), _number(x, 4), _number(y, 4)),
+        *(_number(event.dwell, 3), speed_text(event.speed_kmh), _number(x, 4), _number(y, 4)),
     ]
 
 
 def count_columns(by_class: bool) -> list[str]:
     what = ["start", "end", "camera", "kind", "name", *["class"] * by_class]
-    return [*what, "in", "out", "mean_dwell", "tracked", *FINER_COLUMNS, "device"]
+    # Spreadsheets refer to columns by their places, so new ones go at the end.
+    return [*what, "in", "out", "mean_dwell", "tracked", *FINER_COLUMNS[:5], "device", *FINER_COLUMNS[5:]]
 
 
 def count_values(row: Row, device: str) -> dict[str, Any]:
     """By their columns' names."""
-    timed, gauged = row.went + row.came, passing(row.kind, row.came, row.went)
+    timed, speeds = row.went + row.came, dict.fromkeys(SPEED_KEYS)
+    if timed.gauged or (row.has_speed and row.tracked):
+        speeds |= speed_figures(row.kind, row.came, row.went)
     return {
         "start": row.start.isoformat(timespec="seconds"),
         "end": row.end.isoformat(timespec="seconds"),
@@ -77,24 +80,24 @@ def count_values(row: Row, device: str) -> dict[str, Any]:
         "kind": row.kind,
         "name": row.name,
         "class": row.class_name,
-        "in": row.came.count,
-        "out": row.went.count,
+        "in": row.counts[0],
+        "out": row.counts[1],
         "mean_dwell": timed.mean_dwell,
         "tracked": round(row.tracked, 4),
         "peak": row.peak,
         "median_dwell": timed.dwell_percentile(0.5),
         "p90_dwell": timed.dwell_percentile(0.9),
-        "mean_speed_kmh": gauged.mean_speed,
-        "p85_speed_kmh": gauged.p85_speed,
         "device": device,
-    }
+    } | speeds
 
 
 def count_cells(row: Row, device: str, *, for_csv: bool = True) -> dict[str, str]:
-    cells = {
-        key: _number(x, 1) if x is None or isinstance(x, float) else as_text(str(x)) if for_csv else str(x)
-        for key, x in count_values(row, device).items()
-    }
+    cells = {}
+    for key, value in count_values(row, device).items():
+        if value is None or isinstance(value, float):
+            cells[key] = speed_text(value) if key.endswith("_kmh") else _number(value, 1)
+        else:
+            cells[key] = as_text(str(value)) if for_csv else str(value)
     if for_csv:
         return cells | {"tracked": f"{row.tracked:.3f}"}
     times = {"start": row.start.isoformat(" ", "minutes"), "end": row.end.isoformat(" ", "minutes")}

@@ -1,23 +1,29 @@
-"""The page's charts on a stored year of 16 cameras, while two live cameras keep their deadlines.
+"""The daemon's start and the page's charts on a stored year of 16 cameras, while two live cameras count.
 
 Each camera has a line and a zone, with two classes both ways in every five minutes, and speeds. The state
-is about 1.5 GB, and is kept in build/year.
+is kept in build/year.
 """
 
+import os
 import sys
 import time
 from contextlib import closing
 from datetime import date, timedelta
 from itertools import product
+from zoneinfo import ZoneInfo
 
-from daemon_report import ROOT, Report, running
+from daemon_report import ROOT, Report, rtsp, running
 
-from edge_mot.analytics.spread import merged, spread_of
+from edge_mot.analytics.spread import spread_of
+from edge_mot.analytics.totals import Sum
 from edge_mot.outputs.store.batch import bucket_of
-from edge_mot.outputs.store.schema import STATE_FILE, connect
+from edge_mot.outputs.store.days import sum_a_day
+from edge_mot.outputs.store.schema import STATE_FILE, connect, put
 from edge_mot.outputs.store.state import State
+from edge_mot.outputs.store.tallies import SETTLED, Tally, add_to_totals, encode_parts
 
 FOLDER = ROOT / "build/year"
+ZONE = "Asia/Kolkata"
 CAMERAS = [f"camera {number:02}" for number in range(16)]
 CHARTS = {"5m": 5, "15m": 15, "hour": 62, "day": 365, "week": 365, "month": 365}
 """For each interval, the most days that the page offers it for."""
@@ -25,37 +31,43 @@ CHARTS = {"5m": 5, "15m": 15, "hour": 62, "day": 365, "week": 365, "month": 365}
 
 def fill():
     State(FOLDER / "state").close()
-    spreads = [
-        merged(" ".join(spread_of(20 + (7 * n + 3 * k) % 40) for k in range(3)), "") for n in range(40)
+    shapes = [(camera, *shape) for camera in CAMERAS for shape in (("line", "door"), ("zone", "queue"))]
+    ways, now = list(product(("in", "out"), ("car", "person"))), bucket_of(time.time())
+    sums = [
+        Sum(3, 0, 0.0, 3, 120.0, "", " ".join(spread_of(20 + (7 * n + 3 * k) % 40) for k in range(3)))
+        for n in range(40)
     ]
+    parts = [encode_parts({SETTLED: Tally(300.0, 2, dict.fromkeys(ways, own))}) for own in sums]
+    starts = range(now - 365 * 86_400, now, 300)
     with closing(connect(FOLDER / "state" / STATE_FILE)) as database:
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
-        shapes = [(camera, *shape) for camera in CAMERAS for shape in (("line", "door"), ("zone", "queue"))]
-        keys = [(*shape, *rest) for shape in shapes for rest in product(("in", "out"), ("car", "person"))]
-        now = bucket_of(time.time())
-        for start in range(now - 365 * 86_400, now, 300):
-            spread = spreads[start // 300 % 40]
-            rows = [(start, *key, spread) for key in keys]
-            database.executemany(
-                "INSERT INTO buckets VALUES (?, ?, ?, ?, ?, ?, 3, 0, 0, 3, 120, '', ?)", rows
-            )
-            database.executemany(f"INSERT INTO tracked VALUES ({start}, ?, ?, ?, 300, 2)", shapes)
-        database.executemany("INSERT INTO totals VALUES (?, ?, ?, ?, ?, 315360, 0, 0, 0, 0, '', '')", keys)
+        rows = ((start, *shape, 300.0, parts[start // 300 % 40]) for start in starts for shape in shapes)
+        put(database, "intervals", rows)
+        add_to_totals(database, {(*shape, *way): Sum(3 * len(starts)) for shape in shapes for way in ways})
         database.commit()
+        after = 0
+        while after is not None:
+            after = sum_a_day(database, ZoneInfo(ZONE), after, now)
 
 
 def main():
     if not (FOLDER / "state").exists():
         fill()
     video, report = running.write_parade(FOLDER / "parade.mp4", laps=400, fps=30), Report()
-    tables = "".join(running.camera(name, video, running.LINE + running.ZONE) for name in CAMERAS[:2])
+    # A file is counted only once under a camera's name.
+    names = [f"live {number} at {time.time():.0f}" for number in (1, 2)]
+    tables = "".join(running.camera(name, video, running.LINE + running.ZONE) for name in names)
+    with (FOLDER / "state" / STATE_FILE).open("rb") as file:  # As after a boot, none of it is in memory.
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     started = time.monotonic()
-    with running.Served(FOLDER, tables, top='timezone = "Asia/Kolkata"') as daemon:
-        daemon.until("/healthz", lambda health: health["status"] == "ok", 900)
-        print(f"the daemon starts in {time.monotonic() - started:.0f} s")
-        while daemon.rows("SELECT count(*) < 365 FROM days") == [(1,)]:
-            time.sleep(1)
-        print(f"its sums by day are made {time.monotonic() - started:.0f} s after its start")
+    with running.Served(FOLDER, tables, top=f'timezone = "{ZONE}"') as daemon:
+        daemon.until("/healthz", lambda health: health["status"] == "ok")
+        report(
+            (took := time.monotonic() - started) < 5, f"both cameras are counted {took:.1f} s after the start"
+        )
+        rtsp.wait_for(lambda: time.sleep(1) or "every row is sound" in daemon.log, 1800)
+        print(f"every row has been checked {time.monotonic() - started:.0f} s after the start")
 
         def late():
             cameras = daemon.get("/healthz").json()["cameras"].values()

@@ -1,6 +1,7 @@
 """A simulated year of 16 cameras, from tracks to `counts`, against the true totals of each day.
 
-It has camera outages, restarts, reloads, jumps of the clock and both changes of summer time.
+It has camera outages, restarts, reloads and both changes of summer time. Now and then the clock is wrong for
+half an hour, from a restart or in the middle of a run, until its time service puts it right.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import tempfile
 from collections import Counter as Tally
 from datetime import datetime, timedelta
 from pathlib import Path
-from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -22,9 +22,10 @@ from edge_mot import Observation, Tracks
 from edge_mot.analytics import Counter
 from edge_mot.config import Site
 from edge_mot.config.shapes import Shape
-from edge_mot.outputs.store import recorder as recording
 from edge_mot.outputs.store.history import read_history
+from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
+from tests.outputs.clocks import SetClock
 
 ZONE = ZoneInfo("Europe/Paris")
 CAMERAS = [f"camera {number}" for number in range(16)]
@@ -41,13 +42,12 @@ class Simulation:
     """The daemon's counters and recorder on a clock of our own, and beside them the truth."""
 
     def __init__(self, folder, start):
-        self.folder, self.wall, self.steady, self.error = folder, start, 0.0, 0
+        self.folder, self.clock = folder, SetClock(start, has_server=True)
         self.truth, self.seconds, self.happened = Tally(), Tally(), Tally()
-        recording.time = SimpleNamespace(time=lambda: self.wall, monotonic=lambda: self.steady)
         self.start()
 
     def start(self):
-        self.recorder = recording.Recorder(State(self.folder), retention_days=30)
+        self.recorder = Recorder(State(self.folder), retention_days=30, system=self.clock)
         self.recorder.close(30)  # Its thread would keep real time.
         self.counters = {name: Counter() for name in CAMERAS}
         self.ids = {name: self.recorder.first_id(name) for name in CAMERAS}
@@ -69,7 +69,7 @@ class Simulation:
                 self.happened["reloads"] += 1
             one, box = np.ones(1), np.array([[x - 40.0, 300, x + 40, 350]])
             tracks = Tracks(np.array([self.ids[name]]), box, one, np.zeros(1, int), one, one == 0)
-            self.wall, time = at + second, self.steady + second
+            self.clock.true = time = at + second
             seen = Observation(name, 0, time, (1000, 600), tracks, np.zeros((1, 2)), (), ["car"])
             self.recorder.record("pole7", name, counter.update(seen), self.ids[name], time)
         for shape, direction, x in (
@@ -80,26 +80,26 @@ class Simulation:
             self.truth[self.day(at + abs(x - XS[::way][0]) / 200), name, shape, direction] += 1
 
     def half_hour(self):
-        start = self.wall
+        start = self.clock.true
         for name in CAMERAS:
             is_up = random.random() > 0.02
             self.happened["outages"] += not is_up
             if is_up and random.random() < 0.5:  # Some cross in the last seconds of a day.
                 self.drive(name, start + random.choice([random.uniform(0, STEP - 5), STEP - 2.1]))
-            self.wall = start + STEP
+            self.clock.true = start + STEP
             self.recorder.tracked(name, SHAPES, STEP * is_up)
-            self.seconds[start, name] += STEP * is_up
-        self.steady += STEP
+            self.seconds[self.day(start), name] += STEP * is_up
+        self.clock.error = 0
         assert self.recorder.flush()
-        self.recorder._prune()
-        if random.random() < 0.005:
-            self.recorder.state.close()
-            self.start()
-            self.happened["restarts"] += 1
-        if self.error or random.random() < 0.005:  # It is wrong for half an hour, and is then set right.
-            jump = -self.error or STEP * random.choice([-96, -2, 1, 50])
-            self.wall, self.error = self.wall + jump, self.error + jump
-            self.happened["clock jumps"] += 1
+        self.recorder.prune()
+        if random.random() < 0.02:
+            self.clock.error = random.choice([0, -start, -3 * 86_400 + 77, -3600, 1234.5, 90_000])
+            self.happened["wrong clocks"] += bool(self.clock.error)
+            if random.random() < 0.5:
+                self.recorder.state.close()
+                self.start()
+                self.happened["restarts"] += 1
+            assert self.recorder.flush()
 
 
 def simulate(first_day, days, report):
@@ -107,23 +107,18 @@ def simulate(first_day, days, report):
     end, memory = (start + timedelta(days)).timestamp(), []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["EDGE_MOT_CACHE"] = scratch
-        simulation, tracked = Simulation(Path(scratch, "state"), start.timestamp()), Tally()
-        while simulation.wall - simulation.error < end:
+        simulation = Simulation(Path(scratch, "state"), start.timestamp())
+        while simulation.clock.true < end:
             simulation.half_hour()
-            # A half hour that the clock showed twice is tracked once.
-            for key in [key for key in simulation.seconds if key[0] < simulation.wall - 4 * 86_400]:
-                tracked[simulation.day(key[0]), key[1]] += min(simulation.seconds.pop(key), STEP)
-            if simulation.steady % 86_400 == 0:
+            if (simulation.clock.true - start.timestamp()) % 86_400 == 0:
                 memory.append(psutil.Process().memory_info().rss / 1e6)
-        for (moment, name), seconds in simulation.seconds.items():
-            tracked[simulation.day(moment), name] += min(seconds, STEP)
         site = Site(state_dir=str(simulation.folder), timezone=ZONE.key)
         rows = list(read_history(site, "day", f"{start - timedelta(3):%F}", now=end + 3 * 86_400))
     counted, hours, worst = Tally(), set(), 0
     for row in rows:
         key, length = (row.start.date(), row.camera), row.end.timestamp() - row.start.timestamp()
         counted |= {(*key, row.name, "in"): row.came.count, (*key, row.name, "out"): row.went.count}
-        worst = max(worst, abs(row.tracked * length - tracked[key]))
+        worst = max(worst, abs(row.tracked * length - simulation.seconds[key]))
         hours.add(round(length / 3600))
     print(f"{days} days from {start:%F}, of {sorted(hours)} hours: {dict(simulation.happened)}")
     wrong = (counted - simulation.truth) + (simulation.truth - counted)

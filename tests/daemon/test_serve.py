@@ -106,7 +106,7 @@ def test_counts_and_ids_go_on_after_a_kill_and_a_full_disk(tmp_path):
                 json.loads(listener.payloads("edge-mot/pole7/gate/counts")[-1])["lines"]["door"]["in"]
                 > before
             )
-            assert daemon.rows("SELECT DISTINCT camera FROM tracked WHERE seconds") == [("gate",)]
+            assert daemon.rows("SELECT DISTINCT camera FROM intervals WHERE seconds") == [("gate",)]
 
 
 def test_under_systemd_from_a_start_with_no_camera_through_reloads_to_a_stop(tmp_path, systemd, capsys):
@@ -162,7 +162,7 @@ def test_under_systemd_from_a_start_with_no_camera_through_reloads_to_a_stop(tmp
         assert len(ids) == len(set(ids))
         assert main(["counts", str(daemon.config), "--csv"]) == 0
         table = capsys.readouterr().out
-        assert ",gate,line,second," in table and ",dead,line,door,0,0,,0.000" in table
+        assert ",gate,line,second," in table and ",dead,line,door,,,,0.000" in table
 
 
 def test_a_reload_moves_the_address_on_one_port_and_outlives_any_failure(tmp_path, monkeypatch):

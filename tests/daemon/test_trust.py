@@ -155,7 +155,7 @@ def test_a_slow_detector_earns_no_tracked_time(tmp_path):
         wait_for(lambda: service.health()["cameras"]["gate"]["detected"] >= 4)
         assert reason(service) == "slow"
         service.recorder.flush()
-        assert service.recorder.state._rows("SELECT sum(seconds) < 0.3 FROM tracked") == [(1,)]
+        assert service.recorder.state._rows("SELECT sum(seconds) < 0.3 FROM intervals") == [(1,)]
 
 
 def test_a_failing_analyser_and_output_stop_no_other(tmp_path, monkeypatch):

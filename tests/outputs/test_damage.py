@@ -1,22 +1,30 @@
 """States that are damaged, emptied, backed up and restored."""
 
+import os
+import re
 import shutil
 import sqlite3
 import subprocess
 import sys
 import threading
+from collections import Counter
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from edge_mot import Event
 from edge_mot.cli.main import main
 from edge_mot.config import Site
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.outputs.store import recovery
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.store.played import Place
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.recovery import examine
+from edge_mot.outputs.store.schema import create_tables
 from edge_mot.outputs.store.state import State
 from tests.daemon.running import Mosquitto, Subscriber, camera
 from tests.outputs.test_mqtt import cross, publishing
@@ -56,9 +64,17 @@ def zero(path, page):
         file.write(bytes(PAGE))
 
 
-def page_of_events(path):
+def page_with(path, text):
     data = path.read_bytes()
-    return [page for page in range(len(data) // PAGE) if b"pole7gateline" in data[page * PAGE :][:PAGE]][5]
+    return [page for page in range(len(data) // PAGE) if text in data[page * PAGE :][:PAGE]][5]
+
+
+def page_of_events(path):
+    return page_with(path, b"gatelinedoorinperson")
+
+
+def page_of_intervals(path):
+    return page_with(path, b"[[0,300")
 
 
 def total(recorder):
@@ -78,39 +94,111 @@ def assert_goes_on(recorder, name, above):
     assert [event["id"] for event in recorder.events(marker["id"], 10)] == [marker["id"] + 1]
 
 
-def test_whichever_page_is_lost_it_is_found_and_the_totals_are_whole(folder):
-    path, kept = folder / "state.sqlite", []
-    sound, ledger = path.read_bytes(), (folder / "ledger").read_bytes()
-    for page in range(len(sound) // PAGE):
-        (own := folder.with_name(str(page))).mkdir()
-        (own / "ledger").write_bytes(ledger)
-        (own / path.name).write_bytes(sound)
-        zero(own / path.name, page)
-        damaged = (own / path.name).read_bytes()
+def intervals(folder):
+    site = Site(state_dir=str(folder), timezone="UTC")
+    rows = read_history(site, "5m", "2023-11-14", now=START + 300 * EVENTS)
+    return Counter((row.counts[0], row.tracked) for row in list(rows)[-EVENTS:])
+
+
+def copy_of(folder, name, data):
+    (own := folder.with_name(str(name))).mkdir()
+    (own / "ledger").write_bytes((folder / "ledger").read_bytes())
+    (own / "state.sqlite").write_bytes(data)
+    return own
+
+
+def test_whichever_page_is_lost_only_its_own_rows_go(folder):
+    with closing(State(folder)) as state:
+        (batch := Batch()).add("pole7", crossing(), 5.0)  # In 1970.
+        state.write(batch, "wrong date", 1.0, START + 300.0 * EVENTS)
+    sound = (folder / "state.sqlite").read_bytes()
+    for page in [*range(7), *range(7, len(sound) // PAGE, 6)]:  # The header, and every table's root.
+        zero((own := copy_of(folder, page, sound)) / "state.sqlite", page)
+        damaged = (own / "state.sqlite").read_bytes()
         with recording(own) as recorder:
-            assert total(recorder) == EVENTS, page
-            kept.append(len(recorder.events(0, 9999)) - 1)
-            assert_goes_on(recorder, "repaired", EVENTS)
+            assert total(recorder) == EVENTS + 1 and len(recorder.events(0, 9999)) > EVENTS - 70, page
+            assert_goes_on(recorder, "repaired", EVENTS + 1)
         assert [file.read_bytes() for file in own.glob("damaged-*.sqlite")] == [damaged]
         assert examine(own) is None
-        rows = read_history(Site(state_dir=str(own), timezone="UTC"), "day", now=START + 300 * EVENTS)
-        assert sum(row.came.count for row in rows) == EVENTS, page
-    # The events' first page leads to all the others, and any other holds under a hundred.
-    assert sorted(kept)[1] > EVENTS - 100 and kept[0] == EVENTS
+        found = intervals(own)
+        assert found.keys() <= {(1, 1.0), (None, 0.0)} and found[1, 1.0] > EVENTS - 70, page
 
 
-def test_sums_that_are_lost_for_good_show_as_untracked(folder):
+def test_a_total_outlives_the_loss_of_some_intervals_and_then_of_its_own_row(folder):
+    path = folder / "state.sqlite"
+    zero(path, page_of_intervals(path))
+    assert intervals(folder).keys() == {(1, 1.0), (None, 0.0)}  # Before any repair, too.
     with closing(State(folder)) as state:
-        state.prune(9.0, EVENTS)
-        state._rows("VACUUM")
-    data = (path := folder / "state.sqlite").read_bytes()
-    zero(path, data.rindex(b"gatelinedoorinperson") // PAGE)
-    State(folder).close()
-    rows = list(read_history(Site(state_dir=str(folder)), "5m", "2023-11-14", now=START + 300 * EVENTS))[
-        -EVENTS:
-    ]
-    lost = [row.tracked for row in rows if not row.came.count]
-    assert 0 < len(lost) < 200 and not any(lost)
+        state._rows("DELETE FROM totals")
+    with recording(folder) as recorder:
+        assert total(recorder) == EVENTS
+
+
+def test_no_bit_of_the_header_stops_the_daemon(tmp_path):
+    with recording(folder := tmp_path / "state") as recorder:
+        cross(recorder, 3)
+    sound = (folder / "state.sqlite").read_bytes()
+    for place in [*range(15, 24), 28, 31, 35, 39, 47, 55, 59, 60, 63, 100, 104]:
+        for bit in (1, 2, 4, 128):
+            data = bytearray(sound)
+            data[place] ^= bit
+            with closing(State(copy_of(folder, f"{place}-{bit}", data))) as state:
+                (batch := Batch()).add("pole7", crossing(), START)
+                state.write(batch, "next", 1.0, START)
+                assert state.totals()["gate"].figures(DOOR)["in"] == 4, (place, bit)
+
+
+def test_long_rows_are_saved_and_deleted_ones_stay_deleted(folder):
+    batch = Batch()
+    for number in range(3000):
+        batch.add(
+            "", Event("yard", 0, "zone", "bay", "out", "car", 1, None, 1.007**number), START, sums_only=True
+        )
+    with closing(State(folder)) as state:
+        state.write(batch, "spread", 2.0, START)
+        state.prune(1.0, 1000)
+        before = state.totals(), state.events(0, 9999), state._rows("SELECT * FROM intervals")
+    zero(folder / "state.sqlite", 0)
+    with closing(State(folder)) as state:
+        assert (state.totals(), state.events(0, 9999)[:-1], state._rows("SELECT * FROM intervals")) == before
+
+
+@pytest.mark.parametrize("harm", ["page", "hidden rows"])
+def test_a_large_state_counts_at_once_and_is_checked_meanwhile(folder, monkeypatch, harm):
+    monkeypatch.setattr("edge_mot.outputs.store.state.SMALL_BYTES", 0)
+    path = folder / "state.sqlite"
+    if harm == "page":
+        zero(path, page_of_intervals(path))
+    else:  # The keys on the table's root page, by which searches go.
+        data = bytearray(path.read_bytes())
+        for found in re.finditer(rb"(?s)....gatelinedoor", data[4 * PAGE : 5 * PAGE]):
+            data[4 * PAGE + found.start()] ^= 0x10
+        path.write_bytes(data)
+    with closing(State(folder, "pole7")) as state:
+        assert state.incident() is None and state.totals()["gate"].figures(DOOR)["in"] == EVENTS
+        with pytest.raises(sqlite3.DatabaseError):
+            list(state.sweep())
+    with recording(folder) as recorder:
+        cross(recorder, 1)
+        wait_for(lambda: recorder.news and total(recorder) == EVENTS + 1)
+    assert examine(folder) is None and intervals(folder)[1, 1.0] > EVENTS - 70
+
+
+@pytest.mark.parametrize("when", ["at the start", "part way"])
+def test_a_repair_on_a_full_disk_says_what_room_it_needs(folder, monkeypatch, when):
+    zero(path := folder / "state.sqlite", 0)
+    damaged = path.read_bytes()
+    if when == "at the start":
+        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+    else:
+        monkeypatch.setattr(
+            recovery,
+            "create_tables",
+            lambda new: create_tables(new) or new.execute("PRAGMA max_page_count = 9"),
+        )
+    with pytest.raises(EdgeMotError, match=f"repairing the state needs 2 MB of room in {folder}"):
+        State(folder)
+    assert path.read_bytes() == damaged and not list(folder.glob("*partial*"))
 
 
 @pytest.mark.parametrize(
@@ -141,9 +229,10 @@ def test_check_and_the_start_notice(folder, capsys, harm, name, words):
         "UPDATE events SET name = CAST(x'64ff6f72' AS TEXT) WHERE id = 7",
         "UPDATE events SET track_id = 'door' WHERE id = 7",
         "UPDATE totals SET count = 3",
+        "UPDATE intervals SET parts = replace(parts, '1', '3') WHERE start = 1700000100",
         "DROP TABLE days",
-        "UPDATE meta SET value = 'x' WHERE key = 'sent'",
-        "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = replace(sql, 'track_id ', 'track_ie ')",
+        "UPDATE meta SET value = 'x' WHERE key = 'cursors'",
+        "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = replace(sql, 'track_id', 'track_ie')",
     ],
 )
 def test_a_wrong_value_on_a_sound_page_is_found_and_mended(folder, harm):
@@ -153,7 +242,7 @@ def test_a_wrong_value_on_a_sound_page_is_found_and_mended(folder, harm):
     with recording(folder) as recorder:
         assert total(recorder) == EVENTS and len(recorder.events(0, 9999)) >= EVENTS
         assert recorder.unsent == EVENTS + 1
-    assert examine(folder) is None
+    assert examine(folder) is None and intervals(folder).keys() <= {(1, 1.0), (None, 0.0)}
 
 
 def test_a_files_place_outlives_the_page_that_holds_it(folder):
@@ -164,15 +253,46 @@ def test_a_files_place_outlives_the_page_that_holds_it(folder):
         assert recorder.played.place("gate", "its fingerprint") == Place(70)
 
 
-def test_a_backup_of_an_emptied_state_destroys_no_earlier_one(folder, tmp_path):
-    copy = tmp_path / "copy.sqlite"
+@pytest.mark.parametrize("loss", ["emptied", "emptied, and the backup is damaged", "repaired"])
+def test_a_backup_destroys_no_earlier_one_that_may_hold_more(folder, tmp_path, loss):
+    path, copy = folder / "state.sqlite", tmp_path / "copy.sqlite"
     for _ in range(2):
+        with recording(folder) as recorder:
+            cross(recorder, 1)
         assert command(folder, "backup", "-o", copy) == 0
+    if "damaged" in loss:
+        zero(copy, 2)
     earlier = copy.read_bytes()
-    (folder / "state.sqlite").unlink()
+    zero(path, page_of_intervals(path)) if loss == "repaired" else path.unlink()
     State(folder).close()
     assert command(folder, "backup", "-o", copy) == 0
     assert [file.read_bytes() for file in tmp_path.glob("copy-*")] == [earlier]
+
+
+def test_a_backup_overwrites_no_other_kind_of_file(folder, tmp_path, capsys):
+    (tmp_path / "notes.txt").write_text("gate code 4711")
+    with closing(sqlite3.connect(tmp_path / "photos.db")) as database:
+        database.execute("CREATE TABLE photos (name)")
+    State(tmp_path / "another").close()
+    for name in ("notes.txt", "photos.db", "another/state.sqlite"):
+        before = (tmp_path / name).read_bytes()
+        assert command(folder, "backup", "-o", tmp_path / name) == 1
+        assert "is not a backup" in capsys.readouterr().err and (tmp_path / name).read_bytes() == before
+
+
+def test_a_backup_and_a_restore_are_on_the_disk_when_they_say_so(folder, tmp_path, monkeypatch):
+    synced, copy = [], tmp_path / "copy.sqlite"
+
+    def note(descriptor):
+        inode = os.fstat(descriptor).st_ino
+        synced.append((inode, target.exists() and target.stat().st_ino))
+
+    monkeypatch.setattr("os.fsync", note)
+    for target, arguments in ((copy, ("backup", "-o")), (folder / "state.sqlite", ("restore", "--from"))):
+        assert command(folder, *arguments, copy) == 0
+        (file, named_before), (parent, named_after) = synced[-2:]
+        assert named_before != file == named_after == target.stat().st_ino
+        assert parent == target.parent.stat().st_ino
 
 
 def test_unsent_events_flow_past_a_page_that_is_lost_while_running(folder, tmp_path):
@@ -258,7 +378,14 @@ def test_nothing_sound_is_replaced_by_what_is_not(folder, tmp_path, capsys):
     assert copy.read_bytes() == backed_up and not list(tmp_path.rglob("*partial*"))
 
 
-@pytest.mark.parametrize("script", [["state_kills.py", "--kills", "40"], ["state_year.py", "--short"]])
+@pytest.mark.parametrize(
+    "script",
+    [
+        ["state_kills.py", "--kills", "40"],
+        ["state_year.py", "--short"],
+        ["state_damage.py", "--days", "5", "--bits", "60", "--pages", "0"],
+    ],
+)
 def test_the_long_checks_pass_in_short(script):
     name, *options = script
     subprocess.run([sys.executable, Path(__file__).parents[2] / "scripts/check" / name, *options], check=True)

@@ -13,7 +13,7 @@ from edge_mot.config import Site
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.store.state import State
-from edge_mot.outputs.tables import count_cells
+from edge_mot.outputs.tables import count_cells, count_values
 from tests.daemon.running import LINE, camera
 
 
@@ -38,15 +38,45 @@ def counts(tmp_path, capsys):
     return counts
 
 
-def test_hours_follow_the_sites_clock_and_a_zero_shows_whether_the_camera_was_tracked(counts):
+def test_hours_follow_the_sites_clock_and_untracked_time_has_no_counts(counts):
     rows = counts("--csv")
     assert len(rows) == 25
     assert [(row["start"][11:], row["in"], row["tracked"]) for row in rows[2:5]] == [
         ("02:00:00+02:00", "1", "1.000"),
         ("02:00:00+01:00", "2", "0.500"),
-        ("03:00:00+01:00", "0", "0.000"),
+        ("03:00:00+01:00", "", "0.000"),
     ]
-    assert rows[0]["camera"] == "'=gate"
+    assert [row["out"] for row in rows[2:5]] == ["0", "0", ""] and rows[0]["camera"] == "'=gate"
+    assert counts().splitlines()[1].split()[-2:] == ["door", "0.0%"]
+
+
+def test_what_an_untracked_camera_counted_is_shown_but_no_zero(tmp_path):
+    batch = Batch()
+    batch.add("pole7", Event("gate", 0, "line", "door", "in", "car", 1), 1.8e9)
+    batch.tracked[1_800_000_300, "gate", "line", "door"] = 0.1 + 0.2 - 0.3  # It has all been taken back.
+    with closing(State(tmp_path)) as state:
+        state.write(batch, "only", 0.0, 0.0)
+    rows = [
+        count_values(row, "") for row in read_history(Site(state_dir=str(tmp_path)), "5m", now=1.8e9 + 600)
+    ]
+    assert [(row["in"], row["out"], row["tracked"]) for row in rows] == [(1, None, 0), (None, None, 0)]
+
+
+def test_speeds_are_given_each_way_to_three_figures_with_how_many_were_measured(counts, tmp_path):
+    batch, at = Batch(), 1_729_987_200
+    for hour, way, speed in ((0, "in", 0.036), (0, "out", 0.072), (1, "in", 40), (1, "in", None)):
+        batch.add("", Event("belt", 0, "line", "end", way, "box", 1, None, None, speed), at + 3600 * hour)
+    with closing(State(tmp_path)) as state:
+        state.write(batch, "more", 0.0, 0.0)
+    rows = counts("--csv")
+    keys = "mean_speed_kmh", "mean_speed_in_kmh", "mean_speed_out_kmh", "speeds_measured"
+    assert [[row[key] for key in keys] for row in rows if row["camera"] == "belt"][2:5] == [
+        ["0.0540", "0.0360", "0.0720", "2"],
+        ["", "", "", "1"],
+        ["", "", "", ""],
+    ]
+    assert not any(row["speeds_measured"] for row in rows if row["camera"] != "belt")
+    assert list(rows[0]).index("device") == 14 and "speeds_measured_out" in counts()
 
 
 def test_days_weeks_months_and_classes(counts):
@@ -66,7 +96,7 @@ def test_days_weeks_months_and_classes(counts):
 
 
 def test_a_zone_that_is_off_by_part_of_an_hour(counts):
-    rows = [row for row in counts("--csv", zone="Asia/Kathmandu") if row["in"] != "0"]
+    rows = [row for row in counts("--csv", zone="Asia/Kathmandu") if row["in"] not in ("0", "")]
     assert [(row["start"][11:], row["in"]) for row in rows] == [
         ("05:00:00+05:45", "1"),
         ("06:00:00+05:45", "2"),
@@ -106,9 +136,9 @@ def test_the_share_is_each_lines_own_and_outlives_a_rename(counts, tmp_path):
         state.write(batch, "more", 0.0, 0.0)
     rows = counts("--csv", "--every", "day", tables=camera("=gate", "0", LINE.replace("door", "new")))
     assert {(row["camera"], row["name"]): (row["in"], row["tracked"]) for row in rows} == {
-        ("'=gate", "new"): ("0", "0.000"),
+        ("'=gate", "new"): ("", "0.000"),
         ("'=gate", "door"): ("3", "0.060"),
-        ("dead", "door"): ("0", "0.000"),
+        ("dead", "door"): ("", "0.000"),
     }
 
 
@@ -160,8 +190,9 @@ def test_sums_by_day_change_no_answer_whatever_comes_late_or_the_zone_becomes(tm
             while after is not None:
                 after = state.sum_a_day(site.zone, after, start + 20 * 86_400)
             days = state._rows("SELECT * FROM days")
-            assert len(days) >= 10
+            assert len({day[0] for day in days}) >= 10
             summed = answers(site)
             state._rows("DELETE FROM days")
             assert stale == summed == answers(site)
-            state._database.executemany("INSERT INTO days VALUES (?, ?)", days)
+            for day in days:
+                state._rows("INSERT INTO days VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *day)

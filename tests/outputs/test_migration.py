@@ -1,79 +1,152 @@
-"""state-1.sqlite.gz is a state that release 0.1.0's daemon wrote. It never changes."""
+"""States that earlier releases wrote. These files never change.
+
+The daemon of commit babb7eb wrote state-1. That commit's store wrote day-in-format-1, which that of 624c59d
+migrated and added a day to, giving days-in-format-2. Beside those two is what 624c59d read from them.
+"""
 
 import gzip
+import json
 import sqlite3
+import threading
 from contextlib import closing
+from dataclasses import astuple
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from edge_mot import Event
 from edge_mot.config import Site
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.outputs.store import backup, recovery
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
-from edge_mot.outputs.store.schema import TABLES
 from edge_mot.outputs.store.state import State
-from tests.outputs.test_damage import zero
+from edge_mot.outputs.tables import count_values
+from tests.outputs.test_damage import PAGE, recording, zero
+from tests.outputs.test_state import crossing
+from tests.rtsp import wait_for
 
-NOW = 1_798_867_900
+COLUMNS = "start", "name", "class", "in", "out", "mean_dwell", "tracked", "peak", "median_dwell"
 
 
-@pytest.fixture
-def path(tmp_path):
-    (tmp_path / "state").mkdir()
-    (path := tmp_path / "state/state.sqlite").write_bytes(
-        gzip.decompress(Path(__file__).with_name("state-1.sqlite.gz").read_bytes())
+def unpacked(name):
+    return gzip.decompress(Path(__file__).with_name(f"{name}.gz").read_bytes())
+
+
+def placed(folder, data):
+    folder.mkdir()
+    (folder / "state.sqlite").write_bytes(data)
+    return folder
+
+
+@pytest.fixture(params=["day-in-format-1", "days-in-format-2"])
+def old(request, tmp_path):
+    data, read = unpacked(f"{request.param}.sqlite"), json.loads(unpacked(f"{request.param}.json"))
+    for row in read["history"]:  # That release gave zeros for untracked time.
+        row[3:5] = row[3:5] if row[6] else (None, None)
+    return SimpleNamespace(data=data, read=read, folder=placed(tmp_path / "state", data))
+
+
+def history(folder):
+    site = Site(state_dir=str(folder), timezone="Europe/Paris")
+    rows = (
+        count_values(row, "") for row in read_history(site, "hour", "2024-10-26", "2024-10-29", by_class=True)
     )
-    return path
+    return sorted([row[key] for key in COLUMNS] for row in rows)
 
 
-def contents(path):
-    with closing(sqlite3.connect(path)) as database:
-        rows = {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in TABLES}
-        return database.execute("PRAGMA user_version").fetchone()[0], rows
+def contents(folder):
+    with closing(State(folder)) as state:
+        read = {
+            "events": [event for event in state.events(0, 9999) if event["kind"] != "state"],
+            "totals": sorted([*key, *astuple(own)] for key, own in state.totals()["gate"].sums.items()),
+            "visits": list(map(astuple, state.visits().get("gate", []))),
+            "raised": list(map(astuple, state.raised())),
+            "sent": state.meta("cursors").get("broker"),
+        } | {key: state.meta(key) for key in ("retained", "next_ids", "identity", "files")}
+    return json.loads(json.dumps(read | {"history": history(folder)}))
 
 
-def history(path):
-    return list(read_history(Site(state_dir=str(path.parent), timezone="UTC"), "5m", now=NOW))
+def test_it_is_read_as_it_is_and_migrates_whole_and_the_old_file_is_kept(old):
+    expected = old.read | {"history": sorted(old.read["history"])}
+    assert recovery.examine(old.folder) is None and history(old.folder) == expected["history"]
+    assert (old.folder / "state.sqlite").read_bytes() == old.data
+    assert contents(old.folder) == expected
+    assert [file.read_bytes() for file in old.folder.glob("format-*.sqlite")] == [old.data]
+    with closing(State(old.folder)) as state:
+        assert state._rows("PRAGMA user_version") == [(3,)] and state.incident() is None
 
 
-def test_it_migrates_whole_and_a_copy_is_kept(path):
-    (_, before), rows = contents(path), history(path)
-    assert recovery.examine(path.parent) is None and contents(path) == (1, before)
-    assert [(row.came.count, row.went.mean_dwell) for row in rows] == [(3, None), (3, 0.6)]
-    with closing(State(path.parent)) as state:
-        version, after = contents(path)
-        assert version == 2 and history(path) == rows
-        for table in TABLES:
-            assert [new[: len(old)] for old, new in zip(before[table], after[table], strict=True)] == before[
-                table
-            ]
-        (batch := Batch()).add(
-            "pole7", Event("gate", 0, "zone", "queue", "out", "object", 3, (0.5, 0.5), 3, 20), NOW - 1
-        )
-        state.write(batch, "new", 20, NOW)
+def test_new_counts_join_the_old(tmp_path):
+    now, folder = 1_798_867_900, placed(tmp_path / "state", unpacked("state-1.sqlite"))
+    (batch := Batch()).add(
+        "pole7", Event("gate", 0, "zone", "queue", "out", "object", 3, (0.5, 0.5), 3, 20), now - 1
+    )
+    with closing(State(folder)) as state:
+        state.write(batch, "new", 20, now)
         assert state.events(8, 9)[0]["speed_kmh"] == 20 and not state.visits()
-    left = history(path)[1].went
-    assert (left.mean_dwell, left.dwell_percentile(0.5)) == (1.4, None)
-    assert [contents(copy) for copy in path.parent.glob("format-1-*.sqlite")] == [(1, before)]
+    rows = list(read_history(Site(state_dir=str(folder), timezone="UTC"), "5m", now=now))
+    assert [(row.came.count, row.went.mean_dwell) for row in rows] == [(3, None), (3, 1.4)]
+    assert rows[1].went.dwell_percentile(0.5) is None
 
 
-def test_a_migration_that_is_broken_off_changes_nothing(path, monkeypatch):
-    before, upgrade = contents(path), recovery.upgrade
-    monkeypatch.setattr(recovery, "upgrade", lambda database: upgrade(database) or 1 / 0)
+def test_a_large_one_counts_while_it_is_migrated(old, monkeypatch):
+    monkeypatch.setattr("edge_mot.outputs.store.state.SMALL_BYTES", 0)
+    may_end, convert, last = threading.Event(), recovery.convert, old.read["events"][-1]["id"]
+    monkeypatch.setattr(recovery, "convert", lambda *files: may_end.wait(30) and convert(*files))
+    with recording(old.folder) as recorder:
+        assert recorder.first_id("gate") == old.read["next_ids"]["gate"] and recorder.state.visits()
+        recorder.record("pole7", "gate", [crossing()], 1)
+        with pytest.raises(sqlite3.OperationalError, match="being migrated"):
+            recorder.events(0, 1)
+        may_end.set()
+        wait_for(lambda: recorder.last_event == last + 1)
+        assert recorder.events(last, 9)[0]["name"] == "door" and recorder.incident is None
+
+
+def test_a_migration_that_is_broken_off_or_has_no_room_changes_nothing(old, monkeypatch):
+    convert = recovery.convert
+    monkeypatch.setattr(recovery, "convert", lambda *files: convert(*files) or 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        State(path.parent)
-    assert contents(path) == before and not list(path.parent.glob("format-*"))
+        State(old.folder)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(EdgeMotError, match="migrating the state needs 2 MB of room"):
+        State(old.folder)
+    assert [file.read_bytes() for file in old.folder.glob("*sqlite*")] == [old.data]
 
 
-@pytest.mark.parametrize("way", ["restored", 0, 2, 4])
-def test_an_old_backup_or_a_damaged_old_state_opens_too(path, tmp_path, way):
-    if way == "restored":
-        backup.back_up(path.parent, tmp_path / "copy")
-        backup.restore(path.parent, tmp_path / "copy", "pole7")
-    else:
-        zero(path, way)
-    with closing(State(path.parent)) as state:
-        assert sum(own.count for own in state.totals()["gate"].sums.values()) == 8
-    assert contents(path)[0] == 2 and recovery.examine(path.parent) is None
+@pytest.mark.parametrize("is_backed_up_anew", [True, False])
+def test_an_old_backup_is_restored_whole(old, tmp_path, is_backed_up_anew):
+    (copy := tmp_path / "copy").write_bytes(old.data)
+    if is_backed_up_anew:
+        assert backup.back_up(old.folder, copy)[1].read_bytes() == old.data
+    backup.restore(old.folder, copy, "pole7")
+    restored = contents(old.folder)
+    assert all(restored[key] == old.read[key] for key in ("events", "totals", "visits"))
+    assert restored["history"] == sorted(old.read["history"])
+
+
+def assert_exact_or_untracked(old, folder):
+    found = contents(folder)
+    assert [total[:5] for total in found["totals"]] == [total[:5] for total in old.read["totals"]]
+    truth = {tuple(row[:3]): row for row in old.read["history"]}
+    assert all(row == truth[tuple(row[:3])] for row in found["history"] if row[6] == 1 and row[2])
+    assert recovery.examine(folder) is None
+    return sum(row[6] for row in found["history"]) / sum(row[6] for row in truth.values())
+
+
+def test_a_damaged_old_state_is_exact_or_untracked(old, tmp_path):
+    kept = []
+    for page in [*range(9), *range(9, len(old.data) // PAGE, 4)]:
+        zero((folder := placed(tmp_path / str(page), old.data)) / "state.sqlite", page)
+        kept.append(assert_exact_or_untracked(old, folder))
+    assert kept[0] == 1 and sorted(kept)[2] > 0.5  # But for the roots of the buckets and of tracked time.
+
+
+@pytest.mark.parametrize("change", ["count = count + 4", "start = start + 4", "name = 'porte'"])
+def test_an_old_bucket_that_has_changed_is_untracked(old, change):
+    with closing(sqlite3.connect(old.folder / "state.sqlite")) as database, database:
+        [(start,)] = database.execute("SELECT start FROM buckets WHERE kind = 'line' LIMIT 1 OFFSET 99")
+        database.execute(f"UPDATE buckets SET {change} WHERE start = ? AND kind = 'line'", (start,))
+    assert 0.98 < assert_exact_or_untracked(old, old.folder) < 1

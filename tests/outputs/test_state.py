@@ -2,17 +2,19 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from edge_mot import Event
 from edge_mot.config import Site
 from edge_mot.config.shapes import Shape
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.daemon.clock import ClockWatch
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.store.recorder import Recorder
+from edge_mot.outputs.store.recovery import examine
 from edge_mot.outputs.store.state import State
+from tests.outputs.clocks import SetClock
 from tests.rtsp import wait_for
 
 DOOR, QUEUE = Shape("line", "door", ()), Shape("zone", "queue", ())
@@ -42,7 +44,8 @@ def test_format_1_opens_with_all_that_it_holds(tmp_path):
         )
         assert state.visits() == {"gate": [Event("gate", 0, "zone", "queue", "in", "car", 3)]}
         assert state.retained() == ["edge-mot/pole7/availability"]
-        assert (state.next_ids(), state.meta("sent"), state.last_event()) == ({"gate": 1004}, 2, 4)
+        assert (state.next_ids(), state.last_event()) == ({"gate": 1004}, 4)
+        assert state.meta("cursors") == {"broker": 2}
         batch = Batch()
         batch.add("pole7", crossing(1004), 1_800_000_020)
         state.write(batch, "next", 200.0, 1_800_000_020)
@@ -59,9 +62,9 @@ def test_commits_are_synchronous(state):
 def test_a_second_hold_a_newer_format_and_anothers_database_are_refused(state, tmp_path):
     with pytest.raises(EdgeMotError, match="another edge-mot is using"):
         State(tmp_path)
-    state._rows("PRAGMA user_version = 3")
+    state._rows("PRAGMA user_version = 4")
     state.close()
-    with pytest.raises(EdgeMotError, match="has format 3"):
+    with pytest.raises(EdgeMotError, match="has format 4"):
         State(tmp_path)
     with closing(sqlite3.connect(state.path)) as database:
         database.execute("PRAGMA user_version = 0")
@@ -86,15 +89,25 @@ def test_totals_and_ids_outlive_the_events(state):
     assert state.totals()["gate"].figures(DOOR)["in"] == 6000
 
 
-def test_a_clock_that_leaps_ahead_expires_no_event(state, monkeypatch):
-    recorder = Recorder(state, retention_days=30)
-    with monkeypatch.context() as patch:
-        patch.setattr("time.time", lambda: 1000.0)
-        recorder.record("pole7", "gate", [crossing()], 1)
-    recorder.flush()
-    recorder._prune()
+def test_each_consumer_has_a_cursor_of_its_own(state):
+    recorder = Recorder(state, 30)
+    recorder.record("pole7", "gate", [crossing()] * 9, 1)
+    recorder.mark_sent(7)
+    recorder.mark_sent(4, "another")
     recorder.close(30)
-    assert [event["time"] for event in state.events(0, 9)] == ["1970-01-01T00:16:40.000Z"]
+    after = Recorder(state, 30)
+    after.close(30)
+    assert (after.sent, after.unsent, after.events_after(after.cursors["another"])) == (7, 2, 5)
+
+
+def test_numpys_values_pass_their_checksums(state):
+    at, batch = (np.float32(0.25), np.float64(0.5)), Batch()
+    batch.add(
+        "pole7", Event("gate", 0, "line", "door", "in", np.str_("café"), np.int64(3), at), np.float64(9)
+    )
+    batch.tracked[0, "gate", "line", "door"] = np.float64(20)
+    state.write(batch, "only", 0, 0)
+    assert state.events(0, 1)[0]["position"] == [0.25, 0.5] and examine(state.path.parent) is None
 
 
 def test_a_stored_visit_has_no_age_whatever_the_clock_says(state):
@@ -136,27 +149,14 @@ def test_on_a_full_disk_some_events_wait_and_all_are_counted(state):
     assert recorder.totals["gate"].figures(DOOR)["in"] == 800
 
 
-def test_a_clock_that_is_behind_or_jumps_is_noticed():
-    clocks = {"wall": 1000.0, "steady": 5.0}
-    watch = ClockWatch(1.8e9, lambda: clocks["wall"], lambda: clocks["steady"])
-    assert "earlier than the last time stored" in watch.problem
-    clocks["wall"] += 1.9e9
-    watch.look()
-    assert "jumped by +1900000000 s" in watch.problem
-    clocks.update({name: time + 3601 for name, time in clocks.items()})
-    watch.look()
-    assert (watch.problem, watch.last_jump) == (None, 1.9e9)
-
-
 def test_sums_that_wait_are_bounded_and_the_totals_stay_whole(state, monkeypatch):
     monkeypatch.setattr("edge_mot.outputs.store.batch.MOST_SUMS", 10)
-    recorder = Recorder(state, 30)
+    recorder = Recorder(state, 30, system=(clock := SetClock(1.8e9 - 1)))
     recorder.close(30)
-    for bucket in range(100):
-        with monkeypatch.context() as patch:
-            patch.setattr("time.time", lambda bucket=bucket: 1.8e9 + 300 * bucket + 299)
-            recorder.record("pole7", "gate", [crossing()], 1)
-            recorder.tracked("gate", [DOOR], 150)
+    for _ in range(100):
+        clock.advance(300)
+        recorder.record("pole7", "gate", [crossing()], 1)
+        recorder.tracked("gate", [DOOR], 150)
     assert len(recorder._pending.sums) + len(recorder._pending.tracked) == 11
     assert recorder.flush() and recorder.totals["gate"].figures(DOOR)["in"] == 100
     rows = read_history(Site(state_dir=str(state.path.parent)), "5m", now=1.8e9 + 30_000)

@@ -7,17 +7,20 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import sync_folder
+from edge_mot.outputs.store.files import in_present_format, making, swap_in, unused_name
 from edge_mot.outputs.store.ledger import Ledger, Marks
-from edge_mot.outputs.store.recovery import Incident, renumber, swap_in, unused_name
+from edge_mot.outputs.store.old_formats import NO_HISTORY
+from edge_mot.outputs.store.recovery import Incident, renumber
 from edge_mot.outputs.store.schema import (
     STATE_FILE,
-    WHAT,
-    check_format,
+    STATE_FORMAT,
     connect,
     explaining,
+    format_of,
     is_blank,
     is_damage,
-    read_meta,
+    read_all_meta,
     set_meta,
 )
 from edge_mot.outputs.store.state import locked, open_existing
@@ -25,85 +28,89 @@ from edge_mot.outputs.store.verify import verify
 
 
 def back_up(folder: Path, target: Path) -> tuple[int, Path | None]:
-    """Write a whole, verified copy. Only a sound one replaces `target`.
+    """Write a whole, verified copy, which is on the disk when this returns.
 
-    Returns its number of events; and where the old `target` is kept, if that holds counts that it lacks.
+    Returns its number of events; and where an old `target` is kept, unless the copy has all that it had.
     """
     if target.resolve().parent == folder.resolve() or (target.exists() and not target.is_file()):
         raise EdgeMotError(f"cannot write {target}: give a file's name, outside the state's folder")
     target = target.resolve()
     partial = target.with_name(f".{target.name}.partial")
     try:
-        partial.write_bytes(b"")
-    except OSError as error:
-        raise EdgeMotError(f"cannot write {target}: {error.strerror}") from None
-    try:
-        with open_existing(folder) as database, closing(_copy(database, partial)) as copy:
-            set_meta(copy, {"backup": 1})  # So that it is known for one, however it is put back.
+        is_taken = target.exists() and target.stat().st_size > 0
+        if is_taken and not _is_backup(target):
+            raise EdgeMotError(f"{target} is not a backup, and would be overwritten: choose another name")
+        with open_existing(folder) as database, making(partial, folder / STATE_FILE, "the backup") as copy:
+            _copy(database, copy)
+            set_meta(copy, {"backup": True})  # So that it is known for one, however it is put back.
             [(events,)] = copy.execute("SELECT count(*) FROM events").fetchall()
-            aside = unused_name(target.parent, target.stem) if _holds_more(target, copy) else None
+            aside = (
+                unused_name(target.parent, target.stem) if is_taken and _may_hold_more(target, copy) else None
+            )
         if aside:
             target.rename(aside)
         partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+        sync_folder(target.parent)
+    except OSError as error:
+        raise EdgeMotError(f"cannot write {target}: {error.strerror}") from None
     return int(events), aside
 
 
-def _holds_more(path: Path, copy: sqlite3.Connection) -> bool:
-    """A state's totals only rise. Lower ones are another's, or have been emptied or restored."""
-    query = f"SELECT {WHAT}, count FROM totals"
-    totals = {row[:-1]: row[-1] for row in copy.execute(query)}
+def _is_backup(path: Path) -> bool:
+    """One that is damaged counts too, but a user's other files and a daemon's own state do not."""
+    with path.open("rb") as file:
+        if not file.read(16).startswith(b"SQLite format 3"):
+            return False
+    try:
+        with closing(connect(path)) as stored:
+            if not stored.execute("SELECT 1 FROM sqlite_master WHERE name = 'totals'").fetchall():
+                return False
+            return path.name != STATE_FILE or not path.with_name("lock").exists()
+    except (sqlite3.DatabaseError, UnicodeError):
+        return True
+
+
+def _may_hold_more(path: Path, copy: sqlite3.Connection) -> bool:
+    """Unless it is shown to be an earlier copy of the same state, which has lost nothing since."""
     with suppress(sqlite3.Error), closing(connect(path)) as old:
-        is_another = read_meta(old, "identity") != read_meta(copy, "identity")
-        return any(is_another or row[-1] > totals.get(row[:-1], 0) for row in old.execute(query))
-    return False
+        if format_of(old) == STATE_FORMAT:
+            then, now = read_all_meta(old), read_all_meta(copy)
+            is_same = all(then[key] == now[key] for key in ("identity", "incident"))
+            return not is_same or any(then[key] > now[key] for key in ("counted", "last_event", "running"))
+    return True
 
 
 def restore(folder: Path, source: Path, device: str) -> Path | None:
     """Make a backup the state. Returns where the one that it replaces is kept, if there was one."""
     if not source.is_file():
         raise EdgeMotError(f"there is no file {source}")
-    path, new = folder / STATE_FILE, folder / f"{STATE_FILE}.partial"
+    path, partial = folder / STATE_FILE, folder / f"{STATE_FILE}.partial"
     with locked(folder), explaining(path):
         known, aside = Ledger(folder).read(), unused_name(folder, "replaced")
-        if path.exists():
-            with suppress(sqlite3.Error), closing(connect(path)) as database:
-                known = known.later(Marks.of(database))
+        with (
+            suppress(sqlite3.Error, EdgeMotError),
+            closing(connect(path)) as stored,
+            in_present_format(stored, path, NO_HISTORY) as database,
+        ):
+            known = known.later(Marks.of(read_all_meta(database)))
         try:
-            with closing(_copy_of_backup(source, new)) as copy:
+            with making(partial, source, "restoring") as copy, closing(connect(source)) as stored:
+                if is_blank(stored) or format_of(stored) < 1:
+                    raise sqlite3.DatabaseError("it holds no state")
+                with in_present_format(stored, source) as database:
+                    _copy(database, copy)
                 renumber(copy, Incident("restored", f"has been restored from {source.name}"), known, device)
-            swap_in(new, aside)
-        finally:
-            new.unlink(missing_ok=True)
+        except sqlite3.DatabaseError as error:
+            cause = "is not a sound backup" if is_damage(error) else "cannot be copied"
+            raise EdgeMotError(f"{source} {cause} ({error}); nothing was changed") from None
         if os.geteuid() == 0:  # Under sudo, the files must still be the service's.
-            for file in (path, folder / "lock"):
+            for file in (partial, folder / "lock"):
                 shutil.chown(file, folder.stat().st_uid, folder.stat().st_gid)
+        swap_in(partial, aside)
     return aside if aside.exists() else None
 
 
-def _copy_of_backup(source: Path, new: Path) -> sqlite3.Connection:
-    new.write_bytes(b"")
-    try:
-        with closing(connect(source)) as database:
-            if is_blank(database) or database.execute("PRAGMA user_version").fetchone() < (1,):
-                raise sqlite3.DatabaseError("it holds no state")
-            check_format(database, source)
-            return _copy(database, new)
-    except sqlite3.DatabaseError as error:
-        cause = "is not a sound backup" if is_damage(error) else "cannot be copied"
-        raise EdgeMotError(f"{source} {cause} ({error}); nothing was changed") from None
-
-
-def _copy(database: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+def _copy(database: sqlite3.Connection, copy: sqlite3.Connection) -> None:
     """In one step, since a copy in parts starts again at each write. The daemon's events wait meanwhile."""
-    copy = connect(path)
-    try:
-        copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")  # To hold the lock briefly.
-        database.backup(copy, sleep=0.01)
-        verify(copy)
-        copy.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL")
-    except BaseException:
-        copy.close()
-        raise
-    return copy
+    database.backup(copy, sleep=0.01)
+    verify(copy)

@@ -1,59 +1,39 @@
 """Sums for each of the site's past days, so that a year is read from 365 rows and not from 105,000.
 
-They only repeat what the buckets hold. A day counts while it is listed in `days`, and a write to any of its
-buckets takes it off that list.
+They only repeat what the intervals hold. A write to any of a day's intervals deletes that day's rows.
 """
 
 import sqlite3
-from collections.abc import Iterable
 from datetime import tzinfo
 
-from edge_mot.core.intervals import BUCKET_SECONDS, interval_edges
-from edge_mot.outputs.store.schema import SUMMED, WHAT, format_of
+from edge_mot.core.intervals import interval_edges
+from edge_mot.outputs.store.schema import put, select
+from edge_mot.outputs.store.tallies import SETTLED, encode_parts, sum_rows
 
-MEASURE = "camera, kind, name"
-_SPAN = "WHERE start >= :start AND start < :end"
+_SPAN = "WHERE start >= ? AND start < ?"
 _SETTLED_SECONDS = 600
-_MERGED = SUMMED.replace("trim(group", "merged('', group")
 
 
-def seconds_in(table: str) -> str:
-    """The SQL that sums tracked time. A clock that was set back has shown some buckets twice."""
-    return f"sum(max(0, min(seconds, {BUCKET_SECONDS})))" if table == "tracked" else "sum(seconds)"
-
-
-def summed_days(database: sqlite3.Connection) -> dict[int, int]:
-    """Each one's start and end."""
-    return dict(database.execute("SELECT * FROM days")) if format_of(database) > 1 else {}
-
-
-def unlist_days(database: sqlite3.Connection, buckets: Iterable[int]) -> None:
-    query = "DELETE FROM days WHERE start BETWEEN :at - 100000 AND :at AND finish > :at"
-    database.executemany(query, ({"at": bucket} for bucket in set(buckets)))
+def first_bucket(database: sqlite3.Connection, after: float) -> int | None:
+    rows = list(select(database, "intervals", "WHERE start >= ? ORDER BY start LIMIT 1", (after,)))
+    return rows[0][0] if rows else None
 
 
 def sum_a_day(database: sqlite3.Connection, zone: tzinfo | None, after: float, now: float) -> float | None:
-    """See to the first day from `after` that has buckets. Returns its end, or None if it is not yet over."""
-    firsts = " UNION ".join(
-        f"SELECT min(start) AS start FROM {t} WHERE start >= :at" for t in ("tracked", "buckets")
-    )
-    [(first,)] = database.execute(f"SELECT min(start) FROM ({firsts})", {"at": after}).fetchall()
+    """See to the first day from `after` that has intervals. Returns its end, or None if it is not over."""
+    first = first_bucket(database, after)
     if first is None or first > now:
         return None
-    start, end = interval_edges(first, first + 1, "day", zone)
+    start, end = span = tuple(interval_edges(first, first + 1, "day", zone))
     if end > now - _SETTLED_SECONDS:
         return None
-    span = {"start": start, "end": end}
-    if not database.execute("SELECT 1 FROM days WHERE (start, finish) = (:start, :end)", span).fetchall():
+    if not database.execute("SELECT 1 FROM days WHERE start = ? AND finish = ? LIMIT 1", span).fetchall():
         with database:
             database.execute("BEGIN IMMEDIATE")
-            for table in ("days", "day_buckets", "day_tracked"):
-                database.execute(f"DELETE FROM {table} {_SPAN}", span)
-            for statement in (
-                f"day_buckets SELECT :start, {WHAT}, {_MERGED} FROM buckets {_SPAN} GROUP BY {WHAT}",
-                f"day_tracked SELECT :start, {MEASURE}, {seconds_in('tracked')}, max(peak) "
-                f"FROM tracked {_SPAN} GROUP BY {MEASURE}",
-                "days VALUES (:start, :end)",
-            ):
-                database.execute(f"INSERT INTO {statement}", span)
+            database.execute(f"DELETE FROM days {_SPAN}", span)
+            rows = [
+                (start, *measure, tally.seconds, encode_parts({SETTLED: tally}), end)
+                for measure, tally in sum_rows(select(database, "intervals", _SPAN, span)).items()
+            ]
+            put(database, "days", rows)
     return end

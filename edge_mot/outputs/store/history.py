@@ -1,11 +1,13 @@
 """Totals by interval, in the site's time zone, read from the state with or without a daemon."""
 
 import json
+import logging
 import math
 import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
@@ -15,11 +17,14 @@ from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.intervals import BUCKET_SECONDS, DAY, interval_edges, local, parse_step, parse_time
 from edge_mot.outputs.store.batch import bucket_of
-from edge_mot.outputs.store.days import MEASURE, seconds_in, summed_days
-from edge_mot.outputs.store.schema import SUMMED, WHAT, show_as_upgraded
+from edge_mot.outputs.store.days import first_bucket
+from edge_mot.outputs.store.schema import MEASURE, is_damage, select
 from edge_mot.outputs.store.state import open_existing
+from edge_mot.outputs.store.tallies import MeasureKey, Tally, sum_rows
 
-_STARTS = "start IN (SELECT value FROM json_each(:starts))"
+log = logging.getLogger(__name__)
+
+_STARTS = "WHERE start IN (SELECT value FROM json_each(:starts))"
 """With each start spelled out, SQLite goes straight to one camera's rows."""
 _EVERYTHING: Mapping[str, str] = {}
 
@@ -40,6 +45,14 @@ class Row:
     """The share of the time from `start` to `end` in which this line or zone was counting."""
     peak: int | None
     """A zone's highest occupancy, of all classes together."""
+    has_speed: bool = False
+    """Whether the config has a ground for it."""
+
+    @property
+    def counts(self) -> tuple[int | None, int | None]:
+        """In and out. Where nothing was tracked, to have counted nothing says nothing."""
+        nothing = 0 if self.tracked else None
+        return self.came.count or nothing, self.went.count or nothing
 
 
 def read_history(
@@ -69,12 +82,12 @@ def read_history(
         )
     if start >= end:
         raise EdgeMotError("--since must be before --until, which is exclusive: for one day, give the next")
-    with open_existing(config.state_dir) as database:
-        show_as_upgraded(database)
+    widest = interval_edges(start, start + 1, step, zone)[0], end + BUCKET_SECONDS
+    with open_existing(config.state_dir, widest) as database:
         if since is None:
-            first = "SELECT min(start) AS start FROM tracked UNION SELECT min(start) FROM buckets"
-            (oldest,) = database.execute(f"SELECT min(start) FROM ({first})").fetchone()
-            start = max(start, min(end - 1, end if oldest is None else oldest))
+            with suppress(sqlite3.DatabaseError):  # Summing up meets the same fault, and tells of it.
+                oldest = first_bucket(database, -math.inf)
+                start = max(start, min(end - 1, end if oldest is None else oldest))
         edges = interval_edges(start, end, step, zone)
         if len(edges) * max(len(_measures(config, only)), 1) > most_rows:
             raise EdgeMotError(
@@ -95,42 +108,83 @@ def sum_up(
     only: Mapping[str, str] = _EVERYTHING,
 ) -> Iterator[Row]:
     """A row for each measure between each two edges. The database has been read when it returns."""
-    classes: dict[tuple[str, str, str], set[str | None]] = {key: set() for key in _measures(config, only)}
-    tracked: dict[tuple[object, ...], tuple[float, int | None]] = {}
+    classes: dict[MeasureKey, set[str | None]] = {key: set() for key in _measures(config, only)}
+    tracked: defaultdict[tuple[object, ...], Tally] = defaultdict(Tally)
     sums: defaultdict[tuple[object, ...], Sum] = defaultdict(Sum)
-    days = summed_days(database)
-    chosen = "".join(f" AND {key} = :{key}" for key in MEASURE.split(", ") if key in only)
-    of_class = " AND class = :class" * ("class" in only)
-    # An interval at a time: a year's buckets would fill the memory, and lock the daemon out meanwhile.
+    with_speed = {
+        (own.name, measure.kind, measure.name)
+        for own in config.camera
+        for measure in config.measures(own)
+        if measure.has_speed
+    }
+    days = dict(pairwise(interval_edges(edges[0], edges[-1], "day", config.zone)))
+    reader = _Reader(database, only, days)
+    # A day at most at a time: a year's rows would fill the memory, and lock the daemon out meanwhile.
     for index, (start, end) in enumerate(pairwise(edges)):
-        for prefix, starts in _cover(start, end, days).items():
-            values, table = {**only, "starts": json.dumps(starts)}, f"{prefix}tracked"
-            query = f"{seconds_in(table)}, max(peak) FROM {table} WHERE {_STARTS}{chosen} GROUP BY {MEASURE}"
-            for camera, kind, name, seconds, peak in database.execute(f"SELECT {MEASURE}, {query}", values):
-                classes.setdefault((camera, kind, name), set())
-                before, highest = tracked.get(key := (index, camera, kind, name), (0.0, None))
-                tracked[key] = (
-                    before + seconds,
-                    max(peak, highest or 0) if seconds and peak is not None else highest,
-                )
-            query = f"{SUMMED} FROM {prefix}buckets WHERE {_STARTS}{chosen}{of_class} GROUP BY {WHAT}"
-            for camera, kind, name, way, class_name, *figures in database.execute(
-                f"SELECT {WHAT}, {query}", values
-            ):
-                label = class_name if by_class else None
-                classes.setdefault((camera, kind, name), set()).add(label)
-                sums[index, camera, kind, name, label, way] += Sum(*figures)
+        for tallies in reader.between(start, end):
+            for key, tally in tallies.items():
+                labels = classes.setdefault(key, set())
+                tracked[(index, *key)].add(Tally(tally.seconds, tally.peak))
+                for (way, class_name), own in tally.sums.items():
+                    if only.get("class", class_name) == class_name:
+                        labels.add(label := class_name if by_class else None)
+                        sums[(index, *key, label, way)] += own
+    if reader.has_met_damage:
+        log.warning("the state is damaged, and what cannot be read shows as untracked: see edge-mot check")
 
     def rows() -> Iterator[Row]:
         for index, (start, end) in enumerate(pairwise(edges)):
             bounds = local(start, config.zone), local(end, config.zone)
             for key, labels in classes.items():
-                seconds, peak = tracked.get((index, *key), (0.0, None))
+                tally = tracked.get((index, *key), Tally())
+                share, peak = min(1.0, tally.seconds / (end - start)), tally.peak if tally.seconds else None
                 for label in sorted(labels, key=str) or [None]:
                     came, went = (sums.get((index, *key, label, way), Sum()) for way in ("in", "out"))
-                    yield Row(*bounds, *key, label, came, went, min(1.0, seconds / (end - start)), peak)
+                    yield Row(*bounds, *key, label, came, went, share, peak, key in with_speed)
 
     return rows()
+
+
+class _Reader:
+    """It uses the sums of a whole day where there are any, and leaves out whatever is damaged."""
+
+    def __init__(
+        self, database: sqlite3.Connection, only: Mapping[str, str], days: Mapping[int, int]
+    ) -> None:
+        self._database, self._only, self._days = database, only, days
+        self._clause = _STARTS + "".join(f" AND {key} = :{key}" for key in MEASURE.split(", ") if key in only)
+        self.has_met_damage = False
+
+    def between(self, start: float, end: float) -> Iterator[dict[MeasureKey, Tally]]:
+        at, buckets = bucket_of(start), list[int]()
+        while at < end:
+            if at in self._days:
+                yield from self._buckets(buckets)
+                buckets, finish = [], self._days[at]
+                if finish <= end and (day := self._read("days", [at], f"AND finish = {finish}")):
+                    yield day
+                    at = finish
+                    continue
+            buckets.append(at)
+            at += BUCKET_SECONDS
+        yield from self._buckets(buckets)
+
+    def _buckets(self, starts: list[int]) -> Iterator[dict[MeasureKey, Tally]]:
+        if (tallies := self._read("intervals", starts) if starts else {}) is not None:
+            yield tallies
+        elif len(starts) > 1:
+            for start in starts:
+                yield from self._buckets([start])
+
+    def _read(self, table: str, starts: list[int], more: str = "") -> dict[MeasureKey, Tally] | None:
+        values = {**self._only, "starts": json.dumps(starts)}
+        try:
+            return sum_rows(select(self._database, table, f"{self._clause} {more}", values))
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            self.has_met_damage = True
+            return None
 
 
 def _measures(config: Site, only: Mapping[str, str]) -> list[tuple[str, str, str]]:

@@ -3,13 +3,12 @@
 import hashlib
 import json
 import os
-import sqlite3
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edge_mot.core.folders import cache_folder
-from edge_mot.outputs.store.schema import read_meta
 
 _EVENTS_A_SECOND, _TRACKS_A_SECOND = 100, 10
 """More than a site keeps up for long."""
@@ -26,10 +25,10 @@ class Marks(NamedTuple):
     written: float = 0.0
 
     @classmethod
-    def of(cls, database: sqlite3.Connection) -> "Marks":
-        [(next_track,)] = database.execute("SELECT coalesce(max(next), 1) FROM track_ids").fetchall()
-        next_track = max(next_track, read_meta(database, "first_track"))
-        return cls(last_event(database), next_track, read_meta(database, "written"))
+    def of(cls, meta: Mapping[str, Any]) -> "Marks":
+        return cls(
+            meta["last_event"], max([meta["first_track"], *meta["next_ids"].values()]), meta["written"]
+        )
 
     def is_ahead_of(self, other: "Marks") -> bool:
         return self.last_event > other.last_event or self.next_track > other.next_track
@@ -77,21 +76,15 @@ class Ledger:
                 with os.fdopen(os.open(copy, os.O_WRONLY | os.O_CREAT, 0o666), "w") as file:
                     file.write(f"{line} {_check(line)}".ljust(_WIDTH) + "\n")
 
-    def read_files(self) -> str:
+    def read_files(self) -> dict[str, Any]:
         """A copy of the cameras' places in their files, for a state that has lost its own."""
         with suppress(OSError, ValueError):
-            json.loads(text := self._files.read_text())
-            return text
-        return "{}"
+            return dict(json.loads(self._files.read_text()))
+        return {}
 
-    def write_files(self, text: str) -> None:
+    def write_files(self, files: Mapping[str, Any]) -> None:
         with suppress(OSError):
-            self._files.write_text(text)
-
-
-def last_event(database: sqlite3.Connection) -> int:
-    query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'"
-    return int(database.execute(query).fetchall()[0][0])
+            self._files.write_text(json.dumps(files))
 
 
 def _check(line: str) -> str:

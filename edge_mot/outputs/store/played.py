@@ -1,8 +1,8 @@
 """How much of each file the cameras have counted, so that none is counted twice."""
 
-import json
 import threading
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 _MOST_FILES = 100
 _LEAD_IN_FRAMES = 150
@@ -24,10 +24,9 @@ class Place(NamedTuple):
 class Played:
     """For each camera, its place in its latest files, by their fingerprints. Any thread may use it."""
 
-    def __init__(self, stored: str) -> None:
+    def __init__(self, stored: Mapping[str, Mapping[str, Any]]) -> None:
         self._places: dict[str, dict[str, Place]] = {
-            camera: {file: Place(*place) for file, place in files.items()}
-            for camera, files in json.loads(stored).items()
+            camera: {file: Place(*place) for file, place in files.items()} for camera, files in stored.items()
         }
         self._lock, self._has_changed = threading.Lock(), False
 
@@ -42,8 +41,8 @@ class Played:
                 if len(files) > _MOST_FILES:
                     del files[next(iter(files))]
 
-    def news(self) -> str | None:
+    def news(self) -> dict[str, dict[str, Place]] | None:
         """What to store, if it has changed since the last call."""
         with self._lock:
             has_changed, self._has_changed = self._has_changed, False
-            return json.dumps(self._places) if has_changed else None
+            return {camera: dict(files) for camera, files in self._places.items()} if has_changed else None

@@ -6,15 +6,18 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import tzinfo
 from typing import Any
 
-from edge_mot.analytics.totals import Occupants
+from edge_mot.analytics.totals import Occupants, Totals
 from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
+from edge_mot.core.intervals import DAY
 from edge_mot.outputs.store.batch import Batch, over_buckets
+from edge_mot.outputs.store.clock import Clock, SystemClock
 from edge_mot.outputs.store.played import Place, Played
 from edge_mot.outputs.store.schema import is_damage
 from edge_mot.outputs.store.state import State
@@ -22,10 +25,14 @@ from edge_mot.outputs.store.state import State
 log = logging.getLogger(__name__)
 
 MOST_WAITING = 50_000
+BROKER = "broker"
+"""The name of its cursor."""
 _BATCH_SECONDS = 0.5
 _IDLE_SECONDS = 30.0
 _IDS_AHEAD = 1000
 _PRUNED_AT_ONCE = 2000
+_CHORE_SECONDS = 0.1
+"""How long summing days and checking rows may each take between two batches."""
 _SUMMING_SECONDS = 600.0
 _NEWS_SECONDS = 86_400.0
 _RECOVERY_SECONDS = 30.0
@@ -45,24 +52,30 @@ class Recorder:
         retention_days: float,
         most_waiting: int = MOST_WAITING,
         zone: tzinfo | None = None,
+        system: SystemClock | None = None,
     ) -> None:
         self.state = state
         self.retention_days, self.zone = retention_days, zone
         self._summed_to: float | None = -math.inf
         self._summed_at = time.monotonic()
+        self._sweep: Iterator[None] | None = None
+        self._swept_at = time.monotonic() if state.is_checked or not state.is_open else -math.inf
+        self.clock = Clock(
+            state.meta("running"), state.meta("written"), state.meta("readings"), system or SystemClock()
+        )
         self.on_written: Callable[[], None] = lambda: None
+        self.totals: defaultdict[str, Totals] = defaultdict(Totals)
         self._read()
         self.safe_ids = state.next_ids()
         """For each camera: no ID below this will be given again, whatever happens now."""
-        self.sent: int = state.meta("sent")
+        self.cursors: dict[str, int] = state.meta("cursors")
+        """For each consumer, by a name of its own choice, the last event that it has taken."""
         self.retained = state.retained()
         self.error: str | None = None
         self.waiting = self.dropped = 0
         self._most_waiting = most_waiting
         self._next_ids, self._reserved = dict(self.safe_ids), dict(self.safe_ids)
         self.played = Played(state.meta("files"))
-        # Retention goes by time spent running, since the wall clock may jump by decades.
-        self._running_offset: float = state.meta("running") - time.monotonic()
         self._pending = Batch()
         self._unsaved: tuple[Batch, str] | None = None
         self._is_suspect, self._recovered_at = False, -math.inf
@@ -73,14 +86,22 @@ class Recorder:
     @property
     def news(self) -> str | None:
         """What befell the state, if that was within the last day of running."""
-        is_recent = self.incident and self._running() - self.incident["running"] < _NEWS_SECONDS
+        is_recent = self.incident and self.clock.running() - self.incident["running"] < _NEWS_SECONDS
         return self.incident["text"] if self.incident and is_recent else None
+
+    @property
+    def sent(self) -> int:
+        """The last event that the broker has taken."""
+        return self.cursors.get(BROKER, 0)
 
     @property
     def unsent(self) -> int:
         """How many events the broker has yet to take."""
+        return self.events_after(self.sent)
+
+    def events_after(self, cursor: int) -> int:
         jumps = self.incident["jumps"] if self.incident else ()
-        return self.last_event - self.sent - sum(skipped for event, skipped in jumps if event > self.sent)
+        return int(self.last_event - cursor - sum(skipped for event, skipped in jumps if event > cursor))
 
     def record(
         self,
@@ -100,7 +121,7 @@ class Recorder:
             for event in events:
                 full = self.waiting >= self._most_waiting
                 self._pending.add(
-                    device, event, time.time() - max(frame_time - event.time, 0), sums_only=full
+                    device, event, self.clock.now() - max(frame_time - event.time, 0), sums_only=full
                 )
                 self.dropped += full
                 self.waiting += not full
@@ -109,6 +130,8 @@ class Recorder:
 
     def events(self, after: int, limit: int) -> list[dict[str, Any]]:
         """The state's. If it is too damaged to give them, this raises, and it is then repaired."""
+        if not self.state.is_open:  # Which may take minutes.
+            raise sqlite3.OperationalError("the state is being migrated or repaired")
         try:
             return self.state.events(after, limit)
         except sqlite3.Error as error:
@@ -123,8 +146,8 @@ class Recorder:
 
     def tracked(self, camera: str, shapes: Iterable[Measure], seconds: float) -> None:
         """Note that these are being served, and counted for the last `seconds`; or did not, if negative."""
-        parts = list(over_buckets(time.time(), seconds))
         with self._lock:
+            parts = list(over_buckets(self.clock.now(), seconds))
             for shape in () if self._pending.is_full else shapes:
                 for bucket, part in parts:
                     self._pending.tracked[bucket, camera, shape.kind, shape.name] += part
@@ -133,16 +156,16 @@ class Recorder:
         """Note a frame's occupancies, for the intervals' peaks."""
         with self._lock:
             for zone, there in occupants.items():
-                self._pending.note_occupancy(time.time(), camera, zone, sum(there.values()))
+                self._pending.note_occupancy(self.clock.now(), camera, zone, sum(there.values()))
 
     def mark_retained(self, topics: Iterable[str]) -> None:
         with self._lock:
             if (listed := sorted(topics)) != self.retained:
-                self.retained = self._pending.retained = listed
+                self.retained = self._pending.meta["retained"] = listed
 
-    def mark_sent(self, event_id: int) -> None:
+    def mark_sent(self, event_id: int, consumer: str = BROKER) -> None:
         with self._lock:
-            self.sent = self._pending.sent = event_id
+            self.cursors = self._pending.meta["cursors"] = self.cursors | {consumer: event_id}
 
     def flush(self) -> bool:
         """Write all that waits, and say whether it worked."""
@@ -153,9 +176,19 @@ class Recorder:
                 return False
             with self._lock:
                 batch, self._pending = self._pending, Batch()
-                batch.files = self.played.news()
+                batch.stretch, batch.correction = self.clock.stretch, self.clock.look()
+                if (readings := list(map(list, self.clock.readings))) != self.state.meta("readings"):
+                    batch.meta["readings"] = readings
+                if files := self.played.news():
+                    batch.meta["files"] = files
             self._unsaved = batch, uuid.uuid4().hex
             return self._save(*self._unsaved)
+
+    def prune(self) -> bool:
+        """Delete some of the events that have passed their retention, and say whether there may be more."""
+        with self._lock:
+            expiry = self.clock.expiry(self.retention_days * DAY)
+        return self.state.prune(expiry, _PRUNED_AT_ONCE) == _PRUNED_AT_ONCE
 
     def close(self, timeout: float) -> bool:
         """Write what is left, and say whether all was saved in time. The state stays open."""
@@ -168,27 +201,33 @@ class Recorder:
         if self._reserved.get(camera, 0) < next_id + _IDS_AHEAD // 2:
             self._reserved[camera] = self._pending.next_ids[camera] = next_id + _IDS_AHEAD
 
-    def _running(self) -> float:
-        return self._running_offset + time.monotonic()
-
     def _run(self) -> None:
         flushed = time.monotonic()
         prune = True
         while not self._closing.wait(_BATCH_SECONDS):
             pending, idle = self._pending, time.monotonic() - flushed
-            is_urgent = pending.sums or pending.next_ids or pending.retained or self.error or self._is_suspect
-            if is_urgent or idle > (2 if pending.sent else _IDLE_SECONDS):
+            is_urgent = (
+                pending.sums or pending.next_ids or "retained" in pending.meta or self.clock.has_jumped
+            )
+            if is_urgent or self.error or self._is_suspect or idle > (2 if pending.meta else _IDLE_SECONDS):
                 self.flush()
                 flushed, prune = time.monotonic(), True
-            if prune:
-                prune = self._prune()
-            self._sum_days()
+            try:
+                prune = prune and self.prune()
+                self._sum_days()
+                self._check_rows()
+            except sqlite3.Error as error:  # The next write meets any other fault, and reports it.
+                self._is_suspect |= is_damage(error)
+                prune, self._summed_to, self._sweep = False, None, None
         if not self.flush() and self._is_suspect:
             self.flush()
 
     def _read(self) -> None:
-        self.totals, self.last_event = self.state.totals(), self.state.last_event()
+        """A camera's totals stay the same object until they change, so readers may cache by it."""
+        totals = self.state.totals()
+        totals |= {camera: own for camera, own in dict(self.totals).items() if totals.get(camera) == own}
         self.incident = self.state.incident()
+        self.totals, self.last_event = totals, self.state.last_event()
         self._first_track: int = self.state.meta("first_track")
 
     def _recover(self) -> bool:
@@ -196,10 +235,11 @@ class Recorder:
             self.error = self.error or "it is damaged, and waits to be repaired"
             return False
         try:
+            self._sweep, self._summed_to = None, -math.inf
             self.state.recover()
             self._read()
         except (sqlite3.Error, OSError, EdgeMotError) as error:
-            self._fail(f"it is damaged, and cannot be repaired: {error}")
+            self._fail(f"it cannot be repaired or migrated: {error}")
             return False
         finally:
             self._recovered_at = time.monotonic()
@@ -211,31 +251,31 @@ class Recorder:
             log.error("storage: cannot write %s: %s; events wait in memory", self.state.path, error)
         self.error = error
 
-    def _prune(self) -> bool:
-        try:
-            deleted = self.state.prune(self._running() - self.retention_days * 86_400, _PRUNED_AT_ONCE)
-        except sqlite3.Error as error:  # The next write meets any other fault, and reports it.
-            self._is_suspect |= is_damage(error)
-            return False
-        return deleted == _PRUNED_AT_ONCE
-
     def _sum_days(self) -> None:
         """A little at a time, since after an upgrade a year's may be waiting."""
         started = time.monotonic()
         if self._summed_to is None and started - self._summed_at > _SUMMING_SECONDS:
             self._summed_to, self._summed_at = -math.inf, started
-        try:
-            while self._summed_to is not None and time.monotonic() - started < _BATCH_SECONDS / 2:
-                self._summed_to = self.state.sum_a_day(self.zone, self._summed_to, time.time())
-        except sqlite3.Error as error:  # As for pruning.
-            self._is_suspect |= is_damage(error)
-            self._summed_to = None
+        while self._summed_to is not None and time.monotonic() - started < _CHORE_SECONDS:
+            self._summed_to = self.state.sum_a_day(self.zone, self._summed_to, self.clock.now())
+
+    def _check_rows(self) -> None:
+        """Go through the whole file each day, and at the start if opening it did not."""
+        started = time.monotonic()
+        if self._sweep is None and started - self._swept_at > DAY:
+            self._sweep, self._swept_at = self.state.sweep(), started
+        if sweep := self._sweep:
+            for _ in sweep:
+                if time.monotonic() - started > _CHORE_SECONDS:
+                    return
+            self._sweep = None
+            log.info("storage: every row is sound")
 
     def _save(self, batch: Batch, name: str) -> bool:
         try:
-            self.state.write(batch, name, self._running(), time.time())
-            if batch.sums:
-                self.totals, self.last_event = self.state.totals(), self.state.last_event()
+            self.state.write(batch, name, self.clock.running(), self.clock.now())
+            if batch.sums or self.state.incident() != self.incident:
+                self._read()
         except sqlite3.Error as error:
             self._is_suspect |= is_damage(error)
             self._fail(str(error))

@@ -1,98 +1,119 @@
-"""The state file's format, and what it means when SQLite cannot use one."""
+"""The state file's format, and what it means when SQLite cannot use one.
 
+Every row ends with a checksum of its other values, so a row is either as it was written or known to be bad.
+The columns have no types, since SQLite would then convert values, and the checksum would not match.
+"""
+
+import json
 import sqlite3
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
-from edge_mot.analytics.spread import merged
 from edge_mot.core.errors import EdgeMotError
 
-STATE_FORMAT = 2
+STATE_FORMAT = 3
 STATE_FILE = "state.sqlite"
+PAGE_BYTES = 4096
 LARGEST_ID = 2**63 - 1
-WHAT = "camera, kind, name, direction, class"
-SUMS = "count, timed, dwell, gauged, speed, dwells, speeds"
-SUMMED = (
-    "sum(count), sum(timed), total(dwell), sum(gauged), total(speed), "
-    "trim(group_concat(dwells, ' ')), trim(group_concat(speeds, ' '))"
-)
-TABLES = ("meta", "events", "totals", "buckets", "tracked", "visits", "track_ids")
-META = {"running": 0.0, "written": 0.0, "sent": 0, "batch": "", "retained": "[]"}
-"""Every file has these, and an `identity`."""
-OPTIONAL_META = {"files": "{}", "alerts": "[]", "first_track": 1, "incident": "null", "backup": 0}
-JSON_META = ("retained", "files", "alerts", "incident")
-NO_SPREAD = "GLOB '*[^0-9: ]*'"
-TIMES = "BETWEEN -1e9 AND 2.5e11"
-"""From 1938 to 9892: no clock is set to any other."""
+MEASURE = "camera, kind, name"
+WHAT = f"{MEASURE}, direction, class"
+EVENT = f"time, {WHAT}, track_id, dwell, speed, x, y"
 
-_SUMS = "count INTEGER NOT NULL, timed INTEGER NOT NULL, dwell REAL NOT NULL"
-_WHAT = ", ".join(f"{column} TEXT NOT NULL" for column in WHAT.split(", "))
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
-CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, device TEXT NOT NULL,
-    {_WHAT}, track_id INTEGER NOT NULL, dwell REAL, running REAL NOT NULL);
-CREATE TABLE totals ({_WHAT}, {_SUMS}, PRIMARY KEY ({WHAT})) WITHOUT ROWID;
-CREATE TABLE buckets (start INTEGER NOT NULL, {_WHAT}, {_SUMS},
-    PRIMARY KEY (start, {WHAT})) WITHOUT ROWID;
-CREATE TABLE tracked (start INTEGER, camera TEXT, kind TEXT, name TEXT, seconds REAL NOT NULL,
-    PRIMARY KEY (start, camera, kind, name)) WITHOUT ROWID;
-CREATE TABLE visits (camera TEXT NOT NULL, zone TEXT NOT NULL, class TEXT NOT NULL,
-    track_id INTEGER NOT NULL);
-CREATE TABLE track_ids (camera TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID;
-PRAGMA user_version = 1;
-"""
-_MORE_SUMS = {"gauged INTEGER": "0", "speed REAL": "0.0", "dwells TEXT": "''", "speeds TEXT": "''"}
-_ADDED_IN_2 = {
-    "events": {"x REAL": "NULL", "y REAL": "NULL", "speed REAL": "NULL"},
-    "totals": _MORE_SUMS,
-    "buckets": _MORE_SUMS,
-    "tracked": {"peak INTEGER": "NULL"},
+TABLES = {
+    "meta": ("key", "value"),
+    "totals": (WHAT, "count, figures"),
+    "events": ("id", f"device, running, stretch, {EVENT}"),
+    "intervals": (f"start, {MEASURE}", "seconds, parts"),
+    "days": (f"start, {MEASURE}", "seconds, parts, finish"),
 }
-"""By table, each column with the value that older rows have."""
-_SUMS_BY_DAY = (
-    "days (start PRIMARY KEY, finish)",
-    f"day_buckets (start, {WHAT}, {SUMS}, PRIMARY KEY (start, {WHAT}))",
-    "day_tracked (start, camera, kind, name, seconds, peak, PRIMARY KEY (start, camera, kind, name))",
-)
+"""Each one's key, and its other columns. A kind of measure is only a word in them."""
+META: Mapping[str, Any] = {
+    "format": STATE_FORMAT,
+    "identity": "",
+    "backup": False,
+    "batch": "",  # The name of the last one that was written.
+    "running": 0.0,  # The seconds for which daemons have used this state.
+    "written": 0.0,
+    "readings": [],  # Of the clock.
+    "last_event": 0,
+    "counted": 0,  # The sum of the totals, by which a missing one is noticed.
+    "cursors": {},  # For each consumer, the last event that it has taken.
+    "retained": [],
+    "files": {},
+    "visits": [],
+    "alerts": [],
+    "next_ids": {},
+    "first_track": 1,
+    "incident": None,
+}
+"""The keys that every file has, with their first values. They are stored as JSON."""
+
+DEFINITIONS = {
+    table: f"CREATE TABLE {table} ({key}, {others}, checksum, PRIMARY KEY ({key})) WITHOUT ROWID"
+    for table, (key, others) in TABLES.items()
+}
+WIDTHS = {table: f"{key}, {others}, checksum".count(",") + 1 for table, (key, others) in TABLES.items()}
+_SEEDS = {table: crc32(table.encode()) for table in TABLES}
 _SIGNS_OF_DAMAGE = ("no such table", "no such column", "Could not decode", "unsupported file format")
+
+Values = tuple[Any, ...]
+"""A row, of plain ints, floats, strings and Nones."""
 
 
 def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     """Read-write where that is allowed, so that a write that a power cut broke off can be rolled back."""
     uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
-    database = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
-    database.create_function("merged", 2, merged)
-    return database
+    return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
 
 
-def create_tables(database: sqlite3.Connection, version: int = STATE_FORMAT) -> None:
-    database.executescript(_SCHEMA)
-    set_meta(database, META | {"identity": uuid.uuid4().hex})
-    if version > 1:
-        upgrade(database)
-    database.commit()
+def create_tables(database: sqlite3.Connection) -> None:
+    database.execute(f"PRAGMA page_size = {PAGE_BYTES}")
+    with database:
+        database.execute("BEGIN")
+        for definition in DEFINITIONS.values():
+            database.execute(definition)
+        database.execute(f"PRAGMA user_version = {STATE_FORMAT}")
+        set_meta(database, {**META, "identity": uuid.uuid4().hex})
 
 
-def upgrade(database: sqlite3.Connection) -> None:
-    """From format 1, inside the caller's transaction."""
-    for table, columns in _ADDED_IN_2.items():
-        for column, default in columns.items():
-            rule = "" if default == "NULL" else f"NOT NULL DEFAULT {default}"
-            database.execute(f"ALTER TABLE {table} ADD COLUMN {column} {rule}")
-    for table in _SUMS_BY_DAY:
-        database.execute(f"CREATE TABLE {table} WITHOUT ROWID")
-    database.execute("PRAGMA user_version = 2")
+def checksum(table: str, values: Values) -> int:
+    # Unlike repr, ascii does not depend on the Python's version of Unicode.
+    return crc32(ascii(values).encode(), _SEEDS[table])
 
 
-def show_as_upgraded(database: sqlite3.Connection) -> None:
-    """Let this connection read a file of format 1 as if it were the newest, and leave the file as it is."""
-    for table, columns in _ADDED_IN_2.items() if format_of(database) == 1 else ():
-        added = ", ".join(f"{default} AS {column.split()[0]}" for column, default in columns.items())
-        database.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {added} FROM main.{table}")
+def put(database: sqlite3.Connection, table: str, rows: Iterable[Values]) -> None:
+    """Write rows with their checksums, in place of any that have the same keys."""
+    statement = f"REPLACE INTO {table} VALUES ({', '.join('?' * WIDTHS[table])})"
+    database.executemany(statement, ((*values, checksum(table, values)) for values in rows))
+
+
+def select(
+    database: sqlite3.Connection, table: str, clause: str = "", values: Values | Mapping[str, Any] = ()
+) -> Iterator[Values]:
+    """Whole rows, less their checksums. One that fails its checksum is a DatabaseError."""
+    with noticing_damage():
+        for row in database.execute(f"SELECT * FROM {table} {clause}", values):
+            if row[-1] != checksum(table, own := row[:-1]):
+                raise sqlite3.DatabaseError(f"a row of its {table} fails its checksum")
+            yield own
+
+
+def read_meta(database: sqlite3.Connection, key: str) -> Any:
+    for _, text in list(select(database, "meta", "WHERE key = ?", (key,))):
+        return json.loads(text)
+    raise sqlite3.DatabaseError(f"it has lost its {key}")
+
+
+def read_all_meta(database: sqlite3.Connection) -> dict[str, Any]:
+    return {key: read_meta(database, key) for key in META}
+
+
+def set_meta(database: sqlite3.Connection, values: Mapping[str, Any]) -> None:
+    put(database, "meta", ((key, json.dumps(value)) for key, value in values.items()))
 
 
 def format_of(database: sqlite3.Connection) -> int:
@@ -100,19 +121,24 @@ def format_of(database: sqlite3.Connection) -> int:
 
 
 def is_blank(database: sqlite3.Connection) -> bool:
-    return not database.execute("SELECT 1 FROM sqlite_master").fetchall()
+    with noticing_damage():
+        return not database.execute("SELECT 1 FROM sqlite_master").fetchall() and not format_of(database)
 
 
-def read_meta(database: sqlite3.Connection, key: str) -> Any:
-    for (value,) in database.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchall():
-        return value
-    if key not in OPTIONAL_META:
-        raise sqlite3.DatabaseError(f"it has lost its {key}")
-    return OPTIONAL_META[key]
-
-
-def set_meta(database: sqlite3.Connection, values: dict[str, Any]) -> None:
-    database.executemany("REPLACE INTO meta VALUES (?, ?)", values.items())
+def check_format(database: sqlite3.Connection, path: Path) -> int:
+    """The file's format, if this release can read it."""
+    found = format_of(database)
+    is_one_bit_out = (found % 2**32 ^ STATE_FORMAT).bit_count() == 1
+    query = "SELECT 1 FROM sqlite_master WHERE name = 'intervals'"
+    if is_one_bit_out and database.execute(query).fetchall() and read_meta(database, "format") != found:
+        raise sqlite3.DatabaseError("its format's number is wrong")
+    if found > STATE_FORMAT:
+        raise EdgeMotError(
+            f"{path} has format {found}, and this edge-mot reads up to {STATE_FORMAT}: upgrade it"
+        )
+    if found < 1:
+        raise EdgeMotError(f"{path} is not edge-mot's: move it away, or choose another state_dir")
+    return found
 
 
 def is_damage(error: sqlite3.Error) -> bool:
@@ -121,21 +147,20 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 
 @contextmanager
+def noticing_damage() -> Iterator[None]:
+    """A damaged length or text does not always come out of SQLite as a plain DatabaseError."""
+    try:
+        yield
+    except (MemoryError, UnicodeDecodeError, sqlite3.DataError):
+        raise sqlite3.DatabaseError("some of it is unreadable") from None
+
+
+@contextmanager
 def explaining(path: Path) -> Iterator[None]:
     """Turn SQLite's errors into a user's."""
     try:
         yield
-    except sqlite3.OperationalError as error:
-        raise EdgeMotError(f"cannot use {path}: {error}") from error
     except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise EdgeMotError(f"cannot use {path}: {error}") from error
         raise EdgeMotError(f"{path} is damaged ({error}): restart the daemon, which repairs it") from error
-
-
-def check_format(database: sqlite3.Connection, path: Path) -> None:
-    found = format_of(database)
-    if found > STATE_FORMAT:
-        raise EdgeMotError(
-            f"{path} has format {found}, and this edge-mot reads up to {STATE_FORMAT}: upgrade it"
-        )
-    if found < 1:
-        raise EdgeMotError(f"{path} is not edge-mot's: move it away, or choose another state_dir")
