@@ -3,7 +3,7 @@
 import errno
 import warnings
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ _OTHER_FORMATS = ",".join(av.formats_available - _PLAYLIST_FORMATS)
 _NO_TLS = {"protocol_whitelist": "http,tcp,crypto,data"}
 # What comes of speaking plainly to a TLS port.
 _GARBLED = (av.InvalidDataError, av.HTTPBadRequestError, ConnectionResetError, EOFError)
+# By default, FFmpeg gives up on an MPEG-TS file after 64 kB of damage.
+_PAST_DAMAGE = {"resync_size": str(2**31 - 1)}
 _DIAGNOSIS_SECONDS = 3.0
 # Which options a URL needs is known only once it is open, since HTTP may lead on to TLS. PyAV 19 would warn.
 warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
@@ -39,7 +41,7 @@ def open_file(path: Path, held: ExitStack, hwaccel: HWAccel | None = None) -> In
     try:
         # Without the prefix, FFmpeg takes what stands before a colon in a file's name for a protocol.
         container: InputContainer = held.enter_context(
-            av.open(f"file:{path}", "r", hwaccel=hwaccel, **_ANY_TAGS)
+            av.open(f"file:{path}", "r", container_options=_PAST_DAMAGE, hwaccel=hwaccel, **_ANY_TAGS)
         )
         if not (hides_video(container) and path.is_file()):  # A pipe cannot be read again.
             return container
@@ -51,6 +53,16 @@ def open_file(path: Path, held: ExitStack, hwaccel: HWAccel | None = None) -> In
         raise EdgeMotError(f"{path} is not a video, or is cut short and lacks its index") from None
 
 
+def count_frames(path: Path) -> int:
+    """As far as a file can be read. Nothing is decoded."""
+    count = 0
+    with suppress(av.FFmpegError, EdgeMotError), ExitStack() as held:
+        container = open_file(path, held)
+        for packet in container.demux(video_stream(container, str(path))):
+            count += packet.size > 0
+    return count
+
+
 def open_url(
     url: str, label: str, timeout: float, more_options: Mapping[str, str], hwaccel: HWAccel | None = None
 ) -> InputContainer:
@@ -58,6 +70,8 @@ def open_url(
         # Over UDP, one lost packet smears the picture for seconds.
         "rtsp_transport": "tcp",
         "allowed_media_types": "video",
+        # In microseconds. For RTMP it would look for a keyframe for longer than the timeout.
+        "analyzeduration": "5000000",
         # FFmpeg 9 aborts the process where a playlist's segment fails on a connection that it has kept.
         "http_persistent": "0",
         # Before FFmpeg 9, the default is to send the password to whoever answers.

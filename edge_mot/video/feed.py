@@ -117,7 +117,12 @@ class Feed:
             if source is None:
                 assert self._location is not None
                 source = open_source(
-                    self._location, fps=self._fps, live=True, options=self._options, decoding=self._decoding
+                    self._location,
+                    fps=self._fps,
+                    live=True,
+                    options=self._options,
+                    decoding=self._decoding,
+                    report=self._tell,
                 )
         except Exception as error:
             self.error = _describe(error)

@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError, say
 from edge_mot.core.types import Size
 from edge_mot.core.url import hide_passwords, is_url, public_name
 from edge_mot.formats.sequence import INFO_FILE, read_sequence_info, sequence_files
@@ -29,6 +30,7 @@ class _Wish(NamedTuple):
     pixels: bool
     live: bool
     decoding: Decoding | None
+    report: Callable[[str], None]
 
 
 class NoPixelsError(EdgeMotError):
@@ -43,16 +45,18 @@ def open_source(
     live: bool = False,
     options: CameraOptions = NO_OPTIONS,
     decoding: Decoding | None = None,
+    report: Callable[[str], None] = say,
 ) -> Source:
     """Open a video, an image folder, a MOTChallenge folder, a camera number, a URL or a GStreamer pipeline.
 
     `fps` replaces the source's own rate. With `pixels=False` the frames carry times and sizes alone, and
     next to nothing is decoded. A file or folder that is named like a camera number wins over the camera.
     With `live`, a file is decoded as a camera would be: one frame at a time. With `decoding`, a hardware
-    decoder is used wherever there is one; without, only for a Jetson's RTSP cameras.
+    decoder is used wherever there is one; without, only for a Jetson's RTSP cameras. `report` is told of a
+    long wait for a camera's keyframe.
     """
     check_options(location, options)
-    source = _open(location, _Wish(fps, pixels, live, decoding), options)
+    source = _open(location, _Wish(fps, pixels, live, decoding, report), options)
     source.location = location
     return source
 
@@ -138,8 +142,10 @@ def _open_stream(
     location: Path | str, wish: _Wish, label: str | None = None, tunnel: Tunnel | None = None
 ) -> Source:
     """With the best decoder that this machine has for it."""
-    fps, pixels, live, decoding = wish
-    opener = partial(StreamSource, location, fps=fps, pixels=pixels, live=live, label=label, tunnel=tunnel)
+    fps, pixels, live, decoding, report = wish
+    opener = partial(
+        StreamSource, location, fps=fps, pixels=pixels, live=live, label=label, tunnel=tunnel, report=report
+    )
     on_gpu, enough = decoding or Decoding()
     if isinstance(location, str):
         if jetson.takes_url(location):

@@ -30,6 +30,12 @@ class Source(Closing):
     """It can be opened again, and a hardware decoder could then do more of its work."""
     first_stamp: float | None = None
     """The first frame's time in the stream itself, where that is known."""
+    has_timestamps = False
+    """Its frames have times of their own, which rest on no rate."""
+    stated_seconds = 0.0
+    """How long its header says that it is, if it does."""
+    has_lost_time = False
+    """Damage has taken an unknown number of frames, so the times from here on are too early."""
     location: str | int | PathLike[str] | None = None
     """What opens it again. It may hold a password."""
 
@@ -58,6 +64,11 @@ class Source(Closing):
         return not self.live
 
     @property
+    def assumes_times(self) -> bool:
+        """Whether the frames' times rest on `ASSUMED_FPS`."""
+        return not (self.states_fps or self.has_timestamps or self.live)
+
+    @property
     def fallback_notice(self) -> str | None:
         """The line that tells a user of `fallback`."""
         return self.fallback and f"decoding in software, with {self.decoder}, as {self.fallback}"
@@ -66,7 +77,7 @@ class Source(Closing):
     def _frames(self) -> Iterator[Frame]: ...
 
     def __iter__(self) -> Iterator[Frame]:
-        frames = self._frames()
+        frames, assumes_times = self._frames(), self.assumes_times
         while not self._closed:
             try:
                 with self._reading:
@@ -76,6 +87,7 @@ class Source(Closing):
                     self.close()
             if frame is None:
                 return
+            frame.time_is_assumed = assumes_times
             yield frame
 
     def close(self) -> None:

@@ -6,7 +6,9 @@ import time
 import traceback
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 
+import av
 import cv2
 import pytest
 
@@ -26,6 +28,9 @@ def server(tmp_path):
         def do_GET(self):
             if self.path == "/mjpeg":
                 self.send_pictures()
+                return
+            if self.path == "/late":
+                self.send_from_after_a_keyframe()
                 return
             allowed = self.headers["Authorization"] == "Basic " + base64.b64encode(b"admin:p@ss#1").decode()
             self.send_response(200 if allowed else 401)
@@ -47,6 +52,19 @@ def server(tmp_path):
             with suppress(OSError):
                 while not done.wait(0.1):
                     self.wfile.write(head + jpeg + b"\r\n")
+
+        def send_from_after_a_keyframe(self):
+            """Twenty seconds of video with no keyframe, sent quickly, and then one."""
+            path = write_video(tmp_path / "b.ts", 700, prepare=lambda _, own: own.options.update(g="600"))
+            with av.open(str(path)) as container:
+                places = [packet.pos for packet in container.demux() if packet.size]
+            data = path.read_bytes()
+            self.send_response(200)
+            self.end_headers()
+            with suppress(OSError):
+                for first, last in pairwise([*places[100::10], len(data)]):
+                    self.wfile.write(data[first:last])
+                    done.wait(0.03)
 
         def log_message(self, *arguments):
             pass
@@ -88,6 +106,19 @@ def test_a_refusal_does_not_show_the_password(server, capfd):
         open_source(url)
     shown = "".join(traceback.format_exception(caught.value)) + "".join(capfd.readouterr())
     assert not any(secret in shown for secret in ("wr@", "ng#pw", "ng%23pw", "t0ken"))
+
+
+def test_a_late_keyframe_is_waited_for_and_the_user_is_told(server, monkeypatch):
+    """The clock runs fifty times as fast, so that the keyframe comes after about a minute."""
+    monkeypatch.setattr(stream, "monotonic", lambda: 50 * time.monotonic())
+    monkeypatch.setattr(stream, "KEYFRAME_SECONDS", 3000)
+    told = []
+    with open_source(f"http://{server}/late", report=told.append) as source:
+        assert source.live and next(iter(source)).has_pixels
+    assert len(told) == 1 and "waiting for a keyframe" in told[0]
+    monkeypatch.setattr(stream, "KEYFRAME_SECONDS", 5)
+    with pytest.raises(EdgeMotError, match="no keyframe for 5 s"):
+        open_source(f"http://{server}/late")
 
 
 def test_a_stalled_stream_ends_with_an_error(server, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.video import open_source
-from edge_mot.video.timing import StreamClock
+from edge_mot.video.timing import StreamClock, mended
 from tests.footage import SIZE, find_square, picture, square_at, write_resizing_video, write_video
 
 BOTH_WAYS = pytest.mark.parametrize("pixels", [True, False])
@@ -73,7 +73,7 @@ def test_fps_replaces_the_timestamps(tmp_path):
 def test_bare_jpegs_state_no_rate(tmp_path):
     (tmp_path / "a.mjpeg").write_bytes(cv2.imencode(".jpg", picture(0))[1].tobytes() * 3)
     with open_source(tmp_path / "a.mjpeg") as source:
-        assert not source.states_fps
+        assert not source.states_fps and source.assumes_times
         assert [frame.time for frame in source] == pytest.approx([0, 1 / 30, 2 / 30])
 
 
@@ -82,12 +82,40 @@ def test_bare_jpegs_state_no_rate(tmp_path):
     [
         ([None, None, None], [0, 0.1, 0.2]),
         ([7.0, 7.3, 2.0, 2.2], [0, 0.3, 0.4, 0.6]),
+        ([50.0, 50.1, 0.0, 0.1, 50.4, 50.5], [0, 0.1, 0.2, 0.3, 0.4, 0.5]),
         ([1.0, 1.0, 1.2, None, 1.4], [0, 0.1, 0.2, 0.3, 0.4]),
     ],
 )
 def test_time_never_goes_back(stamps, times):
     timeline = StreamClock(fps=10)
     assert [timeline.place(stamp) for stamp in stamps] == pytest.approx(times)
+
+
+@pytest.mark.parametrize(
+    ("runs", "stamped_by"),
+    [
+        ([5] * 6, 0),
+        ([10] * 3, -1),
+        ([5, 5, 10, 3, 7], -1),
+        ([1, 1, 10, 1, 1], -1),
+        ([1, 1, 10, 1, 1], 0),
+        ([10, 5, 5, 10], 0),
+    ],
+)
+def test_frames_that_were_stamped_together_are_spread_out(runs, stamped_by):
+    ends = np.cumsum([0, *runs])
+    stamps = [
+        range(*run)[stamped_by] / 25 + n / 1e4 for run in pairwise(ends) for n in range(run[1] - run[0])
+    ]
+    times = [stamp for stamp, _ in mended(((stamp, None) for stamp in stamps), 1 / 25)]
+    assert np.diff(times) == pytest.approx(1 / 25, abs=0.002)
+
+
+def test_a_wild_timestamp_is_ignored_and_a_fast_cameras_are_not():
+    wild = [(stamp, None) for stamp in (1.0, 1.1, 9e4, 1.3, 1.4)]
+    assert [stamp for stamp, _ in mended(wild, 0.1)] == [1.0, 1.1, None, 1.3, 1.4]
+    fast = [(n / 500, n) for n in range(120)]
+    assert list(mended(fast, 1 / 25)) == fast
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
