@@ -12,9 +12,9 @@ from edge_mot.cli.terminal import Interrupts
 from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import say
 from edge_mot.core.progress import Progress
+from edge_mot.offline.survey.starts import start_of
 from edge_mot.outputs.group import Outputs
 from edge_mot.pipeline import Job, Result
-from edge_mot.video.started import claimed_start
 
 _BACKLOG = 60
 """Live results that may wait for a slow disk."""
@@ -93,8 +93,9 @@ def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None
 
 def _start_of(job: Job) -> float | None:
     files = job.source.files
-    claim = claimed_start(files[0], job.site.zone) if len(files) == 1 and job.camera.shape_tables() else None
-    return claim.time if claim and not claim.doubt else None
+    if len(files) != 1 or not job.camera.shape_tables():
+        return None
+    return start_of(files[0], (job.source.length or 0) / job.source.fps, job.site.zone)
 
 
 def _report(summary: Summary, outputs: Outputs, measures: Sequence[Measure]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edge_mot.cli import options
-from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.errors import EdgeMotError, say
 
 
 def survey(
@@ -17,8 +17,12 @@ def survey(
         list[Path], Argument(metavar="RECORDING...", help="Video files, or folders of them.")
     ],
     folder: Annotated[
-        Path, Option("-o", "--output", metavar="FOLDER", help="For events.csv, counts.csv and report.html.")
-    ],
+        Path | None,
+        Option("-o", "--output", metavar="FOLDER", help="For events.csv, counts.csv and report.html."),
+    ] = None,
+    plan: Annotated[
+        bool, Option("--plan", help="Print each file's start, length and rate, and the gaps, and do no more.")
+    ] = False,
     camera: Annotated[
         str | None, Option(metavar="NAME", help="Which of the config's cameras they show.")
     ] = None,
@@ -26,7 +30,27 @@ def survey(
         str | None,
         Option(
             metavar="TIME",
-            help="When the first began, such as 2027-03-01T08:00. Default: by name or metadata.",
+            help="When the first began, such as 2027-03-01T08:00. Default: by path or metadata.",
+        ),
+    ] = None,
+    pattern: Annotated[
+        str | None,
+        Option(
+            metavar="CODES", help="How the paths write the time, in strptime's codes: '%Y-%m-%d/%H/*/%M.%S'."
+        ),
+    ] = None,
+    starts: Annotated[Path | None, Option(metavar="FILE", help="A CSV with rows of file and start.")] = None,
+    recorder_zone: Annotated[
+        str | None,
+        Option(metavar="ZONE", help="The zone of the times in paths and --starts. Default: the config's."),
+    ] = None,
+    joined: Annotated[
+        bool, Option("--joined", help="Take the files to follow each other, whatever their names say.")
+    ] = False,
+    detections: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE|FOLDER", help="MOTChallenge boxes in the model's place: for each recording, or all."
         ),
     ] = None,
     every: Annotated[str, Option(metavar="INTERVAL", help="5m, 15m, hour, day, week or month.")] = "15m",
@@ -47,16 +71,34 @@ def survey(
 ) -> None:
     """Count a camera's recordings as one stream, and report on them. Run it again to resume or recount."""
     from edge_mot.config import load_site, with_options
+    from edge_mot.core.intervals import parse_time
     from edge_mot.offline.survey import surveying
+    from edge_mot.offline.survey.given import parse_zone
+    from edge_mot.offline.survey.plan import check_rates, plan_lines
+    from edge_mot.offline.survey.starts import Told
 
     keys, site = options.keys_of(locals()) | {"model": model}, load_site(path)
-    site = with_options(site, site.choose_camera(camera), keys, options.spell)
+    # A file of detections replaces the model, and numbers its own classes.
+    replaced = ("model", "size", "reid", "classes") if detections else ()
+    site = with_options(site, site.choose_camera(camera), keys, options.spell, replaced)
+    began = None if start is None else parse_time("--start", start, site.zone)
+    zone = None if recorder_zone is None else parse_zone(recorder_zone)
+    told = Told(site.zone, began, zone, pattern, starts, joined)
+    if plan:
+        found, origin = surveying.make_plan(site, recordings, folder, told, lambda text: say(f"note: {text}"))
+        print(*plan_lines(found, origin, site.camera[0].fps is not None), sep="\n")
+        check_rates(found)
+        return
+    if folder is None:
+        raise EdgeMotError("give -o FOLDER for the results, or --plan")
+    if detections and (model or size or backend):
+        say("--detections replaces the detector, so no model is loaded")
     if not (measures := site.measures(site.camera[0])):
         raise EdgeMotError(
             f"{path} gives this camera nothing to count: add a [[camera.line]] or [[camera.zone]]"
         )
     totals, written = surveying.survey(
-        site, recordings, folder, start=start, every=every, ray=ray, clips=clip or ()
+        site, recordings, folder, told, detections=detections or (), every=every, ray=ray, clips=clip or ()
     )
     for measure in measures:
         print(f"{measure.kind} {totals.describe(measure, by_class=True)}")

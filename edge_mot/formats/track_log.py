@@ -40,22 +40,35 @@ class TrackLog:
         frames = [(o.index, o.time, *o.size, o.detected, o.frozen, o.blind, len(o.tracks)) for o in waiting]
         ended = [(o.index, key) for o in waiting for key in o.ended]
         births = [(o.index, key, time, *box) for o in waiting for key, (time, box) in o.births.items()]
+        likenesses = [
+            (o.index, new, old, value)
+            for o in waiting
+            for new, own in o.likenesses.items()
+            for old, value in own.items()
+        ]
         columns = [
             np.concatenate([getattr(o.tracks, name) for o in waiting]).astype(kind)
             for name, kind in _COLUMNS.items()
         ]
         velocities = np.concatenate([o.velocities for o in waiting]).astype("f4")
-        write_chunk(self._file, [np.array(frames), np.array(ended), np.array(births), velocities, *columns])
+        write_chunk(
+            self._file,
+            [np.array(frames), np.array(ended), np.array(births), np.array(likenesses), velocities, *columns],
+        )
 
     def observations(self, camera: str, class_names: Sequence[str]) -> Iterator[Observation]:
         final = self._final_classes()
-        for frames, ended, births, velocities, ids, boxes, scores, _, rows, hidden in read_chunks(self._file):
+        for frames, ended, births, likenesses, velocities, *tracks in read_chunks(self._file):
+            ids, boxes, scores, _, rows, hidden = tracks
             endings: defaultdict[int, list[int]] = defaultdict(list)
             for index, key in ended.tolist():
                 endings[index].append(key)
             born: defaultdict[int, dict[int, tuple[float, Sequence[float]]]] = defaultdict(dict)
             for index, key, time, *box in births.tolist():
                 born[int(index)][int(key)] = time, box
+            alike: defaultdict[int, dict[int, dict[int, float]]] = defaultdict(dict)
+            for index, new, old, value in likenesses.tolist():
+                alike[int(index)].setdefault(int(new), {})[int(old)] = value
             columns = ids, boxes.astype(float), scores.astype(float), final[ids], rows.astype(int), hidden
             start = 0
             for index, time, width, height, detected, frozen, blind, count in frames.tolist():
@@ -70,11 +83,12 @@ class TrackLog:
                     frozen=bool(frozen),
                     births=born.get(index, {}),
                     blind=bool(blind),
+                    likenesses=alike.get(index, {}),
                 )
 
     def sightings(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
         """Many at a time: the IDs of the boxes that were not hidden, and those in fractions of the frame."""
-        for frames, _, _, _, ids, boxes, *_, hidden in read_chunks(self._file):
+        for frames, _, _, _, _, ids, boxes, *_, hidden in read_chunks(self._file):
             sizes = np.repeat(frames[:, [2, 3, 2, 3]], frames[:, -1].astype(int), axis=0)
             yield ids[~hidden], (boxes / sizes)[~hidden]
 

@@ -4,10 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
-from datetime import datetime
 from itertools import islice
-from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -16,7 +13,6 @@ from edge_mot.cli.main import main
 from edge_mot.inference.detectors.motion import MotionDetector
 from edge_mot.offline.survey.detecting import Detecting
 from edge_mot.video import jetson, nvdec, open_source
-from edge_mot.video.started import start_in_name
 from tests.daemon.running import LINE, ZONE, write_parade
 from tests.footage import write_pictures
 from tests.offline.cluster import Cluster, kill
@@ -127,45 +123,11 @@ def test_an_ambiguous_time_is_said_to_be(run, names, words):
     assert crossings(run({}, "--start", "2027-03-01 09:00")[2])[0] == "09:00:01"
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "ch01_20270313080500.mp4",
-        "NVR_ch1_main_20270313080500_20270313082000.dav",
-        "2027-03-13/001/dav/08/08.05.00-08.20.00[R][0@0][0].dav",
-        "RecM01_20270313_080500_081000_6731C80_1A2B3C.mp4",
-        "Gate 2027-03-13 08-05-00.mkv",
-        "cam2-2027-03-13T08:05.ts",
-        "2027_0313_080500_001.MP4",
-        "VID_20270313_080500123.mp4",
-        "13.03.2027 08.05.00.avi",
-        "03-13-2027_08-05-00.avi",
-        "20270313T070500Z.mp4",
-        "1804921500.mp4",
-        "2027-03-13 08.05.00 AM.mp4",
-        "2027-03-12T11.05.00 PM-0800.mp4",
-        "20270313T070500+0000.mp4",
-        "20270313_080500-0830.mp4",
-    ],
-)
-def test_recorders_names_are_read(name):
-    zone = ZoneInfo("Europe/Paris")
-    claim = start_in_name(Path("/footage", name), zone)
-    assert (claim.time, claim.doubt) == (datetime(2027, 3, 13, 8, 5, tzinfo=zone).timestamp(), "")
-
-
-@pytest.mark.parametrize(
-    "name", ["00010000123000000.mp4", "MOT17-04.mp4", "20271399_080000.mp4", "part 12.mp4"]
-)
-def test_other_names_say_no_time(name):
-    assert start_in_name(Path("/footage", name), None) is None
-
-
 def test_a_start_settles_the_order_of_day_and_month_and_keeps_the_gaps(run):
     files = {"03-01-2027 23.59.50.mp4": (0, 3), "03-02-2027 00.00.30.mp4": (3, 6)}
     events = run(files, "--start", "2027-03-01 23:59:50")[2]
     assert [e["time"][5:19] for e in events if e["kind"] == "line"] == ["03-01T23:59:51", "03-02T00:00:31"]
-    assert "days apart" in run({"01-01-2000 00.00.00.mp4": (0, 1)}, "--start", "2000-01-01")[1]
+    assert "days apart" in run({"01-13-2000 00.00.00.mp4": (0, 1)})[1]
 
 
 def test_a_copy_is_left_out_and_a_missing_minute_is_a_gap(run, tmp_path):

@@ -132,7 +132,7 @@ def test_masks_are_black_in_videos_clips_and_reports_and_pictures_can_be_off(tmp
     for path in (tmp_path / "out.mp4", *(tmp_path / "s").glob("clip*")):
         with open_source(path) as source:
             assert [is_masked(frame.bgr()) for frame in source] == [True] * 45
-    assert [is_masked(image) and detail(image, 600, 0, 900, 100) > 1 for image in report()] == [True, True]
+    assert [is_masked(image) for image in report()] == [True, True]
     config.write_text('pictures = "off"\n' + text)
     assert main(track) == main([*survey, "--clip", "0/3"]) == 1 and "no video" in capsys.readouterr().err
     assert main(survey) == 0 and [detail(image, 600, 0, 900, 100) for image in report()] == [0, 0]

@@ -23,6 +23,8 @@ from edge_mot.outputs.tables import Origin
 from edge_mot.pipeline import Result
 from edge_mot.pipeline.analysis import Analysis
 
+BLUR_LEAD_IN_SECONDS = 2.0
+"""What was detected so long before a clip is still blurred in it."""
 _LEAD_IN_SECONDS = 60.0
 """So that those who are waiting in a zone are known to be."""
 
@@ -75,7 +77,10 @@ def write_clip(
     """Its totals are of the survey's own `events` in the span, and each rises at its event's moment."""
     config, upcoming, totals = site.camera[0], deque(events), Totals()
     analysis = Analysis.of(site, config)
-    if (first := next(frames, None)) is None:
+    earlier: list[tuple[Frame, Detections]] = []
+    while (first := next(frames, None)) is not None and first[0].time < span[0]:
+        earlier.append((Frame(first[0].index, first[0].time, first[0].size), first[1]))
+    if first is None:
         raise EdgeMotError(
             f"--clip: nothing was recorded from {origin.clock(span[0])} to {origin.clock(span[1])}; the "
             f"recordings run from {origin.clock(0)} to {origin.clock(timeline.end)}"
@@ -84,13 +89,16 @@ def write_clip(
     lead_in = (seen for seen in observations if seen.time >= span[0] - _LEAD_IN_SECONDS)
     with closing(OutputFile(path)) as file, closing(VideoEncoder(file, first[0].size, fps)) as encoder:
         annotator = Annotator(encoder.size, site)
-        for picture, found in chain([first], frames):
+        for picture, found in chain(earlier, [first], frames):
             for seen in lead_in:
                 analysis.complete(
                     result := Result(**vars(seen), frame=picture, detections=found, detected_frame=picture)
                 )
                 if seen.time >= picture.time:
                     break
+            if not picture.has_pixels:
+                annotator.note(result)
+                continue
             while upcoming and upcoming[0].time <= picture.time:
                 totals.add(upcoming.popleft())
             totals.occupants = result.occupancy

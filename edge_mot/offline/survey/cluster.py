@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.url import is_loopback
+from edge_mot.offline.survey.cache import code_digest
 from edge_mot.offline.survey.detecting import Detecting
 from edge_mot.offline.survey.recordings import Recording
 from edge_mot.offline.survey.shelf import Summary
@@ -46,7 +47,7 @@ def detect_on_cluster(
         task = ray.remote(
             num_cpus=max(int(cores), 1), num_gpus=int(has_gpus), max_retries=_RETRIES, max_calls=0
         )(_detect)
-        running = {task.remote(settings, one.path.absolute()): one for one in recordings}
+        running = {task.remote(settings, one.path.absolute(), code_digest("*.py")): one for one in recordings}
         while running:
             [done], _ = ray.wait(list(running))
             recording = running.pop(done)
@@ -80,7 +81,9 @@ def _check_reachable(address: str) -> None:
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
 
 
-def _detect(settings: Site, path: Path) -> tuple[Summary, bytes]:
+def _detect(settings: Site, path: Path, code: str) -> tuple[Summary, bytes]:
+    if code != code_digest("*.py"):
+        raise EdgeMotError(f"{socket.gethostname()} has another edge-mot; install the same one on every node")
     if not path.is_file():
         raise EdgeMotError(
             f"{socket.gethostname()} has no such file; mount the recordings at one path on every node"

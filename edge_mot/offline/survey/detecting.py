@@ -10,6 +10,7 @@ from typing import IO
 from edge_mot.config import Site
 from edge_mot.core.closing import Closing
 from edge_mot.core.detections import Detections
+from edge_mot.core.detector import Detector
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Size
@@ -19,8 +20,9 @@ from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.schedules.every_frame import track_every_frame
 from edge_mot.video import open_source
-from edge_mot.video.health import PictureHealth
 from edge_mot.video.opening import in_hardware
+from edge_mot.video.samples import Sampler
+from edge_mot.video.timing import is_gap
 
 
 def detection_settings(site: Site) -> Site:
@@ -30,7 +32,7 @@ def detection_settings(site: Site) -> Site:
     kept = {"name": "camera", "crop": camera.crop, "fps": camera.fps, "classes": site.classes(camera)}
     return Site.model_construct(
         device="",
-        pictures="blurred" if site.pictures == "blurred" else "plain",
+        pictures="blurred",  # So that people and vehicles are found, and kept out of the report's scene.
         detector=site.detector.model_copy(update={"cues": cues, "classes": None}),
         tracker={key: value for key, value in site.tracker.items() if key in ("high_score", "low_score")},
         camera=[type(camera).model_construct(**kept)],  # type: ignore[arg-type]
@@ -43,15 +45,15 @@ def is_complete(path: Path, summary: Summary, fps: float | None) -> bool:
     if summary.fault:
         with suppress(EdgeMotError), open_source(path, fps=fps) as source:
             for _ in islice(source, summary.frames + 1):
-                frames += 1
+                frames += not source.has_lost_time
     return frames <= summary.frames
 
 
 class Detecting(Closing):
     """A detector for one recording after another. It is loaded at the first, and again for another size."""
 
-    def __init__(self, settings: Site) -> None:
-        self._settings, self._held = settings, ExitStack()
+    def __init__(self, settings: Site, detector: Detector | None = None) -> None:
+        self._settings, self._detector, self._held = settings, detector, ExitStack()
         self._loaded: tuple[Size, Models] | None = None
         self._elapsed = 0.0
 
@@ -59,7 +61,7 @@ class Detecting(Closing):
         self, path: Path, file: IO[bytes], advance: Callable[[float], None] = lambda _: None
     ) -> Summary:
         """Write a recording's detections to a file. `advance` is given each frame's time."""
-        config, health, summary = self._settings.camera[0], PictureHealth(), Summary()
+        config, sampler, summary = self._settings.camera[0], Sampler(), Summary()
         try:
             source = open_source(path, fps=config.fps)
         except EdgeMotError as error:
@@ -67,10 +69,21 @@ class Detecting(Closing):
         times: deque[float] = deque()
 
         def frames() -> Iterator[Frame]:
+            last, period = None, 1 / source.fps
             try:
                 for frame in source:
-                    times.append(frame.time)
-                    frame.time += self._elapsed  # So that `motion` keeps its background from file to file.
+                    if source.has_lost_time:
+                        raise EdgeMotError(
+                            f"{path} is damaged after frame {frame.index}, and nothing in it gives the time "
+                            "of what follows"
+                        )
+                    step = period if last is None else frame.time - last
+                    if last is not None and is_gap(step, period):
+                        summary.skips.append((last + period, frame.time))
+                        step = period
+                    times.append(last := frame.time)
+                    # So that `motion` keeps its background from file to file, and across a leap.
+                    frame.time = self._elapsed = self._elapsed + step
                     yield frame
             except EdgeMotError as error:
                 summary.fault = str(error)
@@ -86,18 +99,15 @@ class Detecting(Closing):
             camera.classes = camera.sought  # Tracking will choose among them.
             with closing(track_every_frame(frames(), camera, models.detector)) as results:
                 for result in results:
-                    health.watch(result.frame)
                     assert result.detections is not None
                     found = Detections(result.detections.rows, looks=result.detections.looks)
-                    chunk.append(
-                        Detected(time := times.popleft(), result.size, found, health.is_blind, health.ailment)
-                    )
+                    time, sample = times.popleft(), sampler.take(result.frame)
+                    chunk.append(Detected(time, result.size, found, sample))
                     if len(chunk) == CHUNK_FRAMES:
                         write_frames(file, chunk)
                     summary.frames, summary.seconds = summary.frames + 1, time + 1 / source.fps
                     advance(time)
         write_frames(file, chunk)
-        self._elapsed += summary.seconds
         summary.fps, summary.high_score = source.fps, models.detector.high_score
         summary.class_names = list(models.detector.class_names)
         summary.fallback_notice = source.fallback_notice
@@ -111,6 +121,8 @@ class Detecting(Closing):
             self._held.close()
             self._loaded = (
                 size,
-                self._held.enter_context(open_models(self._settings.detector, None, size, in_flight=2)),
+                self._held.enter_context(
+                    open_models(self._settings.detector, self._detector, size, in_flight=2)
+                ),
             )
         return self._loaded[1]

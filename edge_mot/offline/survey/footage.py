@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+import cv2
 import numpy as np
 
 from edge_mot.config import Site
 from edge_mot.core.detections import Detections
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
+from edge_mot.core.scaling import scale_image
 from edge_mot.core.types import Image
 from edge_mot.offline.survey.shelf import Shelf
 from edge_mot.offline.survey.timeline import Timeline
@@ -17,6 +19,8 @@ from edge_mot.outputs.privacy import Veil
 from edge_mot.video import open_source
 
 _BACKDROP_WIDTH, _BACKDROP_FRAMES, _BACKDROP_SPAN = 960, 9, 270
+_CELLS = 80
+"""Along its longer side. A face that is a tenth of a wide picture's height gets four or five."""
 
 
 def footage(
@@ -36,15 +40,28 @@ def footage(
 
 
 def backdrop(site: Site, timeline: Timeline, shelf: Shelf) -> Image:
-    """The scene without what moves in it, from the middle recording. It is grey if pictures are off."""
+    """The scene from the middle recording, without what was detected in it. It is grey if pictures are off.
+
+    No detector finds every face and number plate, so it is also too coarse to show one.
+    """
     piece, camera = timeline.pieces[len(timeline.pieces) // 2], site.camera[0]
     width, height = next(shelf.frames(piece.recording)).size
-    size, samples = (_BACKDROP_WIDTH, max(1, round(_BACKDROP_WIDTH * height / width))), []
-    stride = max(1, min(piece.summary.frames, _BACKDROP_SPAN) // _BACKDROP_FRAMES)
+    size = _BACKDROP_WIDTH, max(1, round(_BACKDROP_WIDTH * height / width))
+    across, down = (max(1, round(_CELLS * side / max(width, height))) for side in (width, height))
+    stride, samples = max(1, min(piece.summary.frames, _BACKDROP_SPAN) // _BACKDROP_FRAMES), []
     frames = (
         () if site.pictures == "off" else footage(timeline, shelf, (piece.first_new, piece.end), camera.fps)
     )
     for frame, found in islice(frames, 0, stride * _BACKDROP_FRAMES, stride):
         (veil := Veil(site, camera)).note(frame, found)
-        samples.append(veil.picture(frame, size))
-    return np.sort(samples, axis=0)[len(samples) // 2] if samples else np.full((*size[::-1], 3), 90, np.uint8)
+        sample = np.ma.masked_array(scale_image(veil.picture(frame, size), (across, down)), False)
+        boxes = found.rows[:, :4] / (frame.size * 2) * (across, down, across, down) + (0, 0, 1, 1)
+        for left, top, right, bottom in np.nan_to_num(boxes).clip(0, _CELLS).astype(int).tolist():
+            sample[top:bottom, left:right] = np.ma.masked
+        samples.append(sample)
+    if not samples:
+        return np.full((*size[::-1], 3), 90, np.uint8)
+    scene = np.ma.median(np.ma.stack(samples), axis=0)  # type: ignore[no-untyped-call, unused-ignore]
+    never_seen = np.ma.getmaskarray(scene)[..., 0].astype(np.uint8)
+    filled = cv2.inpaint(scene.filled(90).astype(np.uint8), never_seen, 3, cv2.INPAINT_TELEA)
+    return np.asarray(cv2.resize(filled, size, interpolation=cv2.INTER_CUBIC), np.uint8)

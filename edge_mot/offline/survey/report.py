@@ -6,11 +6,12 @@ from html import escape
 from itertools import islice
 from typing import Any
 
-from edge_mot.analytics.totals import Sum, Totals, passing
+from edge_mot.analytics.totals import Sum, Totals
 from edge_mot.config import CameraConfig, Site
 from edge_mot.config.shapes import Measure
-from edge_mot.core.event import Event
+from edge_mot.core.event import Event, speed_text
 from edge_mot.offline.survey.charts import bar_chart, speed_chart
+from edge_mot.offline.survey.plan import PLAN_COLUMNS
 from edge_mot.offline.survey.timeline import Timeline
 from edge_mot.outputs.store.history import Row
 from edge_mot.outputs.tables import Origin
@@ -24,8 +25,6 @@ _HEADINGS = {
     "count": "Count",
     "mean_dwell": "Mean dwell, s",
     "mean_travel": "Mean travel, s",
-    "mean_speed_kmh": "Mean km/h",
-    "p85_speed_kmh": "85th percentile",
 }
 _SERIES = {"line": ("in", "out"), "zone": ("entries", "exits"), "movement": ("objects",)}
 _STYLE = """
@@ -55,6 +54,7 @@ def make_report(
     rows: Iterable[Row],
     alerts: Iterable[Event],
     maps: tuple[str, str],
+    plan: Iterable[Sequence[str]],
     notes: Sequence[str],
 ) -> str:
     camera, by_measure = site.camera[0], defaultdict(list)
@@ -87,15 +87,15 @@ def make_report(
     if camera.alert:
         counts = ((t.name, totals.figures(Measure("alert", t.name))["count"]) for t in camera.alert)
         raised = (
-            (origin.clock(e.time), e.name, e.class_name, e.track_id or None, e.speed_kmh) for e in alerts
+            (origin.clock(e.time), e.name, e.class_name, e.track_id or None, speed_text(e.speed_kmh))
+            for e in alerts
         )
         parts += ["<h2>Alerts</h2>", _table(("Alert", "Times raised"), counts)]
         parts.append(_table(("Raised at", "Alert", "Class", "Track", "km/h"), raised, "words"))
     if timeline.holes:
         holes = ((origin.clock(h.start), origin.clock(h.end), h.reason) for h in sorted(timeline.holes))
         parts += ["<h2>Untracked time</h2>", _table(("From", "To", "Why"), holes, "words")]
-    files = ((p.recording.path.name, origin.clock(p.start), origin.clock(p.end)) for p in timeline.pieces)
-    parts += ["<h2>Recordings</h2>", _table(("File", "From", "To"), files, "words")]
+    parts += ["<h2>Recordings</h2>", f"<section>{_table(PLAN_COLUMNS, plan, 'words', most=None)}</section>"]
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
@@ -121,6 +121,12 @@ def _section(measure: Measure, totals: Totals, rows: Sequence[Row], origin: Orig
     chart = bar_chart(
         labels, dict(zip(_SERIES[measure.kind], counts, strict=False)), [row.tracked for row in rows]
     )
+    names = [name.capitalize() for name in _SERIES[measure.kind]]
+    cells = (
+        [label, *row.counts[: len(names)], f"{row.tracked:.1%}"]
+        for label, row in zip(labels, rows, strict=True)
+    )
+    intervals = _table(["From", *names, "Tracked"], cells)
     stays, more = sum((row.went for row in rows), Sum()), ""
     if measure.kind == "zone" and stays.timed:
         more = (
@@ -128,7 +134,7 @@ def _section(measure: Measure, totals: Totals, rows: Sequence[Row], origin: Orig
             f"{stays.dwell_percentile(0.5)} s or less, and nine in ten for "
             f"{stays.dwell_percentile(0.9)} s or less.</p>"
         )
-    return f"<section><h3>{escape(measure.name)}</h3>{table}{more}{chart}</section>"
+    return f"<section><h3>{escape(measure.name)}</h3>{table}{more}{chart}{intervals}</section>"
 
 
 def _matrix(camera: CameraConfig, totals: Totals) -> str:
@@ -152,32 +158,42 @@ def _matrix(camera: CameraConfig, totals: Totals) -> str:
 
 
 def _speeds(site: Site, totals: Totals) -> Iterator[str]:
+    """For each direction and class. Where too few were measured, the rest would be missing from a summary."""
     for shape in site.shapes(site.camera[0]):
-        came, went = (
-            sum((own for key, own in totals.sums.items() if key[:3] == (shape.kind, shape.name, way)), Sum())
-            for way in ("in", "out")
+        sums = {key[2:]: own for key, own in totals.sums.items() if key[:2] == (shape.kind, shape.name)}
+        ways = (
+            {"In": ["in"], "Out": ["out"], "Both": ["in", "out"]}
+            if shape.kind == "line"
+            else {"Entries": ["in"]}
         )
-        if (own := passing(shape.kind, came, went)).gauged:
-            yield (
-                f"<section><h3>{escape(shape.name)}</h3>"
-                f"<p>Mean {own.mean_speed} km/h, and 85th "
-                f"percentile {own.p85_speed}. {own.gauged} of {own.count} were measured.</p>"
-                f"{speed_chart(own)}</section>"
-            )
+        classes, rows = sorted({name for _, name in sums}), []
+        for label, own_ways in ways.items():
+            for names in [[name] for name in classes] + [classes] * (len(classes) > 1):
+                own = sum((sums.get((way, name), Sum()) for way in own_ways for name in names), Sum())
+                figures = (
+                    f"{own.gauged} of {own.count}",
+                    speed_text(own.mean_speed),
+                    speed_text(own.p85_speed),
+                )
+                rows += [(label, names[0] if len(names) == 1 else "all", *figures)] * bool(own.count)
+        if rows and site.camera[0].ground:  # The last sum is of all.
+            table = _table(("Direction", "Class", "Measured", "Mean km/h", "85th percentile"), rows)
+            chart = speed_chart(own) if own.has_fair_speeds else "<p>Too few were measured for a summary.</p>"
+            yield f"<section><h3>{escape(shape.name)}</h3>{table}{chart}</section>"
 
 
 def _grid(cells: Iterable[str]) -> str:
     return f'<div class="grid">{"".join(cells)}</div>'
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]], style: str = "") -> str:
+def _table(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], style: str = "", most: int | None = _MOST_LISTED
+) -> str:
     def cell(value: Any) -> str:
         return "" if value is None else f"{value:.1f}" if isinstance(value, float) else escape(str(value))
 
     rest = iter(rows)
-    body = "".join(
-        f"<tr>{''.join(f'<td>{cell(x)}</td>' for x in row)}</tr>" for row in islice(rest, _MOST_LISTED)
-    )
+    body = "".join(f"<tr>{''.join(f'<td>{cell(x)}</td>' for x in row)}</tr>" for row in islice(rest, most))
     head, more = "".join(f"<th>{escape(name)}</th>" for name in header), sum(1 for _ in rest)
     return f'<table class="{style}"><tr>{head}</tr>{body}</table>' * bool(
         body

@@ -4,6 +4,7 @@ import fcntl
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,18 +15,22 @@ from edge_mot.analytics.totals import Totals
 from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import replacing
-from edge_mot.core.intervals import parse_step, parse_time
+from edge_mot.core.intervals import parse_step
 from edge_mot.core.progress import Progress
 from edge_mot.formats.guard import check_outputs
 from edge_mot.formats.track_log import TrackLog
-from edge_mot.offline.survey.clips import parse_span, write_clip
+from edge_mot.offline.survey.boxes import GivenBoxes
+from edge_mot.offline.survey.cache import digest_of
+from edge_mot.offline.survey.clips import BLUR_LEAD_IN_SECONDS, parse_span, write_clip
 from edge_mot.offline.survey.counting import Count
 from edge_mot.offline.survey.detecting import Detecting, detection_settings, is_complete
 from edge_mot.offline.survey.footage import backdrop, footage
 from edge_mot.offline.survey.maps import draw_maps
-from edge_mot.offline.survey.recordings import Recording, find_recordings, with_times
+from edge_mot.offline.survey.plan import check_rates, plan_rows
+from edge_mot.offline.survey.recordings import Recording, find_recordings
 from edge_mot.offline.survey.report import make_report
 from edge_mot.offline.survey.shelf import Shelf, Summary
+from edge_mot.offline.survey.starts import Told, with_times
 from edge_mot.offline.survey.timeline import lay_out
 from edge_mot.offline.survey.tracking import track_timeline
 from edge_mot.outputs.privacy import check_pictures_are_on
@@ -35,12 +40,21 @@ from edge_mot.outputs.tables import EVENT_COLUMNS, Origin, count_cells, count_co
 FILES = ("events.csv", "counts.csv", "report.html")
 
 
+def make_plan(
+    site: Site, given: Sequence[Path], folder: Path | None, told: Told, note: Callable[[str], None]
+) -> tuple[list[Recording], Origin]:
+    """The recordings in order, and when the first began."""
+    recordings, began = with_times(find_recordings(given, folder, site.camera[0].fps), told, note)
+    return recordings, Origin(site.device_name(or_as_written=True), began, site.zone)
+
+
 def survey(
     site: Site,
     given: Sequence[Path],
     folder: Path,
+    told: Told,
     *,
-    start: str | None = None,
+    detections: Sequence[Path] = (),
     every: str = "15m",
     ray: str | None = None,
     clips: Sequence[str] = (),
@@ -52,17 +66,26 @@ def survey(
         notes.append(text)
         progress.say(f"note: {text}")
 
-    stated = None if start is None else parse_time("--start", start, site.zone)
-    recordings, began = with_times(find_recordings(given, folder, camera.fps), stated, site.zone, note)
-    origin = Origin(site.device_name(or_as_written=True), began, site.zone)
+    if detections and ray:
+        raise EdgeMotError("--detections leaves nothing to detect, so leave out --ray")
+    recordings, origin = make_plan(site, given, folder, told, note)
+    check_rates(recordings)
+    boxes = GivenBoxes(detections, recordings, site.classes(camera)) if detections else None
     spans = {folder / _clip_name(origin, span): span for span in (parse_span(text, origin) for text in clips)}
     written = [*(folder / name for name in FILES), *spans]
     if spans:
         check_pictures_are_on(site)
-    check_outputs(written, [recording.path for recording in recordings])
+    check_outputs(
+        written, [*(one.path for one in recordings), told.starts, *(boxes.digests if boxes else ())]
+    )
     with ExitStack() as stack:
-        shelf = Shelf(stack.enter_context(_own_cache(folder)), settings := detection_settings(site))
-        _detect(recordings, settings, shelf, ray, progress)
+        shelf = Shelf(
+            stack.enter_context(_own_cache(folder)), settings := detection_settings(site), not boxes
+        )
+        if boxes:
+            recordings = list(_take_boxes(recordings, boxes, settings, shelf, progress, note))
+        else:
+            _detect(recordings, settings, shelf, ray, progress)
         summaries = [shelf.summary(one) or Summary(fault=one.fault) for one in recordings]
         timeline = lay_out(recordings, summaries, note)
         if not timeline.pieces:
@@ -75,18 +98,23 @@ def survey(
 
         (scratch := shelf.folder / "count.sqlite").unlink(missing_ok=True)
         stack.callback(scratch.unlink, missing_ok=True)
-        count = Count(stack.enter_context(closing(connect(scratch, create=True))), site, timeline, began)
+        count = Count(
+            stack.enter_context(closing(connect(scratch, create=True))), site, timeline, origin.start
+        )
         with _stage(progress, "counting", timeline.end) as advance:
             count.take(observations(), advance)
         totals = _write_tables(count, step, origin, *written[:2])
         maps = draw_maps(log, backdrop(site, timeline, shelf), site)
         alerts = (event for event in count.events() if event.direction == "raised")
-        report = make_report(site, origin, timeline, totals, count.rows(step, False), alerts, maps, notes)
+        plan = plan_rows(recordings, origin, camera.fps is not None)
+        report = make_report(
+            site, origin, timeline, totals, count.rows(step, False), alerts, maps, plan, notes
+        )
         _write(written[2], [report])
         if seconds := timeline.end - sum(last - first for first, last in timeline.tracked()):
             progress.say(f"note: {seconds:.0f} s of {timeline.end:.0f} are untracked; the report says why")
         for path, span in spans.items():
-            pictures = footage(timeline, shelf, span, camera.fps)
+            pictures = footage(timeline, shelf, (span[0] - BLUR_LEAD_IN_SECONDS, span[1]), camera.fps)
             write_clip(path, span, site, timeline, pictures, observations(), count.events(*span), origin)
     return totals, written
 
@@ -104,8 +132,8 @@ def _detect(
 
     def keep(recording: Recording, write: Callable[[IO[bytes]], Summary]) -> None:
         nonlocal notice
-        shelf.keep(recording, write)
-        if not notice and (summary := shelf.summary(recording)) and (notice := summary.fallback_notice):
+        summary = shelf.keep(recording, write)
+        if not notice and (notice := summary.fallback_notice):
             progress.say(notice)
 
     with _stage(progress, "detecting", sum(lengths.values())) as advance:
@@ -121,6 +149,43 @@ def _detect(
             for one, summary, data in detect_on_cluster(ray, settings, wanted):
                 keep(one, partial(_copy, summary, data))
                 advance(done := done + lengths[one.path])
+
+
+def _take_boxes(
+    recordings: Sequence[Recording],
+    boxes: GivenBoxes,
+    settings: Site,
+    shelf: Shelf,
+    progress: Progress,
+    note: Callable[[str], None],
+) -> Iterator[Recording]:
+    """Each recording, with the fingerprint under which it is kept with these boxes and their looks."""
+    before, done, total = 0, 0.0, sum(one.stated_seconds for one in recordings) or 1.0
+    sound = [one for one in recordings if not one.fault]
+    with _stage(progress, "reading", total) as advance, Detecting(settings, boxes) as detecting:
+        for one in recordings:
+            if one.fault and boxes.is_shared and one is not recordings[-1]:
+                raise EdgeMotError(
+                    f"{one.fault}, so later frames have no numbers; give --detections a file for each"
+                )
+            if one.fault:
+                yield one
+                continue
+            file, is_last = boxes.files[one.path], not boxes.is_shared or one is sound[-1]
+            key = one.fingerprint, boxes.digests[file], boxes.class_names, before
+            one = replace(one, fingerprint=digest_of(repr(key)))
+            boxes.turn_to(one.path, before)
+            summary = shelf.summary(one)
+            if summary is None or not is_complete(one.path, summary, settings.camera[0].fps):
+                summary = shelf.keep(one, partial(detecting.detect, one.path))
+            if is_last and boxes.last_frame > before + summary.frames:
+                note(
+                    f"{file.name} goes on to frame {boxes.last_frame}, but the footage ends at frame "
+                    f"{before + summary.frames}; do they belong together?"
+                )
+            before += summary.frames * boxes.is_shared
+            advance(done := done + one.stated_seconds)
+            yield one
 
 
 def _copy(summary: Summary, data: bytes, file: IO[bytes]) -> Summary:

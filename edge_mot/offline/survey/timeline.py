@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from statistics import median
+from statistics import median_low
 from typing import NamedTuple
 
-from edge_mot.offline.survey.recordings import Recording
+from edge_mot.offline.survey.recordings import SLACK_SECONDS, Recording
 from edge_mot.offline.survey.shelf import Summary
 
-_SLACK_SECONDS = 2.0
-"""Two files that are this near follow each other. A name with no seconds may be a minute early."""
+_LEAP_SECONDS, _LONG_LEAP_SECONDS = 60.0, 3600.0
 
 
 class Piece(NamedTuple):
@@ -20,14 +19,19 @@ class Piece(NamedTuple):
     start: float
     first_new: float
     """Its frames before this are of a time that another recording has shown."""
+    leaps: Sequence[tuple[float, float]] = ()
+    """The skips in its timestamps in which no time passed."""
 
     @property
     def end(self) -> float:
-        return self.start + self.summary.seconds
+        return self.moment(self.summary.seconds)
+
+    def moment(self, own_time: float) -> float:
+        return self.start + own_time - sum(came - due for due, came in self.leaps if came <= own_time)
 
     def place(self, own_time: float) -> float | None:
         """A frame's time in the stream, if it is used. Rounded, it does not depend on the split."""
-        time = round(self.start + own_time, 4)
+        time = round(self.moment(own_time), 4)
         return time if time >= round(self.first_new, 4) else None
 
 
@@ -59,31 +63,72 @@ class Timeline:
 def lay_out(
     recordings: Sequence[Recording], summaries: Sequence[Summary], note: Callable[[str], None]
 ) -> Timeline:
-    timeline, first = Timeline(), recordings[0].claim
-    usual = median([summary.seconds for summary in summaries if summary.frames] or [0])
+    timeline, first, lengths = Timeline(), recordings[0].claim, _Lengths(summaries)
     reached, excuse = 0.0, ""  # The end of the last frame, and why there has been none since.
-    for recording, summary in zip(recordings, summaries, strict=True):
+    for recording, summary, following in zip(recordings, summaries, [*recordings[1:], None], strict=True):
         claim, name = recording.claim, recording.path.name
-        start = claim.time - first.time if claim and first else timeline.end
-        if claim and -_SLACK_SECONDS <= reached - start <= max(_SLACK_SECONDS, claim.resolution):
+        start = claim.time - first.time if claim and first and not claim.follows else timeline.end
+        if claim and -SLACK_SECONDS <= reached - start <= max(SLACK_SECONDS, claim.resolution):
             start = reached
-        if summary.frames:
+        room = None
+        if claim and following and following.claim and not following.claim.follows:
+            room = following.start - claim.time
+        piece = Piece(recording, summary, start, max(start, reached), lengths.leaps(summary, room))
+        length, fault = piece.end - start, summary.fault
+        if room is not None and abs(room - lengths.usual) <= SLACK_SECONDS < room < length / 2:
+            fault = f"{name}'s timestamps make it {length:.0f} s long, but the next begins after {room:.0f} s"
+            length = room
+        elif summary.frames:
             if start > reached:
                 timeline.holes.append(Hole(reached, start, excuse or "there is no recording"))
-            piece = Piece(recording, summary, start, max(start, reached))
             if start < reached:  # One of the two has the wrong time, or is another camera's.
                 timeline.holes.append(
                     Hole(start, min(reached, piece.end), f"{name} overlaps the file before it")
                 )
+            for due, came in summary.skips:
+                if (due, came) in piece.leaps:
+                    note(
+                        f"the timestamps of {name} leap by {came - due:.0f} s; its frames are taken to go on"
+                    )
+                else:
+                    timeline.holes.append(
+                        Hole(piece.moment(due), piece.moment(came), f"{name} has no frames")
+                    )
             timeline.pieces.append(piece)
             reached, excuse = max(reached, piece.end), ""
-        length = summary.seconds
-        if summary.fault:
-            excuse, length = summary.fault, max(length, recording.stated_seconds) or usual
-            if not claim and not recording.stated_seconds and recording is not recordings[-1]:
+        if fault:
+            stated = recording.stated_seconds * (not piece.leaps)
+            excuse, length = fault, max(length, min(stated, room or stated)) or lengths.usual
+            is_followed = following is not None and room is None
+            if is_followed and not recording.stated_seconds:
                 note(f"{name} is taken to be {length:.0f} s long, like the others, so later times may be out")
-            note(summary.fault)
+            note(fault)
         timeline.end = max(reached, start + length)
     if timeline.end > reached:
         timeline.holes.append(Hole(reached, timeline.end, excuse))
     return timeline
+
+
+class _Lengths:
+    """What the other files say of a skip in one's timestamps: a real gap, or a leap of its clock."""
+
+    def __init__(self, summaries: Sequence[Summary]) -> None:
+        read = [summary for summary in summaries if summary.frames]
+        self._whole = [summary.seconds for summary in read if not summary.skips]
+        self._has_others = len(read) > 1 and len(self._whole) >= len(read) / 2
+        self.usual = median_low(self._whole or [summary.seconds for summary in read] or [0.0])
+
+    def leaps(self, summary: Summary, room: float | None) -> list[tuple[float, float]]:
+        """`room` is the time from its start to that of the next file, where that is known."""
+        leaps, length = [], summary.seconds
+        for due, came in sorted(summary.skips, key=lambda skip: skip[0] - skip[1]):
+            skip = came - due
+            if room is not None and abs(length - room) <= SLACK_SECONDS:
+                break
+            overruns = room is not None and length - room > max(SLACK_SECONDS, min(skip / 2, 10))
+            is_then_usual = skip > _LEAP_SECONDS and abs(length - skip - self.usual) <= SLACK_SECONDS
+            is_past_belief = room is None and skip > max(_LONG_LEAP_SECONDS, 10 * self.usual)
+            if overruns or (self._has_others and (is_then_usual or is_past_belief)):
+                leaps.append((due, came))
+                length -= skip
+        return leaps

@@ -1,0 +1,352 @@
+"""When each of a set of recordings began. One reading must suit them all; otherwise the user is asked."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone, tzinfo
+from itertools import pairwise
+from pathlib import Path
+
+from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.intervals import DAY, local
+from edge_mot.offline.survey.given import read_pattern, read_starts
+from edge_mot.offline.survey.path_times import PathTime, Style, dates_in, holds_a_time, path_text, times_in
+from edge_mot.offline.survey.readings import Reading, are_ends, counting_step, read_metadata, read_paths
+from edge_mot.offline.survey.recordings import Recording, creation_time
+from edge_mot.offline.survey.summer_time import AGREEING_SECONDS, agrees
+
+_LONGEST_GAP_DAYS = 90
+_WAYS_OUT = """Say which it is, and check with --plan:
+  --start 2027-03-01T08:00    when the first began, which chooses among readings
+  --recorder-zone UTC         the zone of the recorder's clock, if the paths do not say
+  --pattern '%d-%m-%Y %H.%M'  how the paths write the time, in strptime's codes
+  --starts starts.csv         a row of file and start for each, or for those in doubt
+  --joined                    they follow each other with no gap"""
+_MAY_BE_A_CLOCK = re.compile(
+    r"(?<![0-9])(?:[01][0-9]|2[0-3])(?:[0-5][0-9]){1,2}(?![0-9])|[0-9a-f]{8}|[0-9]{7}"
+    r"|(?<![0-9a-z])[0-9]{1,2}[-_.:h/][0-5][0-9](?![0-9])",
+    re.IGNORECASE,
+)
+
+Note = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Told:
+    """What the user has said of the recordings' times."""
+
+    zone: tzinfo | None = None
+    """The site's."""
+    start: float | None = None
+    recorder_zone: tzinfo | None = None
+    pattern: str | None = None
+    starts: Path | None = None
+    joined: bool = False
+
+
+def with_times(
+    recordings: Sequence[Recording], told: Told, note: Note
+) -> tuple[list[Recording], float | None]:
+    """The recordings in order, and the first one's start. Either all have a claim, or none has.
+
+    Those with none follow each other. `told.start` moves them all, and keeps their gaps.
+    """
+    if told.joined and (told.pattern or told.starts):
+        raise EdgeMotError(
+            "--joined takes no time from the files, so it goes with neither --pattern nor --starts"
+        )
+    zone = told.recorder_zone or told.zone
+    listed = read_starts(told.starts, recordings, zone, note) if told.starts else {}
+    timed = [replace(one, claim=listed[one.path]) for one in recordings if one.path in listed]
+    found = {one.path: _times_of(one.path, told) for one in recordings if one.path not in listed}
+    rest = list(_without_copies([one for one in recordings if one.path in found], found, note))
+    reading = None
+    if not told.joined and not all(one.fault for one in rest):
+        reading = _Choice(rest, found, replace(told, start=None) if timed else told, note).make()
+        if timed and reading is None:
+            raise EdgeMotError(f"{rest[0].path} has no row in {told.starts}, and no time of its own")
+    if reading is None and not timed:
+        if told.start is None:
+            note("the recordings' time is unknown: times count from the first frame; give --start")
+        if len(rest) > 1 and not told.joined:
+            note(
+                "the recordings are taken to follow each other with no gap, in the order of the report's list"
+            )
+        return rest, told.start
+    timed = sorted([*timed, *(reading.recordings if reading else ())], key=lambda one: one.start)
+    placed = {one.path for one in timed}
+    for one in rest:
+        if one.path not in placed:
+            note(f"{one.fault}; it is left out")
+    for first, second in pairwise(timed):
+        if (days := (second.start - first.start) / DAY) > _LONGEST_GAP_DAYS:
+            raise EdgeMotError(
+                f"{first.path.name} and {second.path.name} are {days:.0f} days apart: survey them "
+                "separately, or give --starts for the one whose clock was wrong"
+            )
+    return timed, timed[0].start if told.start is None else told.start
+
+
+def start_of(path: Path, seconds: float, zone: tzinfo | None) -> float | None:
+    """When one file began, if that is beyond doubt."""
+    with suppress(EdgeMotError):
+        if path.is_file():
+            recording = Recording(
+                path, "", seconds, created=creation_time(path), modified=path.stat().st_mtime
+            )
+            return with_times([recording], Told(zone), lambda _: None)[1]
+    return None
+
+
+_Found = dict[Path, dict[Style, PathTime]]
+
+
+def _times_of(path: Path, told: Told) -> dict[Style, PathTime]:
+    if told.pattern is None:
+        return times_in(path)
+    time = read_pattern(told.pattern, path, None if told.start is None else local(told.start, told.zone))
+    return {time.style: time} if time else {}
+
+
+def _without_copies(recordings: Sequence[Recording], found: _Found, note: Note) -> Iterator[Recording]:
+    seen: dict[object, Recording] = {}
+    keys = {
+        one.path: (one.fingerprint, frozenset((time.wall, time.offset) for time in found[one.path].values()))
+        for one in recordings
+    }
+    for one in sorted(recordings, key=lambda one: len(one.path.name)):
+        seen.setdefault(keys[one.path], one)
+    for one in recordings:
+        if (twin := seen[keys[one.path]]) is one or one.fault:
+            yield one
+        else:
+            note(f"{one.path.name} is a copy of {twin.path.name}, and is left out")
+
+
+class _Choice:
+    """The choice among a set's readings."""
+
+    def __init__(self, recordings: Sequence[Recording], found: _Found, told: Told, note: Note) -> None:
+        self._all, self._found, self._told, self._note = recordings, found, told, note
+        self._sound = [one for one in recordings if not one.fault]
+
+    def make(self) -> Reading | None:
+        """None if nothing says when they began, nor that they have gaps."""
+        readings, metadata = list(self._readings()), read_metadata(self._sound)
+        if suitable := [reading for reading in readings if not reading.flaw]:
+            return self._choose(suitable, metadata)
+        if self._told.pattern is not None and not readings:
+            path = next(one.path for one in self._sound if not self._found[one.path])
+            raise EdgeMotError(f"--pattern {self._told.pattern} fits no time in {path.absolute()}")
+        unread = readings[0].flaw if readings else self._unread()
+        if metadata and not metadata.flaw and self._told.pattern is None and (metadata.joins or not unread):
+            if self._told.start is None:
+                self._note(
+                    "times are from the files' metadata, read as UTC; some recorders put local time there, "
+                    "or the end: check a --clip against the camera's clock, and give --start if it is out"
+                )
+            return metadata
+        is_lone = len(self._sound) == 1 and self._told.start is not None
+        if (unread := unread or self._may_have_gaps()) and not is_lone:
+            raise self._question(unread, readings)
+        if metadata and self._told.start is None:
+            self._note(f"the files' metadata is not used, as {metadata.flaw}")
+        return None
+
+    def _readings(self) -> Iterator[Reading]:
+        own = [self._found[one.path] for one in self._sound]
+        common = [style for style in own[0] if all(style in times for times in own)]
+        for style in common:
+            files = [one for one in self._all if style in self._found[one.path]]
+            times = [self._found[one.path][style] for one in files]
+            if self._told.pattern is not None:
+                zone = self._told.recorder_zone or self._told.zone
+                yield replace(read_paths(files, times, "--pattern", zone, self._told.start), has_zone=True)
+            elif not self._is_something_else(style, common):
+                yield from self._in_zones(files, times)
+        # Files from two programs, where each name can be read in only one way.
+        firsts = [
+            [time for style, time in times.items() if style.depth == style.number == 0] for times in own
+        ]
+        is_plain = all(len(times) == 1 and times[0].is_evident for times in firsts)
+        is_plain = is_plain and all(times[0].style.order in ("Ymd", "s") for times in firsts)
+        if is_plain and not any(style.depth == 0 for style in common):
+            yield from self._in_zones(self._sound, [times[0] for times in firsts])
+
+    def _is_something_else(self, style: Style, common: Sequence[Style]) -> bool:
+        """Whether these digits number the files, say when they end, or name a folder far above them all."""
+        times = [self._found[one.path][style] for one in self._sound]
+        if (before := style._replace(number=style.number - 1)) in common:
+            starts = [self._found[one.path][before] for one in self._sound]
+            if are_ends(times, starts) and (len(times) == 1 or len({time.wall for time in starts}) > 1):
+                return True
+        if self._is_one_folder(times):
+            return style.depth > 1 or not times[0].is_evident or self._told.start is not None
+        if len(times) == 1:
+            return not times[0].is_evident and "/" not in style.clock
+        walls, unit = sorted(time.wall for time in times), times[0].resolution
+        counts_up = all((later - earlier).total_seconds() == unit for earlier, later in pairwise(walls))
+        if not counts_up or sum(one.is_followed_at(unit) for one in self._sound) >= len(times) - 1:
+            return False
+        is_number = re.search(r"%H(%M)?(%S)?$|%s", times[0].pattern) and walls[0].hour == 0
+        return bool(is_number and (not times[0].is_evident or self._sound[0].stated_seconds > 4 * unit))
+
+    def _is_one_folder(self, times: Sequence[PathTime]) -> bool:
+        folders = {path_text(one.path)[: time.end] for one, time in zip(self._sound, times, strict=False)}
+        return times[0].style.depth > 0 and len(folders) == 1
+
+    def _in_zones(self, files: Sequence[Recording], times: Sequence[PathTime]) -> Iterator[Reading]:
+        """Times with no zone are the site's, unless something suggests UTC. Then both are readings."""
+        told, label = self._told, f"path, as {times[0].pattern}"
+        reading = read_paths(files, times, label, told.recorder_zone or told.zone, told.start)
+        options = [replace(reading, has_zone=reading.has_zone or told.recorder_zone is not None)]
+        if not options[0].has_zone:
+            utc = replace(
+                read_paths(files, times, f"{label}, in UTC", timezone.utc, told.start), is_in_utc=True
+            )
+            is_suggested = (
+                _is_a_store(utc) or _has_stamps(utc) or self._begins_at_start(utc, AGREEING_SECONDS)
+            )
+            if is_suggested or "does not exist" in reading.question:
+                options.append(utc)
+        for option in options:
+            if self._is_one_folder(times):
+                yield replace(option, flaw="the time in their folder's name may be that of their export")
+            elif not all(time.is_evident for time in times) and not option.joins and not _has_stamps(option):
+                yield replace(
+                    option, flaw=option.flaw or "the digits after the date may be a time, or a number"
+                )
+            elif _may_lack_pm(times):
+                yield replace(option, question="their hours go from 12 to 1, with no am or pm")
+            else:
+                yield option
+
+    def _choose(self, readings: list[Reading], metadata: Reading | None) -> Reading:
+        depth = min(reading.style.depth for reading in readings if reading.style)
+        joins = max(reading.joins for reading in readings)
+        zoned = [
+            reading
+            for reading in readings
+            if reading.has_zone and reading.style and reading.style.order == "s"
+        ]
+        tests: list[Callable[[Reading], object]] = [
+            lambda reading: reading.style and reading.style.depth == depth,
+            lambda reading: self._begins_at_start(reading, AGREEING_SECONDS),
+            lambda reading: self._begins_at_start(reading, 14 * 3600),
+            # Many cameras write local time in the metadata too, so that it seems to agree with UTC.
+            lambda reading: _has_stamps(reading) and (not reading.is_in_utc or _is_a_store(reading)),
+            lambda reading: reading in zoned or not any(_is_same_but_for_zone(reading, z) for z in zoned),
+            lambda reading: reading.joins == joins or reading.question,
+            lambda reading: all(b.start - a.start < 360 * DAY for a, b in pairwise(reading.recordings)),
+            lambda reading: all(self._is_dated(one, reading) for one in reading.recordings),
+        ]
+        for test in tests:
+            readings = list(filter(test, readings)) or readings
+        best, is_moved = readings[0], self._told.start is not None
+        for other in readings[1:]:
+            is_same = is_moved or other.recordings[0].start == best.recordings[0].start
+            if other.offsets() != best.offsets() or not is_same:
+                raise self._question(_difference(best, other), readings)
+        if best.question:
+            raise self._question(best.question, readings)
+        if not is_moved and metadata and not metadata.flaw and not _has_stamps(best):
+            first = next(one for one in best.recordings if one.created)
+            lead = (first.created or 0) - first.start
+            self._note(
+                f"times are from the files' paths, but the metadata of {first.path.name} is "
+                f"{abs(lead) / 60:.0f} minutes {'later' if lead > 0 else 'earlier'}: check the config's "
+                "timezone, or give --start"
+            )
+        return best
+
+    def _begins_at_start(self, reading: Reading, within: float) -> bool:
+        return self._told.start is not None and abs(reading.recordings[0].start - self._told.start) < within
+
+    def _is_dated(self, recording: Recording, reading: Reading) -> bool:
+        """Whether the file's own folder, or its name, has the day of this reading with the year first."""
+        time = self._found[recording.path].get(reading.style) if reading.style else None
+        day = time and datetime(time.wall.year, time.wall.month, time.wall.day)
+        return day in dates_in(Path("/", *recording.path.absolute().parts[-2:]))
+
+    def _unread(self) -> str:
+        """Why the paths plainly hold times, which no reading has taken."""
+        named = [
+            one
+            for one in self._sound
+            if any(t.is_evident and not t.style.depth for t in self._found[one.path].values())
+        ]
+        lacking = [one for one in self._sound if not self._found[one.path]]
+        if named and lacking:
+            is_settled = len(named) == 1 and self._told.start is not None
+            return "" if is_settled else f"{lacking[0].path} has no time where the others have theirs"
+        if len({dates_in(one.path) for one in self._sound}) > 1 or any(map(holds_a_time, self._own_parts())):
+            return f"paths such as {self._sound[0].path} hold times that cannot all be read in one way"
+        return ""
+
+    def _may_have_gaps(self) -> str:
+        """Numbers that do not just count the files may be times, in a form that is not known."""
+        paths = [one.path for one in self._sound]
+        forms = {(path.parent, re.sub("[0-9]+", "0", path.stem)) for path in paths}
+        is_counted = len(forms) == 1 and counting_step(paths)
+        if is_counted or not all(map(_MAY_BE_A_CLOCK.search, self._own_parts())):
+            return ""
+        return f"the numbers in paths such as {paths[0]} and {paths[1]} may be times, or may skip some files"
+
+    def _own_parts(self) -> list[str]:
+        """Each path without the folders that all share."""
+        texts = [path_text(one.path) for one in self._sound]
+        shared = os.path.commonpath([text.rpartition("/")[0] or "/" for text in texts])
+        return [text[len(shared) :] for text in texts]
+
+    def _question(self, why: str, readings: Sequence[Reading]) -> EdgeMotError:
+        lines = [f"cannot tell when the recordings began: {why}."]
+        for reading in readings[:6]:
+            lines.append(f"By the {reading.label.replace('path, as', 'pattern').lstrip('-')}:")
+            shown = (
+                reading.recordings
+                if len(reading.recordings) < 4
+                else [*reading.recordings[:2], reading.recordings[-1]]
+            )
+            lines += [
+                f"  {local(one.start, self._told.zone):%Y-%m-%d %H:%M:%S %Z}  {one.path}" for one in shown
+            ]
+        return EdgeMotError("\n".join([*lines, _WAYS_OUT]))
+
+
+def _is_a_store(reading: Reading) -> bool:
+    """Folders by the hour are a recorder's own store, whose names are not for people, and often in UTC."""
+    return reading.style is not None and "/" in reading.style.clock
+
+
+def _has_stamps(reading: Reading) -> bool:
+    """Whether every file's metadata, or every file's time of change, agrees with it."""
+    firsts = [one for one in reading.recordings if not one.fault and one.claim and not one.claim.follows]
+    return all(agrees(one, one.start, one.created) for one in firsts) or all(
+        agrees(one, one.start, one.modified) for one in firsts
+    )
+
+
+def _is_same_but_for_zone(one: Reading, other: Reading) -> bool:
+    lead = one.recordings[0].start - other.recordings[0].start
+    return abs(lead) < DAY and min(lead % 900, -lead % 900) < 60
+
+
+def _may_lack_pm(times: Sequence[PathTime]) -> bool:
+    hours = {
+        (time.wall.date(), time.wall.hour) for time in times if not time.has_half and time.offset is None
+    }
+    if not all(1 <= hour <= 12 for _, hour in hours):
+        return False
+    return any(hour == 12 and (day, 1) in hours and (day, 7) not in hours for day, hour in hours)
+
+
+def _difference(one: Reading, other: Reading) -> str:
+    if one.style and other.style and one.style.order != other.style.order:
+        if {one.style.order, other.style.order} == {"dmY", "mdY"}:
+            return "each name could have its day and its month either way round"
+        return "their dates can be read in more than one way"
+    return (
+        "their times may be the site's, or UTC" if one.style == other.style else "each path holds two times"
+    )
