@@ -25,8 +25,7 @@ from edge_mot.pipeline.result import Outcome
 log = logging.getLogger(__name__)
 
 _REFUSED_SECONDS = 10.0
-_REFUSED_TOPIC_SECONDS = 300.0
-"""Long, since some brokers hang up after each refusal."""
+_LONGEST_REST_SECONDS = 86_400.0
 _STALLED_SECONDS = 15.0
 _REFRESH_SECONDS = 0.5
 _READ_AT_ONCE = 200
@@ -67,7 +66,7 @@ class Publisher:
         self._published: dict[str, str | None] = dict.fromkeys(recorder.retained)
         self._due: dict[str, str] = {}  # Those that have waited longest come first.
         self._refreshed_at = -math.inf
-        self._refused: dict[str, float] = {}  # Until when each is left alone.
+        self._refused: dict[str, tuple[float, float]] = {}  # Until when each is left alone, and how long.
         self._too_large: dict[str, int] = {}  # The size of each topic's message that the broker cannot take.
         self._size_limit = math.inf
         self._frames: dict[str, Outcome] = {}
@@ -159,13 +158,16 @@ class Publisher:
     def _on_answer(self, message: Message, answer: ReasonCode) -> None:
         if message.event_id is not None:
             self._take_events_answer(message.event_id, answer)
+        elif self._published.get(message.topic) == message.payload == "":
+            del self._published[message.topic]  # If clearing it was refused, it is not ours any more.
         elif answer.is_failure:
             log.warning("mqtt: the broker refuses %s (%s)", message.topic, answer)
-            self._refused[self._rule_for(message.topic)] = time.monotonic() + _REFUSED_TOPIC_SECONDS
+            # Ever less often, since some brokers hang up after each refusal.
+            until, rest = self._refused.get(rule := self._rule_for(message.topic), (0, _REFUSED_SECONDS / 2))
+            if (now := time.monotonic()) > until:
+                self._refused[rule] = now + 2 * rest, min(2 * rest, _LONGEST_REST_SECONDS / 2)
             if message.retain:
                 self._published[message.topic], self._refreshed_at = None, -math.inf
-        elif self._published.get(message.topic) == message.payload == "":
-            del self._published[message.topic]
 
     def _rule_for(self, topic: str) -> str:
         """What else a broker that refuses this topic is taken to refuse."""
@@ -243,7 +245,6 @@ class Publisher:
         if time.monotonic() - self._refreshed_at < _REFRESH_SECONDS:
             return
         now = self._refreshed_at = time.monotonic()
-        self._refused = {rule: until for rule, until in self._refused.items() if until > now}
         wanted = dict(zip(self._own, (self.presence.claim(self._link.address), "online"), strict=True))
         wanted |= {self._topic(*levels): text for levels, text in self._retained().items()}
         wanted |= self._announcements()
@@ -254,12 +255,17 @@ class Publisher:
         gone = sorted(
             self._published.keys() - wanted.keys(), key=lambda t: (t.endswith("/availability"), -len(t))
         )
-        changes = {
-            topic: text
-            for topic, text in (wanted | dict.fromkeys(gone, "")).items()
-            if self._published.get(topic) != text and self._rule_for(topic) not in self._refused
+        # Clearing goes first, so that Home Assistant drops a sensor before the totals lose its figure.
+        order = [*gone, *self._due, *wanted]
+        resting = {rule for rule, (until, _) in self._refused.items() if until > now}
+        payloads = wanted | dict.fromkeys(gone, "")
+        self._due = {
+            topic: payloads[topic]
+            for topic in order
+            if topic in payloads
+            and self._published.get(topic) != payloads[topic]
+            and self._rule_for(topic) not in resting
         }
-        self._due = {topic: changes[topic] for topic in self._due if topic in changes} | changes
         for topic in self._too_large.keys() & gone:
             del self._too_large[topic]
 
@@ -294,7 +300,7 @@ class Publisher:
             result = self._frames.pop(camera)
             if result.tracks.ids.max(initial=0) < self._recorder.safe_ids.get(camera, 0):
                 message = Message(topic, json.dumps({"device": self.broker.device} | frame_record(result)))
-                if self._fits(message) and topic not in self._refused:
+                if self._fits(message) and time.monotonic() > self._refused.get(topic, (0, 0))[0]:
                     self._link.send_once(message)
 
     def _fits(self, message: Message) -> bool:

@@ -74,7 +74,9 @@ def test_a_name_stays_one_level_and_a_removed_cameras_topic_is_cleared(tmp_path,
     ):
         wait_for(lambda: early.payloads("edge-mot/pole7/old/counts"))
         del retained["old", "counts"]
-        wait_for(lambda: early.payloads("edge-mot/pole7/old/counts") == ["2", ""])
+        retained["a/b #+", "counts"] = "3"
+        wait_for(lambda: early.payloads("edge-mot/pole7/a%2Fb %23%2B/counts") == ["1", "3"])
+        assert early.payloads("edge-mot/pole7/old/counts") == ["2", ""]  # Clearing comes first.
         with Subscriber(broker, "late") as late:
             wait_for(lambda: len(late.messages) >= 3)
         assert {(message.topic, message.retain) for message in late.messages} == {
