@@ -72,6 +72,7 @@ class Link:
         self._fault: str | None = "not connected yet"
         self._window, self._qos, self._retains = _WINDOW, 1, True
         self._stated_size = self._inferred_size = math.inf
+        self._too_large: dict[str, int] = {}  # The size of each topic's message that the broker cannot take.
         self._may_subscribe, self._inferred_at = True, math.inf
         self._largest_answered = self._hang_ups = 0
         self._takeovers = [-math.inf] * 2
@@ -82,7 +83,12 @@ class Link:
     def error(self) -> str | None:
         if time.monotonic() - self._takeovers[0] < _TAKEOVER_SECONDS:
             return "another box keeps taking this one's connection; give each its own device name"
-        return self._fault
+        if self._fault or not (sizes := self._too_large.copy()):
+            return self._fault
+        topic = events if (events := self._broker.topic("events")) in sizes else next(iter(sizes))
+        # A round number, since this text changes the size of the message on health.
+        enough = 1 << max(sizes.values()).bit_length()
+        return f"the broker's maximum packet size is too small for {topic}; raise it to {enough} bytes"
 
     @property
     def size_limit(self) -> float:
@@ -104,6 +110,17 @@ class Link:
         if time.monotonic() - self._inferred_at > _INFERRED_SECONDS:
             self._forget_inferences()
             self._reconnect()
+
+    def fits(self, message: Message) -> bool:
+        """If not, that is an `error` until the limit is raised, or a retained topic has shrunk."""
+        if (size := message.size) <= self.size_limit:
+            if message.retain:
+                self._too_large.pop(message.topic, None)
+            return True
+        if message.topic not in self._too_large:
+            log.warning("mqtt: a message of %d bytes on %s is too large for the broker", size, message.topic)
+        self._too_large[message.topic] = max(size, self._too_large.get(message.topic, 0))
+        return False
 
     def has_room(self, message: Message) -> bool:
         """Whether it can be sent now."""
@@ -221,6 +238,7 @@ class Link:
 
     def _open(self, *_answer: Any) -> None:
         log.info("mqtt: connected to %s, port %d", self._broker.host, self._broker.port)
+        self._too_large = {topic: size for topic, size in self._too_large.items() if size > self.size_limit}
         self.connected, self._fault, self._pause = True, None, _FIRST_PAUSE_SECONDS
         self._on_open()
 

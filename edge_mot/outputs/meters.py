@@ -50,25 +50,25 @@ class Meters:
             self._start = _Start.model_validate_json(self._path.read_bytes())
         self._totals: Mapping[str, Totals] = {}
         self._reading = Reading(None, {})
-        self._incident: object = object()
+        self._event: int | None = -1  # The ID of the last incident's event, as last read.
         self.read()
 
     def read(self) -> Reading:
         """A camera's counts are the same object until its totals are another."""
         with self._lock:
             incident, totals = self._recorder.incident, self._recorder.totals
-            if totals is self._totals and incident is self._incident:
-                return self._reading
-            if incident is not self._incident:
-                self._identity = self._recorder.state.meta("identity")
             event, start = incident["event"] if incident else None, self._start
+            if totals is self._totals and event == self._event:
+                return self._reading
+            if event != self._event:
+                self._identity = self._recorder.state.meta("identity")
             is_same = start is not None and (start.identity, start.incident) == (self._identity, event)
             # After an incident, only a reading from before it can show that no total has fallen.
             if not ((is_same or self._reading.counts) and self._advance(totals)):
                 self._begin(totals, event)
             elif start and not is_same:
                 self._save(start.model_copy(update={"identity": self._identity, "incident": event}))
-            self._incident = incident
+            self._event = event
             return self._reading
 
     def _advance(self, totals: Mapping[str, Totals]) -> bool:
