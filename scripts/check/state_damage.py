@@ -40,7 +40,7 @@ def fill(folder, days):
             if day == days - 2:
                 batch.add("pole7", Event("gate", 0, "line", "door", "in", "person", 1), 40)
             state.write(batch, str(day), day, opening + DAY)
-        state.prune(days - 4, 10**6)
+            state.prune(day - 3, 10**6)
         after = 0
         while after is not None:
             after = state.sum_a_day(timezone.utc, after, START + (days + 1) * DAY)

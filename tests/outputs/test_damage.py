@@ -32,6 +32,7 @@ from tests.outputs.test_state import DOOR, crossing
 from tests.rtsp import wait_for
 
 PAGE, EVENTS, START = 4096, 1500, 1_700_000_100
+ALL_INTERVALS = "SELECT * FROM intervals ORDER BY start, camera"
 
 
 @pytest.fixture
@@ -112,7 +113,7 @@ def test_whichever_page_is_lost_only_its_own_rows_go(folder):
         (batch := Batch()).add("pole7", crossing(), 5.0)  # In 1970.
         state.write(batch, "wrong date", 1.0, START + 300.0 * EVENTS)
     sound = (folder / "state.sqlite").read_bytes()
-    for page in [*range(7), *range(7, len(sound) // PAGE, 6)]:  # The header, and every table's root.
+    for page in [*range(8), *range(8, len(sound) // PAGE, 6)]:  # The header, and every table's root.
         zero((own := copy_of(folder, page, sound)) / "state.sqlite", page)
         damaged = (own / "state.sqlite").read_bytes()
         with recording(own) as recorder:
@@ -157,10 +158,10 @@ def test_long_rows_are_saved_and_deleted_ones_stay_deleted(folder):
     with closing(State(folder)) as state:
         state.write(batch, "spread", 2.0, START)
         state.prune(1.0, 1000)
-        before = state.totals(), state.events(0, 9999), state._rows("SELECT * FROM intervals")
+        before = state.totals(), state.events(0, 9999), state._rows(ALL_INTERVALS)
     zero(folder / "state.sqlite", 0)
     with closing(State(folder)) as state:
-        assert (state.totals(), state.events(0, 9999)[:-1], state._rows("SELECT * FROM intervals")) == before
+        assert (state.totals(), state.events(0, 9999)[:-1], state._rows(ALL_INTERVALS)) == before
 
 
 @pytest.mark.parametrize("harm", ["page", "hidden rows"])
@@ -169,10 +170,10 @@ def test_a_large_state_counts_at_once_and_is_checked_meanwhile(folder, monkeypat
     path = folder / "state.sqlite"
     if harm == "page":
         zero(path, page_of_intervals(path))
-    else:  # The keys on the table's root page, by which searches go.
+    else:  # The keys on the root page of the table's index, by which searches go.
         data = bytearray(path.read_bytes())
-        for found in re.finditer(rb"(?s)....gatelinedoor", data[4 * PAGE : 5 * PAGE]):
-            data[4 * PAGE + found.start()] ^= 0x10
+        for found in re.finditer(rb"(?s)....gatelinedoor", data[5 * PAGE : 6 * PAGE]):
+            data[5 * PAGE + found.start()] ^= 0x10
         path.write_bytes(data)
     with closing(State(folder, "pole7")) as state:
         assert state.incident() is None and state.totals()["gate"].figures(DOOR)["in"] == EVENTS

@@ -90,7 +90,7 @@ def convert_damaged(pages: Pages, new: sqlite3.Connection) -> None:
             if row and table == "events":  # Its ID is its rowid.
                 yield row[0], *row[2:]
             else:
-                yield row[1:] if row and table in ("sqlite_sequence", "visits") else row
+                yield row and row[1:]
 
     conversion = _Conversion(rows, new)
     conversion.copy()

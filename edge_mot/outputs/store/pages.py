@@ -23,21 +23,21 @@ _BAD_BYTES = (ValueError, IndexError, struct.error)
 
 
 class Pages:
-    """A file whose pages are numbered from 1. A row of a table that has rowids starts with its rowid."""
+    """A file whose pages are numbered from 1."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._descriptor = file.fileno()
         self._count = -(-os.fstat(self._descriptor).st_size // PAGE_BYTES)
 
     def rows(self) -> Iterator[Values]:
-        """Those of every table, from every page that is in use. The caller must tell which are sound."""
+        """Those of every table and index, from every page in use. The caller must tell which are sound."""
         free = self._free_pages()
         for number in range(2, self._count + 1):
             if number not in free:
-                yield from (cell for cell in self._cells(number) if isinstance(cell, tuple))
+                yield from (cell[1:] for cell in self._cells(number) if isinstance(cell, tuple))
 
     def table(self, root: int) -> Iterator[Values | None]:
-        """One table's rows in order, with a None wherever some are lost."""
+        """One table's rows in order, each after its rowid or None; and a None wherever some are lost."""
         seen = set()
 
         def below(number: int, depth: int) -> Iterator[Values | None]:
@@ -87,10 +87,9 @@ class Pages:
 
     def _row(self, page: bytes, at: int) -> Values:
         size, at = _varint(page, at)
-        values: list[Any] = []
+        values: list[Any] = [None]
         if page[0] == _TABLE_LEAF:
-            rowid, at = _varint(page, at)
-            values.append(rowid)
+            values[0], at = _varint(page, at)
         record = self._record(page, at, size)
         header_end, at = _varint(record, 0)
         start = header_end

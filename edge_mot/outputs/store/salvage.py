@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from edge_mot.analytics.totals import Sum
 from edge_mot.outputs.store.pages import Pages
-from edge_mot.outputs.store.schema import WIDTHS, Values, checksum, read_meta, set_meta
+from edge_mot.outputs.store.schema import WIDTHS, Values, checksum, put_checked, read_meta, set_meta
 from edge_mot.outputs.store.tallies import (
     SETTLED,
     UNDATED,
@@ -31,8 +31,7 @@ def salvage(pages: Pages, database: sqlite3.Connection) -> bool:
     """Fill a new state, inside the caller's transaction. Says whether any row had a checksum to pass."""
     has_any = False
     for table, rows in groupby(_sound_rows(pages), itemgetter(0)):
-        statement = f"REPLACE INTO {table} VALUES ({', '.join('?' * WIDTHS[table])})"
-        database.executemany(statement, map(itemgetter(1), rows))
+        put_checked(database, table, map(itemgetter(1), rows))
         has_any = True
     balance(database)
     return has_any

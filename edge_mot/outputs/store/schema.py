@@ -52,8 +52,11 @@ META: Mapping[str, Any] = {
 }
 """The keys that every file has, with their first values. They are stored as JSON."""
 
+_WITH_ROWIDS = ("intervals", "days")
+"""Without, a row of over 1 KB would take a page to itself, and a branch page would hold rows of many days."""
 DEFINITIONS = {
-    table: f"CREATE TABLE {table} ({key}, {others}, checksum, PRIMARY KEY ({key})) WITHOUT ROWID"
+    table: f"CREATE TABLE {table} ({key}, {others}, checksum, PRIMARY KEY ({key}))"
+    + " WITHOUT ROWID" * (table not in _WITH_ROWIDS)
     for table, (key, others) in TABLES.items()
 }
 WIDTHS = {table: f"{key}, {others}, checksum".count(",") + 1 for table, (key, others) in TABLES.items()}
@@ -87,8 +90,14 @@ def checksum(table: str, values: Values) -> int:
 
 def put(database: sqlite3.Connection, table: str, rows: Iterable[Values]) -> None:
     """Write rows with their checksums, in place of any that have the same keys."""
-    statement = f"REPLACE INTO {table} VALUES ({', '.join('?' * WIDTHS[table])})"
-    database.executemany(statement, ((*values, checksum(table, values)) for values in rows))
+    put_checked(database, table, ((*values, checksum(table, values)) for values in rows))
+
+
+def put_checked(database: sqlite3.Connection, table: str, rows: Iterable[Values]) -> None:
+    """The same, for rows that end with their checksums already."""
+    changes = ", ".join(f"{name} = excluded.{name}" for name in (*TABLES[table][1].split(", "), "checksum"))
+    marks = ", ".join("?" * WIDTHS[table])
+    database.executemany(f"INSERT INTO {table} VALUES ({marks}) ON CONFLICT DO UPDATE SET {changes}", rows)
 
 
 def select(
