@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import signal
 import time
 from contextlib import closing
@@ -173,6 +174,10 @@ def test_a_site_is_set_up_with_no_shell(page, parade, tmp_path):
         page[".editing .close"].click()
         page.wait(".alerts", "Alert: alert 1")
         wait_for(lambda: "movement 1\t0" not in page.text(".today") and "Mean km/h" in page.text(".today"))
+        assert re.search(r"\nout\t\S+\t\S+\t\d+ of \d+", page.text(".today"))
+        page.choose("[name=camera]", GATE)
+        page.choose("[name=figure]", "Speed out")
+        page.wait("#history .summary", " measured; ")
         page.browser.refresh()
         page.wait(".marks", ODD)
         assert page.text("h2").startswith(f"{GATE}|yard")
@@ -214,6 +219,7 @@ def test_a_reader_sees_history_in_the_sites_time_and_no_picture(page, parade, tm
         (file,) = wait_for(lambda: list(tmp_path.glob("door*.csv")))
         rows = list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
         assert (len(rows), rows[22]["start"][11:], rows[22]["tracked"]) == (24, "22:00:00+05:45", "0.000")
+        assert (rows[22]["in"], rows[21]["in"]) == ("", "12")
         page.choose("[name=range]", "A year")
         page.wait("#history .summary", "; 2.")
         assert page["[name=every]"].get_attribute("value") == "day"

@@ -1,4 +1,6 @@
 // Bars by interval, drawn by uPlot. Behind them, each interval is grey for the share of it that was not tracked.
+import { speedText } from "./dom.js";
+
 const COLOURS = ["#5aa9ee", "#f0a04b"],
   HEIGHT = 270;
 
@@ -36,7 +38,7 @@ export class Chart {
         cursor: { drag: { x: false }, y: false, points: { show: false } },
         scales: {
           x: { time: false, range: [-0.5, rows.length - 0.5] },
-          y: { range: (_, __, most) => [0, Math.max(4, (most ?? 0) * 1.08)] },
+          y: { range: (_, __, most) => [0, Math.max(most && keys[0].endsWith("_kmh") ? 0 : 4, (most ?? 0) * 1.08)] },
           share: { range: [0, 1] },
         },
         axes: [
@@ -55,6 +57,7 @@ export class Chart {
           ...keys.map((key, number) => ({
             label: series[key],
             fill: COLOURS[number],
+            value: (_, value) => (value == null ? "–" : key.endsWith("_kmh") ? speedText(value) : value),
             ...(keys.length > 1 ? bars(0.42, 2 * number - 1, 60) : bars(0.84, 0, 120)),
           })),
         ],

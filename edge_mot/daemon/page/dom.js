@@ -31,3 +31,6 @@ export function setOptions(select, choices) {
 export function when(time, now) {
   return time.slice(0, 10) === now.slice(0, 10) ? time.slice(11, 19) : time.slice(0, 16).replace("T", " ");
 }
+
+// Three significant figures, and at least one decimal.
+export const speedText = (kmh) => (kmh == null ? "" : kmh >= 10 ? kmh.toFixed(1) : kmh.toPrecision(3));

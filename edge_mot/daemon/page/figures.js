@@ -1,10 +1,9 @@
 // A camera's tables, and its latency.
-import { setChildren, setText } from "./dom.js";
+import { setChildren, setText, speedText } from "./dom.js";
 
-const SPEEDS = { "Mean km/h": "mean_speed_kmh", "85th pct": "p85_speed_kmh" };
 // For each kind: its title, its key in the totals, and its columns, each with its key in the history and then in the totals.
 const KINDS = {
-  line: ["Line", "lines", { In: "in", Out: "out", ...SPEEDS }],
+  line: ["Line", "lines", { In: "in", Out: "out" }],
   zone: ["Zone", "zones", { Entries: "in entries", Exits: "out exits", "Dwell, s": "mean_dwell", Peak: "peak" }],
   movement: ["Movement", "movements", { Count: "in count", "Travel, s": "mean_dwell mean_travel" }],
   unfinished: ["Not seen to leave, from", "unfinished", { Count: "in count" }],
@@ -26,18 +25,37 @@ export function showToday(parent, measures, rows, totals) {
       return { cells: [zone.name, figures?.occupancy ?? "unknown", figures?.longest_wait ?? ""] };
     });
   const inside = now.length ? [[{ cells: ["Now", "Inside", "Longest wait, s"] }, ...now]] : [];
-  fill(parent, [...tables(measures, 0, (measure) => [[title(measure), own(measure)]]), ...inside]);
+  const counts = tables(measures, 0, (measure) => [[title(measure), own(measure)]]);
+  fill(parent, [...counts, ...speeds(measures, own), ...inside]);
 }
 
 export function showAllTime(parent, measures, totals) {
-  fill(
-    parent,
-    tables(measures, -1, (measure) => {
-      const figures = totalsOf(totals, measure),
-        classes = Object.entries(figures?.by_class ?? {});
-      return [[measure.name, figures], ...(classes.length > 1 ? classes.map((pair) => [...pair, "class"]) : [])];
-    }),
-  );
+  const counts = tables(measures, -1, (measure) => {
+    const figures = totalsOf(totals, measure),
+      classes = Object.entries(figures?.by_class ?? {});
+    return [[measure.name, figures], ...(classes.length > 1 ? classes.map((pair) => [...pair, "class"]) : [])];
+  });
+  fill(parent, [...counts, ...speeds(measures, (measure) => totalsOf(totals, measure))]);
+}
+
+// Each line's speeds, both ways and then each way, with how many of those who crossed were measured.
+function speeds(measures, figuresOf) {
+  const rows = measures.flatMap((measure) => {
+    const figures = figuresOf(measure);
+    if (measure.kind !== "line" || figures?.speeds_measured == null) return [];
+    const row = (name, way, count, style) => ({
+      cells: [
+        name,
+        speedText(figures[`mean_speed${way}_kmh`]) || "–",
+        speedText(figures[`p85_speed${way}_kmh`]) || "–",
+        `${figures[`speeds_measured${way}`]} of ${count}`,
+      ],
+      style,
+    });
+    const ways = ["in", "out"].map((way) => row(way, `_${way}`, figures[way] ?? 0, "class"));
+    return [row(measure.name, "", figures.in + figures.out), ...ways];
+  });
+  return rows.length ? [[{ cells: ["Speed", "Mean km/h", "85th pct", "Measured"] }, ...rows]] : [];
 }
 
 // A column that is empty throughout is left out.
@@ -47,7 +65,7 @@ function tables(measures, which, rowsOf) {
     const read = (figures, keys) => figures?.[keys.split(" ").at(which)];
     const shown = Object.entries(columns).filter(([, keys]) => rows.some(([, figures]) => read(figures, keys) != null));
     const body = rows.map(([name, figures, style]) => ({
-      cells: [name, ...shown.map(([, keys]) => read(figures, keys) ?? "")],
+      cells: [name, ...shown.map(([, keys]) => read(figures, keys) ?? "–")],
       style,
     }));
     return rows.length ? [[{ cells: [title, ...shown.map(([heading]) => heading)] }, ...body]] : [];

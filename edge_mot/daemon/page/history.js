@@ -8,15 +8,15 @@ const MOST_BARS = 1500,
   REFRESH_MS = 15000,
   DAY_MS = 86400000;
 const A_DAY = { "5m": 288, "15m": 96, hour: 24, day: 1, week: 1 / 7, month: 1 / 28 };
-const SPEEDS = { Speed: { mean_speed_kmh: "mean km/h", p85_speed_kmh: "85th percentile" } };
+const speeds = (way) => ({ [`mean_speed${way}_kmh`]: "mean km/h", [`p85_speed${way}_kmh`]: "85th percentile" });
 // For each kind, what can be shown: one or two keys of the rows, with their names.
 const FIGURES = {
-  line: { Crossings: { in: "in", out: "out" }, ...SPEEDS },
+  line: { Crossings: { in: "in", out: "out" }, Speed: speeds(""), "Speed in": speeds("_in"), "Speed out": speeds("_out") },
   zone: {
     Visits: { in: "entries", out: "exits" },
     "Peak occupancy": { peak: "peak" },
     Dwell: { median_dwell: "median, s", p90_dwell: "90th percentile" },
-    ...SPEEDS,
+    Speed: speeds(""),
   },
   movement: { Count: { in: "count" }, "Travel time": { median_dwell: "median, s", p90_dwell: "90th percentile" } },
   unfinished: { Count: { in: "not seen to leave" } },
@@ -51,7 +51,7 @@ export class History {
     Object.assign(this, { query, wanted, loadedAt: Date.now() });
     const series = FIGURES[query.kind][this.fields.figure.value];
     get("api/history", query).then(
-      (rows) => wanted === this.wanted && this.draw(rows, series, query.every),
+      (rows) => wanted === this.wanted && this.draw(rows, series, query),
       (error) => wanted === this.wanted && this.fail(explain(error).replace("since", "From")),
     );
   }
@@ -85,7 +85,7 @@ export class History {
     setOptions(
       fields.figure,
       Object.keys(FIGURES[measure.kind])
-        .filter((name) => hasSpeed || name !== "Speed")
+        .filter((name) => hasSpeed || !name.startsWith("Speed"))
         .map((name) => [name, name]),
     );
     if (fields.range.value) {
@@ -103,14 +103,21 @@ export class History {
     return fields.class.value ? { ...query, class: fields.class.value } : query;
   }
 
-  draw(rows, series, every) {
+  draw(rows, series, { every, kind }) {
     this.section.classList.remove("stale");
     const seconds = (row) => Date.parse(row.end) - Date.parse(row.start),
       sum = (of) => rows.reduce((total, row) => total + of(row), 0);
     const tracked = (100 * sum((row) => row.tracked * seconds(row))) / sum(seconds);
+    const total = (key) => (rows.some((row) => row[key] != null) ? sum((row) => row[key] ?? 0) : "unknown");
     const counts = ["in", "out"]
       .filter((key) => key in series)
-      .map((key) => `${series[key]} ${sum((row) => row[key])}`);
+      .map((key) => `${series[key]} ${total(key)}`);
+    const way = Object.keys(series)[0].match(/^mean_speed(.*)_kmh$/)?.[1];
+    if (way !== undefined) {
+      const ways = way ? [way.slice(1)] : kind === "line" ? ["in", "out"] : ["in"];
+      const counted = sum((row) => ways.reduce((all, key) => all + (row[key] ?? 0), 0));
+      counts.push(`${sum((row) => row[`speeds_measured${way}`] ?? 0)} of ${counted} measured`);
+    }
     setText(this.summary, [...counts, `${tracked.toFixed(1)}% of the time was tracked`].join("; "));
     this.chart.draw(rows, series, A_DAY[every] > 1);
   }

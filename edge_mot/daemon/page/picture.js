@@ -55,7 +55,9 @@ export class Picture {
       pen.setLineDash(track.hidden ? [5, 5] : []);
       pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
       if (!this.hasLabels) continue;
-      const text = `${track.id} ${track.class}${track.speed_kmh == null ? "" : ` ${Math.round(track.speed_kmh)} km/h`}`;
+      const kmh = track.speed_kmh,
+        speed = kmh == null ? "" : ` ${kmh >= 10 ? Math.round(kmh) : kmh.toPrecision(2)} km/h`;
+      const text = `${track.id} ${track.class}${speed}`;
       const length = pen.measureText(text).width + 6 * pixel;
       const left = Math.max(0, Math.min(x1, canvas.width - length)),
         top = Math.max(0, y1 - 17 * pixel);
