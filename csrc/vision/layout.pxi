@@ -106,9 +106,9 @@ cdef double tile_shift(const float* tile, const float* there, int reach) noexcep
 
 
 def tile_shifts(cnp.ndarray reference, cnp.ndarray layout, int reach):
-    """For each of the 28 tiles of `reference` that `layout` has within `reach` cells, how far it is from its place.
+    """For each tile of `reference` that `layout` has within `reach` cells, how far it is from its place.
 
-    The distances are shares of the picture, in rising order.
+    The 7×4 tiles are numbered along their rows. The distances are shares of the picture.
     """
     cdef const float* tiles = layout_data(reference)
     cdef const float* searched = layout_data(layout)
@@ -116,11 +116,10 @@ def tile_shifts(cnp.ndarray reference, cnp.ndarray layout, int reach):
     cdef double shift
     if not 1 <= reach <= MOST_REACH:
         raise ValueError(f"reach is {reach}; it must be from 1 to {MOST_REACH}")
-    shifts = []
+    shifts = {}
     for row in range(TILES_DOWN):
         for column in range(TILES_ACROSS):
             start = (MOST_REACH + row * TILE_ROWS) * LAYOUT_ROW + 2 * (MOST_REACH + column * TILE_COLUMNS)
             if (shift := tile_shift(tiles + start, searched + start, reach)) >= 0:
-                shifts.append(shift)
-    shifts.sort()
+                shifts[row * TILES_ACROSS + column] = shift
     return shifts

@@ -14,15 +14,15 @@ _PLAINEST = 12.0
 """The deviation of grey levels below which a picture with no edges has no shapes either."""
 _DETAILED_TILES = 12
 """A camera that has shown so many sharp tiles does not look at a plain floor."""
-_LEAST_SHARE = 0.25
-"""Of a camera's usual contrast, and of its usual share of edges that are sharp."""
-_MOST_CONTRAST = 0.6
+_LEAST_SHARE = 0.3
+"""Of a camera's usual contrast, or share of edges that are sharp. A detector then misses a fifth more."""
+_MOST_CONTRAST = 0.8
 """Lamps at night have more, which the day need not live up to."""
 _LESSON = 5
 """The camera has shown what so many samples in a row have."""
 _FORGETTING = 0.5 ** (1 / (7 * 86400))
 """For each sound sample: by half in a week, since the seasons change a scene."""
-_SIGHTINGS = 3
+_SIGHTINGS = 2
 _SAME_LEVELS, _SAME_SHARE = 6, 0.7
 """Two pictures show the same ground if so much of their sketches is within so many grey levels."""
 
@@ -74,7 +74,7 @@ class Clarity:
                 usual.sharp_share = max(usual.sharp_share * kept, share)
 
     def _is_bare_ground(self, sample: Sample, is_dull: bool) -> bool:
-        """A plain floor looks like a cover, until something sharp has been seen on it for a few seconds.
+        """A plain floor looks like a cover, until something sharp has been seen on it for more than a second.
 
         That must have come or gone. Mist and a lens that hunts only soften the edges that are there.
         """

@@ -84,6 +84,7 @@ class PictureHealth:
         """Take what the camera shows from now on for its right view."""
         self._clarity, self._viewpoint = Clarity(Usual()), Viewpoint(Place())
         self._blindness: Blindness | None = None
+        self._last_blindness: Blindness | None = None
         self._blind_since, self._blind_seconds, self._clear_in_a_row = 0.0, 0.0, 0
         self.ailment, self.is_blind = None, False
 
@@ -95,10 +96,13 @@ class PictureHealth:
         sample, last, self._judged_at = Sample.unpack(packed), self._judged_at, time
         elapsed = 1.0 if last is None else min(max(time - last, 0.0), 2.0)  # An outage is no evidence.
         self._freezing.judge(time, elapsed, sample)
-        if blindness := self._clarity.judge(sample):
+        before, self._last_blindness = self._last_blindness, self._clarity.judge(sample)
+        if blindness := self._last_blindness:
             if not self._blind_seconds:
                 self._blind_since = time if last is None else time - elapsed
-            self._blindness, self._clear_in_a_row = blindness, 0
+            if blindness == before or self._blind_seconds < _BLIND_SECONDS:  # One odd second renames nothing.
+                self._blindness = blindness
+            self._clear_in_a_row = 0
             self._blind_seconds += elapsed
         else:
             self._clear_in_a_row += 1

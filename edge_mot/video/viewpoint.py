@@ -1,7 +1,7 @@
 """Whether a camera still looks where it did.
 
 It is judged by layouts: which way the edges run in each part of the picture, averaged over some seconds so
-that what passes by is left out. The tiles of one layout are sought in another.
+that what passes by is left out. The 7×4 tiles of one layout are sought in another.
 """
 
 import math
@@ -15,14 +15,19 @@ from edge_mot.video.samples import Sample
 
 _Verdict = Literal["in place", "shifted", "lost"]
 
-_SHIFTED, _PUT_BACK, _STILL = 0.02, 0.016, 0.008
+_SHAKEN, _SHIFTED, _PUT_BACK, _CREPT, _STILL = 0.03, 0.02, 0.016, 0.012, 0.008
 """How far a tile is from its place, as a share of the picture."""
 _SOME_TILES, _ENOUGH_TILES, _MANY_TILES = 4, 7, 10
-"""Of the 28."""
+_SIDES = [
+    {tile for tile in range(28) if tile % 7 < 2},
+    {tile for tile in range(28) if tile % 7 >= 5},
+    set(range(7)),
+    set(range(21, 28)),
+]
 _AVERAGED = 4
 """About how many samples the present layout is the mean of."""
-_CHECKING_SECONDS, _LEARNING_SECONDS, _MOST_LAYOUTS = 8.0, 120.0, 6
-_SHIFTED_SECONDS, _LOST_SECONDS = 10.0, 22.0
+_CHECKING_SECONDS, _PROVING_SECONDS, _LEARNING_SECONDS, _MOST_LAYOUTS = 5.0, 10.0, 60.0, 8
+_SHIFTED_SECONDS, _LOST_SECONDS = 14.0, 22.0
 """How long a new view must hold still: one that has nothing of the old may be the side of a lorry."""
 _SWINGING_SECONDS = 60.0
 """A fixed camera that has not seen its view for this long has moved, even if it does not hold still."""
@@ -30,8 +35,8 @@ _PARKED_SECONDS = 600.0
 """What slid in front of the view is no longer taken for a lorry after this."""
 _FIXED_SECONDS = 600.0
 """A camera that has kept its place for this long is a fixed one."""
-_CALMING, _MOST_RESTLESS = 20, 7200.0
-"""A second of moving about is forgotten after so many of holding still."""
+_CALM_AWAY, _CALM_IN_PLACE, _MOST_RESTLESS = 0.05, 4.0, 7200.0
+"""How many seconds of moving about are forgotten in one of holding still."""
 
 
 @dataclass
@@ -42,7 +47,7 @@ class Place:
     """Of its view in different lights. The first is the oldest, and the rest are in order of last use."""
     held_seconds: float = 0.0
     restless_seconds: float = 0.0
-    """How long it has moved about since it was last in place."""
+    """How long it has moved about of late."""
     has_moved: bool = False
 
     @property
@@ -54,6 +59,59 @@ class Place:
         """Whether it is a camera that always moves, and so has no place."""
         return not self.is_fixed and self.restless_seconds > max(_AVERAGED, self.held_seconds / 2)
 
+    def add_restless(self, seconds: float) -> None:
+        self.restless_seconds = min(max(self.restless_seconds + seconds, 0.0), _MOST_RESTLESS)
+
+
+class _Present:
+    """The layout of the last few samples. It starts afresh with one that is unlike them."""
+
+    def __init__(self, layout: Vectors) -> None:
+        self.layout, self.samples, self.steady_seconds = layout, 1, 0.0
+        self.steady_tiles = 0
+        """How many of its tiles the last sample had."""
+        self.is_half_hidden = False
+        """One side of the picture has changed, and the rest has not."""
+        self._found_in = [-math.inf] * 28
+        """For each tile, the last sample that had it."""
+        self._arrival: Vectors | None = None
+
+    def take(self, layout: Vectors, elapsed: float) -> bool:
+        """Returns whether it is like them."""
+        shifts = tile_shifts(self.layout, layout, 2)
+        found = {tile for tile, shift in shifts.items() if shift < _SHAKEN}
+        if len(found) < max(_SOME_TILES, 0.7 * len(shifts)):
+            return False
+        self.is_half_hidden = any(found.isdisjoint(side) and self._had_lately(side) for side in _SIDES)
+        for tile in found:
+            self._found_in[tile] = self.samples
+        self.samples, self.steady_tiles = self.samples + 1, len(found)
+        self.steady_seconds += elapsed
+        blend_layout(self.layout, layout, 1 / min(self.samples, _AVERAGED))
+        return True
+
+    def _had_lately(self, side: set[int]) -> bool:
+        return sum(self._found_in[tile] > self.samples - 30 for tile in side) > len(side) / 2
+
+    def has_crept(self) -> bool:
+        """Since this was first asked. A camera that pans slowly looks steady from each second to the next."""
+        if self._arrival is None:
+            self._arrival = self.layout.copy() if self.samples >= _AVERAGED else None
+            return False
+        shifts = _distances(self._arrival, self.layout, 2)
+        return bool(shifts) and shifts[len(shifts) // 2] > _CREPT
+
+
+@dataclass
+class _Absence:
+    """A time in which the view is not seen."""
+
+    since: float
+    is_hidden: bool
+    """It began with something that slid in front of the camera."""
+    seconds: float = 0.0
+    """Of pictures with enough in them to tell."""
+
 
 class Viewpoint:
     """A judge of the clear samples by the `place`, which it keeps up to date."""
@@ -62,111 +120,103 @@ class Viewpoint:
         self.place = place
         self.is_hidden = False
         """Something has slid in front of the whole view, and stays there."""
-        self.left_at: float | None = None
-        """When the view was last seen, while it is not."""
         self.lessons = 0
         """How many layouts it has learnt."""
-        self._mean: Vectors | None = None
-        self._arrival: Vectors | None = None
-        """The mean as it was soon after the camera came to rest, away from its place."""
-        self._averaged, self._steady_seconds, self._steady_tiles = 0, 0.0, 0
-        self._away_seconds = 0.0
+        self._present: _Present | None = None
+        self._absence: _Absence | None = None
+        self._checked_at = self._learnt_at = -math.inf
         self._seen_at: float | None = None
-        self._checked_at = self._learnt_at = self._half_hidden_at = -math.inf
+        self._candidate: Vectors | None = None
+
+    @property
+    def left_at(self) -> float | None:
+        """When the view was last seen, while it is not."""
+        return self._absence.since if self._absence else None
 
     def judge(self, time: float, elapsed: float, sample: Sample) -> None:
-        place = self.place
-        mean, is_steady = self._follow(time, read_layout(sample.directions))
-        self._steady_seconds = (self._steady_seconds + elapsed) * is_steady
-        is_due = not is_steady or self.left_at is not None or time >= self._checked_at + _CHECKING_SECONDS
-        verdict = self._compare(time, mean) if is_due or place.has_moved else "in place"
-        if place.layouts and verdict == "in place":
-            place.held_seconds, place.restless_seconds, place.has_moved = (
-                place.held_seconds + elapsed,
-                0.0,
-                False,
-            )
-            self.left_at, self._arrival, self._away_seconds, self.is_hidden = None, None, 0.0, False
-            self._seen_at = time
+        place, present, layout = self.place, self._present, read_layout(sample.directions)
+        is_detailed, was_half_hidden = (
+            sample.edged_tiles >= _MANY_TILES,
+            bool(present and present.is_half_hidden),
+        )
+        if present is None or not present.take(layout, elapsed):
+            place.add_restless(elapsed * (is_detailed and present is not None))
+            present = self._present = _Present(layout)
+        is_settled = present.samples > 2 * _AVERAGED and place.layouts and self._absence is None
+        is_due = not is_settled or time >= self._checked_at + _CHECKING_SECONDS
+        verdict = self._compare(time, present) if is_due else "in place"
+        if verdict == "in place":
+            place.add_restless(-elapsed * _CALM_IN_PLACE)
+            place.held_seconds += elapsed
+            place.has_moved = self.is_hidden = False
+            self._absence, self._seen_at = None, time
             return
-        if self.left_at is None:
-            self.left_at = time - elapsed if self._seen_at is None else self._seen_at
-        if is_steady:
-            place.restless_seconds = max(place.restless_seconds - elapsed / _CALMING, 0.0)
-            self._notice_creeping(mean)
-        elif sample.edged_tiles >= _MANY_TILES and self._seen_at is not None:
-            place.restless_seconds = min(place.restless_seconds + elapsed, _MOST_RESTLESS)
-        self._seen_at = self._seen_at or time
-        if place.is_roaming and not place.has_moved:
-            place.layouts, place.held_seconds = [], 0.0
-        elif not place.layouts:
-            if self._averaged >= _AVERAGED and self._steady_tiles >= _ENOUGH_TILES:
-                self._learn(time - _LEARNING_SECONDS + 10, mean)  # A better one may soon be had.
-        elif sample.edged_tiles >= _MANY_TILES or self._steady_tiles >= _MANY_TILES:
-            self._away_seconds += elapsed
-            place.has_moved |= self._has_moved(verdict, self.left_at)
+        self._candidate = None
+        if place.layouts and self._absence is None:
+            self._absence = _Absence(
+                time - elapsed if self._seen_at is None else self._seen_at, was_half_hidden
+            )
+            present = self._present = _Present(layout)  # Or it would be half the old view.
+        elif present.has_crept():
+            place.add_restless(present.steady_seconds)
+            present = self._present = _Present(layout)
+        was_roaming = place.is_roaming and not place.has_moved
+        place.add_restless(-elapsed * _CALM_AWAY * (present.samples > 1))
+        if was_roaming:
+            place.held_seconds, self.is_hidden = 0.0, False
+            if not place.is_roaming:  # It has been put up for good.
+                place.layouts, place.restless_seconds, self._absence = [], 0.0, None
+        elif self._absence is None:
+            if present.samples >= _AVERAGED and present.steady_tiles >= _ENOUGH_TILES:
+                self._learn(present.layout.copy())
+        elif is_detailed or present.steady_tiles >= _MANY_TILES:
+            self._absence.seconds += elapsed
+            place.has_moved = place.has_moved or self._has_moved(verdict, present, self._absence)
 
-    def _follow(self, time: float, layout: Vectors) -> tuple[Vectors, bool]:
-        """The present layout, and whether this sample is like it. If not, it starts afresh."""
-        shifts = [] if self._mean is None else tile_shifts(self._mean, layout, 1)
-        tiles, before = bisect(shifts, _SHIFTED), self._steady_tiles
-        if bisect(shifts, _STILL) >= _SOME_TILES and tiles <= 0.7 * before:
-            self._half_hidden_at = time
-        self._steady_tiles = tiles
-        if self._mean is None or tiles < max(_SOME_TILES, 0.7 * len(shifts)):
-            self._mean, self._averaged, self._arrival = layout, 1, None
-            return layout, False
-        self._averaged += 1
-        blend_layout(self._mean, layout, 1 / min(self._averaged, _AVERAGED))
-        return self._mean, True
-
-    def _compare(self, time: float, mean: Vectors) -> _Verdict:
+    def _compare(self, time: float, present: _Present) -> _Verdict:
         """The oldest layout that can tell decides, so that a camera cannot sag from each to the next."""
         layouts, self._checked_at = self.place.layouts, time
         for number in [0, *range(len(layouts) - 1, 0, -1)] if layouts else []:
-            shifts = tile_shifts(layouts[number], mean, 4)
+            shifts = _distances(layouts[number], present.layout, 4)
             if len(shifts) < _SOME_TILES:
                 continue
-            # A zoom or a twist leaves the middle nearly where it was.
+            # By the upper quartile, since a zoom or a twist leaves the middle nearly where it was.
             is_near = shifts[len(shifts) * 3 // 4] < (_PUT_BACK if self.place.has_moved else _SHIFTED)
             if is_near or bisect(shifts, _STILL) >= max(_SOME_TILES, 0.4 * len(shifts)):
                 if number:
                     layouts.append(layouts.pop(number))
-                self._learn_new_light(time, mean)
+                self._learn_new_light(time, present)
                 return "in place"
             if len(shifts) >= _ENOUGH_TILES:
                 return "shifted"
         return "lost"
 
-    def _has_moved(self, verdict: _Verdict, left_at: float) -> bool:
-        if verdict == "shifted" and self._steady_seconds >= _SHIFTED_SECONDS:
+    def _has_moved(self, verdict: _Verdict, present: _Present, absence: _Absence) -> bool:
+        steady_seconds = min(present.steady_seconds, absence.seconds)
+        if verdict == "shifted" and steady_seconds >= _SHIFTED_SECONDS:
             return True
-        is_elsewhere = self._steady_seconds >= _LOST_SECONDS and self._steady_tiles >= _MANY_TILES
-        if not is_elsewhere and not (self.place.is_fixed and self._away_seconds >= _SWINGING_SECONDS):
+        is_elsewhere = steady_seconds >= _LOST_SECONDS and present.steady_tiles >= _MANY_TILES
+        if not is_elsewhere and not (self.place.is_fixed and absence.seconds >= _SWINGING_SECONDS):
             return False
-        self.is_hidden = abs(self._half_hidden_at - left_at) < 6 and self._away_seconds < _PARKED_SECONDS
+        self.is_hidden = absence.is_hidden and absence.seconds < _PARKED_SECONDS
         return not self.is_hidden
 
-    def _notice_creeping(self, mean: Vectors) -> None:
-        """A camera that pans slowly looks steady from each second to the next."""
-        if self._arrival is None:
-            self._arrival = mean.copy() if self._averaged >= 2 else None
-        elif len(shifts := tile_shifts(self._arrival, mean, 2)) and shifts[len(shifts) // 2] > _STILL * 1.5:
-            self.place.restless_seconds = min(
-                self.place.restless_seconds + self._steady_seconds, _MOST_RESTLESS
-            )
-            self._arrival, self._steady_seconds = None, 0.0
+    def _learn_new_light(self, time: float, present: _Present) -> None:
+        """Keep a layout that is in none of the others, once it has proved not to be the start of a move."""
+        if self._candidate is not None:
+            if time >= self._learnt_at + _PROVING_SECONDS:
+                self._learn(self._candidate)
+        elif time >= self._learnt_at + _LEARNING_SECONDS and present.samples >= 2 * _AVERAGED:
+            counts = (len(tile_shifts(layout, present.layout, 2)) for layout in self.place.layouts)
+            if all(count < 0.6 * present.steady_tiles for count in counts):
+                self._candidate, self._learnt_at = present.layout.copy(), time
 
-    def _learn_new_light(self, time: float, mean: Vectors) -> None:
-        """Keep a layout that is in place, if much of it is in none of the others."""
-        if time >= self._learnt_at + _LEARNING_SECONDS and self._averaged >= 2 * _AVERAGED:
-            self._learnt_at = time
-            known = max(len(tile_shifts(layout, mean, 1)) for layout in self.place.layouts)
-            if known < 0.6 * self._steady_tiles:
-                self._learn(time, mean)
+    def _learn(self, layout: Vectors) -> None:
+        layouts, self.lessons, self._candidate = self.place.layouts, self.lessons + 1, None
+        layouts.append(layout)
+        if len(layouts) > _MOST_LAYOUTS:
+            del layouts[1]
 
-    def _learn(self, time: float, mean: Vectors) -> None:
-        layouts = self.place.layouts
-        layouts.append(mean.copy())
-        del layouts[1 : max(1, len(layouts) - _MOST_LAYOUTS + 1)]
-        self._learnt_at, self.lessons = time, self.lessons + 1
+
+def _distances(reference: Vectors, layout: Vectors, reach: int) -> list[float]:
+    return sorted(tile_shifts(reference, layout, reach).values())

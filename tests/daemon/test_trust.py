@@ -255,7 +255,7 @@ def test_a_plain_floor_is_no_cover_once_somebody_has_been_seen_on_it():
     health, random, ailments = PictureHealth(), np.random.default_rng(0), []
     for second in range(60):
         image = (90 + second * (second < 40) + random.normal(0, 3, (360, 640, 3))).astype(np.uint8)
-        if 10 <= second < 13:
+        if 10 <= second < 12:
             image[120:240, 280:380] = 20
         health.watch(Frame.from_image(image, second, second))
         ailments.append(health.ailment)
