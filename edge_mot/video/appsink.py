@@ -124,6 +124,12 @@ class GstPipeline:
                 break
         raise PipelineError(f"no picture for {timeout:g} s")
 
+    def has_reached(self, element: str) -> bool:
+        """Whether any stream has come to the element of this name."""
+        if caps := self._caps_of(element, b"sink"):
+            self._gst.gst_mini_object_unref(caps)
+        return bool(caps)
+
     def close(self) -> None:
         """Waits a moment, so that a device is free to be opened again."""
         self._closing.set()
@@ -201,17 +207,23 @@ class GstPipeline:
             None if in_stream == libgst.NO_TIME else in_stream / libgst.SECOND,
         )
 
+    def _caps_of(self, name: str, side: bytes) -> int | None:
+        """Those on one of an element's pads, which the caller must release."""
+        gst = self._gst
+        element = gst.gst_bin_get_by_name(self._pipeline, name.encode())
+        caps: int | None = gst.gst_pad_get_current_caps(pad := gst.gst_element_get_static_pad(element, side))
+        for held in (pad, element):
+            gst.gst_object_unref(held)
+        return caps
+
     def _as_decoded(self, info: libgst.VideoInfo) -> libgst.VideoInfo:
         """What the origin gives, which is asked again only when what arrives has changed."""
         if self._origin is None:
             return info
         if self._original is None or self._original[0] != bytes(info):
             gst, original = self._gst, libgst.VideoInfo()
-            element = gst.gst_bin_get_by_name(self._pipeline, self._origin.encode())
-            caps = gst.gst_pad_get_current_caps(pad := gst.gst_element_get_static_pad(element, b"src"))
+            caps = self._caps_of(self._origin, b"src")
             is_known = caps and gst.gst_video_info_from_caps(byref(original), caps)
-            for held in (pad, element):
-                gst.gst_object_unref(held)
             if caps:
                 gst.gst_mini_object_unref(caps)
             if not is_known:

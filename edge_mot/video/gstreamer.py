@@ -11,7 +11,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.url import hide_passwords
 from edge_mot.video import libgst, stream
-from edge_mot.video.appsink import GstPipeline, PipelineError
+from edge_mot.video.appsink import GstPipeline, PipelineError, Sample
 from edge_mot.video.source import Source
 from edge_mot.video.timing import StreamClock
 
@@ -66,7 +66,10 @@ def open_pipeline(pipeline: str, *, fps: float | None = None) -> Source:
 
 
 class PipelineSource(Source):
-    """Each frame has its own buffer's time. Opening raises `PipelineError`, with no password in it."""
+    """Each frame has its own buffer's time. Opening raises `PipelineError`, with no password in it.
+
+    Once a camera's video has reached the element named `inlet`, opening waits for its next keyframe.
+    """
 
     decoder = "GStreamer"
 
@@ -79,12 +82,13 @@ class PipelineSource(Source):
         live: bool,
         properties: Mapping[str, Mapping[str, str]] | None = None,
         origin: str | None = None,
+        inlet: str | None = None,
     ) -> None:
         self._secrets = [value for values in _SECRET.findall(description) for value in values if value]
         try:
             self._pipeline = GstPipeline(description, properties or {}, paced=live, origin=origin)
             try:
-                if (first := self._pipeline.read(stream.TIMEOUT_SECONDS)) is None:
+                if (first := self._first_sample(inlet if live else None)) is None:
                     raise PipelineError("it ends before its first picture")
             except BaseException:
                 self._pipeline.close()
@@ -97,6 +101,14 @@ class PipelineSource(Source):
         self._even_times = not live and fps is not None
         # A camera's first frame is not used: building an engine may take minutes.
         self._first = None if live else first
+
+    def _first_sample(self, inlet: str | None) -> Sample | None:
+        try:
+            return self._pipeline.read(stream.TIMEOUT_SECONDS)
+        except PipelineError:
+            if not (inlet and self._pipeline.has_reached(inlet)):
+                raise
+        return self._pipeline.read(stream.KEYFRAME_SECONDS)  # An element's failure is raised again at once.
 
     def _frames(self) -> Iterator[Frame]:
         timeline = StreamClock(self.fps)

@@ -86,7 +86,7 @@ def _in_hardware(head: str, name: str, fps: float | None, enough: Size | None, l
     properties = {"decoder": TUNING, "converter": _SCALING}
     origin = "decoder" if enough else None
     source = gstreamer.PipelineSource(
-        pipeline, name, fps=fps, live=live, properties=properties, origin=origin
+        pipeline, name, fps=fps, live=live, properties=properties, origin=origin, inlet="streams"
     )
     source.decoder += f" {DECODER}"
     source.may_gain_by_hardware = not enough

@@ -141,6 +141,16 @@ def test_a_url_gets_a_decoder_that_lacks_orins_tuning(monkeypatch, server, tmp_p
     assert "ss#1" not in (errors := capfd.readouterr().err) and "ss%231" not in errors
 
 
+def test_a_camera_whose_video_has_come_is_given_time_for_a_keyframe(installed, monkeypatch):
+    monkeypatch.setattr(stream, "TIMEOUT_SECONDS", 0.5)
+    slow = "videotestsrc is-live=true ! identity name=early sleep-time=800000 ! appsink"
+    with gstreamer.PipelineSource(slow, "slow", fps=None, live=True, inlet="early") as source:
+        assert source.size == (320, 240)
+    silent = "appsrc is-live=true ! identity name=early ! appsink"
+    with pytest.raises(EdgeMotError, match=r"no picture for 0\.5 s"):
+        gstreamer.PipelineSource(silent, "silent", fps=None, live=True, inlet="early")
+
+
 def test_a_decoder_that_has_a_tuning_gets_it(monkeypatch, tmp_path):
     pretend_jetson(monkeypatch)
     video = write_video(tmp_path / "a.mp4", 20)
