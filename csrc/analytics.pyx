@@ -48,6 +48,14 @@ cdef inline double apart(Point a, Point b) noexcept nogil:
     return sqrt(square(a.x - b.x) + square(a.y - b.y))
 
 
+cdef inline double dot(Point a, Point b) noexcept nogil:
+    return a.x * b.x + a.y * b.y
+
+
+cdef inline double length(Point a) noexcept nogil:
+    return sqrt(dot(a, a))
+
+
 cdef inline cnp.ndarray new_array(cnp.npy_intp rows, cnp.npy_intp columns, int kind):
     cdef cnp.npy_intp[2] shape = [rows, columns]
     return cnp.PyArray_EMPTY(2 if columns else 1, shape, kind, 0)
@@ -83,6 +91,7 @@ cdef class Columns:
 
 
 include "analytics/identity.pxi"
+include "analytics/continuation.pxi"
 include "analytics/seats.pxi"
 include "analytics/outline.pxi"
 include "analytics/side.pxi"

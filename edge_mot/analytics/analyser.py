@@ -38,7 +38,7 @@ class Findings:
     looked_at: float = 0.0
     """The time of the last detected frame, as of which the stays hold."""
     objects: Mapping[int, Identity] = field(default_factory=dict)
-    """By their latest track ID. One that stands still stays the same object under a new ID."""
+    """By any track ID that each has had."""
     positions: Array | None = None
     read_speeds: Callable[[], Array] | None = None
     """It works out the tracks' speeds on this frame, whenever it is called."""

@@ -1,21 +1,58 @@
-"""Objects as the counter knows them. One that stands still stays the same object under a new ID."""
+"""The one stage that says which object a track is: a new one, or one that was lost under another ID."""
 
-from edge_mot._analytics import MEMORY_SECONDS, Identity, follow_tracks
+import math
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from edge_mot._analytics import MEMORY_SECONDS, Identity, follow_tracks, is_parked_at, misfit
 from edge_mot.analytics.riders import Riders
+from edge_mot.core.classes import TWO_WHEELER_NAMES, VEHICLE_NAMES, plain
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import UNKNOWN_SIZE
 
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.5, 3.0
+"""Seconds in which a lost object may come back under its own ID, and a new track may show its heading."""
+_STRANGER = -0.5
+"""A likeness below which two tracks are two objects."""
+
+
+@dataclass
+class _Newcomer:
+    """A new track that may continue a lost object. No analyser hears of it until that is settled."""
+
+    found: Identity
+    candidates: list[Identity]
+    likenesses: Mapping[int, float]
+
+    def best(self, may_wait: bool) -> Identity | None:
+        misfits = {lost: misfit(lost, self.found, may_wait) for lost in self.candidates}
+        fitting = [lost for lost in self.candidates if misfits[lost] < 1]
+        return min(fitting, key=lambda k: misfits[k] - self.likenesses.get(k.track_id, 0), default=None)
+
 
 class Identities:
-    """The objects of the last minute, by their latest ID."""
+    """The objects of the last minute."""
 
     def __init__(self) -> None:
         self.known: dict[int, Identity] = {}
+        """By their latest IDs."""
+        self._former: dict[int, Identity] = {}
+        self._given_up_at: dict[int, float] = {}
         self._doubted: list[Identity] = []
+        self._newcomers: list[_Newcomer] = []
         self._riders, self._size = Riders(), UNKNOWN_SIZE
 
-    def see(self, observation: Observation) -> list[Identity]:
-        """The objects whose paths go further on this frame. Hidden boxes count for nothing."""
+    @property
+    def by_any_id(self) -> Mapping[int, Identity]:
+        return ChainMap(self.known, self._former)
+
+    @property
+    def has_newcomers(self) -> bool:
+        return bool(self._newcomers)
+
+    def see(self, observation: Observation, groups: Mapping[str, str]) -> list[Identity]:
+        """The objects whose paths go further on this frame. An object may change class within `groups`."""
         if (size := observation.size) != self._size:
             for known in self.known.values():
                 known.rescale(size[0] / self._size[0], size[1] / self._size[1])
@@ -24,19 +61,75 @@ class Identities:
         for rider in counted.boarded:
             self.known.pop(rider, None)
         for old, new in counted.renamed:
-            if old in self.known:
-                self.known[new] = self.known.pop(old)
-        return follow_tracks(counted.observation, self.known, self._doubted, self._identify)
+            if old in self.known and new not in self.known:
+                self._rename(old, new)
+        moved, born = follow_tracks(counted.observation, self.known, self._doubted)
+        if born:
+            moved += self._meet(observation, born, groups)
+        return moved + self._settle(observation.time) if self._newcomers else moved
+
+    def finish(self) -> list[Identity]:
+        """Settle the newcomers with what is known, and return the objects whose paths go further."""
+        return self._settle(math.inf)
 
     def forget_old(self, time: float) -> None:
         self.known = {key: known for key, known in self.known.items() if time - known.seen <= MEMORY_SECONDS}
+        for key in [key for key, last in self._given_up_at.items() if time - last > MEMORY_SECONDS]:
+            del self._former[key], self._given_up_at[key]
 
-    def _identify(self, observation: Observation, row: int) -> Identity:
-        """The object of a new track: one that stood at its box until it was lost, or else a new one."""
-        tracks, time, box = observation.tracks, observation.time, observation.tracks.boxes[row].tolist()
-        in_view = set(tracks.ids[~tracks.hidden].tolist())
-        for track_id, known in self.known.items():
-            is_awaited = track_id not in in_view and known.is_parked and time - known.seen <= known.patience
-            if is_awaited and known.stands_at(box):
-                return self.known.pop(track_id)
-        return Identity(box, time)
+    def _meet(
+        self, observation: Observation, born: list[Identity], groups: Mapping[str, str]
+    ) -> list[Identity]:
+        """The objects of those new tracks that leave no doubt. The others become newcomers."""
+
+        def family(one: Identity) -> str:
+            name = plain(observation.class_name(one.class_index))
+            return "vehicle" if name in VEHICLE_NAMES - TWO_WHEELER_NAMES else groups.get(name, name)
+
+        missing = [k for k in self.known.values() if k.seen < observation.time and not k.is_held]
+        settled = []
+        for found in born:
+            likenesses = observation.likenesses.get(found.track_id, {})
+            alike = (
+                [k for k in missing if likenesses.get(k.track_id, 0) > _STRANGER] if likenesses else missing
+            )
+            if parked := next((lost for lost in alike if is_parked_at(lost, found)), None):
+                missing.remove(parked)
+                settled.append(self._join(parked, found))
+            elif near := [k for k in alike if misfit(k, found) < 1 and family(k) == family(found)]:
+                found.is_held = True
+                self._newcomers.append(_Newcomer(found, near, likenesses))
+            else:
+                settled.append(found)
+        return settled
+
+    def _settle(self, time: float) -> list[Identity]:
+        settled, waiting = [], []
+        for newcomer in self._newcomers:
+            found, began = newcomer.found, newcomer.found.first.time
+            newcomer.candidates = [  # Those that have neither come back, nor been taken by another.
+                lost
+                for lost in newcomer.candidates
+                if self.known.get(lost.track_id) is lost and lost.seen < found.shown_at
+            ]
+            needs_heading = not found.has_set_off and any(lost.is_under_way for lost in newcomer.candidates)
+            wait = _LONGEST_WAIT if needs_heading else _SHORTEST_WAIT
+            lost = newcomer.best(may_wait := time - began < wait)
+            if lost is not None and may_wait:
+                lost.expect(time)
+                waiting.append(newcomer)
+            elif self.known.get(found.track_id) is found:
+                found.is_held = False
+                settled.append(found if lost is None else self._join(lost, found))
+        self._newcomers = waiting
+        return settled
+
+    def _rename(self, old: int, new: int) -> None:
+        self.known[new] = self._former[old] = known = self.known.pop(old)
+        self._given_up_at[old] = known.seen
+
+    def _join(self, lost: Identity, found: Identity) -> Identity:
+        self._rename(lost.track_id, found.track_id)
+        lost.absorb(found)
+        self._doubted[:] = [lost if one is found else one for one in self._doubted]
+        return lost

@@ -9,13 +9,16 @@ import numpy as np
 from edge_mot._analytics import MEMORY_SECONDS, Identity
 from edge_mot.analytics.analyser import Analyser, Findings
 from edge_mot.analytics.geometry import outline_of
-from edge_mot.analytics.mending import is_a_step_from, misfit
+from edge_mot.analytics.track_ends import line_at_end
 from edge_mot.config import CameraConfig, Site
 from edge_mot.config.schema import MovementConfig
 from edge_mot.config.shapes import Shape
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import UNKNOWN_SIZE
+
+_STARTING_SECONDS = 0.5
+"""What is seen this near to the first frame, or the last, was not missed at a line: nobody was looking."""
 
 
 @dataclass
@@ -42,7 +45,8 @@ class Movements(Analyser):
         self._places: dict[str, Shape] = {}
         self._inbound: dict[str, str | None] = {}
         self._trips: dict[Identity, dict[str, _Trip]] = {}
-        self._size, self._swept_at = UNKNOWN_SIZE, 0.0
+        self._size, self._swept_at, self._time = UNKNOWN_SIZE, 0.0, 0.0
+        self._began: float | None = None
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         self._tables = tables = camera.movement
@@ -54,10 +58,23 @@ class Movements(Analyser):
         }
 
     def restart(self, standing: Sequence[Event] = ()) -> None:
-        self._trips = {}
+        self._trips, self._began = {}, None
 
     def analyse(self, observation: Observation, findings: Findings) -> None:
-        time, self._size = observation.time, observation.size
+        self._time, self._size = (time := observation.time), observation.size
+        self._began = time if self._began is None or findings.follows_outage else self._began
+        self._follow(findings)
+        if abs(time - self._swept_at) >= 1:
+            self._swept_at = time
+            for known in [known for known in self._trips if time - known.seen > MEMORY_SECONDS]:
+                findings.events += self._give_up(known)
+
+    def finish(self, findings: Findings) -> None:
+        self._follow(findings)
+        for known in list(self._trips):
+            findings.events += self._give_up(known)
+
+    def _follow(self, findings: Findings) -> None:
         for event in [e for e in findings.events if e.name in self._places and e.kind in ("line", "zone")]:
             if event.kind == "zone" and event.direction == "out":
                 self._set_off(event)
@@ -65,31 +82,16 @@ class Movements(Analyser):
                 if known not in self._trips:
                     self._trips[known] = self._earlier_trips(known, event)
                 findings.events += self._pass(self._trips[known], event)
-        if abs(time - self._swept_at) >= 1:
-            self._swept_at = time
-            for known in [known for known in self._trips if time - known.seen > MEMORY_SECONDS]:
-                findings.events += self._give_up(known)
-
-    def finish(self, findings: Findings) -> None:
-        for known in list(self._trips):
-            findings.events += self._give_up(known)
 
     def _earlier_trips(self, known: Identity, event: Event) -> dict[str, _Trip]:
-        """For one that leaves, but was not seen to come: its lost track's, or one from where it began."""
+        """For one that leaves, but was not seen to come: a trip from a line near which it began."""
         if event.direction == self._inbound.get(event.name):
             return {}
-        misfits = {
-            lost: misfit(lost, known, self._size)
-            for lost, trips in self._trips.items()
-            if any(trip.is_open and trip.start.class_name == event.class_name for trip in trips.values())
-        }
-        if misfits and misfits[best := min(misfits, key=misfits.__getitem__)] < 1:
-            return self._trips.pop(best)
-        back = np.subtract(known.first.box, known.last.box).reshape(2, 2).mean(axis=0)
-        for origin in self._inbound:
-            if origin != event.name and is_a_step_from(self._places[origin], known.first, back, self._size):
-                return {origin: _Trip(replace(event, time=math.nan), is_inbound=True)}
-        return {}
+        origins = [self._places[origin] for origin in self._inbound if origin != event.name]
+        back = np.subtract(known.first.box, known.onset.box).reshape(2, 2).mean(axis=0)
+        was_missed = known.first.time - (self._began or 0) >= _STARTING_SECONDS
+        line = line_at_end(origins, known.first, back, self._size, may_guess=was_missed)
+        return {line.name: _Trip(replace(event, time=math.nan), is_inbound=True)} if line else {}
 
     def _pass(self, trips: dict[str, _Trip], event: Event) -> list[Event]:
         place, found = event.name, []
@@ -122,11 +124,14 @@ class Movements(Analyser):
         still_open = [
             trip.start for origin, trip in trips.items() if trip.is_open and origin in self._inbound
         ]
+        was_missed = self._time - known.seen >= _STARTING_SECONDS
         for start in still_open:
-            for name, place in self._places.items():
-                if name != start.name and is_a_step_from(place, known.last, course, self._size):
-                    x, y = (place.feet(np.array([known.last.box]), self._size)[0] / self._size).tolist()
-                    return self._pass(trips, replace(start, name=name, time=known.last.time, position=(x, y)))
+            others = [place for name, place in self._places.items() if name != start.name]
+            if line := line_at_end(others, known.last, course, self._size, may_guess=was_missed):
+                x, y = (line.feet(np.array([known.last.box]), self._size)[0] / self._size).tolist()
+                return self._pass(
+                    trips, replace(start, name=line.name, time=known.last.time, position=(x, y))
+                )
         return [replace(start, kind="unfinished", direction="in", dwell=None) for start in still_open]
 
 

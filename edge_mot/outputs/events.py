@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from tempfile import TemporaryFile
 
 from edge_mot.analytics.totals import Totals
@@ -38,16 +39,21 @@ class Hindsight:
         self._analysis, self._file = Analysis.of(site, camera), TemporaryFile()  # noqa: SIM115
         self._log = TrackLog(self._file)
         self._names: tuple[str, Sequence[str]] | None = None
+        self._time_is_assumed = False
 
     def write(self, result: Result) -> None:
         self._names = result.camera, result.class_names
+        self._time_is_assumed = result.time_is_assumed
         self._log.append(result.observation)
 
     def count(self, tables: Sequence[EventTable]) -> Totals:
         totals, events = Totals(), []
         if self._names is None:
             return totals
-        for _, findings in self._analysis.replay(self._log.observations(*self._names)):
+        observations = self._log.observations(*self._names)
+        if self._time_is_assumed:
+            observations = (replace(observation, time_is_assumed=True) for observation in observations)
+        for _, findings in self._analysis.replay(observations):
             events += findings.events
         events.sort(key=lambda event: event.time)
         for event in events:

@@ -233,10 +233,10 @@ class Job:
         if not isinstance(source, str | int | PathLike):
             return ArraySource(source, fps)
         if pixels or self._recorded is None:
-            return open_source(source, fps=fps, live=live, options=options)
+            return open_source(source, fps=fps, live=live, options=options, report=self._report)
         if self._cues.needs_pixels:
             with suppress(NoPixelsError):
-                return open_source(source, fps=fps, live=live, options=options)
+                return open_source(source, fps=fps, live=live, options=options, report=self._report)
         return open_source(source, fps=fps, pixels=False, options=options)
 
 

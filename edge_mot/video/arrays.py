@@ -37,7 +37,4 @@ class ArraySource(Source):
         raise EdgeMotError("the source gave no images")
 
     def _frames(self) -> Iterator[Frame]:
-        for index, image in enumerate(self._images):
-            frame = copy_frame(image, index, index / self.fps)
-            frame.time_is_assumed = not self.states_fps
-            yield frame
+        return (copy_frame(image, index, index / self.fps) for index, image in enumerate(self._images))

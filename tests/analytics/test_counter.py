@@ -237,8 +237,8 @@ def test_classes_groups_and_anchors():
 def test_old_tracks_are_forgotten():
     film = Film(DOOR, QUEUE)
     for id in range(1, 1500):
-        film.show(person(320 + id % 300, id=id), frames=2)
-    assert len(film.counter._lines["door"].sides) == len(film.counter._identities.known) <= 305
+        film.show(person(320 + 150 * id % 360, 200 + 110 * (id % 3), id=id, kind=id % 2), frames=2)
+    assert len(film.counter._lines["door"].sides) <= len(film.counter._identities.by_any_id) <= 305
 
 
 def test_distances_to_a_concave_zone_agree_with_opencv():

@@ -116,11 +116,11 @@ def test_mistakes(tmp_path, tables, words):
         analysis_of(tmp_path, PLACES + tables)
 
 
-def true_matrix(folder, lines):
+def true_matrix(recording, lines):
     """For each labelled vehicle, the arm by which it came into the junction, and that by which it left."""
     import cv2
 
-    recording, matrix = Recording(folder), Counter()
+    matrix = Counter()
     ends = {name: np.array(points) for name, points in lines.items()}
     outline = np.float32([points[0] for points in ends.values()])
     for _, feet, _ in recording.paths():
@@ -140,20 +140,28 @@ def _side_between(first, second, ends):
     raise AssertionError("it crosses no side")
 
 
-@pytest.mark.parametrize("name", CORNERS)
-def test_cityflows_matrix_from_detections_is_near_that_of_its_labels(shared, tmp_path, name):
-    folder, corners = shared / "data/cityflow" / name, CORNERS[name]
-    lines = dict(zip(junction.ARMS, map(list, pairwise([*corners, corners[0]])), strict=True))
-    tables = junction.line_tables(lines) + junction.movement_tables(lines, turning_back=True)
-    (tmp_path / "site.toml").write_text(f'[[camera]]\nname = "junction"\n{tables}')
-    results = track(folder, detections=folder / "det/det.txt", config=tmp_path / "site.toml")
-    events = [event for result in results for event in result.events]
-    ours, truth = Counter(e.name for e in events if e.kind == "movement"), true_matrix(folder, lines)
-    wrong = (ours - truth) + (truth - ours)
-    print(
-        f"{name}: {wrong.total()} of {truth.total()} wrong",
-        ours - truth,
-        truth - ours,
-        sum(e.kind == "unfinished" for e in events),
-    )
-    assert truth.total() > 40 and wrong.total() <= 0.1 * truth.total()
+def placements(corners):
+    """As they are, moved by 3% of the frame each way, and a tenth smaller and larger."""
+    corners, middle = np.array(corners), np.mean(corners, axis=0)
+    shifts = (0, 0), (0.03, 0), (-0.03, 0), (0, 0.03), (0, -0.03)
+    return [*(corners + shift for shift in shifts), *(middle + (corners - middle) * x for x in (0.9, 1.1))]
+
+
+def test_cityflows_matrix_from_detections_is_near_that_of_its_labels(shared, tmp_path):
+    errors = []
+    for name, drawn in CORNERS.items():
+        recording = Recording(folder := shared / "data/cityflow" / name)
+        observations = [result.observation for result in track(folder, detections=folder / "det/det.txt")]
+        for corners in np.round(placements(drawn), 4).tolist():
+            lines = dict(zip(junction.ARMS, map(list, pairwise([*corners, corners[0]])), strict=True))
+            tables = junction.line_tables(lines) + junction.movement_tables(lines, turning_back=True)
+            events = [
+                e for _, found in analysis_of(tmp_path, tables).replay(observations) for e in found.events
+            ]
+            ours, truth = (
+                Counter(e.name for e in events if e.kind == "movement"),
+                true_matrix(recording, lines),
+            )
+            errors.append(((ours - truth) + (truth - ours)).total() / truth.total())
+    print(f"out by {np.mean(errors):.1%} on average, from {min(errors):.1%} to {max(errors):.1%}")
+    assert np.mean(errors) < 0.07

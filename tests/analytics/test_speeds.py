@@ -270,7 +270,7 @@ def test_no_speed_rests_on_an_assumed_frame_rate(tmp_path):
     assert [event.speed_kmh for event in events] == pytest.approx([36], abs=0.2)
 
 
-@pytest.mark.parametrize(("rate", "speed"), [(["--fps", "10"], "36.0")])
+@pytest.mark.parametrize(("rate", "speed"), [([], ""), (["--fps", "10"], "36.0")])
 def test_a_folder_of_images_has_speeds_only_at_a_rate_that_is_given(tmp_path, rate, speed):
     rows = [(n + 1, -1, 400 + 20 * n, 350, 80, 50, 0.9) for n in range(25)]
     _, _, *files = sequence(tmp_path, rows, FLAT + DOOR)
