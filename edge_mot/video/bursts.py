@@ -14,7 +14,7 @@ _BUNCHED, _LATE, _SAME_MOMENT = 0.4, 1.4, 0.1
 _HASTE = 0.8
 """A backlog is given out in this share of its own time, so that the delay goes again."""
 _MOST_WAITING = 32
-_POLL_SECONDS = 0.25
+_POLL_SECONDS, _OUTAGE_SECONDS = 0.25, 3.0
 
 
 class _Arrival(NamedTuple):
@@ -36,13 +36,14 @@ class _Arrivals:
 
     def note(self, frame: Frame) -> _Arrival:
         at, gaps, last = self._now(), self._gaps, self._last
-        if last is not None:
-            gaps.append(at - last)
+        gap = gaps[-1] if last is None else at - last
+        if gap < _OUTAGE_SECONDS:
+            gaps.append(gap)
         period = sum(gaps) / len(gaps)
         if len(gaps) > 8 and (longest := max(gaps)) > 2 * period:  # One stall says nothing of the pace.
             period -= (longest - sorted(gaps)[-2]) / len(gaps)
-        self._last, self.is_bunched = at, gaps[-1] < _BUNCHED * period
-        return _Arrival(frame, gaps[-1] > _LATE * period, at, period)
+        self._last, self.is_bunched = at, gap < _BUNCHED * period
+        return _Arrival(frame, gap > _LATE * period, at, period)
 
 
 def evenly(
@@ -88,7 +89,8 @@ def _bursts(
     """Only a frame that is late waits to see whether more are behind it."""
     queue: Queue[_Arrival | Exception | None] = Queue(_MOST_WAITING)
     closed = threading.Event()
-    threading.Thread(target=_read, args=(others, queue, closed), name="edge-mot bursts", daemon=True).start()
+    reader = threading.Thread(target=_read, args=(others, queue, closed), name="edge-mot bursts", daemon=True)
+    reader.start()
     try:
         item: _Arrival | Exception | None = first
         while isinstance(item, _Arrival):
@@ -109,6 +111,7 @@ def _bursts(
             raise item
     finally:
         closed.set()
+        reader.join(_POLL_SECONDS)  # A thread that is inside OpenCV as Python exits aborts the process.
 
 
 def _read(

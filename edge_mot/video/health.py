@@ -17,9 +17,6 @@ from edge_mot.video.viewpoint import Place, Viewpoint
 
 Ailment = Literal["black", "covered", "blurred", "hazy", "frozen", "moved"]
 AILMENTS: tuple[Ailment, ...] = get_args(Ailment)
-PATIENCE_SECONDS: dict[Ailment, float] = {
-    name: {"frozen": 30.0, "moved": 22.0}.get(name, 5.0) for name in AILMENTS
-}
 
 _BLINK_SECONDS, _BLIND_SECONDS, _FROZEN_SECONDS = 2.0, 5.0, 30.0
 """How long a picture must look so before it is believed."""
@@ -146,12 +143,14 @@ class _Freezing:
     def __init__(self) -> None:
         self.seconds, self.since = 0.0, -math.inf
         self._checksums: deque[int] = deque(maxlen=64)
-        self._sketch, self._in_file = b"", 0
+        self._sketch, self._in_file, self._last = b"", 0, -1
 
     def judge(self, time: float, elapsed: float, sample: Sample) -> None:
         self._in_file = 0 if sample.is_first else self._in_file + 1
         is_known = sample.checksum in self._checksums
-        if (is_known or self._in_file < 2) and self._looks_the_same(sample.sketch):
+        is_old = sample.checksum == self._last or (is_known and not sample.is_noisy) or self._in_file < 2
+        self._last = sample.checksum
+        if is_old and self._looks_the_same(sample.sketch):
             self.seconds += elapsed
         else:
             self.seconds, self.since, self._sketch = 0.0, time, sample.sketch

@@ -22,6 +22,8 @@ class Sample(NamedTuple):
 
     is_first: bool
     """Of its file or camera."""
+    is_noisy: bool
+    """Most of its pixels have changed since the last."""
     checksum: int
     dark_share: float
     deviation: float
@@ -42,7 +44,7 @@ class Sample(NamedTuple):
         return cls._make(_FORMAT.unpack(data))
 
 
-_FORMAT = struct.Struct(f"<?I4f2B{math.prod(_SKETCH)}s{math.prod(CELL_GRID)}s")
+_FORMAT = struct.Struct(f"<??I4f2B{math.prod(_SKETCH)}s{math.prod(CELL_GRID)}s")
 SAMPLE_BYTES = _FORMAT.size
 
 
@@ -72,7 +74,7 @@ class Sampler:
         contrasts = sorted([rise / max(top - black, _DARK) for rise, top in zip(far, brightest, strict=True)])
         block = THUMBNAIL_SIZE[0] // _SKETCH[0]
         return _FORMAT.pack(
-            *(last is None, checksum, dark_share, deviation * gain, strongest * gain),
+            *(last is None, noise > 0, checksum, dark_share, deviation * gain, strongest * gain),
             *(contrasts[len(contrasts) * 3 // 4], edged, sharp),
             *(shrink([image], [(0, 0, block, block, *_SKETCH)]).tobytes(), directions),
         )

@@ -125,7 +125,6 @@ class Viewpoint:
         self._present: _Present | None = None
         self._absence: _Absence | None = None
         self._checked_at = self._learnt_at = -math.inf
-        self._seen_at: float | None = None
         self._candidate: Vectors | None = None
 
     @property
@@ -149,13 +148,13 @@ class Viewpoint:
             place.add_restless(-elapsed * _CALM_IN_PLACE)
             place.held_seconds += elapsed
             place.has_moved = self.is_hidden = False
-            self._absence, self._seen_at = None, time
+            self._absence = None
             return
         self._candidate = None
         if place.layouts and self._absence is None:
-            self._absence = _Absence(
-                time - elapsed if self._seen_at is None else self._seen_at, was_half_hidden
-            )
+            # A slight move does not start the present afresh, and takes some seconds to show in it.
+            unnoticed = min(present.steady_seconds, _CHECKING_SECONDS + _AVERAGED)
+            self._absence = _Absence(time - elapsed - unnoticed, was_half_hidden)
             present = self._present = _Present(layout)  # Or it would be half the old view.
         elif present.has_crept():
             place.add_restless(present.steady_seconds)

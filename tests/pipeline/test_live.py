@@ -71,7 +71,7 @@ def test_files_of_any_shape_play_once_at_their_own_pace_on_one_engine_thread(loo
 
 
 def test_results_say_when_the_picture_is_frozen(loop, tmp_path, monkeypatch):
-    monkeypatch.setitem(health.PATIENCE_SECONDS, "frozen", 1.0)
+    monkeypatch.setattr(health, "_FROZEN_SECONDS", 1.0)
     cv2.imwrite(str(tmp_path / "1.png"), picture(0))
     results = add(loop, "a", tmp_path, fps=10, repeat=True)
     wait_for(lambda: results and results[-1].frozen)

@@ -70,10 +70,12 @@ def test_cars_in_mjpeg_that_comes_three_frames_at_a_time_are_counted_at_their_sp
     ground = np.random.default_rng(0).integers(20, 90, (180, 320, 3), np.uint8)
 
     def part(index):
-        image, left = ground.copy(), index % 24 * 15 - 40  # 225 pixels a second, which is 81 km/h.
+        image, left = ground.copy(), index * 24 - 40  # 240 pixels a second, which is 86 km/h.
         image[90:120, max(left, 0) : left + 40] = 255
         jpeg = cv2.imencode(".jpg", image)[1].tobytes()
         return b"--a\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+
+    parts = [part(index) for index in range(16)]
 
     def find(image):
         columns = np.flatnonzero(image[105, :, 0] > 200)
@@ -87,8 +89,8 @@ def test_cars_in_mjpeg_that_comes_three_frames_at_a_time_are_counted_at_their_sp
             began = time.monotonic()
             with suppress(OSError):
                 for first in count(0, 3):
-                    burst = b"".join(map(part, range(first, first + 3)))
-                    time.sleep(max(began + first / 15 - time.monotonic(), 0))
+                    burst = b"".join(parts[index % 16] for index in range(first, first + 3))
+                    time.sleep(max(began + first / 10 - time.monotonic(), 0))
                     self.wfile.write(burst)
 
     (config := tmp_path / "site.toml").write_text(
@@ -98,8 +100,8 @@ def test_cars_in_mjpeg_that_comes_three_frames_at_a_time_are_counted_at_their_sp
     with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         results = track(f"http://127.0.0.1:{server.server_port}", find, config=config, report=lambda _: None)
-        events = [event for result in islice(results, 24 * 4) for event in result.events][-3:]
+        events = [event for result in islice(results, 16 * 4) for event in result.events][-3:]
         results.close()
         server.shutdown()
     assert np.diff([event.time for event in events]) == pytest.approx([1.6, 1.6], abs=0.3)
-    assert [event.speed_kmh for event in events] == pytest.approx([81] * 3, rel=0.25)
+    assert [event.speed_kmh for event in events] == pytest.approx([86] * 3, rel=0.25)

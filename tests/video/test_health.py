@@ -31,7 +31,7 @@ def random():
 def test_a_move_lasts_from_its_moment_until_the_camera_is_put_back(pets, random, kind):
     health, aim = PictureHealth(), shaking(random, 2, moved_at(12, a_move(kind, random), back=45))
     found = ailments(film(pets, 45, random, aim=aim), health)
-    assert not any(found[:12]) and found[42:] == ["moved"] * 3 and health.since == pytest.approx(12, abs=5)
+    assert not any(found[:12]) and found[42:] == ["moved"] * 3 and 2 <= health.since <= 12
     assert ailments(film(pets, 8, random, aim=aim, start=45), health)[-1] is None
 
 
@@ -129,10 +129,10 @@ def test_samples_of_several_files_are_judged_as_one_stream(random):
     for file in range(3):
         sampler = Sampler()
         for time in range(20):
-            sample = sampler.take(shoot(image, 0, np.random.default_rng(file * (time == 0))))
-            assert len(sample) == SAMPLE_BYTES and sampler.take(Frame.from_image(image, 1, 0.5)) is None
-            health.judge(20 * file + time, sample)
-            sampler._due = 0
+            frame = shoot(image, 0, np.random.default_rng(file * (time == 0)))
+            frame.time = time
+            health.judge(20 * file + time, sampler.take(frame))
+            assert sampler.take(Frame.from_image(image, 1, time + 0.5)) is None
     assert (health.ailment, health.since) == ("frozen", 0)
 
 

@@ -58,7 +58,7 @@ export class CameraCard {
     this.$(".badge").classList.toggle("good", !word);
     this.element.classList.toggle("stale", Boolean(word));
     // All these are judged by what the camera has shown before.
-    this.$(".new-view").hidden = !(this.site?.may_edit && ["moved", "hazy", "covered"].includes(word));
+    this.$(".new-view").hidden = !(this.site?.may_edit && ["moved", "hazy", "blurred", "covered"].includes(word));
     this.element.classList.toggle("moved", word === "moved");
   }
 
