@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from edge_mot._analytics import KINDS, find_seats
+from edge_mot._analytics import KINDS, edge_margin, find_seats
 from edge_mot.core.classes import PERSON_NAMES, TWO_WHEELER_NAMES, VEHICLE_NAMES, plain
 from edge_mot.core.observation import Observation
 from edge_mot.core.tracks import Tracks
+from edge_mot.core.types import Size
 
 Box = Sequence[float]
 
@@ -117,7 +118,7 @@ class Riders:
         box, verdicts = frame.boxes[row], []
         for vehicle in vehicles:
             now = box, frame.boxes[vehicle]
-            verdicts.append(_move_together(seat.starts.setdefault(frame.ids[vehicle], now), now))
+            verdicts.append(_move_together(seat.starts.setdefault(frame.ids[vehicle], now), now, frame.size))
             if verdicts[-1]:
                 seat.state = _State.RIDING
                 frame.boarded.append(frame.ids[row])
@@ -148,7 +149,7 @@ class _Frame:
         self._observation, self.known, self.time = observation, known, observation.time
         self.ids, self.boxes, self.classes = (x.tolist() for x in (tracks.ids, tracks.boxes, tracks.classes))
         self.detected = {self.ids[row]: row for row in np.flatnonzero(~tracks.hidden).tolist()}
-        self.births = dict(observation.births)
+        self.size, self.births = observation.size, dict(observation.births)
         self.boarded: list[int] = []
         self.renamed: list[tuple[int, int]] = []
         self.stand_ins: dict[int, tuple[int, int, Box]] = {}
@@ -184,17 +185,15 @@ def _kind_of(class_name: str) -> int:
     return _TWO_WHEELER if name in TWO_WHEELER_NAMES else _CABIN if name in VEHICLE_NAMES else 0
 
 
-def _move_together(before: tuple[Box, Box], after: tuple[Box, Box]) -> bool | None:
+def _move_together(before: tuple[Box, Box], after: tuple[Box, Box], size: Size) -> bool | None:
     """For a person's box and a vehicle's. None until one of them has moved far enough to tell."""
-    person, vehicle = (
-        [b - a for a, b in zip(*pair, strict=True)] for pair in zip(before, after, strict=True)
-    )
+    person, vehicle = (_moves(*pair, size) for pair in zip(before, after, strict=True))
     paces = [math.hypot(moves[0] + moves[2], moves[1] + moves[3]) / 2 for moves in (person, vehicle)]
     if (stretch := max(paces)) < max(
         _STRETCH_OF_PERSON * _size(after[0]), _STRETCH_OF_VEHICLE * _size(after[1])
     ):
         return None
-    # A box that grows, or that the frame cuts, has sides that move differently. The motion lies between them.
+    # A box that grows has sides that move differently. The motion lies between them.
     slips = (
         max(min(person[k::2]) - max(vehicle[k::2]), min(vehicle[k::2]) - max(person[k::2]), 0) for k in (0, 1)
     )
@@ -203,6 +202,14 @@ def _move_together(before: tuple[Box, Box], after: tuple[Box, Box]) -> bool | No
     if math.hypot(*slips) > _MOST_SLIP * stretch or min(paces) < _LEAST_PACE * stretch:
         return False
     return has_moved or None
+
+
+def _moves(before: Box, after: Box, size: Size) -> list[float]:
+    """How far each side has gone. One that the frame cuts has gone as far as the opposite one."""
+    margin = edge_margin(size)
+    is_cut = [min(before[k], after[k]) < margin for k in (0, 1)]
+    is_cut += [max(before[2 + k], after[2 + k]) > size[k] - margin for k in (0, 1)]
+    return [after[side] - before[side] for side in ((k + 2) % 4 if is_cut[k] else k for k in range(4))]
 
 
 def _looks_seated(person: Box, vehicle: Box, kind: int) -> bool:

@@ -157,6 +157,13 @@ def test_a_bus_that_passes_behind_people_takes_none_of_them(tmp_path):
     assert all(result.occupancy["queue"]["person"] == 2 for result in results[5:])
 
 
+def test_a_bus_that_slowly_overtakes_a_walker_at_the_frames_edge_does_not_take_them(tmp_path):
+    def scene(time):
+        return [box("person", 500 + 80 * time, 480, 50, 130), box("bus", 200 + 130 * time, 540, 520, 260)]
+
+    assert all_agree(play(tmp_path, scene, 9)) == {"person": 1, "bus": 1}
+
+
 def test_one_who_sits_in_a_parked_car_is_no_visitor_but_one_who_stands_by_it_is(tmp_path):
     results = play(tmp_path, lambda _: [*driver(400), box("person", 300, 480, 40, 115)], 4)
     assert results[-1].occupancy == {"queue": {"car": 1, "person": 1}}
