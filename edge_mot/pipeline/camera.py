@@ -97,6 +97,14 @@ class Camera:
             return found
         return self.tracker.load_cues().describe(found, self.view_for_cues(frame), frame, self._tracks)
 
+    def names_notice(self) -> str | None:
+        """At the end: a chosen class that no box's name has matched may have been mistyped."""
+        names = list(self._names.numbers)
+        unmet = [name for name in self.chosen or () if not name.isdigit() and name not in map(plain, names)]
+        if not names or not unmet:
+            return None
+        return f"no box was named {' or '.join(map(repr, unmet))}; their names were {', '.join(names[:12])}"
+
     def _numbered(self, rows: Array, names: Sequence[str]) -> Array:
         rows = self._names.number(rows, names)
         if (table := self._names.table) is not self.class_names:

@@ -180,6 +180,8 @@ class Job:
                 yield from self._with_the_last_events(analysed) if has_late_events else analysed
         if source.fallback_notice and not notice:
             self._report(source.fallback_notice)
+        if unmet := camera.names_notice():
+            self._report(unmet)
         self._dropped_rows = camera.tracker.dropped_rows
 
     def _with_the_last_events(self, results: Iterator[Result]) -> Iterator[Result]:

@@ -173,6 +173,8 @@ class Pipeline(Closing):
             self._engine_thread.submit(self._held.close).result()
             self._engine_thread.shutdown()
         for name, pushed in self._cameras.items():
+            if pushed.camera and (unmet := pushed.camera.names_notice()):
+                self._report(f"{name}: {unmet}")
             pushed.unread = pushed.analysis.finish()
             self._hand_over(pushed.unread)
             if pushed.unread and self._on_event is None:

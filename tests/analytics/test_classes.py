@@ -229,3 +229,10 @@ def test_a_class_that_the_model_lacks_needs_boxes_with_names():
         pytest.raises(EdgeMotError, match="give their class_names"),
     ):
         pipeline.push("a", detections=[box("person", 100, 200, 50, 100)], frame_size=SIZE)
+
+
+def test_a_chosen_class_that_no_box_is_named_is_said():
+    said = []
+    with Pipeline(classes="forklfit", report=said.append) as pipeline:
+        pipeline.push("a", detections=named(0, (0, "forklift")), frame_size=SIZE)
+    assert said == ["a: no box was named 'forklfit'; their names were forklift"]

@@ -291,3 +291,10 @@ def test_a_crossing_that_waits_for_its_speed_is_not_lost_when_the_pipeline_close
             assert not pipeline.push("gate", detections=[[*box, 0.9]], frame_size=(1280, 720)).events
     assert [event.name for event in events] == [event.name for event in pipeline.finish("gate")] == ["door"]
     assert "line door, 0 in at 1.2 s, 36." in said[0] and not pipeline.finish("gate")
+
+
+def test_a_live_track_gives_the_crossing_that_was_waiting_when_its_source_ended(tmp_path):
+    rows = [(n + 1, -1, 400 + 8 * n, 350, 80, 50, 0.9) for n in range(40)]
+    sequence(tmp_path, rows, FLAT + DOOR, fps=50)
+    results = track(tmp_path, detections=tmp_path / "det.txt", config=tmp_path / "site.toml", live=True)
+    assert [event.name for result in results for event in result.events] == ["door"]
