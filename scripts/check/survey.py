@@ -1,5 +1,6 @@
 """`edge-mot survey` on long recordings: the time of a recount, and memory from one hour to ten.
 
+`names` plans sets of files that are named in many recorders' ways.
 `picture` also saves Chromium's view of a report as docs/report.png. Footage is kept in build/survey.
 """
 
@@ -78,6 +79,16 @@ def memory(report):
     report(ten < MOST_GROWTH * one, f"memory is {one:.0f} MB for one hour, and {ten:.0f} MB for ten")
 
 
+def names(report):
+    """The long version of the test, which fails at the first wrong time."""
+    from tests.offline.recorders import RECORDERS
+    from tests.offline.test_starts import check_draws
+
+    seeds = range(10_000, 11_000)
+    answered, asked = check_draws(seeds).total(), 2 * len(seeds) * len(RECORDERS)
+    report(answered > asked / 2, f"of {asked:,} plans, {answered:,} are right, and the rest ask")
+
+
 def picture(report):
     from tests.daemon.browser import open_browser
 
@@ -92,7 +103,7 @@ def picture(report):
 
 
 def main():
-    parts = {part.__name__: part for part in (recount, memory, picture)}
+    parts = {part.__name__: part for part in (recount, memory, names, picture)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     FOLDER.mkdir(parents=True, exist_ok=True)

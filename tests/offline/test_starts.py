@@ -104,6 +104,7 @@ def test_any_recorders_files_get_their_true_times_or_a_question():
         "2027-03-13T07:05:00.123456Z.mp4",
         "2027-03-12 23.05.00-0800.mp4",
         "3-13-2027, 9.05.00am GMT+2 - 3-13-2027, 9.20.00am GMT+2.mp4",
+        "20270313T080500+01.mp4",
         "UTC_20270313_070500.mp4",
         "13 March 2027 8h05.mp4",
         "2027年3月13日 上午8时05分00秒.mp4",
@@ -239,6 +240,7 @@ def test_a_wrong_pattern_is_named(pattern, words):
         "file,start\nday1/a.mp4,2027-03-01 08:00:00\nday2/a.mp4,2027-03-13T09:30:00\n",
         '\ufeffGate\r\n\r\nStart;End;File\r\n01.03.2027 08:00;01.03.2027 09:00;"D:\\day1\\A.MP4"\r\n'
         "13.03.2027 09:30;13.03.2027 10:00;day2\\a\r\n;;\r\n",
+        "day1/a.mp4,2027-03-01 02:00-0500\nday2/a.mp4,2027-03-13 03:30:00-05",
         "day1/a.mp4\t3/1/2027\t8:00 AM\nday2/a.mp4\t3/13/2027\t9:30 AM",
         "day1/a.mp4,2027-03-01T07:00Z\nday2/a.mp4,2027-03-13 00:30:00-08:00\nother.mp4,2027-03-14 00:00",
     ],
@@ -256,12 +258,18 @@ def test_a_csv_gives_the_starts(tmp_path, text):
         ("a.mp4,2027-03-01 08:00\nc.mp4,2027-03-01 09:00", "c.mp4 is not among"),
         ("a.mp4,2027-03-01 08:00", "b.mp4 has no row"),
         ("a.mp4,2027-10-31 02:30", "add the offset"),
+        ("a.mp4,2027-03-01 08:00\nbee,2027-03-01 09:00", "line 2: bee is not among"),
         ("file,start", "no rows"),
     ],
 )
 def test_a_mistake_in_a_csv_is_named(tmp_path, text, words):
     (table := tmp_path / "starts.csv").write_text(text)
     assert words in question(["a.mp4", "b.mp4"], starts=table)
+
+
+def test_a_csv_may_spell_a_name_with_other_accents_and_spaces(tmp_path):
+    (table := tmp_path / "starts.csv").write_text("cafe\u0301\xa0b.mp4,2027-03-01 07:00")
+    assert starts(["café b.mp4"], starts=table) == ["03-01 07:00:00+01"]
 
 
 def test_a_csv_need_list_only_the_files_in_doubt(tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -112,7 +113,7 @@ def read_starts(
     """The starts of the recordings that the file lists, each by its name or by the end of its path."""
     by_name: defaultdict[str, list[Path]] = defaultdict(list)
     for one in recordings:
-        for name in {one.path.name.casefold(), one.path.stem.casefold()}:
+        for name in {_plain(one.path.name), _plain(one.path.stem)}:
             by_name[name].append(one.path)
     rows, strangers = [], []
     for line, name, times in _rows(table, by_name):
@@ -163,12 +164,14 @@ def _rows(table: Path, by_name: dict[str, list[Path]]) -> Iterator[tuple[int, st
     if "\0" in text or len(text) > _LARGEST_CSV:
         raise EdgeMotError(f"{table} is not a UTF-8 CSV file of up to 64 MB; save it as CSV UTF-8")
     separator = max(",;\t|", key=lambda mark: (sum(mark in line for line in text.splitlines()), mark != ","))
-    column = None
+    column, has_rows = None, False
     reader = csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
             name = next((cell for cell in cells if _is_a_file(cell, by_name)), None)
+            if name is None and has_rows and len(cells) > 1 and _times_in_cell(" ".join(cells[1:])):
+                name = cells[0] or None
             if name is None or cells[0].startswith("#"):
                 starts = [n for n, cell in enumerate(cells) if re.match("(start|beg[ia]n)", cell, re.I)]
                 column = starts[0] if len(starts) == 1 else column
@@ -181,6 +184,7 @@ def _rows(table: Path, by_name: dict[str, list[Path]]) -> Iterator[tuple[int, st
                     f"{table}, line {reader.line_num}: {separator.join(others)[:60]!r} is not one date and "
                     "time, such as 2027-03-01 08:00:00"
                 )
+            has_rows = True
             yield reader.line_num, name, times
     except csv.Error as error:
         raise EdgeMotError(f"{table}, line {reader.line_num}: {error}") from None
@@ -193,11 +197,11 @@ def _is_a_file(cell: str, by_name: dict[str, list[Path]]) -> bool:
 
 def _named(name: str, by_name: dict[str, list[Path]]) -> list[Path]:
     """The recordings whose paths end most like this name."""
-    *folders, last = PurePosixPath(name.replace("\\", "/").casefold()).parts or [""]
+    *folders, last = PurePosixPath(_plain(name.replace("\\", "/"))).parts or [""]
 
     def shared(path: Path) -> int:
         pairs = zip(
-            reversed(folders), (parent.name.casefold() for parent in path.absolute().parents), strict=False
+            reversed(folders), (_plain(parent.name) for parent in path.absolute().parents), strict=False
         )
         return next((n for n, (one, other) in enumerate([*pairs, (0, 1)]) if one != other))
 
@@ -206,9 +210,16 @@ def _named(name: str, by_name: dict[str, list[Path]]) -> list[Path]:
     return [path for path in paths if shared(path) == most]
 
 
+def _plain(name: str) -> str:
+    """A Mac's disk spells accents in another way than its editors do."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def _times_in_cell(cell: str) -> dict[str, PathTime]:
     """By the order of the date's fields. It is empty unless the cell holds one time."""
     text = re.sub(r"\s+", " ", cell.replace("/", "-"))[:100]
+    text = re.sub(r"([0-9]{4}|[0-9]-[0-9]{2}) (?=[0-9]{1,2}:)", r"\1T", text)  # So that -0500 is a zone.
+    text = re.sub(r"(:[0-9.]+ ?[-+][0-9]{2})$", r"\1:00", text)
     times = [time for time in times_in(Path(f"/{text}.x")).values() if time.is_evident]
     if any(time.style.number for time in times):
         return {}

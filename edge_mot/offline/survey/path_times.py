@@ -76,7 +76,7 @@ _CLOCKS = [
         f"%-H {_TICK} %-M {_SAME} %-S {_FRACTION}",
         r"%-H [h時时시][-_\s]? %-M (?:min|[m分분]) [-_\s]? %-S [s秒초]?",
         f"%H {_FOLDERS} %M [-_.:m/]? %S",
-        r"%H [-_.] %M %S",
+        r"(?<=[0-9]) %H [-_.] %M %S",
         "%H %M",
         r"%-H [-_.:h時时] %M",
         f"%H {_FOLDERS} %M",
@@ -134,7 +134,7 @@ class PathTime:
     may_be_no_offset: bool = False
     """Its minus and four digits could also be the time at which the recording ends."""
     zone_word: str = ""
-    """Such as CEST."""
+    """Such as CEST; or -05, which could also number the file."""
     has_half: bool = False
     """It says am or pm."""
     is_evident: bool = True
@@ -248,8 +248,12 @@ def _pair(text: str, date: re.Match[str], day: datetime, clock: re.Match[str]) -
         may_pair = (is_beside and fields > 1) or (fields == 3 and "/" in between)
     if not may_pair or not (time := _read(text, date, day, clock, first, second)):
         return None
-    may_be_a_number = clock[0].isdigit() and not (is_near and time.wall.hour)
-    time = replace(time, is_evident=fields == 3 or (fields == 2 and not is_split and not may_be_a_number))
+    # Digits alone may number the file: 20270301_0001, or GH010007 in a day's folder.
+    is_coded = text[clock.start() - 1].isalpha() or not time.wall.hour
+    may_be_a_number = clock[0].isdigit() and (
+        not is_near and is_coded if fields == 3 else not is_near or not time.wall.hour
+    )
+    time = replace(time, is_evident=not may_be_a_number and (fields == 3 or (fields == 2 and not is_split)))
     rank = fields, not is_split, is_beside, has_century, first is date, -len(between) * (not is_beside)
     return _Pair(time, range(*date.span()), range(*clock.span()), rank, is_near and fields == 3)
 
@@ -298,6 +302,13 @@ def _with_zone(time: PathTime, suffix: re.Match[str] | None, name: str, is_iso: 
         if offset <= timedelta(hours=14) and (is_plain or is_western):
             offset *= 1 if suffix["sign"] == "+" else -1
             return replace(time, offset=offset, may_be_no_offset=not is_plain and not is_iso)
+        if (
+            is_iso
+            and len(suffix["hours"]) == 2
+            and not suffix["minutes"]
+            and 2 <= offset.seconds // 3600 <= 11
+        ):
+            return replace(time, zone_word=f"-{suffix['hours']}")
     word = _ZONE_WORD.search(name)
     if word and word[0].upper() in ("UTC", "GMT"):
         return replace(time, offset=timedelta(0))

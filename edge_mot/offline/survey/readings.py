@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import timedelta, timezone, tzinfo
 from itertools import pairwise
 from pathlib import Path
 
-from edge_mot.core.intervals import DAY
+from edge_mot.core.intervals import DAY, local
 from edge_mot.offline.survey.path_times import PathTime, Style, path_text
 from edge_mot.offline.survey.recordings import SLACK_SECONDS, Claim, Recording
 from edge_mot.offline.survey.summer_time import Options, both_times, settle
@@ -74,7 +74,7 @@ def read_paths(
             question = f"the time of {name} does not exist in this zone, as summer time began in that hour"
         elif settled is None:
             question = f"summer time ended in the hour of {name}, and nothing says which of the two it is"
-        elif time.zone_word and time.zone_word not in _zone_words(time.wall, zone):
+        elif time.zone_word and not _times_named(time, zone) and not isinstance(zone, timezone):
             question = f"{name} says {time.zone_word}, which is not this zone"
         claim = Claim(settled or first.early, label, time.resolution)
         timed += _end_to_end([one.recording for one in group], claim)
@@ -111,24 +111,21 @@ def counting_step(paths: Sequence[Path]) -> int | None:
 
 
 def are_ends(times: Sequence[PathTime], starts: Sequence[PathTime]) -> bool:
-    """Whether each name's second time is where its recording ends. A clock alone may have passed midnight."""
+    """Whether each name's second time is its end. Midnight, or the end of summer time, may be between."""
     lengths = [(end.wall - start.wall).total_seconds() for end, start in zip(times, starts, strict=True)]
-    return all(0 <= length <= 2 * DAY or -DAY < length < -DAY * 3 / 4 for length in lengths)
+    return all(-3600 <= length <= 2 * DAY or -DAY < length < -DAY * 3 / 4 for length in lengths)
 
 
 def _options(time: PathTime, zone: tzinfo | None) -> tuple[float, float]:
     early, late = both_times(time.wall, zone if time.offset is None else timezone(time.offset))
-    words = _zone_words(time.wall, zone)
-    if time.zone_word in words and words[0] != words[1]:
-        early = late = (early, late)[words.index(time.zone_word)]
-    return early, late
+    named = _times_named(time, zone)
+    return (named[0], named[-1]) if named else (early, late)
 
 
-def _zone_words(wall: datetime, zone: tzinfo | None) -> list[str | None]:
-    return [
-        datetime.fromtimestamp(time, timezone.utc).astimezone(zone).tzname()
-        for time in both_times(wall, zone)
-    ]
+def _times_named(time: PathTime, zone: tzinfo | None) -> list[float]:
+    """Those of a local time's two meanings at which the zone is called what the path calls it."""
+    moments = [local(moment, zone) for moment in both_times(time.wall, zone)] if time.zone_word else []
+    return [one.timestamp() for one in moments if time.zone_word in (one.tzname(), f"{one:%z}"[:3])]
 
 
 def _with_real_offsets(recordings: Sequence[Recording], times: Sequence[PathTime]) -> Sequence[PathTime]:
@@ -196,7 +193,8 @@ def _checked(reading: Reading) -> Reading:
         if is_apart and (ending := replace(reading, label=label, recordings=moved)).joins > reading.joins + 1:
             return ending
     for first, second in pairwise(one for one in reading.recordings if not one.fault):
-        if second.start - first.start <= min(first.stated_seconds, second.stated_seconds) / 4:
+        is_part = second.claim and second.claim.follows
+        if not is_part and second.start - first.start <= min(first.stated_seconds, second.stated_seconds) / 4:
             return replace(
                 reading, flaw=f"{first.path.name} and {second.path.name} would be of the same time"
             )

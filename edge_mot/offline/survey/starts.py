@@ -141,7 +141,7 @@ class _Choice:
             path = next(one.path for one in self._sound if not self._found[one.path])
             raise EdgeMotError(f"--pattern {self._told.pattern} fits no time in {path.absolute()}")
         unread = readings[0].flaw if readings else self._unread()
-        if metadata and not metadata.flaw and self._told.pattern is None and (metadata.joins or not unread):
+        if metadata and not metadata.flaw and (not unread or self._is_borne_out(metadata)):
             if self._told.start is None:
                 self._note(
                     "times are from the files' metadata, read as UTC; some recorders put local time there, "
@@ -154,6 +154,16 @@ class _Choice:
         if metadata and self._told.start is None:
             self._note(f"the files' metadata is not used, as {metadata.flaw}")
         return None
+
+    def _is_borne_out(self, metadata: Reading) -> bool:
+        """Whether it is not just the time of an export, though the paths seem to hold times too."""
+        if self._told.pattern is not None or metadata.joins:
+            return self._told.pattern is None
+        has_clocks = any(time.is_evident for one in self._sound for time in self._found[one.path].values())
+        return not (has_clocks or any(map(holds_a_time, self._own_parts()))) and all(
+            any(day.date() == local(one.created or 0, self._told.zone).date() for day in dates_in(one.path))
+            for one in self._sound
+        )
 
     def _readings(self) -> Iterator[Reading]:
         own = [self._found[one.path] for one in self._sound]
@@ -185,12 +195,15 @@ class _Choice:
         if self._is_one_folder(times):
             return style.depth > 1 or not times[0].is_evident or self._told.start is not None
         if len(times) == 1:
-            return not times[0].is_evident and "/" not in style.clock
+            is_midnight = times[0].pattern.endswith("%S") and not times[0].wall.hour
+            return not times[0].is_evident and "/" not in style.clock and not is_midnight
         walls, unit = sorted(time.wall for time in times), times[0].resolution
         counts_up = all((later - earlier).total_seconds() == unit for earlier, later in pairwise(walls))
         if not counts_up or sum(one.is_followed_at(unit) for one in self._sound) >= len(times) - 1:
             return False
-        is_number = re.search(r"%H(%M)?(%S)?$|%s", times[0].pattern) and walls[0].hour == 0
+        is_number = re.search(r"%H(%M)?(%S)?$|%s", times[0].pattern) and (
+            walls[0].hour == 0 or "*" in times[0].pattern
+        )
         return bool(is_number and (not times[0].is_evident or self._sound[0].stated_seconds > 4 * unit))
 
     def _is_one_folder(self, times: Sequence[PathTime]) -> bool:
@@ -214,7 +227,7 @@ class _Choice:
         for option in options:
             if self._is_one_folder(times):
                 yield replace(option, flaw="the time in their folder's name may be that of their export")
-            elif not all(time.is_evident for time in times) and not option.joins and not _has_stamps(option):
+            elif not any(time.is_evident for time in times) and not _is_confirmed(option):
                 yield replace(
                     option, flaw=option.flaw or "the digits after the date may be a time, or a number"
                 )
@@ -226,6 +239,12 @@ class _Choice:
     def _choose(self, readings: list[Reading], metadata: Reading | None) -> Reading:
         depth = min(reading.style.depth for reading in readings if reading.style)
         joins = max(reading.joins for reading in readings)
+        # Where the clock changes, a gap of an hour can make the wrong reading look whole.
+        is_clock_changed = any(
+            reading.question
+            or len({local(one.start, self._told.zone).utcoffset() for one in reading.recordings}) > 1
+            for reading in readings
+        )
         zoned = [
             reading
             for reading in readings
@@ -238,7 +257,7 @@ class _Choice:
             # Many cameras write local time in the metadata too, so that it seems to agree with UTC.
             lambda reading: _has_stamps(reading) and (not reading.is_in_utc or _is_a_store(reading)),
             lambda reading: reading in zoned or not any(_is_same_but_for_zone(reading, z) for z in zoned),
-            lambda reading: reading.joins == joins or reading.question,
+            lambda reading: reading.joins == joins or is_clock_changed,
             lambda reading: all(b.start - a.start < 360 * DAY for a, b in pairwise(reading.recordings)),
             lambda reading: all(self._is_dated(one, reading) for one in reading.recordings),
         ]
@@ -326,6 +345,12 @@ def _has_stamps(reading: Reading) -> bool:
     return all(agrees(one, one.start, one.created) for one in firsts) or all(
         agrees(one, one.start, one.modified) for one in firsts
     )
+
+
+def _is_confirmed(reading: Reading) -> bool:
+    """By the files' own stamps, or else by most of them following each other."""
+    has_metadata = all(one.created for one in reading.recordings if not one.fault)
+    return _has_stamps(reading) or (not has_metadata and reading.joins >= len(reading.recordings) / 2)
 
 
 def _is_same_but_for_zone(one: Reading, other: Reading) -> bool:

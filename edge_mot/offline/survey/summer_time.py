@@ -119,9 +119,15 @@ def _by_neighbours(files: Sequence[Options], times: _Times) -> _Found:
             if len(near := [pair for pair in pairs if miss(pair) <= SLACK_SECONDS]) != 1:
                 break
             chain = [*chain, near[0][1]] if is_forward else [near[0][0], *chain]
-    # With files of even lengths, the two hours could as well be the other way round, unless one end is fixed.
-    settled = [(n, one.early) for n, one in enumerate(files) if one.early == one.late]
-    if any(min(miss((own, chain[0])), miss((chain[-1], own))) <= SLACK_SECONDS for own in settled):
+    # With files of even lengths, some may fit the other hour as well.
+    fixed = [(n, one.early) for n, one in enumerate(files) if one.early == one.late]
+
+    def meets_a_fixed_one(option: tuple[int, float]) -> bool:
+        return any(min(miss((own, option)), miss((option, own))) <= SLACK_SECONDS for own in fixed)
+
+    doubtful = {number for number, _ in chain if times[number] is None}
+    others = [option for option in (*firsts, *seconds) if option[0] in doubtful and option not in chain]
+    if any(map(meets_a_fixed_one, chain)) and not any(map(meets_a_fixed_one, others)):
         yield from chain
 
 
