@@ -21,7 +21,7 @@ def backup(
     events, aside = back_up(load_site(path, for_history=True).state_dir, output)
     print(f"wrote {output}: all totals, and {events:,} event{'s' * (events != 1)}")
     if aside:
-        print(f"the backup that was there holds counts that the state does not, and is kept as {aside}")
+        print(f"the backup that was there may hold counts that the state does not, and is kept as {aside}")
 
 
 def restore(

@@ -60,14 +60,13 @@ def main():
     with (FOLDER / "state" / STATE_FILE).open("rb") as file:  # As after a boot, none of it is in memory.
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    (FOLDER / "daemon.log").unlink(missing_ok=True)
     started = time.monotonic()
     with running.Served(FOLDER, tables, top=f'timezone = "{ZONE}"') as daemon:
         daemon.until("/healthz", lambda health: health["status"] == "ok")
         report(
             (took := time.monotonic() - started) < 5, f"both cameras are counted {took:.1f} s after the start"
         )
-        rtsp.wait_for(lambda: time.sleep(1) or "every row is sound" in daemon.log, 1800)
-        print(f"every row has been checked {time.monotonic() - started:.0f} s after the start")
 
         def late():
             cameras = daemon.get("/healthz").json()["cameras"].values()
@@ -85,13 +84,15 @@ def main():
             seconds = []
             for _ in range(3):
                 asked = time.monotonic()
-                assert sum(row["in"] for row in daemon.get("/api/history", params=query).json())
+                assert sum(row["in"] or 0 for row in daemon.get("/api/history", params=query).json())
                 seconds.append(time.monotonic() - asked)
             report(max(seconds) < 1, f"{title}: {max(seconds):.2f} s at worst")
         missed, dropped, frames = (now - then for now, then in zip(late(), before, strict=True))
         report(
             not missed + dropped, f"of {frames} frames meanwhile, {missed} were late and {dropped} dropped"
         )
+        rtsp.wait_for(lambda: time.sleep(1) or "every row is sound" in daemon.log, 1800)
+        print(f"every row has been checked {time.monotonic() - started:.0f} s after the start")
     return report.status
 
 

@@ -1,7 +1,10 @@
 """Counts and retention under clocks that are wrong, and are put right."""
 
+import ctypes
+import time
 from contextlib import closing, contextmanager
 from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -123,7 +126,7 @@ def test_a_box_that_is_on_for_ten_hours_a_day_keeps_real_days(tmp_path, has_serv
     for day in range(40):
         clock.true = START + day * DAY
         with running(tmp_path, clock) as run:
-            ages = [(clock.true - START - time) / DAY for time in times(run(2, 5 * HOUR))]
+            ages = [(clock.true - START - at) / DAY for at in times(run(2, 5 * HOUR))]
     assert 29 < max(ages) < most_days + 0.2 and len(ages) >= 60
 
 
@@ -164,6 +167,18 @@ def test_a_clock_that_is_behind_or_jumps_is_noticed():
     assert "is ignored" in clock.problem and clock.now() == system.true
 
 
-def test_the_kernel_confirms_no_time_but_its_own(monkeypatch):
-    monkeypatch.setattr("time.time", lambda: 1e9)
-    assert not SystemClock().is_synchronised()
+@pytest.mark.parametrize(
+    ("microseconds", "error", "is_confirmed"), [(900, 0, True), (16_000_000, 0, False), (900, DAY, False)]
+)
+def test_the_kernel_confirms_its_own_time_while_its_error_is_known(
+    monkeypatch, microseconds, error, is_confirmed
+):
+    ask, wall = ctypes.CDLL(None).ntp_gettime, time.time
+
+    def answer(figures):
+        status, figures[2] = ask(figures), microseconds
+        return status
+
+    monkeypatch.setattr("ctypes.CDLL", lambda _: SimpleNamespace(ntp_gettime=answer))
+    monkeypatch.setattr("time.time", lambda: wall() + error)
+    assert SystemClock().is_synchronised() == is_confirmed

@@ -31,7 +31,7 @@ _BATCH_SECONDS = 0.5
 _IDLE_SECONDS = 30.0
 _IDS_AHEAD = 1000
 _PRUNED_AT_ONCE = 2000
-_CHORE_SECONDS = 0.1
+_CHORE_SECONDS = 0.2
 """How long summing days and checking rows may each take between two batches."""
 _SUMMING_SECONDS = 600.0
 _NEWS_SECONDS = 86_400.0
@@ -218,7 +218,7 @@ class Recorder:
                 self._check_rows()
             except sqlite3.Error as error:  # The next write meets any other fault, and reports it.
                 self._is_suspect |= is_damage(error)
-                prune, self._summed_to, self._sweep = False, None, None
+                prune, self._summed_to = False, None
         if not self.flush() and self._is_suspect:
             self.flush()
 
@@ -265,10 +265,11 @@ class Recorder:
         if self._sweep is None and started - self._swept_at > DAY:
             self._sweep, self._swept_at = self.state.sweep(), started
         if sweep := self._sweep:
+            self._sweep = None  # An error ends it.
             for _ in sweep:
                 if time.monotonic() - started > _CHORE_SECONDS:
+                    self._sweep = sweep
                     return
-            self._sweep = None
             log.info("storage: every row is sound")
 
     def _save(self, batch: Batch, name: str) -> bool:
