@@ -4,9 +4,10 @@ import dataclasses
 
 import numpy as np
 from accuracy_sets import SETS, load_set, print_header, print_row, tracker_with, without_camera_motion
+from fast_hota import combined
+from fit_tracker import hota, shaken, truths
 
 from edge_mot.offline.refining import refine
-from edge_mot.offline.scoring import combined_hota, count
 from edge_mot.offline.sequences import replay
 
 WITHOUT = {
@@ -24,6 +25,13 @@ WITHOUT = {
     "A cost for feet on another row": {"foot_cost": 0},
     "Boxes widened by their doubt": {"widen": 0},
     "A cost for a change of score": {"score_cost": 0},
+    "A cost for another height": {"height_cost": 0},
+    "A cost for a young track": {"youth_cost": 0},
+    "Legs behind a nearer object": {"hidden_share": 0},
+    "Standing objects keep their whole box": {"standing_seconds": np.inf},
+    "Shadows and reflections": {"shadow_share": 0},
+    "No match with a box of another size": {"other_area": np.inf},
+    "No match at a door": {"door_seconds": np.inf},
     "Birth by evidence, against a high_score of 0.55": {"high_score": 0.55},
 }
 
@@ -46,22 +54,25 @@ def cut_at_the_edge(sequence):
 
 
 def scores(run):
-    return np.array(
-        [combined_hota(count(run(one), one.truth, hota_only=True) for one in load_set(name)) for name in SETS]
-    )
+    pairs = (zip(load_set(name), truths(name), strict=True) for name in SETS)
+    return np.array([combined(truth.count_table(run(one)) for one, truth in own) for own in pairs])
+
+
+def steady_scores(changes):
+    return np.mean([[hota(one, name) for name in SETS] for one in shaken(changes)], axis=0)
 
 
 def print_gain(label, gains):
-    print_row(label, *(f"{round(gain, 1) + 0:+.1f}" for gain in gains))
+    print_row(label, *(f"{round(gain, 1) + 0:+.1f}" for gain in gains), f"{gains.mean():+.2f}")
 
 
 if __name__ == "__main__":
-    print_header("HOTA", *SETS)
-    whole = scores(tracked)
-    print_row("The tracker", *(f"{score:.1f}" for score in whole))
+    print_header("HOTA", *SETS, "Mean")
+    steady, whole = steady_scores({}), scores(tracked)
+    print_row("The tracker", *(f"{score:.1f}" for score in steady), f"{steady.mean():.2f}")
     for label, changes in WITHOUT.items():
-        print_gain(label, whole - scores(lambda one, changes=changes: tracked(one, **changes)))
-    print_gain("Neighbour graph", scores(lambda one: tracked(one, neighbour_reach=5)) - whole)
+        print_gain(label, steady - steady_scores(changes))
+    print_gain("Neighbour graph", steady_scores({"neighbour_reach": 5}) - steady)
     print_gain("Camera motion", whole - scores(lambda one: tracked(without_camera_motion(one))))
     cut = [scores(lambda one, on=on: tracked(cut_at_the_edge(one), whole_bodies=on)) for on in (False, True)]
     print_gain("whole_bodies, on boxes cut at the edge", cut[1] - cut[0])

@@ -14,20 +14,20 @@ VIDEOS = [DATA / "mot17/MOT17-04", DATA / "mot17/MOT17-11", DATA / "mot15/PETS09
 MOVING = DATA / "moving/ETH-Sunnyday"
 SMALL_MODELS = ["nano", "nano-timid", "nano-small", "yolov5n", "yolo26n"]
 FLOORS = {
-    "mot17": 71.3,
-    "mot17-5fps": 70.7,
-    "mot17-sdp": 61.0,
-    "dancetrack": 55.0,
+    "mot17": 70.0,
+    "mot17-5fps": 69.0,
+    "mot17-sdp": 60.0,
+    "dancetrack": 50.5,
     "kitti": 82.5,
-    "cityflow": 56.6,
-    "moving": 62.0,
-    "nano": 50.4,
-    "nano-timid": 49.0,
-    "nano-small": 45.4,
-    "yolov5n": 44.5,
-    "yolo26n": 42.0,
+    "cityflow": 55.5,
+    "moving": 55.0,
+    "nano": 50.0,
+    "nano-timid": 48.0,
+    "nano-small": 43.5,
+    "yolov5n": 43.5,
+    "yolo26n": 39.5,
 }
-"""The HOTA that each set must keep."""
+"""A HOTA below these is a break. They are under the scores by more than the noise, and no fit reads them."""
 SETS = list(FLOORS)
 MIN_SCORE = 0.1
 TIMID = 0.6

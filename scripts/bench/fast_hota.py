@@ -29,6 +29,13 @@ class Truth:
         boxes = np.concatenate([tracks.boxes for tracks in frames])
         return _count(self.starts, self.ids, self.boxes, self.scored, self.distracts, starts, ids, boxes)
 
+    def count_table(self, table):
+        """The same for the rows of a results file."""
+        table = table[np.argsort(table[:, FRAME], kind="stable")]
+        starts = np.searchsorted(table[:, FRAME], np.arange(1, len(self.starts) + 1))
+        ids, boxes = table[:, ID].astype(np.int64), np.hstack([table[:, 2:4], table[:, 2:4] + table[:, 4:6]])
+        return _count(self.starts, self.ids, self.boxes, self.scored, self.distracts, starts, ids, boxes)
+
 
 def combined(counts):
     matches, errors, association = np.sum(list(counts), axis=0)
