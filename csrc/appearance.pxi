@@ -6,6 +6,7 @@
 
 cdef enum:
     LANES = 16  # separate sums, so that a dot product vectorises without reordering arithmetic
+    ENDED = 64  # the latest tracks to have ended, whose looks are kept
 
 
 cdef inline double dot(const float* a, const float* b, int size) noexcept nogil:
@@ -25,7 +26,7 @@ cdef inline double dot(const float* a, const float* b, int size) noexcept nogil:
 
 cdef struct Kind:
     int size              # 0 until it is first given
-    float* of_track       # unit vectors
+    float* of_track       # unit vectors; those of ended tracks come before the first
     const float* of_row   # this frame's, by the caller's row; NULL if there are none
     float* to_unit        # by the caller's row; 0 for a row that has no vector
     Spread same, other
@@ -46,12 +47,20 @@ cdef inline double cosine(const Kind* kind, Py_ssize_t i, Py_ssize_t row) noexce
     return dot(kind.of_track + i * kind.size, kind.of_row + row * kind.size, kind.size) * kind.to_unit[row]
 
 
+cdef inline double vote_of(const Kind* kind, double alike) noexcept nogil:
+    """A cosine, on a scale from a stranger's to the same object's, times the trust in its kind."""
+    return kind.trust * clamp(2 * (alike - kind.stranger) / (kind.same.mean - kind.stranger) - 1, -1, 1)
+
+
 @cython.final
 cdef class Looks:
     cdef Kind kinds[KINDS]
     cdef list of_track, of_row  # the arrays behind the pointers
     cdef float[:, ::1] to_unit
     cdef int given              # a bit for each kind that this frame has
+    cdef int64_t ended_id[ENDED]
+    cdef int ended_looks[ENDED]
+    cdef int next_ended
 
     def __cinit__(self):
         self.of_track, self.of_row = [np.empty((0, 0), np.float32)] * KINDS, [None] * KINDS
@@ -59,10 +68,10 @@ cdef class Looks:
     cdef reserve(self, int capacity):
         self.to_unit = np.zeros((KINDS, capacity), np.float32)
         for k in range(KINDS):
-            old = self.of_track[k][:capacity]
-            self.of_track[k] = np.zeros((capacity, self.kinds[k].size), np.float32)
+            old = self.of_track[k][: ENDED + capacity]
+            self.of_track[k] = np.zeros((ENDED + capacity, self.kinds[k].size), np.float32)
             self.of_track[k][: len(old), : old.shape[1]] = old
-            self.kinds[k].of_track = <float*> cnp.PyArray_DATA(self.of_track[k])
+            self.kinds[k].of_track = <float*> cnp.PyArray_DATA(self.of_track[k]) + ENDED * self.kinds[k].size
             self.kinds[k].to_unit = &self.to_unit[k, 0]
 
     cdef copy_from(self, Looks other, int count):
@@ -73,7 +82,7 @@ cdef class Looks:
                 self.reserve(self.to_unit.shape[1])
             memcpy(self.kinds[k].of_track, other.kinds[k].of_track, count * sizeof(float) * self.kinds[k].size)
             self.kinds[k].same, self.kinds[k].other = other.kinds[k].same, other.kinds[k].other
-            self.kinds[k].trust = other.kinds[k].trust
+            self.kinds[k].stranger, self.kinds[k].trust = other.kinds[k].stranger, other.kinds[k].trust
 
     cdef check(self, vectors, int rows):
         if len(vectors) > KINDS:
@@ -113,15 +122,44 @@ cdef class Looks:
     cdef inline double likeness(self, int i, const Track* track, const Detection* item) noexcept nogil:
         """From 1 for the same object to -1 for a stranger, and 0 when there is no telling."""
         cdef int k
-        cdef double place, total = 0, weights = 0
+        cdef double total = 0, weights = 0
         cdef const Kind* kind
         for k in range(KINDS):
             kind = &self.kinds[k]
             if self.comparable(k, track, item) and kind.trust and (k != FOR_WEAK or item.strength < item.bar):
-                place = (cosine(kind, i, item.row) - kind.stranger) / (kind.same.mean - kind.stranger)
-                total += kind.trust * clamp(2 * place - 1, -1, 1)
+                total += vote_of(kind, cosine(kind, i, item.row))
                 weights += kind.trust
         return total / max(weights, 1.0)
+
+    cdef double likeness_of_tracks(self, Py_ssize_t first, Py_ssize_t second, int kinds) noexcept nogil:
+        """The same between two tracks, by the kinds that both hold."""
+        cdef int k
+        cdef double total = 0, weights = 0
+        cdef const Kind* kind
+        for k in range(KINDS):
+            kind = &self.kinds[k]
+            if kinds >> k & 1 and kind.trust and k != FOR_WEAK:
+                total += vote_of(kind, dot(kind.of_track + first * kind.size, kind.of_track + second * kind.size, kind.size))
+                weights += kind.trust
+        return total / max(weights, 1.0)
+
+    cdef dict likenesses(self, const Track* tracks, int count, int i):
+        """By ID: how like track `i` are those that have ended lately, and those that are lost."""
+        cdef int n, own = tracks[i].looks
+        found = {}
+        for n in range(ENDED):
+            if self.ended_looks[n] & own and self.ended_id[n] != tracks[i].id:
+                found[self.ended_id[n]] = self.likeness_of_tracks(i, n - ENDED, self.ended_looks[n] & own)
+        for n in range(count):
+            if tracks[n].lost and tracks[n].id and tracks[n].looks & own and n != i:
+                found[tracks[n].id] = self.likeness_of_tracks(i, n, tracks[n].looks & own)
+        return found
+
+    cdef inline void keep_ended(self, int i, const Track* track) noexcept nogil:
+        if track.id and track.looks:
+            self.move(i, self.next_ended - ENDED)
+            self.ended_id[self.next_ended], self.ended_looks[self.next_ended] = track.id, track.looks
+            self.next_ended = (self.next_ended + 1) % ENDED
 
     cdef inline double trust(self, const Track* track) noexcept nogil:
         cdef int k

@@ -22,10 +22,6 @@ cdef inline int offer(Assignment problem, int first, int end, int column, double
     return max(end, slot + 1)
 
 
-cdef inline double difference(double a, double b) noexcept nogil:
-    return fabs(a - b) / (a + b)
-
-
 cdef inline double distance(
     const Track* track, const Detection* item, const double* p, const double* z, const Tuning* t
 ) noexcept nogil:
@@ -51,6 +47,40 @@ cdef inline bint is_next_in_line(
     cdef double least = t.rest_radius * z[W + axis]
     cdef double behind = (z[axis] - track.last[axis]) * item.cut[axis]
     return behind > least and -track.filter.v[axis] * track.unseen * item.cut[axis] > least
+
+
+cdef inline bint is_of_another_size(
+    const Track* track, const Detection* item, const double* p, const double* z, const Tuning* t
+) noexcept nogil:
+    """Whether a box is far larger or smaller. One that is partly hidden keeps its class, and its width or height."""
+    if track.hits < t.missed_runs or track.cut[X] | track.cut[Y] | item.cut[X] | item.cut[Y]:
+        return False
+    if fabs(track.innovation[H]) == 1:  # its size was changing faster than its filter could follow
+        return False
+    cdef const double* small = p if area_of(p) < area_of(z) else z
+    cdef const double* large = z if small == p else p
+    if area_of(large) < t.other_area * area_of(small) * square(1 + track.growth * track.unseen):
+        return False
+    return class_mismatch(track, item.label) == 1 or min(large[W] / small[W], large[H] / small[H]) > t.other_side
+
+
+cdef inline bint comes_out_of_door(const Track* track, const double* p, const double* z, const Tuning* t) noexcept nogil:
+    """Whether a box is where a track vanished a while ago, or behind there. Had it only been hidden, it would be ahead."""
+    if not (track.vanished and track.unseen > t.door_seconds and track.misses > t.missed_runs):
+        return False
+    cdef double x = (z[X] - track.last[X]) / z[W], y = (z[Y] - track.last[Y]) / z[H]
+    cdef double ahead_x = (p[X] - track.last[X]) / z[W], ahead_y = (p[Y] - track.last[Y]) / z[H]
+    cdef double course = sqrt(square(ahead_x) + square(ahead_y))
+    if course < t.rest_radius / 2:  # it had stopped, so any way is ahead
+        return square(x) + square(y) < square(0.5)
+    return (x * ahead_x + y * ahead_y) / course < clamp(course / 2, t.rest_radius / 2, 0.5)
+
+
+cdef inline bint is_somebody_else(
+    const Track* track, const Detection* item, const double* p, const double* z, const Tuning* t
+) noexcept nogil:
+    """Whether a box cannot be a lost track's object, however near it is."""
+    return track.lost and track.id and (is_of_another_size(track, item, p, z, t) or comes_out_of_door(track, p, z, t))
 
 
 cdef inline double class_factor(const Track* track, const Detection* item, const Tuning* t) noexcept nogil:
@@ -79,7 +109,8 @@ cdef void match(
         # Both boxes grow by the track's uncertainty, so that a doubtful prediction still overlaps its object.
         wider = min(t.widen * sqrt(track.filter.pp[X]), predicted[W])
         taller = min(t.widen * sqrt(track.filter.pp[Y]), predicted[H])
-        base = t.min_overlap + (not track.confirmed) * t.weak_cost
+        base = t.min_overlap + (not track.confirmed) * t.weak_cost + t.youth_cost / (1 + 2 * track.age)
+        base += t.flow_overlap * (was_followed(track) and not track.lost)
         own = grown(corners(predicted), wider, taller)
         cut, has_looks = track.cut[X] | track.cut[Y], looks.given & track.looks
         weak_cost = t.weak_cost * (1 - max(track.presence, 0.0)) * track.confirmed
@@ -87,9 +118,12 @@ cdef void match(
             j = grid.found[n]
             item = &grid.items[j]
             box, other = own, grown(grid.box(j), wider, taller)
-            if cut | item.cut[X] | item.cut[Y] | has_looks:
+            if cut | item.cut[X] | item.cut[Y] | has_looks | track.lost or may_be_part(track, predicted, item.z, t):
                 memcpy(p, predicted, sizeof(p))
                 complete(track, item, p, z)
+                uncover(track, p, grid, j, z, t)
+                if is_somebody_else(track, item, p, z, t):
+                    continue
                 box, other = grown(corners(p), wider, taller), grown(corners(z), wider, taller)
                 if turns_out(track, item, X, z[X] - p[X]) or turns_out(track, item, Y, z[Y] - p[Y]):
                     continue  # the second chance weighs it against those farther in
@@ -106,9 +140,12 @@ cdef void match(
             if gain <= 0:
                 continue
             gain -= cost + t.foot_cost * fabs(other.y2 - box.y2) / (box.y2 - box.y1)
+            gain -= t.height_cost * difference(other.y2 - other.y1 - 2 * taller, box.y2 - box.y1 - 2 * taller)
             if has_looks:
                 likeness = looks.likeness(i, track, item)
                 # A reflection looks the same on every frame too, so looks may count only against a weak box.
+                if likeness < 0:  # and the longer a track has been lost, the less its place says beside them
+                    likeness *= 1 + track.lost * track.unseen
                 if likeness < 0 or (item.strength >= item.bar and distance(track, item, p, z, t) < gate(t)):
                     gain += t.look_gain * likeness * (1 - item.weakness)
             gain *= class_factor(track, item, t)
@@ -154,11 +191,13 @@ cdef inline double leftover_cost(const Track* track, const Detection* item, cons
     complete(track, item, p, z)
     if is_next_in_line(track, item, X, z, t) or is_next_in_line(track, item, Y, z, t):
         return INFINITY
+    if is_somebody_else(track, item, p, z, t):
+        return INFINITY
     if track.hits == 1:
         far = off_path(track, item, p, z, t) / t.leap
     else:
         far = distance(track, item, p, z, t) / gate(t)
-        if track.misses < t.missed_runs and track.unmeasured == track.unseen:
+        if track.misses < t.missed_runs and not was_followed(track):
             far = min(far, off_path(track, item, p, z, t) / sqrt(1 + track.misses))
     return far + difference(z[W], p[W]) + difference(z[H], p[H]) - 1 if far < 1 else INFINITY
 

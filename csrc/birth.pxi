@@ -79,6 +79,8 @@ cdef inline void weigh(
 
 cdef inline bint is_proven(const Track* track, const Tuning* t) noexcept nogil:
     """Scenery flickers in one place, and has many tries at a lucky run. So a weak, still thing needs more."""
+    if track.in_step > 0:
+        return False
     if t.high_score >= 0 or track.mean_score >= t.sure_score:
         return track.evidence >= t.confirm_evidence
     if squared_sizes_from(track, track.origin) > square(t.rest_radius) and not is_at_rest(track, t):

@@ -22,6 +22,10 @@ cdef inline double square(double value) noexcept nogil:
     return value * value
 
 
+cdef inline double difference(double a, double b) noexcept nogil:
+    return fabs(a - b) / (a + b)
+
+
 cdef struct Spread:  # a running mean and variance
     double mean, variance, samples
 
@@ -48,8 +52,10 @@ include "scores.pxi"
 include "border.pxi"
 include "bodies.pxi"
 include "detections.pxi"
+include "occlusion.pxi"
 include "appearance.pxi"
 include "neighbours.pxi"
+include "shadows.pxi"
 include "birth.pxi"
 include "association.pxi"
 include "life.pxi"

@@ -142,6 +142,10 @@ cdef inline Box corners(const double* p) noexcept nogil:
     return Box(p[X] - p[W] / 2, p[Y] - p[H] / 2, p[X] + p[W] / 2, p[Y] + p[H] / 2)
 
 
+cdef inline double area_of(const double* p) noexcept nogil:
+    return p[W] * p[H]
+
+
 cdef copy_states(states):
     array = np.array(states, np.float64, order="C")
     if array.ndim != 3 or array.shape[1:] != (5, 4):

@@ -23,11 +23,13 @@ cdef inline void start_track(Track* track, const Detection* item, const Tuning* 
         track.cut[k] = item.cut[k]
     for k in range(VOTES):
         track.label[k] = item.label
-    track.box = track.born = corners(item.z)
+    track.box = track.born = track.spot = corners(item.z)
     track.in_view = is_in_view(scene, track.box)
-    track.score, track.mean_score, track.best_score = item.score, item.strength, item.strength
+    track.score = item.score
+    track.mean_score = track.best_score = track.long_score = item.strength
     track.vote[0] = max(item.strength, TINY)
     track.hits = 1
+    expect_shadow(track, item, scene, t)
 
 
 cdef inline void follow(
@@ -47,6 +49,7 @@ cdef inline void follow(
     predict_with_flow(f, step, scale, flow, t.flow_doubt, gate(t))
     for k in range(2):
         track.drift[k] += usual / (usual + flow[4 + k] + TINY) * (flow[k] - (f.p[k] - before[k]))
+        track.lead[W + k] += t.flow_growth * (flow[W + k] - (f.p[W + k] - before[W + k]))
     track.unmeasured = 0
 
 
@@ -60,6 +63,8 @@ cdef inline void move_with_camera(Track* track, const Warp* camera) noexcept nog
     warp_point(track.origin, camera.m)
     warp_point(&track.born.x1, camera.m)
     warp_point(&track.born.x2, camera.m)
+    warp_point(&track.spot.x1, camera.m)
+    warp_point(&track.spot.x2, camera.m)
     warp_point(track.last, camera.m)
     warp_point(track.place, camera.m)
     for k in range(2):
@@ -165,8 +170,9 @@ cdef inline void note_travel(Track* track, double fit, const Tuning* t) noexcept
         track.place[X], track.place[Y], track.rested = track.filter.p[X], track.filter.p[Y], 0
 
 
-cdef inline double hit(Track* track, const Detection* item, const Tuning* t, Scene* scene) noexcept nogil:
-    """Take in a track's detection. Returns its IoU with the prediction."""
+cdef inline double hit(Track* track, DetectionGrid grid, int j, const Tuning* t, Scene* scene) noexcept nogil:
+    """Take in a track's detection, `j`. Returns its IoU with the prediction."""
+    cdef const Detection* item = &grid.items[j]
     cdef Filter* f = &track.filter
     cdef double z[4]
     cdef double sigmas[4]
@@ -176,19 +182,20 @@ cdef inline double hit(Track* track, const Detection* item, const Tuning* t, Sce
     for k in range(2):
         track.origin[k] -= f.p[k]
     complete(track, item, f.p, z)
+    cdef bint is_part = may_be_part(track, f.p, z, t) and uncover(track, f.p, grid, j, z, t)
     cdef double fit = iou(corners(f.p), corners(z))
     measurement_variance(track, item, z, t, variance)
     for k in range(2):
         track.origin[k] += f.p[k]  # coming into view is not travel
         if track.cut[k] and z[W + k] == item.z[W + k]:  # the size is all from this detection
             f.pp[W + k] = max(f.pp[W + k], variance[W + k])
-        if z[W + k] > item.z[W + k]:  # the size was borrowed, and is no measurement
+        if item.cut[k] and z[W + k] > item.z[W + k]:  # the size was borrowed, and is no measurement
             variance[W + k] /= TINY
         track.cut[k] = item.cut[k]
     admit_manoeuvre(track, z, variance, t)
     for k in range(4):
         sigmas[k] = (z[k] - f.p[k]) / sqrt(f.pp[k] + variance[k])
-    if whole and item.strength >= item.bar and track.confirmed and track.hits > 1 and not track.lost:
+    if whole and not is_part and item.strength >= item.bar and track.confirmed and track.hits > 1 and not track.lost:
         teach_scene(track, sigmas, t, &scene.sums)
     correct(f, z, variance)
     for k in range(4):
@@ -201,7 +208,9 @@ cdef inline double hit(Track* track, const Detection* item, const Tuning* t, Sce
     track.in_view = is_in_view(scene, corners(item.z))
     track.score, track.mean_score = item.score, (track.mean_score + item.strength) / 2
     track.best_score = max(track.best_score, track.mean_score)
+    track.long_score += (item.strength - track.long_score) / min(track.hits + 1.0, 3 * t.few_samples)
     note_travel(track, fit, t)
+    note_spot(track, z, is_part)
     track.unseen = track.unmeasured = track.lost = track.misses = 0
     track.hits += track.hits < INT_MAX
     cast_vote(track, item.label, item.strength)
@@ -211,19 +220,29 @@ cdef inline double hit(Track* track, const Detection* item, const Tuning* t, Sce
 cdef inline bint is_credible(const Track* track, const Tuning* t, const Scene* scene) noexcept nogil:
     """Whether a lost track's place is known well enough to show a hypothesis box there."""
     cdef const Filter* f = &track.filter
+    cdef double spread = t.hidden_spread * (t.flow_spread if was_followed(track) else 1)
     return (
-        track.unseen <= t.hidden_seconds and t.hidden_seconds > 0
-        and f.pp[X] / square(f.p[W]) + f.pp[Y] / square(f.p[H]) < square(t.hidden_spread)
+        track.unmeasured <= t.hidden_seconds and t.hidden_seconds > 0
+        and f.pp[X] / square(f.p[W]) + f.pp[Y] / square(f.p[H]) < square(spread)
         and is_inside(scene, grown(corners(f.p), -t.jitter * f.p[W], -t.jitter * f.p[H]))
     )
 
 
-cdef inline void miss(Track* track, DetectionGrid grid, const Tuning* t, const Scene* scene) noexcept nogil:
-    """A hypothesis box needs a reason: a flicker of the detector, rest, the pixels' word, or something in front."""
+cdef inline void miss(Track* track, DetectionGrid grid, double bar, const Tuning* t, const Scene* scene) noexcept nogil:
+    """A hypothesis box needs a reason: a flicker of the detector, rest, the pixels' word, or something in front.
+
+    `bar` is the confident score of its class. A weaker object is often missed though it is there.
+    """
     cdef int k
     track.filter.p[X] += track.shift[X]
     track.filter.p[Y] += track.shift[Y]
     place_box(track, scene)
+    if not track.lost:
+        track.growth = fabs(track.filter.v[H]) / track.filter.p[H]
+        track.vanished = (
+            track.moved and not is_at_rest(track, t) and track.long_score >= bar
+            and grid.cover(track.box, -1, t) < t.rest_radius
+        )
     track.lost = True
     track.misses += track.misses < INT_MAX
     track.evidence = max(track.evidence - 1, 0.0)
@@ -231,6 +250,6 @@ cdef inline void miss(Track* track, DetectionGrid grid, const Tuning* t, const S
         for k in range(4):
             track.filter.v[k] = track.filter.pv[k] = track.filter.vv[k] = 0
     track.shown = track.shown and is_credible(track, t, scene) and (
-        track.unseen < t.flicker_seconds or is_at_rest(track, t) or track.presence > 0
+        track.unmeasured < t.flicker_seconds or is_at_rest(track, t) or track.presence > 0
         or grid.cover(track.box, -1, t) > 0
     )

@@ -20,6 +20,7 @@ cdef struct Scene:
     double power[4]       # and their mean square
     double lag[4]         # their correlation, less the usual: above 0 where the filter trails its object
     double frames         # since the detector last ran
+    double shadowy        # seconds for which shadows are still to be expected
     Sums sums
 
 
@@ -38,6 +39,7 @@ cdef void start_scene(Scene* scene, const Tuning* t) noexcept nogil:
 cdef void learn_scene(Scene* scene, const Tuning* t, double dt) noexcept nogil:
     """Take in the sums of a frame that was detected `dt` seconds after the last."""
     cdef Sums* sums = &scene.sums
+    scene.shadowy = max(scene.shadowy - dt, 0.0)
     if not sums.count:
         return
     cdef int k

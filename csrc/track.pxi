@@ -16,11 +16,14 @@ cdef struct Tuning:
     double velocity_seconds, growth_seconds, outlier_sigmas, raw_share
     double adapt_rate, usual_surprise, usual_correlation, least_noise, scene_seconds, few_samples, most_samples
     double widen, min_overlap, foot_cost, weak_cost, score_cost, class_cost, neighbour_reach, leap
+    double height_cost, youth_cost, other_area, other_side, door_seconds
+    double hidden_share, standing_seconds
     double edge_margin, border_bonus, body_aspect
     double score_share, least_score, sure_score, travel_gain, overlap_cost, same_object
     double confirm_evidence, still_evidence, memory_seconds
+    double shadow_share, child_share, shadow_reach, shadow_sizes, step_slack
     double missed_runs, life_stretch, longest_wait, rest_radius, rest_seconds, flicker_seconds, hidden_spread
-    double look_gain, look_seconds, look_margin, flow_doubt, flow_drift
+    double look_gain, look_seconds, look_margin, flow_doubt, flow_drift, flow_growth, flow_overlap, flow_spread
 
 
 cdef struct Detection:
@@ -32,6 +35,7 @@ cdef struct Detection:
     double bar          # the score from which it is confident
     double frames       # since the detector last ran
     double twin         # its IoU with a track of another class that has no detection on this frame
+    double below        # how far a nearer detection reaches below it; negative until that is asked
     double residual[2]  # from its track's prediction; read only if it is an anchor
     int cut[2]          # for x and y: -1 if the frame cuts its low side, 1 if its high side, or else 0
     int label
@@ -44,6 +48,7 @@ cdef struct Track:
     Filter filter
     Box box               # as last shown
     Box born              # as first detected
+    Box spot              # its mean box since it came to where it stands
     double lead[4]        # how far the shown centre and size are from the filter's
     double drift[2]       # and how much further flow has seen the centre go since the last detection
     double shift[2]       # how far its neighbours were from their predictions on this frame
@@ -52,10 +57,15 @@ cdef struct Track:
     double last[2]        # and where it was last detected
     double place[2]       # and where it has been, give or take `rest_radius`,
     double rested         # for this many seconds
+    double partly_seen    # seconds for which only a part of it has been detected there
+    double growth         # the share by which its size was changing in a second, when it was last detected
+    double in_step        # sizes that it has gone in step with a surer track, less those gone alone
+    double surer_score    # and that track's score
     double journey        # how far it has gone just as predicted, in sizes, while tentative
     double score          # of its last detection
     double mean_score     # of its last few
     double best_score     # the highest that this has been
+    double long_score     # the mean of its last few dozen
     double evidence       # that it is a real object
     double twin           # its last detection's IoU with a tracked object of another class, while tentative
     double twinned        # seconds for which, though confirmed, it has been on an older track's object
@@ -79,6 +89,7 @@ cdef struct Track:
     bint moved            # it has an ID, and has gone its own size from where it was born
     bint in_view          # its last detection was inside the frame, at least in part
     bint lost             # the detector's last run did not find it
+    bint vanished         # and it was then under way, with nothing in front of it
     bint shown
 
 
@@ -133,15 +144,17 @@ cdef inline void measurement_variance(
 ) noexcept nogil:
     """Each side errs on its own, so a size, which is their difference, errs twice as much as their mean.
 
-    A low score is a sign of a poor box only for an object that is known to be one of the scene's.
+    A low score is a sign of a poor box only for an object that is known to be one of the scene's. Successive
+    frames share errors, so each of a slow detector's boxes says more of the centre, unless it is weak.
     """
-    cdef double noise = square(t.jitter * (1 + t.weak_noise * weakness(track, item) * track.confirmed))
+    cdef double weak = weakness(track, item)
+    cdef double noise = square(t.jitter * (1 + t.weak_noise * weak * track.confirmed)), of_centre = noise
     cdef int k
-    if item.frames > 1:  # successive frames share errors, so a slow detector's boxes each say more
-        noise /= item.frames
+    if item.frames > 1:
+        of_centre /= 1 + (item.frames - 1) * max(1 - weak / (1 - t.score_share), 0.0)
     squared_scale(z, item.cut, out)
     for k in range(2):
-        out[k] *= noise
+        out[k] *= of_centre
         out[W + k] *= 4 * noise
 
 
@@ -154,6 +167,11 @@ cdef inline double squared_sizes_from(const Track* track, const double* point) n
 
 cdef inline bint is_at_rest(const Track* track, const Tuning* t) noexcept nogil:
     return track.rested > t.rest_seconds
+
+
+cdef inline bint was_followed(const Track* track) noexcept nogil:
+    """Whether optical flow has measured it since its last detection."""
+    return track.unmeasured < track.unseen
 
 
 cdef inline double gate(const Tuning* t) noexcept nogil:

@@ -157,12 +157,14 @@ cdef class Core:
             track.unmeasured += dt
             stretch = calm * (1 + t.life_stretch * self.looks.trust(track)) if track.lost and track.looks else calm
             if has_expired(track, t, &self.scene, stretch, patience) or is_twin(track, t):
+                self.looks.keep_ended(i, track)
                 continue
             while flows and flow[0] < track.serial:
                 flow, flows = flow + 9, flows - 1
             measured = flow + 1 if flows and flow[0] == track.serial and isfinite(flow[1]) else NULL
             carry(track, &step, measured, &motion if camera else NULL, t, &self.scene)
             if not is_sound(track.box) or has_left(track, &self.scene, t):
+                self.looks.keep_ended(i, track)
                 continue
             if kept != i:
                 self.tracks[kept] = track[0]
@@ -174,7 +176,8 @@ cdef class Core:
     cdef void associate(self) noexcept nogil:
         cdef const Tuning* t = &self.tuning
         cdef Track* tracks = &self.tracks[0]
-        cdef int i, j
+        cdef int i
+        cdef double bar
         for i in range(0 if self.scene.edges.given else self.count):
             if tracks[i].hits == 1:  # an edge is found only on the second box that it cuts
                 find_cuts(&self.scene, tracks[i].box, tracks[i].cut)
@@ -191,7 +194,8 @@ cdef class Core:
                     tracks[i].unmeasured += self.period
                 if tracks[i].confirmed and not tracks[i].lost:
                     mark_twins(&tracks[i], self.grid)
-                miss(&tracks[i], self.grid, t, &self.scene)
+                bar = confident_score(usual_score(&self.scores, tracks[i].label[0], t), t)
+                miss(&tracks[i], self.grid, bar, t, &self.scene)
         for i in range(self.count):
             if tracks[i].detection >= 0:
                 self.continue_track(i, tracks[i].detection)
@@ -210,7 +214,8 @@ cdef class Core:
         if self.looks.given and item.strength >= item.bar:
             self.looks.remember(i, track, item.row, square(1 - self.grid.cover(self.grid.box(j), j, t)), t)
         cdef bint missed = track.lost
-        cdef double fit = hit(track, item, t, &self.scene)
+        cdef double fit = hit(track, self.grid, j, t, &self.scene)
+        note_company(&self.tracks[0], i, self.grid, j, self.since_detector, &self.scene, t)
         if not track.confirmed:
             weigh(track, item, claim(&self.tracks[0], self.grid, j, t), fit, &self.scores, t)
         elif self.grid.mixed:
@@ -318,6 +323,16 @@ cdef class Core:
             track = &self.tracks[i]
             if track.id and track.age > 0 and track.id in ids:
                 found[track.id] = track.age, (track.born.x1, track.born.y1, track.born.x2, track.born.y2)
+        return found
+
+    def likenesses(self, ids):
+        """For those of some IDs that have looks: how like them are the tracks that are lost or have ended."""
+        self.check_free()
+        cdef int i
+        found = {}
+        for i in range(self.count):
+            if self.tracks[i].looks and self.tracks[i].id and self.tracks[i].id in ids:
+                found[self.tracks[i].id] = self.looks.likenesses(&self.tracks[0], self.count, i)
         return found
 
     def living_ids(self):

@@ -162,11 +162,13 @@ class Camera:
         assert self._tracks is not None
         self._tracks.class_names = self.class_names
         before, self._living = self._living, self.tracker.living_ids()
+        born = self._living - before
         return Result(
             *(self.config.name, frame.index, frame.time, frame.size),
             *(self._tracks, self.tracker.velocities(), sorted(before - self._living), self.class_names),
             detected=detections is not None,
-            births=self.tracker.births(self._living - before),
+            births=self.tracker.births(born),
+            likenesses=self.tracker.likenesses(born),
             time_is_assumed=frame.time_is_assumed,
             frame=frame,
             detections=detections,

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edge_mot._core import Core, checked_motion
-from edge_mot.core.detections import Detections, as_rows
+from edge_mot.core.classes import BoxNames
+from edge_mot.core.detections import Detections, as_rows, names_of
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Array, Image
 from edge_mot.cues import CueChoice
@@ -25,7 +26,7 @@ _RECENT_SECONDS = 3.0
 
 
 class Tracker:
-    """A giver of lasting IDs to one camera's detections. Call it for every frame, from one thread at a time.
+    """Tracks one camera's objects from their detections. Call it for every frame, from one thread at a time.
 
     A call that raises `ValueError` has changed nothing.
 
@@ -69,6 +70,7 @@ class Tracker:
         self._time: float | None = None
         self._size: tuple[int, int] | None = None
         self._cue_set: CueSet | None = None
+        self._names = BoxNames()
         if self._first_size is not None:
             self.resize(self._first_size)
 
@@ -97,7 +99,7 @@ class Tracker:
             frame: The BGR image, for optical flow, colours and, unless it is given, the camera's motion.
         """
         is_plain = type(detections) is not Detections
-        rows = as_rows(detections if is_plain else detections.rows)
+        rows = as_rows(detections) if type(detections) is np.ndarray else self._rows_of(detections)
         time, seconds = self._next(time, frame)
         core = self._core
         if is_plain and frame is None and embeddings is None and self._cue_set is None:
@@ -113,7 +115,7 @@ class Tracker:
             self._detect(found, time)
         self._time = time
         self._timeline.steps.clear()
-        return Tracks(*core.shown())
+        return Tracks(*core.shown(), class_names=self._names.table)
 
     def predict(
         self,
@@ -128,7 +130,7 @@ class Tracker:
         step.measure(self._core)
         self._timeline.take(self._core, step)
         self._time = time
-        return Tracks(*self._core.shown())
+        return Tracks(*self._core.shown(), class_names=self._names.table)
 
     def update_late(
         self,
@@ -143,7 +145,7 @@ class Tracker:
         They are matched at their own `time`, and carried to the present along the motion measured since.
         Those that `accepts_late` refuses are an error. `frame` is their own, for its colours.
         """
-        rows = as_rows(detections.rows if type(detections) is Detections else detections)
+        rows = self._rows_of(detections)
         core = self._core
         if not self.accepts_late(time):
             raise ValueError(
@@ -155,7 +157,7 @@ class Tracker:
         for step in later:
             step.measure(core)
             self._timeline.take(core, step)
-        return Tracks(*core.shown())
+        return Tracks(*core.shown(), class_names=self._names.table)
 
     def velocities(self) -> Array:
         """N×2, in pixels a second, for the tracks that the last call returned."""
@@ -165,6 +167,13 @@ class Tracker:
         """The time and box of these tracks' first detections, where those were on a recent, earlier frame."""
         now, ages = self._time or 0.0, self._core.births(ids) if ids else {}
         return {key: (now - age, box) for key, (age, box) in ages.items() if age <= _RECENT_SECONDS}
+
+    def likenesses(self, ids: set[int]) -> dict[int, dict[int, float]]:
+        """For each of these tracks, how like it in looks are the lost ones and the last 64 that ended, by ID.
+
+        1 is the same looks, -1 a stranger's, and 0 no telling. Tracks with no looks are left out.
+        """
+        return self._core.likenesses(ids) if ids else {}
 
     def living_ids(self) -> set[int]:
         """The IDs that may be shown again, also after late detections."""
@@ -192,6 +201,12 @@ class Tracker:
         if self._cue_set is None:
             self._cue_set = CueSet(self.cues, self.settings.high_score, self.tuning)
         return self._cue_set
+
+    def _rows_of(self, detections: Any) -> Array:
+        if type(detections) is Detections:
+            return as_rows(detections.rows)
+        rows, names = as_rows(detections), names_of(detections)
+        return self._names.number(rows, names) if names else rows
 
     def _next(self, time: float | None, frame: object) -> tuple[float, float]:
         if self.settings.whole_bodies and self._size is None and frame is None:

@@ -45,7 +45,7 @@ def test_one_who_comes_out_of_a_door_is_not_the_one_who_went_in(coming, going, p
     assert [event.direction for event in events].count("in") == 6
 
 
-@pytest.mark.parametrize("halt", [0])
+@pytest.mark.parametrize("halt", [0, 1])
 def test_ten_who_go_in_at_a_door_and_ten_who_come_out_make_twenty_entries(tmp_path, halt):
     def scene(time):
         away = abs(time % 15 - 6.5) - 1.5

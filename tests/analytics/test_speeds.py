@@ -153,7 +153,8 @@ def test_brnos_cars_are_measured_as_its_lidar_did_at_any_rate(shared, tmp_path):
             total = sum(map(Sum.of, events), Sum())
             summaries.append([total.mean_speed, total.p85_speed])
             print(f"{folder.name} at {fps} fps: {summaries[-1]}, from {total.gauged} of {total.count}")
-        assert summaries[1] == pytest.approx(summaries[0], abs=1)
+        # One car more or less moves the percentile by a rank, and ranks there are up to 1.7 km/h apart.
+        assert (np.abs(np.subtract(*summaries)) <= (1, 2)).all()
     for fps, own in errors.items():
         print(f"{fps} fps: {len(own)} of {cars} cars, with a mean error of {np.mean(own):.2f} km/h")
         assert len(own) >= 0.98 * cars > 500 and np.mean(own) <= (0.5 if fps == 50 else 0.8)

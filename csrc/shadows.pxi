@@ -1,0 +1,73 @@
+# Shadows and reflections. They travel as steadily as their objects, so travel is no evidence for a weak box
+# that keeps step with a much surer one of its class.
+
+cdef inline bint is_child_of(const Track* small, const Track* large, const Tuning* t) noexcept nogil:
+    """Whether it is a smaller one of the same shape, on the same ground, as no shadow or reflection is."""
+    cdef const double* a = &small.filter.p[0]
+    cdef const double* b = &large.filter.p[0]
+    return (
+        a[H] < (1 - t.rest_radius) * b[H] and a[W] < b[W]
+        and fabs(a[Y] + a[H] / 2 - b[Y] - b[H] / 2) < t.rest_radius / 2 * b[H]
+        and difference(a[W] * b[H], a[H] * b[W]) < t.rest_radius
+    )
+
+
+cdef inline bint may_be_shadow_of(const Track* weak, const Track* sure, const Tuning* t) noexcept nogil:
+    if weak.label[0] != sure.label[0] or weak.long_score >= t.shadow_share * sure.long_score:
+        return False
+    if weak.long_score >= t.child_share * sure.long_score and is_child_of(weak, sure, t):
+        return False
+    cdef double apart = 0, allowed = 0
+    cdef int k
+    for k in range(2):
+        apart += square(weak.filter.v[k] - sure.filter.v[k])
+        allowed += square(t.step_slack * sure.filter.v[k]) + min(weak.filter.vv[k], square(sure.filter.v[k]))
+    return apart < allowed
+
+
+cdef inline bint find_company(Track* tracks, int i, DetectionGrid grid, int j, const Tuning* t) noexcept nogil:
+    """Whether track `i`, with its detection `j`, may be the shadow of one near it, whose score it then notes."""
+    cdef double reach = t.shadow_reach * max(grid.items[j].z[W], grid.items[j].z[H])
+    cdef int n, other
+    for n in range(grid.touching(grown(grid.box(j), reach, reach))):
+        other = grid.items[grid.found[n]].track
+        if other >= 0 and may_be_shadow_of(&tracks[i], &tracks[other], t):
+            tracks[i].surer_score = tracks[other].long_score
+            return True
+    return False
+
+
+cdef inline void note_company(
+    Track* tracks, int i, DetectionGrid grid, int j, double seconds, Scene* scene, const Tuning* t
+) noexcept nogil:
+    """Keep account of how far a track goes in step and alone, and stop showing one that goes more in step.
+
+    A shadow may come into the frame before its object. One that has gone far alone is never doubted again.
+    """
+    cdef Track* track = &tracks[i]
+    if track.in_step <= -t.shadow_sizes or t.high_score >= 0:
+        return
+    cdef const Filter* f = &track.filter
+    cdef double gone = seconds * sqrt(square(f.v[X]) + square(f.v[Y])) / max(f.p[W], f.p[H])
+    if track.mean_score >= t.sure_score:
+        track.in_step = min(track.in_step, 0.0) - gone
+    elif not find_company(tracks, i, grid, j, t):
+        if track.long_score >= t.shadow_share * track.surer_score:
+            track.in_step = min(track.in_step, 0.0)
+        track.in_step -= gone
+    else:
+        track.in_step = min((track.in_step if track.id else max(track.in_step, 0.0)) + gone, t.shadow_sizes)
+        if track.in_step == t.shadow_sizes:
+            scene.shadowy = t.memory_seconds
+        if track.in_step > t.rest_radius:
+            track.confirmed = False
+    if track.in_step > 0:
+        track.evidence = 0
+
+
+cdef inline void expect_shadow(Track* track, const Detection* item, const Scene* scene, const Tuning* t) noexcept nogil:
+    """Where there have been shadows of late, a weak newcomer at the edge may be one whose object is outside."""
+    cdef double reach = t.shadow_reach * max(item.z[W], item.z[H])
+    if scene.shadowy > 0 and item.score < min(t.shadow_share * item.usual, t.sure_score):
+        if not is_inside(scene, grown(corners(item.z), reach, reach)):
+            track.in_step, track.surer_score = t.shadow_sizes, item.usual
