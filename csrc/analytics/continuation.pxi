@@ -59,6 +59,8 @@ def misfit(Identity lost not None, Identity found not None, bint may_wait=True):
         return INFINITY
     elif is_far and (cosine(onset, offset) < IN_LINE or ratio(pace, new_pace) > SAME_PACE):
         return INFINITY
+    elif not is_far and gap > PAUSE and min(pace, new_pace) * gap / 2 > length(offset) + REACH * size_of(last.box):
+        return INFINITY  # Even had it slowed to a halt and set off again, it would be farther on.
     cdef double seconds = clamp(dot(offset, course) / max(square(pace), TINY), min(gap, 0), SPEEDING_UP * max(gap, 0))
     cdef double miss = hypot(offset.x - seconds * course.x, offset.y - seconds * course.y)
     return miss / (REACH * size_of(last.box) + DRIFT * pace * fabs(seconds))

@@ -15,6 +15,8 @@ _SHORTEST_WAIT, _LONGEST_WAIT = 0.5, 3.0
 """Seconds in which a lost object may come back under its own ID, and a new track may show its heading."""
 _STRANGER = -0.5
 """A likeness below which two tracks are two objects."""
+_MOST_FORMER_IDS = 250
+"""A thing that stands in view for a year may be given a new ID every minute."""
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Identities:
         self.known: dict[int, Identity] = {}
         """By their latest IDs."""
         self._former: dict[int, Identity] = {}
-        self._given_up_at: dict[int, float] = {}
+        """By the IDs that they had before, which their open visits still bear."""
         self._doubted: list[Identity] = []
         self._newcomers: list[_Newcomer] = []
         self._riders, self._size = Riders(), UNKNOWN_SIZE
@@ -74,8 +76,8 @@ class Identities:
 
     def forget_old(self, time: float) -> None:
         self.known = {key: known for key, known in self.known.items() if time - known.seen <= MEMORY_SECONDS}
-        for key in [key for key, last in self._given_up_at.items() if time - last > MEMORY_SECONDS]:
-            del self._former[key], self._given_up_at[key]
+        former = [pair for pair in self._former.items() if time - pair[1].seen <= MEMORY_SECONDS]
+        self._former = dict(former[-_MOST_FORMER_IDS:])
 
     def _meet(
         self, observation: Observation, born: list[Identity], groups: Mapping[str, str]
@@ -125,8 +127,7 @@ class Identities:
         return settled
 
     def _rename(self, old: int, new: int) -> None:
-        self.known[new] = self._former[old] = known = self.known.pop(old)
-        self._given_up_at[old] = known.seen
+        self.known[new] = self._former[old] = self.known.pop(old)
 
     def _join(self, lost: Identity, found: Identity) -> Identity:
         self._rename(lost.track_id, found.track_id)

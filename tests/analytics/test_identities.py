@@ -29,8 +29,10 @@ points = [[0.2, 0.2], [0.8, 0.2], [0.8, 0.9], [0.2, 0.9]]
         ((0, -25), (0, 25), 3),
         ((90, -50), (90, 50), 3),
         ((120, 0), (0, 90), 3),
+        ((100, -20), (100, 20), 3),
+        ((60, 0), (90, 0), 3),
     ],
-    ids=["side", "later", "far and slow", "slanting", "corner"],
+    ids=["side", "later", "far and slow", "slanting", "corner", "along the wall", "the same way"],
 )
 def test_one_who_comes_out_of_a_door_is_not_the_one_who_went_in(coming, going, pause, fps):
     counter, events = Counter(), []
@@ -68,6 +70,19 @@ def test_one_who_passes_behind_a_pillar_is_one_to_a_line_a_zone_and_a_movement(t
         *(("z", 4.0), ("c", None), ("ac", 6.0)),
     ]
     assert events[2].time == pytest.approx(3.95)
+
+
+def test_one_who_halts_out_of_sight_and_sets_off_again_is_one():
+    film = Film(QUEUE).walk(range(400, 500, 10)).show(frames=25)
+    assert film.walk([505 + step**2 / 5 for step in range(20)], id=2).ways == ["in"]
+
+
+def test_a_long_stay_under_a_second_id_still_ends_a_movement(tmp_path):
+    bay = '[[camera.zone]]\nname = "z"\npoints = [[0.6, 0], [1, 0], [1, 1], [0.6, 1]]\nmin_dwell = 90\n'
+    steps = [*by(1, 105, 700), *[(1, 700)] * 50, *[None] * 10, *[(2, 700)] * 900]
+    assert [made[:2] for made in walk(analysis_of(tmp_path, PLACES + bay + moves("az")), steps)] == [
+        ("movement", "az")
+    ]
 
 
 @pytest.mark.parametrize(
