@@ -15,7 +15,7 @@ from edge_mot._analytics import KINDS, edge_margin, find_seats
 from edge_mot.core.classes import PERSON_NAMES, TWO_WHEELER_NAMES, VEHICLE_NAMES, plain
 from edge_mot.core.observation import Observation
 from edge_mot.core.tracks import Tracks
-from edge_mot.core.types import Size
+from edge_mot.core.types import Array, Size
 
 Box = Sequence[float]
 
@@ -25,7 +25,10 @@ _DOUBT_SECONDS = 1.0
 _APART_SECONDS = 0.5
 """For so long a rider's box may be out of place, as a detector's mistake."""
 _UNSEEN_SECONDS = 3.0
-"""For so long one is still taken to ride a vehicle that is not detected."""
+"""For so long one is still taken to ride a vehicle that is not detected; a two-wheeler, while walking."""
+_STRIDE_SECONDS = 1.0
+_STANDING, _FASTEST_WALK, _WALK_OF_RIDE = 0.15, 1.2, 0.6
+"""Walking is a pace between so many of one's heights a second, and under this share of one's best."""
 _STRETCH_OF_PERSON, _STRETCH_OF_VEHICLE = 0.5, 0.2
 """Their motions are compared once one has moved by both of these shares of their sizes."""
 _MOST_SLIP, _LEAST_PACE = 0.3, 0.3
@@ -54,6 +57,25 @@ class _Seat:
     boxes: tuple[Box, Box] = ((), ())
     """The person's and that vehicle's, when they were last seen together, at `together`."""
     together: float = 0.0
+    stride: tuple[float, Box] | None = None
+    """Where a rider was when their pace was last taken."""
+    best_pace: float = 0.0
+    walked: float = 0.0
+    """The seconds for which they have gone at a walk since they last rode."""
+    awaited: tuple[int, tuple[float, Box]] | None = None
+    """A two-wheeler that waits too, since it turned up under one who was counted; with its first sighting."""
+
+    def take_pace(self, time: float, box: Box) -> None:
+        then, before = self.stride = self.stride or (time, box)
+        if (seconds := time - then) < _STRIDE_SECONDS:
+            return
+        step = math.hypot(*((box[k] + box[k + 2] - before[k] - before[k + 2]) / 2 for k in (0, 1)))
+        pace = step / max(box[3] - box[1], 1) / seconds
+        self.stride, self.best_pace = (time, box), max(self.best_pace, pace)
+        if pace >= min(_WALK_OF_RIDE * self.best_pace, _FASTEST_WALK):
+            self.walked = 0.0
+        elif pace > _STANDING:
+            self.walked += seconds
 
 
 @dataclass
@@ -64,7 +86,8 @@ class Sorted:
     boarded: Sequence[int] = ()
     """Those who have just proved to be riding. Where they get off, their paths begin afresh."""
     renamed: Sequence[tuple[int, int]] = ()
-    """The old and the new ID of each two-wheeler that has come back under the same rider."""
+    """The old and the new ID of each two-wheeler that has come back under the same rider; or a rider's ID
+    and that of their two-wheeler, if the rider was counted before it was detected."""
 
 
 class Riders:
@@ -74,16 +97,21 @@ class Riders:
         self._seats: dict[int, _Seat] = {}
         self._class_names: Sequence[str] = ()
         self._kinds = np.zeros(0, np.uint8)
+        self._last_mount = 0
 
     def sort(self, observation: Observation, known: Container[int]) -> Sorted:
         """`known` are the IDs that the counter has seen."""
         if observation.class_names is not self._class_names:
             self._class_names = observation.class_names
             self._kinds = np.array([_kind_of(name) for name in self._class_names], np.uint8)
-        found = find_seats(observation.tracks, self._kinds)
+        tracks, last_mount = observation.tracks, self._last_mount
+        if observation.mounts is not None:
+            tracks = _with_mounts(tracks, observation.mounts)
+            self._last_mount = min(last_mount, int(tracks.ids.min()))
+        found = find_seats(tracks, self._kinds)
         if not found and not self._seats:
             return Sorted(observation)
-        frame = _Frame(observation, known)
+        frame = _Frame(observation, tracks, known, last_mount)
         for row, vehicles in found.items():
             self._sit(frame, row, vehicles)
         for track_id, seat in list(self._seats.items()):
@@ -91,23 +119,34 @@ class Riders:
                 self._miss_seat(frame, row, seat)
         for track_id in observation.ended:
             self._seats.pop(track_id, None)
+        for seat in self._seats.values():
+            if seat.awaited and frame.time - seat.began >= _DOUBT_SECONDS:
+                frame.release_vehicle(seat)
         return Sorted(frame.counted(self._seats), frame.boarded, frame.renamed)
 
     def _sit(self, frame: "_Frame", row: int, vehicles: list[int]) -> None:
         track_id, box, time = frame.ids[row], frame.boxes[row], frame.time
         if (seat := self._seats.get(track_id)) is None:
-            is_new = track_id not in frame.known or frame.ids[vehicles[0]] not in frame.known
+            own_id = frame.ids[vehicles[0]]
+            is_new = frame.is_new(track_id) or frame.is_new(own_id)
             first = frame.births.get(track_id, (time, box))
             seat = self._seats[track_id] = _Seat(_State.IN_DOUBT if is_new else _State.ON_FOOT, time, first)
+            is_late = own_id > 0 and frame.is_new(own_id) and not frame.is_new(track_id)
+            if is_late and self._kinds[frame.classes[vehicles[0]]] == _TWO_WHEELER:
+                seat.awaited = own_id, frame.births.get(own_id, (time, frame.boxes[vehicles[0]]))
         if seat.state is _State.RIDING:
             own = frame.detected.get(seat.vehicle)
-            fresh = [other for other in vehicles if frame.ids[other] not in frame.known]
+            fresh = [other for other in vehicles if frame.is_new(frame.ids[other])]
+            if own is None and not fresh and time - seat.together > _UNSEEN_SECONDS:
+                fresh = [other for other in vehicles if _goes_with(frame, row, other, seat)]
             if own not in vehicles and not fresh:  # It is passing some other vehicle.
                 self._miss_seat(frame, row, seat)
                 return
             vehicle = own if own in vehicles else fresh[0]
             if own is None and self._kinds[seat.vehicle_class] == self._kinds[frame.classes[vehicle]]:
-                frame.renamed.append((seat.vehicle, frame.ids[vehicle]))
+                frame.rename(seat.vehicle, frame.ids[vehicle])
+            seat.take_pace(time, box)
+            seat.walked = 0.0
         else:
             vehicle = self._compare_motions(frame, row, vehicles, seat)
         seat.vehicle, seat.vehicle_class = frame.ids[vehicle], frame.classes[vehicle]
@@ -117,14 +156,15 @@ class Riders:
         """Move the seat's state on, and return the row of the likeliest vehicle."""
         box, verdicts = frame.boxes[row], []
         for vehicle in vehicles:
-            now = box, frame.boxes[vehicle]
-            verdicts.append(_move_together(seat.starts.setdefault(frame.ids[vehicle], now), now, frame.size))
+            verdicts.append(_goes_with(frame, row, vehicle, seat))
             if verdicts[-1]:
-                seat.state = _State.RIDING
-                frame.boarded.append(frame.ids[row])
+                if seat.awaited and seat.awaited[0] == frame.ids[vehicle]:
+                    frame.rename(frame.ids[row], frame.ids[vehicle])
+                else:
+                    frame.boarded.append(frame.ids[row])
+                frame.release_vehicle(seat)
+                seat.state, seat.starts = _State.RIDING, {}
                 return vehicle
-            if verdicts[-1] is not None:
-                seat.starts[frame.ids[vehicle]] = now
         if seat.state is _State.IN_DOUBT:
             is_seated = frame.ids[row] not in frame.known and _looks_seated(
                 box, frame.boxes[vehicles[0]], self._kinds[frame.classes[vehicles[0]]]
@@ -135,18 +175,27 @@ class Riders:
 
     def _miss_seat(self, frame: "_Frame", row: int, seat: _Seat) -> None:
         is_unseen = seat.vehicle not in frame.detected
-        if frame.time - seat.together > (_UNSEEN_SECONDS if is_unseen else _APART_SECONDS):
+        stands_in = (
+            is_unseen and seat.state is _State.RIDING and self._kinds[seat.vehicle_class] == _TWO_WHEELER
+        )
+        if stands_in:  # One who rides on, or waits at a light, has not got off.
+            seat.take_pace(frame.time, frame.boxes[row])
+        apart = seat.walked if stands_in else frame.time - seat.together
+        if apart > (_UNSEEN_SECONDS if is_unseen else _APART_SECONDS):
             frame.release(row, self._seats.pop(frame.ids[row]))
-        elif is_unseen and seat.state is _State.RIDING and self._kinds[seat.vehicle_class] == _TWO_WHEELER:
+        elif stands_in and seat.vehicle > 0:
             frame.stand_ins[seat.vehicle] = row, seat.vehicle_class, _carried(*seat.boxes, frame.boxes[row])
 
 
 class _Frame:
     """An observation as plain values, and what is to be changed in it."""
 
-    def __init__(self, observation: Observation, known: Container[int]) -> None:
-        tracks = observation.tracks
+    def __init__(
+        self, observation: Observation, tracks: Tracks, known: Container[int], last_mount: int
+    ) -> None:
+        """`tracks` are its own and then its mounts, of which those from `last_mount` up are not new."""
         self._observation, self.known, self.time = observation, known, observation.time
+        self._last_mount = last_mount
         self.ids, self.boxes, self.classes = (x.tolist() for x in (tracks.ids, tracks.boxes, tracks.classes))
         self.detected = {self.ids[row]: row for row in np.flatnonzero(~tracks.hidden).tolist()}
         self.size, self.births = observation.size, dict(observation.births)
@@ -155,18 +204,32 @@ class _Frame:
         self.stand_ins: dict[int, tuple[int, int, Box]] = {}
         """By a missed vehicle's ID: its rider's row, its class, and where it must be."""
 
+    def is_new(self, key: int) -> bool:
+        return key not in self.known if key > 0 else key < self._last_mount
+
+    def rename(self, old: int, new: int) -> None:
+        if new > 0:
+            self.renamed.append((old, new))
+
+    def release_vehicle(self, seat: _Seat) -> None:
+        if seat.awaited:
+            self.births[seat.awaited[0]], seat.awaited = seat.awaited[1], None
+
     def release(self, row: int, seat: _Seat) -> None:
+        self.release_vehicle(seat)
         if seat.state is _State.IN_DOUBT:
             self.births[self.ids[row]] = seat.first
         seat.state = _State.ON_FOOT
 
     def counted(self, seats: dict[int, _Seat]) -> Observation:
         """Those in doubt are hidden, and riders are left out. Only its tracks and births are of use."""
-        states = [seats[key].state if key in seats else _State.ON_FOOT for key in self.ids]
+        ids = self.ids[: len(self._observation.tracks)]
+        doubted = {seat.awaited[0]: _State.IN_DOUBT for seat in seats.values() if seat.awaited}
+        states = [seats[key].state if key in seats else doubted.get(key, _State.ON_FOOT) for key in ids]
         if all(state is _State.ON_FOOT for state in states) and self.births == self._observation.births:
             return self._observation
         hidden = self._observation.tracks.hidden | np.array([s is _State.IN_DOUBT for s in states], bool)
-        kept = [s is not _State.RIDING and key not in self.stand_ins for s, key in zip(states, self.ids)]  # noqa: B905
+        kept = [s is not _State.RIDING and key not in self.stand_ins for s, key in zip(states, ids)]  # noqa: B905
         own = self._observation.tracks
         if self.stand_ins:
             own = replace(own, ids=own.ids.copy(), boxes=own.boxes.copy(), classes=own.classes.copy())
@@ -176,6 +239,37 @@ class _Frame:
         columns: tuple[Any, ...] = own.ids, own.boxes, own.scores, own.classes, own.detection_index, hidden
         tracks = Tracks(*[column[rows] for column in columns])
         return replace(self._observation, tracks=tracks, births=self.births)
+
+
+def _with_mounts(tracks: Tracks, mounts: Array) -> Tracks:
+    """The mounts come last, with IDs below 0."""
+    count, (numbers, classes) = len(mounts), mounts[:, 4:].astype(np.int64).T
+    own: tuple[Any, ...] = (
+        tracks.ids,
+        tracks.boxes,
+        tracks.scores,
+        tracks.classes,
+        tracks.detection_index,
+        tracks.hidden,
+    )
+    more: tuple[Any, ...] = (
+        -numbers,
+        mounts[:, :4],
+        np.ones(count),
+        classes,
+        np.full(count, -1),
+        np.zeros(count, bool),
+    )
+    return Tracks(*map(np.concatenate, zip(own, more, strict=True)))
+
+
+def _goes_with(frame: _Frame, row: int, vehicle: int, seat: _Seat) -> bool | None:
+    """`_move_together`, over the stretch since it last told."""
+    key, now = frame.ids[vehicle], (frame.boxes[row], frame.boxes[vehicle])
+    verdict = _move_together(seat.starts.setdefault(key, now), now, frame.size)
+    if verdict is not None:
+        seat.starts[key] = now
+    return verdict
 
 
 def _kind_of(class_name: str) -> int:

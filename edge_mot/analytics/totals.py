@@ -42,6 +42,8 @@ class Sum:
     speed: float = 0.0
     dwells: str = ""
     speeds: str = ""
+    earlier: int = 0
+    """In an all-time total: those from before its line or zone had its first speed, as with no ground."""
 
     @classmethod
     def of(cls, event: Event) -> "Sum":
@@ -54,6 +56,7 @@ class Sum:
             *(self.count + other.count, self.timed + other.timed, self.dwell + other.dwell),
             *(self.gauged + other.gauged, self.speed + other.speed),
             *(joined(self.dwells, other.dwells), joined(self.speeds, other.speeds)),
+            self.earlier + other.earlier,
         )
 
     @property
@@ -63,7 +66,7 @@ class Sum:
     @property
     def has_fair_speeds(self) -> bool:
         """Whether so many were measured that the rest, which tend to be the fastest, cannot matter much."""
-        return self.gauged > _FAIR_SHARE * self.count
+        return self.gauged > _FAIR_SHARE * (self.count - self.earlier)
 
     @property
     def mean_speed(self) -> float | None:

@@ -42,6 +42,8 @@ class Site(Document):
         fitting = [c for c in self.camera if (c.name == name if name else source and c.source == source)]
         if len(fitting) != 1:
             names = ", ".join(camera.name for camera in self.camera) or "it has none"
+            if name:
+                raise EdgeMotError(f"there is no camera {name!r} in the config; its cameras are: {names}")
             raise EdgeMotError(f"give --camera, or camera=, the name of one of the config's cameras: {names}")
         return fitting[0]
 

@@ -109,6 +109,11 @@ def class_indices(names: Sequence[str], class_names: Sequence[str]) -> list[int]
     return list(dict.fromkeys(chosen))
 
 
+def among(class_names: Sequence[str], names: set[str]) -> list[int]:
+    """The numbers of the classes that have one of these names."""
+    return [index for index, name in enumerate(class_names) if plain(name) in names]
+
+
 def name_of(number: int, class_names: Sequence[str]) -> str:
     """A class's name, or its number where it has none."""
     return class_names[number] if 0 <= number < len(class_names) else str(number)

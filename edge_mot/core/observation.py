@@ -36,6 +36,8 @@ class Observation:
     """`time` rests on a frame rate that nobody gave, so there are no speeds."""
     likenesses: Mapping[int, Mapping[int, float]] = field(default_factory=dict)
     """For each new ID, how much it looks like each lost one: from 1, the same, to -1, a stranger."""
+    mounts: Array | None = None
+    """N×6: x1, y1, x2, y2, number, class. Vehicles of classes that are not tracked, which people may ride."""
 
     def class_name(self, class_index: int) -> str:
         """The name of a value in `tracks.classes`, or its number where the model gives none."""

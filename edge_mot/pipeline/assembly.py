@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from edge_mot.config import CameraConfig, Site
-from edge_mot.core.classes import PERSON_NAMES, VEHICLE_NAMES, class_indices, plain
+from edge_mot.core.classes import PERSON_NAMES, VEHICLE_NAMES, among, class_indices
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.inference.detectors.function import FunctionDetector
 from edge_mot.pipeline.analysis import Analysis
@@ -45,9 +45,11 @@ def configure_camera(camera: Camera, site: Site, config: CameraConfig) -> None:
     site, class_names = site.model_copy(update={"camera": [config]}), camera.class_names
     names, named = site.classes(config), [name for _, name in site.named_classes(class_names)]
     camera.config, camera.classes = config, None if names is None else class_indices(names, class_names)
-    camera.chosen, camera.sought = names, camera.classes
+    camera.chosen = names
+    camera.choose_mounts()
+    camera.sought = camera.classes and [*camera.classes, *camera.mount_classes]
     if camera.classes is not None and site.pictures == "blurred":  # Faces and plates, whatever is counted.
-        camera.sought = sorted({*camera.classes, *_among(class_names, PERSON_NAMES | VEHICLE_NAMES)})
+        camera.sought = sorted({*camera.classes, *among(class_names, PERSON_NAMES | VEHICLE_NAMES)})
     camera.needs_classes = any(class_indices(named, class_names))
 
 
@@ -55,13 +57,9 @@ def tracker_settings(site: Site, class_names: Sequence[str]) -> dict[str, Any]:
     """The site's settings, in which a `person_class` of 0 stands for the class that is named person."""
     settings = dict(site.tracker)
     if settings.get("whole_bodies") and not settings.get("person_class"):
-        people = _among(class_names, PERSON_NAMES)
+        people = among(class_names, PERSON_NAMES)
         are_named = len(class_names) > 1 and not all(name.isdigit() for name in class_names)
         if are_named and not people and "person_class" not in settings:
             raise EdgeMotError("whole_bodies needs a class named person, or person_class under [tracker]")
         settings["person_class"] = people[0] if people else 0
     return settings
-
-
-def _among(class_names: Sequence[str], names: set[str]) -> list[int]:
-    return [index for index, name in enumerate(class_names) if plain(name) in names]

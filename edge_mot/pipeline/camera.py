@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_mot.config import CameraConfig
-from edge_mot.core.classes import BoxNames, plain
+from edge_mot.core.classes import PERSON_NAMES, VEHICLE_NAMES, BoxNames, among, plain
 from edge_mot.core.detections import Detections
 from edge_mot.core.detector import Detector, Request
 from edge_mot.core.errors import EdgeMotError
@@ -16,6 +16,7 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import UNKNOWN_SIZE, Array, Size
 from edge_mot.cues.view import View
+from edge_mot.pipeline.mounts import Mounts
 from edge_mot.pipeline.region import crop_window, in_region
 from edge_mot.pipeline.result import Result
 from edge_mot.tracking import Tracker
@@ -48,6 +49,9 @@ class Camera:
         """Their numbers."""
         self.sought: Sequence[int] | None = None
         """Those that the detector looks for."""
+        self.mount_classes: Sequence[int] = ()
+        """The vehicles that are not tracked, but whose riders would be counted as people."""
+        self._mounts: Mounts | None = None
         self._needs_pixels = tracker.cues.needs_pixels
         self.needs_classes = False
         """Whether rows with no class, which stand for class 0, could count for nothing."""
@@ -55,6 +59,12 @@ class Camera:
         self._tracks: Tracks | None = None
         self._living: set[int] = set()
         self._detected_at: float | None = None
+
+    def choose_mounts(self) -> None:
+        """Call it when the classes or the shapes have changed."""
+        names, tracked = self.class_names, set(self.classes or ())
+        counts_people = (self.config.line or self.config.zone) and tracked & {*among(names, PERSON_NAMES)}
+        self.mount_classes = sorted({*among(names, VEHICLE_NAMES)} - tracked) if counts_people else ()
 
     def view(self, frame: Frame) -> View:
         """A frame's small picture. Any thread may ask, to have it scaled ahead of time."""
@@ -112,6 +122,7 @@ class Camera:
             if self.chosen is not None:
                 chosen = set(map(plain, self.chosen))
                 self.classes = [n for n, name in enumerate(table) if {plain(name), str(n)} & chosen]
+                self.choose_mounts()
         return rows
 
     def wanted(self, rows: Array, size: Size) -> NDArray[np.bool_] | None:
@@ -159,6 +170,7 @@ class Camera:
             except ValueError as error:
                 raise EdgeMotError(f"{self.config.name}, frame {own.index + 1}: {error}") from error
             self._detected_at = own.time
+            self._follow_mounts(detections.unwanted, own)
         assert self._tracks is not None
         self._tracks.class_names = self.class_names
         before, self._living = self._living, self.tracker.living_ids()
@@ -169,6 +181,7 @@ class Camera:
             detected=detections is not None,
             births=self.tracker.births(born),
             likenesses=self.tracker.likenesses(born),
+            mounts=self._mounts and self._mounts.at(frame.time),
             time_is_assumed=frame.time_is_assumed,
             frame=frame,
             detections=detections,
@@ -176,6 +189,14 @@ class Camera:
             detection_age=None if self._detected_at is None else frame.time - self._detected_at,
             costs={"flow": carried - started, "tracker": perf_counter() - carried},
         )
+
+    def _follow_mounts(self, unwanted: Array, frame: Frame) -> None:
+        if not (classes := self.mount_classes) or frame.size == UNKNOWN_SIZE:
+            self._mounts = None
+            return
+        self._mounts = self._mounts or Mounts(self.tracker.settings.high_score)
+        rows = unwanted[(unwanted[:, 5:] == classes).any(axis=1)] if len(unwanted) else unwanted
+        self._mounts.detect(rows, frame.time, frame.size)
 
     def analyse(self, result: Result) -> Result:
         """Give a result its events. The analysers move on, so the result must then be used."""

@@ -127,7 +127,7 @@ def test_a_rider_who_comes_towards_the_camera_and_waits_on_the_way(tmp_path):
     assert all_agree(play(tmp_path, scene, 14)) == {"motorcycle": 1}
 
 
-@pytest.mark.parametrize("missed", [(3.5, 4.5), (3, 5.5)])
+@pytest.mark.parametrize("missed", [(3.5, 4.5), (3, 5.5), (1.5, 6), (2, 99)])
 def test_a_bicycle_that_is_missed_at_the_line_is_counted_by_its_rider(tmp_path, missed):
     def scene(time):
         return cyclist(160 * time)[: 1 if missed[0] < time < missed[1] else 2]
@@ -178,6 +178,52 @@ def test_one_who_gets_off_is_a_person_from_there_on(tmp_path):
 
     results = play(tmp_path, scene, 10)
     assert (counted(results, "door"), counted(results, "far")) == ({"bicycle": 1}, {"person": 1})
+
+
+def test_a_rider_who_waits_at_a_light_with_the_bicycle_missed_is_no_person(tmp_path):
+    def scene(time):
+        return cyclist(160 * (min(time, 3) + max(time - 10, 0)))[: 2 if time < 2.5 else 1]
+
+    assert all_agree(play(tmp_path, scene, 16)) == {"bicycle": 1}
+
+
+def test_one_who_walks_away_from_a_bicycle_that_is_missed_becomes_a_person(tmp_path):
+    def scene(time):
+        return cyclist(240 * min(time, 2.8) + 60 * max(time - 2.8, 0))[: 2 if time < 2.8 else 1]
+
+    results = play(tmp_path, scene, 11)
+    assert (counted(results, "door"), counted(results, "far")) == ({"bicycle": 1}, {"person": 1})
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+def test_a_rider_who_is_detected_before_the_bicycle_makes_one_visit(tmp_path, fps):
+    results = play(tmp_path, lambda time: cyclist(100 + 160 * time)[: 1 if time < 1 else 2], 9, fps)
+    assert counted(results, "door") == {"bicycle": 1} and counted(results, "queue").total() == 1
+    assert all(sum(result.occupancy["queue"].values()) <= 1 for result in results)
+
+
+def test_a_parked_bicycle_that_is_first_detected_beside_a_walker_is_counted(tmp_path):
+    def scene(time):
+        return [box("person", 400 + 90 * time, 470, 60, 150), box("bicycle", 500, 500, 150, 90)][
+            : 1 + int(time > 1)
+        ]
+
+    results = play(tmp_path, scene, 5)
+    assert counted(results, "queue") == {"person": 1, "bicycle": 1} and counted(results, "door") == {
+        "person": 1
+    }
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+@pytest.mark.parametrize("pair", [cyclist, driver])
+def test_a_camera_that_tracks_only_people_counts_no_rider(tmp_path, pair, fps):
+    def scene(time):
+        parked = box("bicycle", 630, 250, 150, 90)
+        return [*pair(100 + 160 * time), box("person", 400 + 90 * time, 220, 60, 150), parked]
+
+    results = play(tmp_path, scene, 8, fps, config='detector.classes = ["person"]\n' + SHAPES)
+    assert all_agree(results) == {"person": 1}
+    assert results[3 * fps].tracks.ids.tolist() == [1, 2]
 
 
 def test_the_count_with_hindsight_leaves_out_the_same(tmp_path):

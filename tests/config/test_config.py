@@ -70,6 +70,8 @@ def test_a_camera_is_chosen_by_name_or_source(write):
     assert config.choose_camera(None, "b.mp4").name == "b"
     with pytest.raises(EdgeMotError, match=r"--camera, .*: a, b"):
         config.choose_camera(None, "c.mp4")
+    with pytest.raises(EdgeMotError, match=r"no camera 'zz' in the config; its cameras are: a, b"):
+        config.choose_camera("zz")
 
 
 @pytest.mark.parametrize(
