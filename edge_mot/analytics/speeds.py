@@ -2,11 +2,11 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from edge_mot._analytics import GroundView, Paths, read_speeds
+from edge_mot._analytics import GroundView, Identity, Paths, read_speeds
 from edge_mot.analytics.analyser import Analyser, Findings
 from edge_mot.config import CameraConfig, Site
 from edge_mot.config.shapes import ANCHORS
@@ -23,6 +23,7 @@ class Speedometer(Analyser):
         self._view: GroundView | None = None
         self._paths, self._size = Paths(), UNKNOWN_SIZE
         self._held: deque[Event] = deque()
+        self._objects: Mapping[int, Identity] = {}
         self._forgot_at = 0.0
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
@@ -32,7 +33,7 @@ class Speedometer(Analyser):
         self._resize(self._size)
 
     def restart(self, standing: Sequence[Event] = ()) -> None:
-        self._paths, self._held = Paths(), deque()
+        self._paths, self._held, self._objects = Paths(), deque(), {}
 
     def analyse(self, observation: Observation, findings: Findings) -> None:
         if observation.size != self._size:
@@ -40,7 +41,7 @@ class Speedometer(Analyser):
         if self._view is None:
             self.finish(findings)
             return
-        time, held = observation.time, self._held
+        time, held, self._objects = observation.time, self._held, findings.objects
         findings.positions, readings = self._paths.follow(observation, self._view)
         findings.read_speeds = partial(read_speeds, readings)
         held += findings.events
@@ -59,11 +60,17 @@ class Speedometer(Analyser):
     def _resize(self, size: Size) -> None:
         self._size, self._view = size, self._view_at(size) if self._view_at and min(size) >= 1 else None
 
+    def _id_of(self, event: Event) -> int:
+        """An exit has its entry's ID, which the object may since have lost."""
+        is_exit = (event.kind, event.direction) == ("zone", "out")
+        known = self._objects.get(event.track_id) if is_exit else None
+        return known.track_id if known else event.track_id
+
     def _can_measure(self, event: Event, time: float) -> bool:
-        return self._paths.can_measure(event.track_id, event.time, time)
+        return self._paths.can_measure(self._id_of(event), event.time, time)
 
     def _with_speed(self, event: Event) -> Event:
         if event.kind not in ("line", "zone") or self._view is None:
             return event
-        speed = self._paths.speed(event.track_id, event.time, self._view)
+        speed = self._paths.speed(self._id_of(event), event.time, self._view)
         return event if math.isnan(speed) else replace(event, speed_kmh=round_speed(speed))

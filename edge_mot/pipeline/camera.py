@@ -181,7 +181,7 @@ class Camera:
             detected=detections is not None,
             births=self.tracker.births(born),
             likenesses=self.tracker.likenesses(born),
-            mounts=self._mounts and self._mounts.at(frame.time),
+            mounts=self._mounts.at(frame.time) if self._mounts else None,
             time_is_assumed=frame.time_is_assumed,
             frame=frame,
             detections=detections,
