@@ -191,12 +191,13 @@ def _workers(workers: list[dict[str, Any]]) -> Iterable[Metric]:
     restarts = _Counter("edge_mot_worker_restarts", "Times that it was started again.", labels=label)
     used = _Counter("edge_mot_worker_cpu_seconds", "Its processor time.", labels=label)
     memory = _Gauge("edge_mot_worker_resident_memory_bytes", "Its memory.", labels=label)
-    for number, worker in enumerate(workers, 1):
-        up.add_metric([str(number)], worker["problem"] is None)
-        restarts.add_metric([str(number)], worker["restarts"])
+    for worker in workers:
+        number = [str(worker["number"])]
+        up.add_metric(number, worker["problem"] is None)
+        restarts.add_metric(number, worker["restarts"])
         with suppress(psutil.Error):  # It has just ended.
             if worker["pid"]:
                 process = psutil.Process(worker["pid"])
-                used.add_metric([str(number)], sum(process.cpu_times()[:2]))
-                memory.add_metric([str(number)], process.memory_info().rss)
+                used.add_metric(number, sum(process.cpu_times()[:2]))
+                memory.add_metric(number, process.memory_info().rss)
     return up, restarts, used, memory

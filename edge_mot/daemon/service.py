@@ -76,11 +76,12 @@ class Service:
         return cameras
 
     def workers(self) -> list[dict[str, Any]]:
-        """Each one's process, cameras, restarts and problem."""
+        """Each one's number, process, cameras, restarts and problem."""
         plan = self.pool.plan
         return (
             [
                 {
+                    "number": number + 1,
                     "pid": seat.worker.pid if seat.worker.ended_at is None else None,
                     "cameras": [name for name, place in plan.places.items() if place == number],
                     "restarts": seat.restarts,
@@ -121,7 +122,7 @@ class Service:
         seats = enumerate(plan.seats if plan else (), 1)
         parts = {f"worker {number}": seat.problem for number, seat in seats} | {
             "detector": "it is stuck, and its worker cannot be killed" if self.is_stuck else None,
-            "storage": recorder.error,
+            "storage": recorder.problem,
             "state": recorder.news,
             "clock": self.recorder.clock.problem,
             "device": publisher.presence.clash if publisher else None,
@@ -166,7 +167,7 @@ class Service:
             "cameras": cameras,
             "workers": self.workers(),
             "storage": {
-                "error": recorder.error,
+                "error": recorder.problem,
                 "last_event": recorder.last_event,
                 "waiting_events": recorder.waiting,
                 "dropped_events": recorder.dropped,

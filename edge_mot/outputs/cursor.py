@@ -78,7 +78,7 @@ class Cursor:
 
     def _read(self) -> bool:
         """Queue the next of the state's events, and say whether there are any."""
-        if self._read_to >= (last := self._recorder.last_event):
+        if self._read_to >= (last := self._recorder.last_event) or not self._recorder.state.is_open:
             return False
         try:
             events = self._recorder.events(self._read_to, _READ_AT_ONCE)

@@ -37,7 +37,7 @@ def test_a_killed_worker_goes_on_from_where_it_was_and_the_other_never_stops(tmp
     ) as daemon:
         daemon.until("/api/counts", lambda counts: counts["a"]["zones"]["queue"]["entries"], pause=0.02)
         first = daemon.ready()
-        assert [worker["cameras"] for worker in first["workers"]] == [["a"], ["b"]]
+        assert [(own["number"], own["cameras"]) for own in first["workers"]] == [(1, ["a"]), (2, ["b"])]
         os.kill(pids(first)[0], signal.SIGKILL)
         health = daemon.until("/healthz", lambda health: health["workers"][0]["problem"], pause=0.02)
         assert health["cameras"]["a"]["problem"] == "its worker is starting again (it has ended (Killed))"

@@ -9,12 +9,14 @@ from types import SimpleNamespace
 import pytest
 
 from edge_mot.config import Site
+from edge_mot.outputs.store.backup import back_up, restore
 from edge_mot.outputs.store.clock import Clock, SystemClock
 from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.recovery import examine
 from edge_mot.outputs.store.state import State
 from tests.outputs.clocks import SetClock
+from tests.outputs.test_damage import zero
 from tests.outputs.test_state import DOOR, crossing
 
 START, HOUR, DAY, YEAR = 1_800_057_600, 3600, 86_400, 365 * 86_400  # It starts at midnight in UTC.
@@ -182,3 +184,34 @@ def test_the_kernel_confirms_its_own_time_while_its_error_is_known(
     monkeypatch.setattr("ctypes.CDLL", lambda _: SimpleNamespace(ntp_gettime=answer))
     monkeypatch.setattr("time.time", lambda: wall() + error)
     assert SystemClock().is_synchronised() == is_confirmed
+
+
+@pytest.mark.parametrize("harm", ["restored", "repaired"])
+def test_the_event_that_tells_of_a_break_is_as_old_as_the_break(tmp_path, harm):
+    folder, clock = tmp_path / "state", SetClock(START, has_server=True)
+    with running(folder, clock) as run:
+        run(5)
+    back_up(folder, tmp_path / "copy")
+    clock.advance(90 * DAY)
+    if harm == "restored":
+        restore(folder, tmp_path / "copy", "pole7")
+    else:
+        zero(folder / "state.sqlite", 0)
+    with running(folder, clock) as run:
+        assert [event["name"] for event in run(1).events(0, 9)] == [harm, "door"]
+
+
+@pytest.mark.parametrize("harm", ["emptied", "restored"])
+def test_a_break_in_a_long_run_is_news_and_its_event_stays(tmp_path, harm):
+    folder, clock = tmp_path / "state", SetClock(START)
+    with running(folder, clock) as run:
+        run(1)
+        back_up(folder, tmp_path / "copy")
+        run(0).mark_retained(["counts"])
+        recorder = run(2, 20 * DAY)
+        (folder / "state.sqlite").unlink()
+        if harm == "restored":
+            (tmp_path / "copy").rename(folder / "state.sqlite")
+        assert not recorder.flush()
+        assert harm in [event["name"] for event in run(1).events(0, 9)] and recorder.news
+        assert recorder.state.retained() == ["counts"]

@@ -19,6 +19,7 @@ from edge_mot.cli.main import main
 from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.outputs.store import recovery
+from edge_mot.outputs.store.backup import back_up
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.store.played import Place
@@ -390,3 +391,18 @@ def test_nothing_sound_is_replaced_by_what_is_not(folder, tmp_path, capsys):
 def test_the_long_checks_pass_in_short(script):
     name, *options = script
     subprocess.run([sys.executable, Path(__file__).parents[2] / "scripts/check" / name, *options], check=True)
+
+
+@pytest.mark.parametrize(("device", "gate"), [("pole8", "gate"), ("pole7", "yard"), ("pole7", "gate")])
+def test_a_backup_of_a_box_that_was_cloned_from_the_same_state_is_kept(folder, tmp_path, device, gate):
+    clone, target = shutil.copytree(folder, tmp_path / "clone"), tmp_path / "copy"
+    for own, name, where, events in ((folder, "pole7", "gate", 1), (clone, device, gate, 2)):
+        batch = Batch()
+        for _ in range(events):
+            batch.add(name, Event(where, 0, "line", "door", "in", "person", 1), START + events)
+        with closing(State(own)) as state:
+            state.write(batch, "second", 1.0 + events, START)
+    back_up(folder, target)
+    first = target.read_bytes()
+    assert back_up(clone, target)[1].read_bytes() == first
+    assert back_up(clone, target)[1] is None

@@ -100,9 +100,11 @@ def test_a_large_one_counts_while_it_is_migrated(old, monkeypatch):
         recorder.record("pole7", "gate", [crossing()], 1)
         with pytest.raises(sqlite3.OperationalError, match="being migrated"):
             recorder.events(0, 1)
+        assert "being migrated" in recorder.problem
         may_end.set()
         wait_for(lambda: recorder.last_event == last + 1)
         assert recorder.events(last, 9)[0]["name"] == "door" and recorder.incident is None
+        assert recorder.problem is None
 
 
 def test_a_migration_that_is_broken_off_or_has_no_room_changes_nothing(old, monkeypatch):

@@ -21,9 +21,11 @@ from edge_mot.outputs.store.schema import (
     is_blank,
     is_damage,
     read_all_meta,
+    select,
     set_meta,
 )
 from edge_mot.outputs.store.state import locked, open_existing
+from edge_mot.outputs.store.tallies import read_totals
 from edge_mot.outputs.store.verify import verify
 
 
@@ -76,8 +78,21 @@ def _may_hold_more(path: Path, copy: sqlite3.Connection) -> bool:
         if format_of(old) == STATE_FORMAT:
             then, now = read_all_meta(old), read_all_meta(copy)
             is_same = all(then[key] == now[key] for key in ("identity", "incident"))
-            return not is_same or any(then[key] > now[key] for key in ("counted", "last_event", "running"))
+            is_later = any(then[key] > now[key] for key in ("last_event", "running"))
+            return not is_same or is_later or _has_parted(old, copy)
     return True
+
+
+def _has_parted(old: sqlite3.Connection, copy: sqlite3.Connection) -> bool:
+    """Boxes that were cloned from one image have one identity, but their own totals and events."""
+    totals = read_totals(copy)
+    if any(key not in totals or own.count > totals[key].count for key, own in read_totals(old).items()):
+        return True
+    for then in list(select(old, "events", "ORDER BY id DESC LIMIT 1")):
+        # Its ID, device and running time never change. If it has expired, the next event's device must do.
+        for now in list(select(copy, "events", "WHERE id >= ? ORDER BY id LIMIT 1", then[:1])):
+            return bool(now[1] != then[1] or (now[0] == then[0] and now[2] != then[2]))
+    return False
 
 
 def restore(folder: Path, source: Path, device: str) -> Path | None:

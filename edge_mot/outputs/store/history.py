@@ -198,13 +198,3 @@ def _measures(config: Site, only: Mapping[str, str]) -> list[tuple[str, str, str
     return [
         key for key in every if all(choice in (None, part) for choice, part in zip(wanted, key, strict=True))
     ]
-
-
-def _cover(start: float, end: float, days: Mapping[int, int]) -> dict[str, list[int]]:
-    """The starts of the whole days and of the buckets that make up an interval, by their tables' prefix."""
-    starts, at = defaultdict(list), bucket_of(start)
-    while at < end:
-        is_day = days.get(at, math.inf) <= end
-        starts["day_" if is_day else ""].append(at)
-        at = days[at] if is_day else at + BUCKET_SECONDS
-    return starts

@@ -84,6 +84,12 @@ class Recorder:
         self.thread.start()
 
     @property
+    def problem(self) -> str | None:
+        """Why events are not reaching the disk."""
+        upkeep = self.state.upkeep
+        return self.error or (upkeep and f"the state is being {upkeep}; events wait in memory until then")
+
+    @property
     def news(self) -> str | None:
         """What befell the state, if that was within the last day of running."""
         is_recent = self.incident and self.clock.running() - self.incident["running"] < _NEWS_SECONDS
@@ -243,6 +249,8 @@ class Recorder:
             return False
         finally:
             self._recovered_at = time.monotonic()
+        with self._lock:  # The file may have lost them, and they are written only when they change.
+            self._pending.meta |= {"retained": self.retained, "cursors": self.cursors}
         self._is_suspect = False
         return True
 

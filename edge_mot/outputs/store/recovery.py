@@ -80,8 +80,11 @@ def examine(folder: Path, *, whole: bool = True) -> Incident | None:
     return None
 
 
-def open_sound(folder: Path, device: str, *, whole: bool) -> sqlite3.Connection:
-    """The state's database, made, migrated, repaired or renumbered. The caller has the folder's lock."""
+def open_sound(folder: Path, device: str, running: float, *, whole: bool) -> sqlite3.Connection:
+    """The state's database, made, migrated, repaired or renumbered. The caller has the folder's lock.
+
+    `running` is the running time that the caller has reached, which the file may have lost.
+    """
     path = folder / STATE_FILE
     folder.mkdir(parents=True, exist_ok=True)
     incident = examine(folder, whole=False)
@@ -92,7 +95,7 @@ def open_sound(folder: Path, device: str, *, whole: bool) -> sqlite3.Connection:
         elif whole:
             incident = examine(folder)
     if incident and incident.name == "repaired":
-        _repair(path, incident, device)
+        _repair(path, incident, device, running)
     database = connect(path, create=True)
     try:
         if is_blank(database):
@@ -104,7 +107,7 @@ def open_sound(folder: Path, device: str, *, whole: bool) -> sqlite3.Connection:
             "PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
         )
         if incident and incident.name != "repaired":
-            renumber(database, incident, Ledger(folder).read(), device)
+            renumber(database, incident, Ledger(folder).read(), device, running)
     except BaseException:
         database.close()
         raise
@@ -134,7 +137,7 @@ def _migrate(path: Path, version: int) -> Incident | None:
     return None
 
 
-def _repair(path: Path, incident: Incident, device: str) -> None:
+def _repair(path: Path, incident: Incident, device: str, running: float) -> None:
     partial, aside = path.with_name(f"{path.name}.partial"), unused_name(path.parent, "damaged")
     ledger = Ledger(path.parent)
     with making(partial, path, "repairing the state", _GROWTH) as new, path.open("rb") as file:
@@ -144,14 +147,18 @@ def _repair(path: Path, incident: Incident, device: str) -> None:
                 convert_damaged(Pages(file), new)
             set_meta(new, {"files": read_meta(new, "files") or ledger.read_files()})
         incident = incident._replace(cause=f"{incident.cause}, and is kept as {aside.name}")
-        renumber(new, incident, ledger.read(), device)
+        renumber(new, incident, ledger.read(), device, running)
     swap_in(partial, aside)
 
 
-def renumber(database: sqlite3.Connection, incident: Incident, known: Marks, device: str) -> None:
+def renumber(
+    database: sqlite3.Connection, incident: Incident, known: Marks, device: str, running: float = 0.0
+) -> None:
     """Move the IDs past any that may have been given, and tell consumers by an event."""
     now, meta = time.time(), read_all_meta(database)
-    marks, running = known.later(Marks.of(meta)).out_of_reach(now), meta["running"]
+    marks = known.later(Marks.of(meta)).out_of_reach(now)
+    # Past the end of the last run, which may be so long ago that retention would delete this event at once.
+    running = max(running, meta["running"]) + 1.0
     outcome = {
         "repaired": "what was sound has been saved, and any other time shows as untracked",
         "emptied": "totals start again from 0",

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from edge_mot.analytics.totals import Sum, Totals, occupants_of
 from edge_mot.core.errors import EdgeMotError
@@ -88,6 +88,8 @@ class State:
         self._totals: dict[TotalKey, Sum] = {}
         self.is_checked = False
         """Whether the whole file was read when it was opened."""
+        self.upkeep: Literal["migrated", "checked and repaired"] | None = None
+        """What is being done to the file, if nothing can be read or written until that ends."""
         with ExitStack() as stack, explaining(self.path):
             stack.enter_context(locked(folder))
             finish_swap(folder)
@@ -98,6 +100,7 @@ class State:
                 with open_existing(folder, NO_HISTORY) as database:
                     self._remember(database)
                 self._lock.acquire()
+                self.upkeep = "migrated"
                 threading.Thread(target=self._migrate, name="migration", daemon=True).start()
             self._stack = stack.pop_all()
 
@@ -113,8 +116,12 @@ class State:
     def recover(self) -> None:
         """Open it afresh, since something has harmed the file while it was open."""
         with self._lock:
-            self._close()
-            self._open(whole=True)
+            self.upkeep = "checked and repaired"
+            try:
+                self._close()
+                self._open(whole=True)
+            finally:
+                self.upkeep = None
 
     def meta(self, key: str) -> Any:
         """One of the schema's `META`. The caller must not change it."""
@@ -227,10 +234,11 @@ class State:
             with suppress(sqlite3.Error, OSError, EdgeMotError):  # The next write tries again, and says why.
                 self._open(whole=True)
         finally:
+            self.upkeep = None
             self._lock.release()
 
     def _open(self, *, whole: bool) -> None:
-        database = open_sound(self.path.parent, self._device, whole=whole)
+        database = open_sound(self.path.parent, self._device, self._meta.get("running", 0.0), whole=whole)
         self._inode = self.path.stat().st_ino
         self._remember(database)
         self._ledger.write(Marks.of(self._meta))
