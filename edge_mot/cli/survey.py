@@ -1,7 +1,7 @@
 """`edge-mot survey`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -47,6 +47,10 @@ def survey(
     joined: Annotated[
         bool, Option("--joined", help="Take the files to follow each other, whatever their names say.")
     ] = False,
+    leaps: Annotated[
+        Literal["close", "keep"] | None,
+        Option(help="Close skips of over a minute in a file's timestamps, or keep them as untracked time."),
+    ] = None,
     detections: Annotated[
         list[Path] | None,
         Option(
@@ -98,7 +102,15 @@ def survey(
             f"{path} gives this camera nothing to count: add a [[camera.line]] or [[camera.zone]]"
         )
     totals, written = surveying.survey(
-        site, recordings, folder, told, detections=detections or (), every=every, ray=ray, clips=clip or ()
+        site,
+        recordings,
+        folder,
+        told,
+        detections=detections or (),
+        every=every,
+        ray=ray,
+        clips=clip or (),
+        leaps=leaps,
     )
     for measure in measures:
         print(f"{measure.kind} {totals.describe(measure, by_class=True)}")

@@ -168,6 +168,16 @@ def test_a_leap_in_one_files_timestamps_costs_nothing(survey, tmp_path, suffix, 
     assert crossings == [2, 6, 10, 14, 18, 22] and "leap by" in said and not untracked(tmp_path)
 
 
+@pytest.mark.parametrize("suffix", ["mkv", "mp4"])
+def test_a_leap_that_no_other_file_explains_is_a_question(survey, tmp_path, suffix):
+    write_road(tmp_path / f"in/20270301_080000.{suffix}", 8, stamp=lambda _, time: time + 7200 * (time >= 4))
+    crossings, said = survey()
+    assert crossings is None and "skip 2.0 hours, 4 s into it" in said and "--leaps close" in said
+    crossings, said = survey("--leaps", "close")
+    assert crossings == [2, 6] and "kept from an earlier run" in said and not untracked(tmp_path)
+    assert survey("--leaps", "keep")[0] == [2, 7206] and untracked(tmp_path)
+
+
 def test_a_real_gap_in_a_file_stays_and_a_slow_clock_costs_only_its_file(survey, tmp_path):
     write_road(tmp_path / "in/20270301_080000.mkv", 8, stamp=lambda _, time: time + 100 * (time >= 4))
     for seed, second in enumerate((48, 52, 56), 1):

@@ -31,7 +31,7 @@ from edge_mot.offline.survey.recordings import Recording, find_recordings
 from edge_mot.offline.survey.report import make_report
 from edge_mot.offline.survey.shelf import Shelf, Summary
 from edge_mot.offline.survey.starts import Told, with_times
-from edge_mot.offline.survey.timeline import lay_out
+from edge_mot.offline.survey.timeline import Leaps, lay_out
 from edge_mot.offline.survey.tracking import track_timeline
 from edge_mot.outputs.privacy import check_pictures_are_on
 from edge_mot.outputs.store.schema import connect
@@ -58,6 +58,7 @@ def survey(
     every: str = "15m",
     ray: str | None = None,
     clips: Sequence[str] = (),
+    leaps: Leaps | None = None,
 ) -> tuple[Totals, list[Path]]:
     """Survey the site's one camera. Returns its totals, and the files that were written."""
     camera, progress, notes, step = site.camera[0], Progress(), list[str](), parse_step(every)
@@ -87,7 +88,7 @@ def survey(
         else:
             _detect(recordings, settings, shelf, ray, progress)
         summaries = [shelf.summary(one) or Summary(fault=one.fault) for one in recordings]
-        timeline = lay_out(recordings, summaries, note)
+        timeline = lay_out(recordings, summaries, note, leaps)
         if not timeline.pieces:
             raise EdgeMotError("no recording could be read")
         first = timeline.pieces[0].summary

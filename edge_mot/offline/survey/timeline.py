@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import median_low
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from edge_mot.core.errors import EdgeMotError
 from edge_mot.offline.survey.recordings import SLACK_SECONDS, Recording
 from edge_mot.offline.survey.shelf import Summary
 
 _LEAP_SECONDS, _LONG_LEAP_SECONDS = 60.0, 3600.0
+
+Leaps = Literal["close", "keep"]
+"""What the user says to do with a skip of over a minute in a file's timestamps."""
 
 
 class Piece(NamedTuple):
@@ -61,9 +65,12 @@ class Timeline:
 
 
 def lay_out(
-    recordings: Sequence[Recording], summaries: Sequence[Summary], note: Callable[[str], None]
+    recordings: Sequence[Recording],
+    summaries: Sequence[Summary],
+    note: Callable[[str], None],
+    leaps: Leaps | None = None,
 ) -> Timeline:
-    timeline, first, lengths = Timeline(), recordings[0].claim, _Lengths(summaries)
+    timeline, first, lengths = Timeline(), recordings[0].claim, _Lengths(summaries, leaps)
     reached, excuse = 0.0, ""  # The end of the last frame, and why there has been none since.
     for recording, summary, following in zip(recordings, summaries, [*recordings[1:], None], strict=True):
         claim, name = recording.claim, recording.path.name
@@ -73,7 +80,7 @@ def lay_out(
         room = None
         if claim and following and following.claim and not following.claim.follows:
             room = following.start - claim.time
-        piece = Piece(recording, summary, start, max(start, reached), lengths.leaps(summary, room))
+        piece = Piece(recording, summary, start, max(start, reached), lengths.leaps(name, summary, room))
         length, fault = piece.end - start, summary.fault
         if room is not None and abs(room - lengths.usual) <= SLACK_SECONDS < room < length / 2:
             fault = f"{name}'s timestamps make it {length:.0f} s long, but the next begins after {room:.0f} s"
@@ -112,19 +119,31 @@ def lay_out(
 class _Lengths:
     """What the other files say of a skip in one's timestamps: a real gap, or a leap of its clock."""
 
-    def __init__(self, summaries: Sequence[Summary]) -> None:
+    def __init__(self, summaries: Sequence[Summary], told: Leaps | None) -> None:
+        self._told = told
         read = [summary for summary in summaries if summary.frames]
         self._whole = [summary.seconds for summary in read if not summary.skips]
         self._has_others = len(read) > 1 and len(self._whole) >= len(read) / 2
         self.usual = median_low(self._whole or [summary.seconds for summary in read] or [0.0])
 
-    def leaps(self, summary: Summary, room: float | None) -> list[tuple[float, float]]:
+    def leaps(self, name: str, summary: Summary, room: float | None) -> list[tuple[float, float]]:
         """`room` is the time from its start to that of the next file, where that is known."""
         leaps, length = [], summary.seconds
         for due, came in sorted(summary.skips, key=lambda skip: skip[0] - skip[1]):
             skip = came - due
+            if self._told and skip > _LEAP_SECONDS:
+                if self._told == "close":
+                    leaps.append((due, came))
+                    length -= skip
+                continue
             if room is not None and abs(length - room) <= SLACK_SECONDS:
                 break
+            if room is None and not self._has_others and skip > _LONG_LEAP_SECONDS:
+                raise EdgeMotError(
+                    f"the timestamps of {name} skip {skip / 3600:.1f} hours, {due:.0f} s into it, and no "
+                    "other file shows whether that time passed. Give --leaps keep if the recording paused, "
+                    "or --leaps close if only its clock leapt; nothing is detected again"
+                )
             overruns = room is not None and length - room > max(SLACK_SECONDS, min(skip / 2, 10))
             is_then_usual = skip > _LEAP_SECONDS and abs(length - skip - self.usual) <= SLACK_SECONDS
             is_past_belief = room is None and skip > max(_LONG_LEAP_SECONDS, 10 * self.usual)
