@@ -221,6 +221,52 @@ def test_times_that_cannot_be_read_are_asked_about_and_a_pattern_reads_them(name
 
 
 @pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("G4 3-13-2027, 2.05.00 GMT-5 - 3-13-2027, 2.20.00 GMT-5.mp4", "%m-%d-%Y, %H.%M.%S"),
+        ("Gate.20270313_070500Z.mp4", "%Y%m%d_%H%M%S"),
+        ("Gate.20270313_070500Z.mp4", "%Y%m%d_%H%M%SZ"),
+        ("2027-03-13T07:05:00.123456Z.mp4", "%FT%H:%M"),
+        ("070500_20270313Z.mp4", "%H%M%S_%Y%m%d"),
+        ("2027_072_070500123Z.mp4", "%Y_%j_%H%M%S"),
+        ("2027-03-12 11.05.00pm-0800.mp4", "%F %H.%M.%S"),
+        ("2027-03-12 11.05.00pm-0800.mp4", "%F %I.%M.%S%p"),
+        ("20270313_080500-0500.mp4", "%Y%m%d_%H%M%S-????"),
+        ("1/27/03/13/08/05/00/1042-video.mp4", "%y/%m/%d/%H/%M/%S"),
+        ("export 20270320_170000/20270313_080500123.mp4", "%Y%m%d_%H%M%S"),
+    ],
+)
+def test_a_pattern_takes_whole_numbers_and_the_zone_or_pm_beside_them(name, pattern):
+    assert starts([name], pattern=pattern) == ["03-13 08:05:00+01"]
+
+
+def test_a_pattern_asks_about_another_zones_name_and_where_it_can_slide_along_folders():
+    assert "says EST" in question(["20270313_080500 EST.mp4"], pattern="%Y%m%d_%H%M%S")
+    names, pattern = (
+        ["1/26/11/03/08/00/10/1042-video.mp4", "1/26/11/03/08/05/00/12-video.mp4"],
+        "%y/%m/%d/%H/%M/%S",
+    )
+    assert starts(names[:1], pattern=pattern) == ["11-03 08:00:10+01"]
+    assert "fits both" in question(names, pattern=pattern)
+    assert starts(names, pattern=f"{pattern}/*-video")[1] == "11-03 08:05:00+01"
+
+
+def test_six_digits_in_a_days_folder_may_number_the_files():
+    numbers, eight = (104110, 104125, 104157), parse_time("", "2026-11-03T08:00", PARIS)
+    assert "a time, or a number" in question([f"1/2026-11-03/{n}/{n}-video.mp4" for n in numbers])
+
+    def changed_every(seconds):
+        return [
+            Recording(Path(f"/a/2026-11-03/{own}.mp4"), str(own), 10, 25, modified=eight + n * seconds)
+            for n, own in enumerate(numbers)
+        ]
+
+    assert with_times(changed_every(1), Told(PARIS), print)[1] == eight + 2 * 3600 + 41 * 60 + 10
+    with pytest.raises(EdgeMotError, match="a time, or a number"):
+        with_times(changed_every(5 * 3600), Told(PARIS), print)
+
+
+@pytest.mark.parametrize(
     ("pattern", "words"),
     [
         ("%Y%m%d", "time of day"),

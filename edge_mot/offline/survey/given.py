@@ -6,13 +6,14 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from zoneinfo import ZoneInfo, available_timezones
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.offline.survey.path_times import PathTime, Style, times_in
+from edge_mot.offline.survey.path_times import PathTime, Style, times_in, with_marks
 from edge_mot.offline.survey.recordings import Claim, Recording
 from edge_mot.offline.survey.summer_time import both_times
 
@@ -40,15 +41,29 @@ def read_pattern(pattern: str, path: Path, start: datetime | None) -> PathTime |
     text = path.absolute().as_posix()
     if not set(codes) & set("Yys") and start is None:
         raise EdgeMotError("--pattern has no year (%Y or %y), so give --start too")
-    matches = filter(None, (form.match(text, place) for place in range(len(text))))
-    for match in sorted(matches, key=lambda m: (text.count("/", m.end()), text.count("/", m.start()))):
-        values = dict(reversed(list(zip(codes, match.groups(), strict=True))))
+    fits = []
+    for match in filter(None, (form.match(text, place) for place in range(len(text)))):
         with suppress(ValueError):
-            moment = _moment(values, start)
-            style = _STYLE._replace(clock="HM") if "M" in values and "S" not in values else _STYLE
-            offset = timedelta(0) if "Z" in values else moment.utcoffset()
-            return PathTime(style, pattern, moment.replace(tzinfo=None), match.end(len(codes)), offset)
-    return None
+            fits.append(
+                (match, _moment(dict(reversed(list(zip(codes, match.groups(), strict=True)))), start))
+            )
+    if not fits:
+        return None
+    fits.sort(key=lambda fit: (text.count("/", fit[0].end()), text.count("/", fit[0].start())))
+    match, moment = fits[0]
+    for other, _ in fits if "*" not in pattern.strip("*") else ():
+        if other.end() > match.start() and "/" in text[other.start() : match.start()]:
+            raise EdgeMotError(
+                f"--pattern {pattern} fits both {other[0]} and {match[0]} in {text}: add some of the text "
+                "that comes before or after the time"
+            )
+    style = _STYLE._replace(clock="HM") if "M" in codes and "S" not in codes else _STYLE
+    offset = timedelta(0) if "Z" in codes else moment.utcoffset()
+    time = PathTime(style, pattern, moment.replace(tzinfo=None), match.end(), offset)
+    if "s" not in codes:
+        clock = [match.span(group) for group, code in enumerate(codes, 1) if code in "HIMSf"]
+        time = with_marks(time, text, min(clock)[0], max(clock)[1])
+    return replace(time, end=match.end(len(codes)))
 
 
 def _moment(values: dict[str, str], start: datetime | None) -> datetime:
@@ -90,8 +105,9 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], str]:
                     else own
                 )
                 own = "(?<![0-9])" * (not form or form.endswith(".*?")) + own
+            may_run_on = code in "fs" or (code == "S" and form.endswith("})"))  # Into a fraction.
             form, codes = f"{form}({own})", codes + code
-            form += "(?![0-9])" * (own.endswith("}") and following in ("", "*") and code not in "fsS")
+            form += "(?![0-9])" * (own.endswith("}") and following in ("", "*") and not may_run_on)
         else:
             raise EdgeMotError(
                 f"--pattern has {piece}; it takes {' '.join(f'%{code}' for code in _CODES)} and *"

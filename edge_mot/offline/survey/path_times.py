@@ -67,6 +67,11 @@ _DATES = [
 ]
 _TICK = r"(?P<mark>[-_.\s:;：꞉\uf022\uf03a])"
 _FRACTION = "(?:[.,](?P<f>[0-9]{1,9}))?"
+_FINER = {
+    True: re.compile("[.,]?[0-9]{1,9}|[s秒초]"),
+    False: re.compile("[-_.:]?[0-5][0-9](?![0-9])(?:[.,][0-9]{1,9})?"),
+}
+"""What a pattern may leave unread of a clock, by whether it reads the seconds."""
 _FOLDERS = r"h?/(?:[^/]+/)*?"
 _CLOCKS = [
     _compile(f"{form} (?![0-9])")
@@ -266,14 +271,8 @@ def _read(
     first: re.Match[str],
     second: re.Match[str],
 ) -> PathTime | None:
-    parts, begins = clock.groupdict(), text.rfind("/", 0, clock.end()) + 1
-    name = text[begins:].partition("/")[0]
-    hour, halves = int(parts["H"]), list(_HALF.finditer(text, begins, begins + len(name)))
-    half = min(halves, key=lambda h: max(h.start() - clock.end(), clock.start() - h.end() + 1), default=None)
-    if half and (max(half.start() - clock.end(), clock.start() - half.end()) > 1 or not 1 <= hour <= 12):
-        half = None
-    if half:
-        hour = hour % 12 + 12 * _AFTERNOON[half[0].lower().replace(".", "")]
+    parts, name = clock.groupdict(), _name_at(text, clock.end())
+    hour, half = _with_half(int(parts["H"]), text, *clock.span())
     try:
         wall = day.replace(hour=hour, minute=int(parts.get("M") or 0), second=int(parts.get("S") or 0))
     except ValueError:
@@ -288,6 +287,34 @@ def _read(
     style = Style(order.replace("b", "m"), fields, text.count("/", second.end()))
     time = PathTime(style, pattern, wall, second.end(), has_half=bool(half))
     return _with_zone(time, _SUFFIX.match(text, second.end()), name, between.upper() == "T")
+
+
+def with_marks(time: PathTime, text: str, start: int, end: int) -> PathTime:
+    """A time that a pattern has read, with any am, pm or zone that stands beside its clock in the path."""
+    rest = _FINER["S" in time.style.clock].match(text, end)
+    end = rest.end() if rest else end
+    hour, _ = _with_half(time.wall.hour, text, start, end)
+    time = replace(time, wall=time.wall.replace(hour=hour))
+    if time.offset is not None:
+        return time
+    suffix = _SUFFIX.match(text, end) or _SUFFIX.match(text, time.end)  # The date may come second.
+    if suffix and suffix["sign"] == "-" and not suffix["word"] and time.end > suffix.start("sign"):
+        suffix = None  # The pattern has another use for it.
+    return _with_zone(time, suffix, _name_at(text, end), text[start - 1] == "T")
+
+
+def _name_at(text: str, end: int) -> str:
+    return text[text.rfind("/", 0, end) + 1 :].partition("/")[0]
+
+
+def _with_half(hour: int, text: str, start: int, end: int) -> tuple[int, re.Match[str] | None]:
+    """The hour from 0 to 23 of the clock from `start` to `end`, and any am or pm that belongs to it."""
+    begins = text.rfind("/", 0, end) + 1
+    halves = _HALF.finditer(text, begins, begins + len(_name_at(text, end)))
+    half = min(halves, key=lambda h: max(h.start() - end, start - h.end() + 1), default=None)
+    if not half or max(half.start() - end, start - half.end()) > 1 or not 1 <= hour <= 12:
+        return hour, None
+    return hour % 12 + 12 * _AFTERNOON[half[0].lower().replace(".", "")], half
 
 
 def _with_zone(time: PathTime, suffix: re.Match[str] | None, name: str, is_iso: bool) -> PathTime:

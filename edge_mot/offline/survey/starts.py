@@ -23,7 +23,8 @@ _WAYS_OUT = """Say which it is, and check with --plan:
   --recorder-zone UTC         the zone of the recorder's clock, if the paths do not say
   --pattern '%d-%m-%Y %H.%M'  how the paths write the time, in strptime's codes
   --starts starts.csv         a row of file and start for each, or for those in doubt
-  --joined                    they follow each other with no gap"""
+  --joined                    they follow each other with no gap
+If they are of several cameras, survey each camera's by themselves."""
 _MAY_BE_A_CLOCK = re.compile(
     r"(?<![0-9])(?:[01][0-9]|2[0-3])(?:[0-5][0-9]){1,2}(?![0-9])|[0-9a-f]{8}|[0-9]{7}"
     r"|(?<![0-9a-z])[0-9]{1,2}[-_.:h/][0-5][0-9](?![0-9])",
@@ -227,7 +228,7 @@ class _Choice:
         for option in options:
             if self._is_one_folder(times):
                 yield replace(option, flaw="the time in their folder's name may be that of their export")
-            elif not any(time.is_evident for time in times) and not _is_confirmed(option):
+            elif _may_be_numbers(files, times) and not _is_confirmed(option):
                 yield replace(
                     option, flaw=option.flaw or "the digits after the date may be a time, or a number"
                 )
@@ -345,6 +346,22 @@ def _has_stamps(reading: Reading) -> bool:
     return all(agrees(one, one.start, one.created) for one in firsts) or all(
         agrees(one, one.start, one.modified) for one in firsts
     )
+
+
+def _may_be_numbers(files: Sequence[Recording], times: Sequence[PathTime]) -> bool:
+    """Six digits in a day's folder are in doubt if they name a folder too, or the files' stamps deny them."""
+    if not any(time.is_evident for time in times):
+        return True
+    if not all(re.search("[/*]%H%M%S$", time.pattern) for time in times):
+        return False
+    pairs = list(zip(files, times, strict=True))
+    if all(path_text(one.path).count(f"{time.wall:%H%M%S}") > 1 for one, time in pairs):
+        return True
+    # Copying gives them all much the same stamp. These are of the day, and lie further apart than the names.
+    lags = [one.modified - one.stated_seconds - time.wall.timestamp() for one, time in pairs]
+    stamps, walls = [one.modified for one in files], [time.wall for time in times]
+    is_wider = max(stamps) - min(stamps) > (max(walls) - min(walls)).total_seconds()
+    return is_wider and max(map(abs, lags)) < DAY and max(lags) - min(lags) > 3600 + AGREEING_SECONDS
 
 
 def _is_confirmed(reading: Reading) -> bool:
