@@ -13,12 +13,12 @@ def backup(
     path: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Copy the daemon's state whole, while it runs."""
-    from edge_mot.config import load_site
+    from edge_mot.config.file import load_state_dir
     from edge_mot.formats.guard import check_outputs
     from edge_mot.outputs.store.backup import back_up
 
     check_outputs([output], [path])
-    events, aside = back_up(load_site(path, for_history=True).state_dir, output)
+    events, aside = back_up(load_state_dir(path), output)
     print(f"wrote {output}: all totals, and {events:,} event{'s' * (events != 1)}")
     if aside:
         print(f"the backup that was there may hold counts that the state does not, and is kept as {aside}")

@@ -30,6 +30,15 @@ def load_site(path: str | PathLike[str], *, for_history: bool = False) -> Site:
     return site
 
 
+def load_state_dir(path: Path) -> Path:
+    """That key alone, so that a mistake elsewhere, which a running daemon has refused, stops no backup."""
+    document = read_toml(path)
+    keys = [key for key in document if difflib.get_close_matches(key.lower(), ["state_dir"])]
+    if not keys and "state_dir" in str(document):  # It may have slipped into a table.
+        return load_site(path, for_history=True).state_dir
+    return validated({key: document[key] for key in keys}, path).state_dir
+
+
 def _drop_unknown(document: Any, table: type[BaseModel]) -> None:
     for one in document if isinstance(document, list) else [document]:
         for key in list(one) if isinstance(one, dict) else ():

@@ -406,3 +406,10 @@ def test_a_backup_of_a_box_that_was_cloned_from_the_same_state_is_kept(folder, t
     first = target.read_bytes()
     assert back_up(clone, target)[1].read_bytes() == first
     assert back_up(clone, target)[1] is None
+
+
+def test_a_mistake_in_a_camera_stops_no_backup(folder, tmp_path):
+    config = tmp_path / "site.toml"
+    config.write_text(config.read_text() + '\n[[camera.line]]\nname = "new"\npionts = [[0, 0], [1, 1]]\n')
+    assert main(["backup", str(config), "-o", str(tmp_path / "copy")]) == 0
+    assert (tmp_path / "copy").stat().st_size == (folder / "state.sqlite").stat().st_size

@@ -172,4 +172,6 @@ def explaining(path: Path) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise EdgeMotError(f"cannot use {path}: {error}") from error
-        raise EdgeMotError(f"{path} is damaged ({error}): restart the daemon, which repairs it") from error
+        raise EdgeMotError(
+            f"{path} is damaged ({error}): restore a backup, or restart the daemon, which repairs it"
+        ) from error
