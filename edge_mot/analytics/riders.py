@@ -33,6 +33,10 @@ _STRETCH_OF_PERSON, _STRETCH_OF_VEHICLE = 0.5, 0.2
 """Their motions are compared once one has moved by both of these shares of their sizes."""
 _MOST_SLIP, _LEAST_PACE = 0.3, 0.3
 """As shares of that stretch: how far a rider may slip, and how far both must have moved."""
+_OFF_THE_GROUND = 0.1
+"""A rider's feet are at least this share of a two-wheeler's height above its wheels' ends."""
+_PARKED = 0.15
+"""A two-wheeler that stays within this share of its rider's size stands still."""
 
 
 class _State(Enum):
@@ -57,6 +61,8 @@ class _Seat:
     boxes: tuple[Box, Box] = ((), ())
     """The person's and that vehicle's, when they were last seen together, at `together`."""
     together: float = 0.0
+    stand: Box | None = None
+    """Where a rider's two-wheeler was when it last moved."""
     stride: tuple[float, Box] | None = None
     """Where a rider was when their pace was last taken."""
     best_pace: float = 0.0
@@ -65,12 +71,17 @@ class _Seat:
     awaited: tuple[int, tuple[float, Box]] | None = None
     """A two-wheeler that waits too, since it turned up under one who was counted; with its first sighting."""
 
+    def is_left_behind(self, time: float, person: Box, vehicle: Box) -> bool:
+        """Whether a rider is walking away from a two-wheeler. `first` keeps where they were as it stopped."""
+        if self.stand is None or _distance(self.stand, vehicle) > _PARKED * _size(person):
+            self.stand, self.first = vehicle, (time, person)
+        return _distance(self.first[1], person) > _STRETCH_OF_PERSON * _size(person)
+
     def take_pace(self, time: float, box: Box) -> None:
         then, before = self.stride = self.stride or (time, box)
         if (seconds := time - then) < _STRIDE_SECONDS:
             return
-        step = math.hypot(*((box[k] + box[k + 2] - before[k] - before[k + 2]) / 2 for k in (0, 1)))
-        pace = step / max(box[3] - box[1], 1) / seconds
+        pace = _distance(before, box) / max(box[3] - box[1], 1) / seconds
         self.stride, self.best_pace = (time, box), max(self.best_pace, pace)
         if pace >= min(_WALK_OF_RIDE * self.best_pace, _FASTEST_WALK):
             self.walked = 0.0
@@ -112,6 +123,7 @@ class Riders:
         if not found and not self._seats:
             return Sorted(observation)
         frame = _Frame(observation, tracks, known, last_mount)
+        found = self._without_companions(frame, found) if len(found) > 1 else found
         for row, vehicles in found.items():
             self._sit(frame, row, vehicles)
         for track_id, seat in list(self._seats.items()):
@@ -123,6 +135,23 @@ class Riders:
             if seat.awaited and frame.time - seat.began >= _DOUBT_SECONDS:
                 frame.release_vehicle(seat)
         return Sorted(frame.counted(self._seats), frame.boarded, frame.renamed)
+
+    def _without_companions(self, frame: "_Frame", found: dict[int, list[int]]) -> dict[int, list[int]]:
+        """One whose feet are on the ground, beside a two-wheeler that has a rider, is not on it too."""
+
+        def clearance(row: int, vehicle: int) -> float:
+            _, top, _, bottom = frame.boxes[vehicle]
+            return float((bottom - frame.boxes[row][3]) / max(bottom - top, 1))
+
+        ridden = {
+            own[0]
+            for row, own in found.items()
+            if self._kinds[frame.classes[own[0]]] == _TWO_WHEELER and clearance(row, own[0]) > _OFF_THE_GROUND
+        }
+        seats = {
+            row: [v for v in own if v not in ridden or clearance(row, v) > 0] for row, own in found.items()
+        }
+        return {row: own for row, own in seats.items() if own}
 
     def _sit(self, frame: "_Frame", row: int, vehicles: list[int]) -> None:
         track_id, box, time = frame.ids[row], frame.boxes[row], frame.time
@@ -147,6 +176,9 @@ class Riders:
                 frame.rename(seat.vehicle, frame.ids[vehicle])
             seat.take_pace(time, box)
             seat.walked = 0.0
+            is_two_wheeler = self._kinds[frame.classes[vehicle]] == _TWO_WHEELER
+            if is_two_wheeler and seat.is_left_behind(time, box, frame.boxes[vehicle]):
+                frame.release(row, seat)
         else:
             vehicle = self._compare_motions(frame, row, vehicles, seat)
         seat.vehicle, seat.vehicle_class = frame.ids[vehicle], frame.classes[vehicle]
@@ -217,9 +249,9 @@ class _Frame:
 
     def release(self, row: int, seat: _Seat) -> None:
         self.release_vehicle(seat)
-        if seat.state is _State.IN_DOUBT:
+        if seat.state is _State.IN_DOUBT or (seat.stand and seat.vehicle in self.detected):
             self.births[self.ids[row]] = seat.first
-        seat.state = _State.ON_FOOT
+        seat.state, seat.stand, seat.starts = _State.ON_FOOT, None, {}
 
     def counted(self, seats: dict[int, _Seat]) -> Observation:
         """Those in doubt are hidden, and riders are left out. Only its tracks and births are of use."""
@@ -313,7 +345,7 @@ def _looks_seated(person: Box, vehicle: Box, kind: int) -> bool:
     if kind == _CABIN:
         return own_height < min(2 * own_width, 0.6 * height) and clearance > 0.25 * height
     is_central = abs(person[0] + person[2] - vehicle[0] - vehicle[2]) < 0.5 * max(width, own_width)
-    return is_central and 0.1 * height < clearance < 0.7 * height
+    return is_central and _OFF_THE_GROUND * height < clearance < 0.7 * height
 
 
 def _carried(person: Box, vehicle: Box, moved: Box) -> Box:
@@ -323,6 +355,11 @@ def _carried(person: Box, vehicle: Box, moved: Box) -> Box:
         (moved[k % 2] + moved[2 + k % 2] + scale * (2 * side - person[k % 2] - person[2 + k % 2])) / 2
         for k, side in enumerate(vehicle)
     ]
+
+
+def _distance(a: Box, b: Box) -> float:
+    """Between their centres."""
+    return math.hypot(a[0] + a[2] - b[0] - b[2], a[1] + a[3] - b[1] - b[3]) / 2
 
 
 def _size(box: Box) -> float:

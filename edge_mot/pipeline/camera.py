@@ -194,7 +194,7 @@ class Camera:
         if not (classes := self.mount_classes) or frame.size == UNKNOWN_SIZE:
             self._mounts = None
             return
-        self._mounts = self._mounts or Mounts(self.tracker.settings.high_score)
+        self._mounts = self._mounts or Mounts(self.tracker.settings)
         rows = unwanted[(unwanted[:, 5:] == classes).any(axis=1)] if len(unwanted) else unwanted
         self._mounts.detect(rows, frame.time, frame.size)
 

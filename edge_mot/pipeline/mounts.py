@@ -3,14 +3,14 @@
 import numpy as np
 
 from edge_mot.core.types import Array, Size
-from edge_mot.tracking import Tracker
+from edge_mot.tracking import Settings, Tracker
 
 
 class Mounts:
     """A tracker of its own, by boxes alone, so that the camera's tracks and IDs stay as they are."""
 
-    def __init__(self, high_score: float | None) -> None:
-        self._tracker = Tracker(cues="none", high_score=high_score)
+    def __init__(self, settings: Settings) -> None:
+        self._tracker = Tracker(cues="none", high_score=settings.high_score, low_score=settings.low_score)
         self._rows, self._velocities, self._time = np.empty((0, 6)), np.empty((0, 2)), 0.0
 
     def detect(self, rows: Array, time: float, size: Size) -> None:

@@ -33,6 +33,8 @@ _SWINGING_SECONDS = 60.0
 """A fixed camera that has not seen its view for this long has moved, even if it does not hold still."""
 _PARKED_SECONDS = 600.0
 """What slid in front of the view is no longer taken for a lorry after this."""
+_SETTLED_SECONDS = 15.0
+"""A camera that has kept its place for this long, and then turns slowly, is not one that always moves."""
 _FIXED_SECONDS = 600.0
 """A camera that has kept its place for this long is a fixed one."""
 _CALM_AWAY, _CALM_IN_PLACE, _MOST_RESTLESS = 0.05, 4.0, 7200.0
@@ -157,7 +159,7 @@ class Viewpoint:
             self._absence = _Absence(time - elapsed - unnoticed, was_half_hidden)
             present = self._present = _Present(layout)  # Or it would be half the old view.
         elif present.has_crept():
-            place.add_restless(present.steady_seconds)
+            place.add_restless(present.steady_seconds * (place.held_seconds < _SETTLED_SECONDS))
             present = self._present = _Present(layout)
         was_roaming = place.is_roaming and not place.has_moved
         place.add_restless(-elapsed * _CALM_AWAY * (present.samples > 1))

@@ -180,6 +180,24 @@ def test_one_who_gets_off_is_a_person_from_there_on(tmp_path):
     assert (counted(results, "door"), counted(results, "far")) == ({"bicycle": 1}, {"person": 1})
 
 
+@pytest.mark.parametrize("fps", [5, 30])
+@pytest.mark.parametrize(("stop", "expected"), [(600, "person"), (560, "person"), (680, "bicycle")])
+def test_one_who_parks_by_the_line_and_walks_on_crosses_once(tmp_path, stop, expected, fps):
+    def scene(time):
+        x = stop - 150 * max(2.4 - time, 0)
+        return [cyclist(x + 100 * max(time - 4, 0))[0], cyclist(x)[1]]
+
+    assert counted(play(tmp_path, scene, 7, fps), "door") == {expected: 1}
+
+
+@pytest.mark.parametrize(("feet", "people"), [(515, 1), (465, 0)], ids=["jogger", "pillion"])
+def test_one_who_keeps_pace_with_a_cyclist_is_a_person_if_on_the_ground(tmp_path, feet, people):
+    def scene(time):
+        return [*cyclist(200 + 160 * time), box("person", 240 + 160 * time, feet, 55, 160)]
+
+    assert counted(play(tmp_path, scene, 5), "door") == Counter(bicycle=1, person=people)
+
+
 def test_a_rider_who_waits_at_a_light_with_the_bicycle_missed_is_no_person(tmp_path):
     def scene(time):
         return cyclist(160 * (min(time, 3) + max(time - 10, 0)))[: 2 if time < 2.5 else 1]

@@ -73,6 +73,14 @@ def test_a_camera_that_sags_is_noticed(pets, random):
     assert not any(found[:40]) and found[-1] == "moved"
 
 
+@pytest.mark.parametrize(("still", "last"), [(20, "moved"), (0, None)])
+def test_a_slow_turn_is_a_move_unless_the_camera_never_stood_still(pets, random, still, last):
+    def aim(time):
+        return np.array([[1, 0, 3.0 * np.clip(time - still, 0, 50)], [0, 1, 0]])
+
+    assert ailments(film(pets, still + 80, random, aim=aim))[-1] == last
+
+
 def test_the_days_reference_serves_after_a_restart_at_night(pets, random):
     ailments(film(pets, 10, random), day := PictureHealth())
     for matrix, ailment in (np.eye(2, 3), None), (a_move("shifted", random), "moved"):
