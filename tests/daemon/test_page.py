@@ -5,10 +5,12 @@ import os
 import re
 import signal
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from operator import methodcaller
 from pathlib import Path
 
 import pytest
+from selenium.common import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.support.select import Select
@@ -27,6 +29,24 @@ GATE, ODD = '<b>"gate"/1 & co', "<i>'дверь' \"入口\" ]"
 TOKENS = f'token = "${{PAGE_TOKEN}}"  # the installer\'s\nread_token = "{READER}"'
 
 
+class Element:
+    """One that is looked for at each use, since the page may draw it anew whenever the daemon answers."""
+
+    def __init__(self, browser, selector):
+        self._find = lambda: browser.find_elements("css selector", selector)
+        wait_for(self._find)
+
+    def do(self, action):
+        def attempt():
+            with suppress(StaleElementReferenceException):
+                return [action(found) for found in self._find()[:1]]
+
+        return wait_for(attempt)[0]
+
+    def __getattr__(self, name):
+        return lambda *arguments: self.do(methodcaller(name, *arguments))
+
+
 class Page:
     def __init__(self, browser, is_phone):
         self.browser, self.is_phone = browser, is_phone
@@ -40,7 +60,7 @@ class Page:
         self.wait("#device", "pole7")
 
     def __getitem__(self, selector):
-        return wait_for(lambda: self.browser.find_elements("css selector", selector))[0]
+        return Element(self.browser, selector)
 
     def text(self, selector):
         script = "return [...document.querySelectorAll(arguments[0])].map((one) => one.innerText).join('|')"
@@ -58,7 +78,7 @@ class Page:
         )
 
     def choose(self, selector, text):
-        Select(self[selector]).select_by_visible_text(text)
+        self[selector].do(lambda found: Select(found).select_by_visible_text(text))
 
     def type(self, name, text):
         self[f'.inspector [name="{name}"]'].send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, text)

@@ -58,12 +58,13 @@ function speeds(measures, figuresOf) {
   return rows.length ? [[{ cells: ["Speed", "Mean km/h", "85th pct", "Measured"] }, ...rows]] : [];
 }
 
-// A column that is empty throughout is left out.
+// A column that is empty throughout is left out, unless it is of counts, which are empty while nothing is tracked.
 function tables(measures, which, rowsOf) {
   return Object.entries(KINDS).flatMap(([kind, [title, , columns]]) => {
     const rows = measures.filter((measure) => measure.kind === kind).flatMap(rowsOf);
     const read = (figures, keys) => figures?.[keys.split(" ").at(which)];
-    const shown = Object.entries(columns).filter(([, keys]) => rows.some(([, figures]) => read(figures, keys) != null));
+    const has = (figures, keys) => (/^(in|out)\b/.test(keys) ? figures : read(figures, keys)) != null;
+    const shown = Object.entries(columns).filter(([, keys]) => rows.some(([, figures]) => has(figures, keys)));
     const body = rows.map(([name, figures, style]) => ({
       cells: [name, ...shown.map(([, keys]) => read(figures, keys) ?? "–")],
       style,
