@@ -46,6 +46,7 @@ class TrackLog:
             for new, own in o.likenesses.items()
             for old, value in own.items()
         ]
+        mounts = [(o.index, *row) for o in waiting if o.mounts is not None for row in o.mounts.tolist()]
         columns = [
             np.concatenate([getattr(o.tracks, name) for o in waiting]).astype(kind)
             for name, kind in _COLUMNS.items()
@@ -53,12 +54,12 @@ class TrackLog:
         velocities = np.concatenate([o.velocities for o in waiting]).astype("f4")
         write_chunk(
             self._file,
-            [np.array(frames), np.array(ended), np.array(births), np.array(likenesses), velocities, *columns],
+            [*map(np.array, (frames, ended, births, likenesses, mounts)), velocities, *columns],
         )
 
     def observations(self, camera: str, class_names: Sequence[str]) -> Iterator[Observation]:
         final = self._final_classes()
-        for frames, ended, births, likenesses, velocities, *tracks in read_chunks(self._file):
+        for frames, ended, births, likenesses, mounts, velocities, *tracks in read_chunks(self._file):
             ids, boxes, scores, _, rows, hidden = tracks
             endings: defaultdict[int, list[int]] = defaultdict(list)
             for index, key in ended.tolist():
@@ -69,6 +70,9 @@ class TrackLog:
             alike: defaultdict[int, dict[int, dict[int, float]]] = defaultdict(dict)
             for index, new, old, value in likenesses.tolist():
                 alike[int(index)].setdefault(int(new), {})[int(old)] = value
+            ridden: defaultdict[int, list[list[float]]] = defaultdict(list)
+            for index, *row in mounts.tolist():
+                ridden[int(index)].append(row)
             columns = ids, boxes.astype(float), scores.astype(float), final[ids], rows.astype(int), hidden
             start = 0
             for index, time, width, height, detected, frozen, blind, count in frames.tolist():
@@ -84,11 +88,12 @@ class TrackLog:
                     births=born.get(index, {}),
                     blind=bool(blind),
                     likenesses=alike.get(index, {}),
+                    mounts=np.array(ridden[index]) if index in ridden else None,
                 )
 
     def sightings(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
         """Many at a time: the IDs of the boxes that were not hidden, and those in fractions of the frame."""
-        for frames, _, _, _, _, ids, boxes, *_, hidden in read_chunks(self._file):
+        for frames, _, _, _, _, _, ids, boxes, *_, hidden in read_chunks(self._file):
             sizes = np.repeat(frames[:, [2, 3, 2, 3]], frames[:, -1].astype(int), axis=0)
             yield ids[~hidden], (boxes / sizes)[~hidden]
 

@@ -253,6 +253,18 @@ def test_the_count_with_hindsight_leaves_out_the_same(tmp_path):
     assert re.findall(r"line,door,in,(\w+)", (tmp_path / "events.csv").read_text()) == ["bicycle", "person"]
 
 
+def test_the_count_with_hindsight_leaves_out_riders_of_what_is_not_tracked(tmp_path):
+    def scene(time):
+        return [shoppers(time)[2], *cyclist(160 * time)]
+
+    results = play(tmp_path, scene, 8, config='detector.classes = ["person"]\n' + SHAPES)
+    site = load_site(tmp_path / "site.toml")
+    with Outputs([tmp_path / "events.csv"], inputs=[], size=SIZE, fps=25, site=site) as outputs:
+        for result in results:
+            outputs.write(result)
+    assert re.findall(r"line,door,in,(\w+)", (tmp_path / "events.csv").read_text()) == ["person"]
+
+
 def named(step, *objects):
     boxes = np.array(
         [box("person", 400 + 10 * step, 200 + 150 * n, 60, 100)[:4] for n in range(len(objects))]

@@ -55,7 +55,9 @@ def _track(
                 holes.append(hole._replace(start=min(hole.start, holes.pop().start)) if goes_on else hole)
             if (kept := camera.wanted(found.rows, size)) is not None:
                 found = Detections(
-                    found.rows[kept], looks=[None if x is None else x[kept] for x in found.looks]
+                    found.rows[kept],
+                    looks=[None if x is None else x[kept] for x in found.looks],
+                    unwanted=found.rows[~kept],
                 )
             result = camera.track(Frame(index, time, size), found)
             health.mark(result)

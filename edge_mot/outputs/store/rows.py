@@ -11,7 +11,7 @@ from edge_mot.analytics.totals import Sum
 from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.schema import WHAT, Values, put, read_meta, select, set_meta
-from edge_mot.outputs.store.tallies import TotalKey, add_to_intervals, add_to_totals
+from edge_mot.outputs.store.tallies import TotalKey, add_to_intervals, add_to_totals, note_first_speeds
 
 
 def write_batch(database: sqlite3.Connection, batch: Batch, running: float) -> None:
@@ -28,6 +28,7 @@ def write_batch(database: sqlite3.Connection, batch: Batch, running: float) -> N
     totals: defaultdict[TotalKey, Sum] = defaultdict(Sum)
     for key, own in batch.sums.items():
         totals[key[1:]] += own
+    note_first_speeds(database, totals)
     add_to_totals(database, totals)
     if batch.opened or batch.closed:
         visits = Counter(map(tuple, read_meta(database, "visits"))) - Counter(batch.closed)

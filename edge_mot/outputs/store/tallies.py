@@ -141,6 +141,17 @@ def readable_totals(database: sqlite3.Connection, *key: str) -> dict[TotalKey, S
     return {row[:5]: Sum(*json.loads(row[6])) for row in select(database, "totals", clause, key)}
 
 
+def note_first_speeds(database: sqlite3.Connection, sums: Mapping[TotalKey, Sum]) -> None:
+    """Before these are added. What was counted before there was a ground says nothing against the speeds."""
+    for measure in {key[:3] for key, own in sums.items() if own.gauged}:
+        rows = select(database, "totals", f"WHERE ({MEASURE}) = (?, ?, ?)", measure)
+        totals = {row[:5]: Sum(*json.loads(row[6])) for row in rows}
+        if not any(own.gauged for own in totals.values()):
+            put(
+                database, "totals", (total_row(key, replace(x, earlier=x.count)) for key, x in totals.items())
+            )
+
+
 def add_to_totals(database: sqlite3.Connection, sums: Mapping[TotalKey, Sum]) -> None:
     for key, own in sums.items():
         put(database, "totals", [total_row(key, readable_totals(database, *key).get(key, Sum()) + own)])
