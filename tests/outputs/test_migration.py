@@ -60,7 +60,7 @@ def contents(folder):
     with closing(State(folder)) as state:
         read = {
             "events": [event for event in state.events(0, 9999) if event["kind"] != "state"],
-            "totals": sorted([*key, *astuple(own)] for key, own in state.totals()["gate"].sums.items()),
+            "totals": sorted([*key, *astuple(own)[:7]] for key, own in state.totals()["gate"].sums.items()),
             "visits": list(map(astuple, state.visits().get("gate", []))),
             "raised": list(map(astuple, state.raised())),
             "sent": state.meta("cursors").get("broker"),
@@ -76,6 +76,14 @@ def test_it_is_read_as_it_is_and_migrates_whole_and_the_old_file_is_kept(old):
     assert [file.read_bytes() for file in old.folder.glob("format-*.sqlite")] == [old.data]
     with closing(State(old.folder)) as state:
         assert state._rows("PRAGMA user_version") == [(3,)] and state.incident() is None
+
+
+def test_what_was_counted_before_there_were_speeds_does_not_empty_their_mean(tmp_path):
+    first = json.loads(unpacked("day-in-format-1.json"))["totals"]
+    with closing(State(placed(tmp_path / "state", unpacked("days-in-format-2.sqlite")))) as state:
+        sums = state.totals()["gate"].sums
+    lines = [(sums[tuple(total[:4])], total[4]) for total in first if total[0] == "line"]
+    assert lines and all(count <= own.earlier <= own.count - own.gauged for own, count in lines)
 
 
 def test_new_counts_join_the_old(tmp_path):

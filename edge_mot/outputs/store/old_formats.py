@@ -10,6 +10,7 @@ import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
 from typing import Any
@@ -23,6 +24,7 @@ from edge_mot.outputs.store.schema import MEASURE, WHAT, Values, noticing_damage
 from edge_mot.outputs.store.tallies import (
     SETTLED,
     IntervalKey,
+    MeasureKey,
     Tally,
     TotalKey,
     add_to_intervals,
@@ -106,10 +108,12 @@ class _Conversion:
         self._gaps: list[Span] = []
         """The starts of the buckets on either side of any that are lost."""
         self._dated = Counter[TotalKey]()
+        self._gauged: set[MeasureKey] = set()
+        self._earlier = Counter[TotalKey]()
+        """What was counted before its line or zone had a speed."""
 
     def copy(self) -> None:
         totals = {row[:5]: Sum(*row[5:]) for row in self._sound("totals")}
-        put(self._new, "totals", (total_row(*item) for item in totals.items()))
         set_meta(self._new, self._meta() | {"counted": sum(own.count for own in totals.values())})
         events = (
             (number, device, float(running), SETTLED, float(time), *what, dwell, speed, x, y)
@@ -126,6 +130,9 @@ class _Conversion:
                 else:
                     tallies[row[:4]].count(row[4:6], Sum(*row[6:]))
             add_to_intervals(self._new, tallies, SETTLED)
+        for key, own in totals.items():
+            earlier = self._earlier[key] if key[:3] in self._gauged else 0
+            put(self._new, "totals", [total_row(key, replace(own, earlier=earlier))])
 
     def reconcile(self) -> None:
         """Drop the intervals that may be wrong, which leaves them untracked."""
@@ -161,6 +168,10 @@ class _Conversion:
                 self._gaps.append((last, row[0]))
             last, is_in_gap = row[0], False
             self._dated[row[1:6]] += row[6]
+            if row[9]:
+                self._gauged.add(row[1:4])
+            elif row[1:4] not in self._gauged:
+                self._earlier[row[1:6]] += row[6]
             yield row
         if is_in_gap:
             self._gaps.append((last, _LATEST))
