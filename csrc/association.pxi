@@ -76,7 +76,7 @@ cdef inline bint comes_out_of_door(const Track* track, const double* p, const do
     return (x * ahead_x + y * ahead_y) / course < clamp(course / 2, t.rest_radius / 2, 0.5)
 
 
-cdef inline bint is_somebody_else(
+cdef bint is_somebody_else(
     const Track* track, const Detection* item, const double* p, const double* z, const Tuning* t
 ) noexcept nogil:
     """Whether a box cannot be a lost track's object, however near it is."""
@@ -96,7 +96,7 @@ cdef void match(
     cdef Track* track
     cdef Detection* item
     cdef Box own, box, other
-    cdef int cut, has_looks
+    cdef int cut, has_looks, stands
     cdef double predicted[4]
     cdef double[4] p = [0, 0, 0, 0]
     cdef double[4] z = [0, 0, 0, 0]
@@ -113,17 +113,17 @@ cdef void match(
         base += t.flow_overlap * (was_followed(track) and not track.lost)
         own = grown(corners(predicted), wider, taller)
         cut, has_looks = track.cut[X] | track.cut[Y], looks.given & track.looks
+        stands = is_standing(track, t)
         weak_cost = t.weak_cost * (1 - max(track.presence, 0.0)) * track.confirmed
         for n in range(grid.touching(grown(own, wider, taller))):
             j = grid.found[n]
             item = &grid.items[j]
             box, other = own, grown(grid.box(j), wider, taller)
-            if cut | item.cut[X] | item.cut[Y] | has_looks | track.lost or may_be_part(track, predicted, item.z, t):
+            if cut | item.cut[X] | item.cut[Y] | has_looks or (stands and has_shrunk(track, item.z, t)):
                 memcpy(p, predicted, sizeof(p))
                 complete(track, item, p, z)
-                uncover(track, p, grid, j, z, t)
-                if is_somebody_else(track, item, p, z, t):
-                    continue
+                if stands:
+                    uncover_standing(track, z, t)
                 box, other = grown(corners(p), wider, taller), grown(corners(z), wider, taller)
                 if turns_out(track, item, X, z[X] - p[X]) or turns_out(track, item, Y, z[Y] - p[Y]):
                     continue  # the second chance weighs it against those farther in
@@ -140,7 +140,6 @@ cdef void match(
             if gain <= 0:
                 continue
             gain -= cost + t.foot_cost * fabs(other.y2 - box.y2) / (box.y2 - box.y1)
-            gain -= t.height_cost * difference(other.y2 - other.y1 - 2 * taller, box.y2 - box.y1 - 2 * taller)
             if has_looks:
                 likeness = looks.likeness(i, track, item)
                 # A reflection looks the same on every frame too, so looks may count only against a weak box.
@@ -149,6 +148,10 @@ cdef void match(
                 if likeness < 0 or (item.strength >= item.bar and distance(track, item, p, z, t) < gate(t)):
                     gain += t.look_gain * likeness * (1 - item.weakness)
             gain *= class_factor(track, item, t)
+            if gain > 0 and track.lost:
+                memcpy(p, predicted, sizeof(p))
+                complete(track, item, p, z)
+                gain *= not is_somebody_else(track, item, p, z, t)
             if gain > 0:
                 end = offer(problem, problem.start[i], end, j, -gain)
         problem.start[i + 1] = end

@@ -18,7 +18,7 @@ cdef class DetectionGrid:
     cdef Box* boxes               # in the order of `items`
     cdef double[:, ::1] unsorted  # the usable boxes, one a row; its second half holds `boxes`
     cdef int[::1] source, cell    # for each of those: the caller's row, and its place in the grid
-    cdef int[::1] cell_start, found, found_below
+    cdef int[::1] cell_start, found
     cdef object storage
     cdef int count, across, down
     cdef bint mixed               # whether they are of more than one class
@@ -30,7 +30,7 @@ cdef class DetectionGrid:
         self.items = <Detection[:capacity]> <Detection*> cnp.PyArray_DATA(storage)
         self.unsorted = np.empty((2 * capacity, 4))
         self.boxes = <Box*> &self.unsorted[capacity, 0]
-        self.source, self.cell, self.found, self.found_below, self.cell_start = np.empty((5, capacity + 3), np.intc)
+        self.source, self.cell, self.found, self.cell_start = np.empty((4, capacity + 3), np.intc)
 
     cdef int load(
         self, const double* rows, int count, int columns,
@@ -119,7 +119,7 @@ cdef class DetectionGrid:
         find_cuts(scene, box, item.cut)
         item.strength = min(item.score + t.border_bonus * ((item.cut[X] | item.cut[Y]) != 0), 1.0)
         item.weakness = max(1 - item.strength / item.usual, 0.0)
-        item.bar, item.twin, item.below, item.frames = confident_score(item.usual, t), 0, -1, scene.frames
+        item.bar, item.twin, item.frames = confident_score(item.usual, t), 0, scene.frames
 
     cdef inline int grid_column(self, double x) noexcept nogil:
         return <int> clamp((x - self.left) * self.per_x, 0, self.across - 1)
@@ -132,9 +132,6 @@ cdef class DetectionGrid:
 
     cdef inline int touching(self, Box region) noexcept nogil:
         """List in `found` the detections that overlap a region, and return how many."""
-        return self.search(region, &self.found[0])
-
-    cdef inline int search(self, Box region, int* found) noexcept nogil:
         if not self.count:
             return 0
         cdef int first = self.grid_column(region.x1 - self.widest / 2)
@@ -143,6 +140,7 @@ cdef class DetectionGrid:
         # Local copies, or each would be read again after every write to `found`.
         cdef const int* start = &self.cell_start[0]
         cdef const Box* boxes = self.boxes
+        cdef int* found = &self.found[0]
         for row in range(self.grid_row(region.y1 - self.tallest / 2), self.grid_row(region.y2 + self.tallest / 2) + 1):
             for j in range(start[row * across + first], start[row * across + last + 1]):
                 found[total] = j
@@ -163,16 +161,11 @@ cdef class DetectionGrid:
         return min(covered / area(box), 1.0)
 
     cdef double hidden_below(self, int j, const Tuning* t) noexcept nogil:
-        """How far a nearer detection that a box's bottom lies against reaches below it. `found` is kept."""
-        cdef Detection* item = &self.items[j]
-        if item.below >= 0:
-            return item.below
+        """How far a nearer detection reaches below a box, if the middle of the box's bottom lies against it."""
         cdef Box box = self.boxes[j]
-        cdef double slack = t.jitter * item.z[H], inset = item.z[W] / 3
-        cdef int n, other
-        item.below = 0
-        for n in range(self.search(Box(box.x1 + inset, box.y2, box.x2 - inset, box.y2 + slack), &self.found_below[0])):
-            other = self.found_below[n]
-            if self.items[other].strength >= t.least_score:
-                item.below = max(item.below, self.boxes[other].y2 - box.y2)
-        return item.below
+        cdef double slack = t.jitter * (box.y2 - box.y1), inset = (box.x2 - box.x1) / 3, most = 0
+        cdef int n
+        for n in range(self.touching(Box(box.x1 + inset, box.y2, box.x2 - inset, box.y2 + slack))):
+            if self.items[self.found[n]].strength >= t.least_score:
+                most = max(most, self.boxes[self.found[n]].y2 - box.y2)
+        return most

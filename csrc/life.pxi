@@ -182,7 +182,7 @@ cdef inline double hit(Track* track, DetectionGrid grid, int j, const Tuning* t,
     for k in range(2):
         track.origin[k] -= f.p[k]
     complete(track, item, f.p, z)
-    cdef bint is_part = may_be_part(track, f.p, z, t) and uncover(track, f.p, grid, j, z, t)
+    cdef bint is_part = uncover(track, grid, j, z, t)
     cdef double fit = iou(corners(f.p), corners(z))
     measurement_variance(track, item, z, t, variance)
     for k in range(2):

@@ -27,30 +27,34 @@ cdef inline int hidden_side(const Track* track, const double* z, int axis, const
     return 1 if hidden >= 2 else -1
 
 
-cdef inline bint has_short_legs(const double* p, const double* z, const Tuning* t) noexcept nogil:
-    """Whether a box is in the place of the prediction `p`, but ends well above it."""
-    return z[H] < (1 - t.jitter) * p[H] and z[Y] < p[Y] and fabs(z[X] - p[X]) < t.rest_radius * p[W]
+cdef inline bint has_shrunk(const Track* track, const double* z, const Tuning* t) noexcept nogil:
+    """A quick test that most boxes fail, before `uncover_standing`. It has no branch to mispredict."""
+    cdef Box spot = track.spot
+    return (z[X] > spot.x1) & (z[X] < spot.x2) & (z[Y] > spot.y1) & (z[Y] < spot.y2) & (
+        area_of(z) < (1 - t.rest_radius / 2) * area(spot)
+    )
 
 
-cdef inline bint may_be_part(const Track* track, const double* p, const double* z, const Tuning* t) noexcept nogil:
-    """A quick test that most pairs fail, before `uncover`."""
-    return has_short_legs(p, z, t) or (track.rested > t.standing_seconds and area_of(z) < (1 - t.jitter) * area(track.spot))
-
-
-cdef inline bint uncover(
-    const Track* track, const double* p, DetectionGrid grid, int j, double* z, const Tuning* t
-) noexcept nogil:
-    """Give the box `z` of detection `j` the part that is hidden, if it is this track's. Returns whether any is.
-
-    One that moves gets only a share of its predicted height back, and only behind a nearer detection.
-    """
+cdef bint uncover_standing(const Track* track, double* z, const Tuning* t) noexcept nogil:
+    """If the box `z` is a part of a standing object, make it whole, and say so."""
     cdef int k, side
-    for k in range(2 if is_standing(track, t) else 0):
+    for k in range(2):
         side = hidden_side(track, z, k, t)
         if side:
             extend(z, k, side, track.spot.y2 - track.spot.y1 if k else track.spot.x2 - track.spot.x1)
             return True
-    if track.hits < t.missed_runs or not has_short_legs(p, z, t):
+    return False
+
+
+cdef inline bint uncover(const Track* track, DetectionGrid grid, int j, double* z, const Tuning* t) noexcept nogil:
+    """Give the box `z` of a track's detection `j` the part that is hidden. Returns whether any is.
+
+    One that moves gets only a share of its predicted height back, and only behind a nearer detection.
+    """
+    cdef const double* p = &track.filter.p[0]
+    if is_standing(track, t) and has_shrunk(track, z, t) and uncover_standing(track, z, t):
+        return True
+    if z[H] > (1 - t.jitter) * p[H] or z[Y] > p[Y] or track.hits < t.missed_runs:
         return False
     cdef double growth = t.hidden_share * min(p[H] - z[H], grid.hidden_below(j, t))
     extend(z, Y, 1, z[H] + growth)

@@ -25,7 +25,7 @@ cdef inline bint may_be_shadow_of(const Track* weak, const Track* sure, const Tu
     return apart < allowed
 
 
-cdef inline bint find_company(Track* tracks, int i, DetectionGrid grid, int j, const Tuning* t) noexcept nogil:
+cdef bint find_company(Track* tracks, int i, DetectionGrid grid, int j, const Tuning* t) noexcept nogil:
     """Whether track `i`, with its detection `j`, may be the shadow of one near it, whose score it then notes."""
     cdef double reach = t.shadow_reach * max(grid.items[j].z[W], grid.items[j].z[H])
     cdef int n, other
@@ -42,14 +42,17 @@ cdef inline void note_company(
 ) noexcept nogil:
     """Keep account of how far a track goes in step and alone, and stop showing one that goes more in step.
 
-    A shadow may come into the frame before its object. One that has gone far alone is never doubted again.
+    A shadow may come into the frame before its object. One that has gone far alone, or has been sure for a
+    while, is never doubted again.
     """
     cdef Track* track = &tracks[i]
     if track.in_step <= -t.shadow_sizes or t.high_score >= 0:
         return
     cdef const Filter* f = &track.filter
     cdef double gone = seconds * sqrt(square(f.v[X]) + square(f.v[Y])) / max(f.p[W], f.p[H])
-    if track.mean_score >= t.sure_score:
+    if track.long_score >= t.sure_score and track.hits >= t.few_samples:
+        track.in_step = -t.shadow_sizes
+    elif track.mean_score >= t.sure_score:
         track.in_step = min(track.in_step, 0.0) - gone
     elif not find_company(tracks, i, grid, j, t):
         if track.long_score >= t.shadow_share * track.surer_score:

@@ -16,7 +16,7 @@ cdef struct Tuning:
     double velocity_seconds, growth_seconds, outlier_sigmas, raw_share
     double adapt_rate, usual_surprise, usual_correlation, least_noise, scene_seconds, few_samples, most_samples
     double widen, min_overlap, foot_cost, weak_cost, score_cost, class_cost, neighbour_reach, leap
-    double height_cost, youth_cost, other_area, other_side, door_seconds
+    double youth_cost, other_area, other_side, door_seconds
     double hidden_share, standing_seconds
     double edge_margin, border_bonus, body_aspect
     double score_share, least_score, sure_score, travel_gain, overlap_cost, same_object
@@ -35,7 +35,6 @@ cdef struct Detection:
     double bar          # the score from which it is confident
     double frames       # since the detector last ran
     double twin         # its IoU with a track of another class that has no detection on this frame
-    double below        # how far a nearer detection reaches below it; negative until that is asked
     double residual[2]  # from its track's prediction; read only if it is an anchor
     int cut[2]          # for x and y: -1 if the frame cuts its low side, 1 if its high side, or else 0
     int label

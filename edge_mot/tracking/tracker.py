@@ -115,7 +115,7 @@ class Tracker:
             self._detect(found, time)
         self._time = time
         self._timeline.steps.clear()
-        return Tracks(*core.shown(), class_names=self._names.table)
+        return self._shown() if self._names.table else Tracks(*core.shown())  # A keyword takes time.
 
     def predict(
         self,
@@ -130,7 +130,7 @@ class Tracker:
         step.measure(self._core)
         self._timeline.take(self._core, step)
         self._time = time
-        return Tracks(*self._core.shown(), class_names=self._names.table)
+        return self._shown()
 
     def update_late(
         self,
@@ -157,7 +157,7 @@ class Tracker:
         for step in later:
             step.measure(core)
             self._timeline.take(core, step)
-        return Tracks(*core.shown(), class_names=self._names.table)
+        return self._shown()
 
     def velocities(self) -> Array:
         """N×2, in pixels a second, for the tracks that the last call returned."""
@@ -201,6 +201,9 @@ class Tracker:
         if self._cue_set is None:
             self._cue_set = CueSet(self.cues, self.settings.high_score, self.tuning)
         return self._cue_set
+
+    def _shown(self) -> Tracks:
+        return Tracks(*self._core.shown(), class_names=self._names.table)
 
     def _rows_of(self, detections: Any) -> Array:
         if type(detections) is Detections:

@@ -61,8 +61,6 @@ class Tuning:
     """The cost of a detection with no score, or of a track with no ID. The usual score costs nothing."""
     score_cost: float = 0.2
     """The cost of a score that differs by 1 from the track's last few."""
-    height_cost: float = 0.5
-    """The cost of a height that differs, times the difference over the sum."""
     youth_cost: float = 0.15
     """The cost of a track that was born just now. It has halved after half a second."""
     class_cost: float = 0.8

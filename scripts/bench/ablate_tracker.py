@@ -25,7 +25,6 @@ WITHOUT = {
     "A cost for feet on another row": {"foot_cost": 0},
     "Boxes widened by their doubt": {"widen": 0},
     "A cost for a change of score": {"score_cost": 0},
-    "A cost for another height": {"height_cost": 0},
     "A cost for a young track": {"youth_cost": 0},
     "Legs behind a nearer object": {"hidden_share": 0},
     "Standing objects keep their whole box": {"standing_seconds": np.inf},

@@ -35,7 +35,6 @@ STEPS = {
     "foot_cost": (0.15, 0.3, 0.6),
     "weak_cost": (0.3, 0.5, 0.7),
     "score_cost": (0.1, 0.2, 0.4),
-    "height_cost": (0, 0.5, 1),
     "youth_cost": (0, 0.15, 0.3),
     "hidden_share": (0, 0.5, 0.75),
     "travel_gain": (1, 2, 4),
