@@ -156,10 +156,17 @@ cdef class Looks:
         return found
 
     cdef inline void keep_ended(self, int i, const Track* track) noexcept nogil:
-        if track.id and track.looks:
-            self.move(i, self.next_ended - ENDED)
-            self.ended_id[self.next_ended], self.ended_looks[self.next_ended] = track.id, track.looks
-            self.next_ended = (self.next_ended + 1) % ENDED
+        """A track ends again on each replay for a late detection, and then keeps its slot."""
+        cdef int slot
+        if not (track.id and track.looks):
+            return
+        for slot in range(ENDED):
+            if self.ended_id[slot] == track.id:
+                break
+        else:
+            slot, self.next_ended = self.next_ended, (self.next_ended + 1) % ENDED
+        self.move(i, slot - ENDED)
+        self.ended_id[slot], self.ended_looks[slot] = track.id, track.looks
 
     cdef inline double trust(self, const Track* track) noexcept nogil:
         cdef int k

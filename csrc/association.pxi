@@ -73,7 +73,8 @@ cdef inline bint comes_out_of_door(const Track* track, const double* p, const do
     cdef double course = sqrt(square(ahead_x) + square(ahead_y))
     if course < t.rest_radius / 2:  # it had stopped, so any way is ahead
         return square(x) + square(y) < square(0.5)
-    return (x * ahead_x + y * ahead_y) / course < clamp(course / 2, t.rest_radius / 2, 0.5)
+    cdef double step = course / track.misses  # it may have gone so much farther before it was first missed
+    return (x * ahead_x + y * ahead_y) / course < clamp(course / 2, t.rest_radius / 2, 0.5 + step)
 
 
 cdef bint is_somebody_else(
@@ -110,7 +111,7 @@ cdef void match(
         wider = min(t.widen * sqrt(track.filter.pp[X]), predicted[W])
         taller = min(t.widen * sqrt(track.filter.pp[Y]), predicted[H])
         base = t.min_overlap + (not track.confirmed) * t.weak_cost + t.youth_cost / (1 + 2 * track.age)
-        base += t.flow_overlap * (was_followed(track) and not track.lost)
+        base += t.flow_overlap * (was_followed(track) and not track.lost and track.unseen > t.flicker_seconds)
         own = grown(corners(predicted), wider, taller)
         cut, has_looks = track.cut[X] | track.cut[Y], looks.given & track.looks
         stands = is_standing(track, t)

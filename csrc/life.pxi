@@ -25,8 +25,8 @@ cdef inline void start_track(Track* track, const Detection* item, const Tuning* 
         track.label[k] = item.label
     track.box = track.born = track.spot = corners(item.z)
     track.in_view = is_in_view(scene, track.box)
-    track.score = item.score
-    track.mean_score = track.best_score = track.long_score = item.strength
+    track.score, track.long_score = item.score, min(item.score, 1.0)
+    track.mean_score = track.best_score = item.strength
     track.vote[0] = max(item.strength, TINY)
     track.hits = 1
     expect_shadow(track, item, scene, t)
@@ -208,7 +208,7 @@ cdef inline double hit(Track* track, DetectionGrid grid, int j, const Tuning* t,
     track.in_view = is_in_view(scene, corners(item.z))
     track.score, track.mean_score = item.score, (track.mean_score + item.strength) / 2
     track.best_score = max(track.best_score, track.mean_score)
-    track.long_score += (item.strength - track.long_score) / min(track.hits + 1.0, 3 * t.few_samples)
+    track.long_score += (min(item.score, 1.0) - track.long_score) / min(track.hits + 1.0, 3 * t.few_samples)
     note_travel(track, fit, t)
     note_spot(track, z, is_part)
     track.unseen = track.unmeasured = track.lost = track.misses = 0
@@ -240,7 +240,8 @@ cdef inline void miss(Track* track, DetectionGrid grid, double bar, const Tuning
     if not track.lost:
         track.growth = fabs(track.filter.v[H]) / track.filter.p[H]
         track.vanished = (
-            track.moved and not is_at_rest(track, t) and track.long_score >= bar
+            (track.moved or squared_sizes_from(track, track.origin) > square(2 * t.rest_radius))
+            and not is_at_rest(track, t) and track.long_score >= bar
             and grid.cover(track.box, -1, t) < t.rest_radius
         )
     track.lost = True

@@ -12,10 +12,32 @@ cdef inline bint is_child_of(const Track* small, const Track* large, const Tunin
     )
 
 
-cdef inline bint may_be_shadow_of(const Track* weak, const Track* sure, const Tuning* t) noexcept nogil:
-    if weak.label[0] != sure.label[0] or weak.long_score >= t.shadow_share * sure.long_score:
+cdef inline bint is_in_traffic_with(const Track* one, const Track* other, const Tuning* t) noexcept nogil:
+    """Whether it has the other's size, and follows or leads it in its lane, or is a vehicle in the next one.
+
+    A shadow touches its object, and does not lie above it. A reflection in a window is to a walker's side.
+    """
+    cdef const double* a = &one.filter.p[0]
+    cdef const double* b = &other.filter.p[0]
+    if max(difference(a[W], b[W]), difference(a[H], b[H])) > t.rest_radius:
         return False
-    if weak.long_score >= t.child_share * sure.long_score and is_child_of(weak, sure, t):
+    cdef double x = 2 * (a[X] - b[X]) / (a[W] + b[W]), y = 2 * (a[Y] - b[Y]) / (a[H] + b[H])
+    cdef double gap = max(fabs(x), fabs(y)) - 1
+    if b[W] > b[H]:
+        return gap > t.jitter or y < -0.5
+    cdef double vx = other.filter.v[X] / b[W], vy = other.filter.v[Y] / b[H]
+    return gap > 0.5 and square(x * vy - y * vx) < square(t.rest_radius) * (square(vx) + square(vy))
+
+
+cdef inline double shadow_limit(double sure_score, const Tuning* t) noexcept nogil:
+    """The score below which a box may be the shadow of one that has `sure_score`."""
+    return min(t.shadow_share * sure_score, t.shadow_score)
+
+
+cdef inline bint may_be_shadow_of(const Track* weak, const Track* sure, const Tuning* t) noexcept nogil:
+    if weak.label[0] != sure.label[0] or weak.long_score >= shadow_limit(sure.long_score, t):
+        return False
+    if is_child_of(weak, sure, t) or is_in_traffic_with(weak, sure, t):
         return False
     cdef double apart = 0, allowed = 0
     cdef int k
@@ -55,7 +77,7 @@ cdef inline void note_company(
     elif track.mean_score >= t.sure_score:
         track.in_step = min(track.in_step, 0.0) - gone
     elif not find_company(tracks, i, grid, j, t):
-        if track.long_score >= t.shadow_share * track.surer_score:
+        if track.long_score >= shadow_limit(track.surer_score, t):
             track.in_step = min(track.in_step, 0.0)
         track.in_step -= gone
     else:
@@ -71,6 +93,6 @@ cdef inline void note_company(
 cdef inline void expect_shadow(Track* track, const Detection* item, const Scene* scene, const Tuning* t) noexcept nogil:
     """Where there have been shadows of late, a weak newcomer at the edge may be one whose object is outside."""
     cdef double reach = t.shadow_reach * max(item.z[W], item.z[H])
-    if scene.shadowy > 0 and item.score < min(t.shadow_share * item.usual, t.sure_score):
+    if scene.shadowy > 0 and item.score < shadow_limit(item.usual, t):
         if not is_inside(scene, grown(corners(item.z), reach, reach)):
             track.in_step, track.surer_score = t.shadow_sizes, item.usual

@@ -21,7 +21,7 @@ cdef struct Tuning:
     double edge_margin, border_bonus, body_aspect
     double score_share, least_score, sure_score, travel_gain, overlap_cost, same_object
     double confirm_evidence, still_evidence, memory_seconds
-    double shadow_share, child_share, shadow_reach, shadow_sizes, step_slack
+    double shadow_share, shadow_score, shadow_reach, shadow_sizes, step_slack
     double missed_runs, life_stretch, longest_wait, rest_radius, rest_seconds, flicker_seconds, hidden_spread
     double look_gain, look_seconds, look_margin, flow_doubt, flow_drift, flow_growth, flow_overlap, flow_spread
 
@@ -64,7 +64,7 @@ cdef struct Track:
     double score          # of its last detection
     double mean_score     # of its last few
     double best_score     # the highest that this has been
-    double long_score     # the mean of its last few dozen
+    double long_score     # the mean of its last few dozen, not raised at the border
     double evidence       # that it is a real object
     double twin           # its last detection's IoU with a tracked object of another class, while tentative
     double twinned        # seconds for which, though confirmed, it has been on an older track's object

@@ -113,8 +113,8 @@ class Tuning:
     # Shadows and reflections.
     shadow_share: float = 0.65
     """A track may be the shadow of another if it scores less than this share of the other's score."""
-    child_share: float = 0.5
-    """The same for a smaller one of the same shape that stands level with the other."""
+    shadow_score: float = 0.48
+    """No track whose mean score is this or more is a shadow."""
     shadow_reach: float = 1.5
     """The widest gap between a shadow and its object, in the shadow's longer side."""
     step_slack: float = 0.3
@@ -152,7 +152,7 @@ class Tuning:
     flow_growth: float = 0.5
     """The share of the growth that flow sees, beyond the filter's, that the shown box takes."""
     flow_overlap: float = 0.15
-    """The further IoU that a match needs if flow has followed the track, which then knows its place."""
+    """The further IoU that a match needs if flow has followed the track for over `flicker_seconds`."""
     flow_spread: float = 1.5
     """Such a track's place is this many times surer than its filter says, for `hidden_spread`."""
     usual_peak: float = 0.65

@@ -88,18 +88,20 @@ def ablation():
         print_row(label, *(f"{score:.2f}" for score in scores))
 
 
-def harm():
-    """With every frame detected, on each video."""
-    print_header("HOTA, YOLOX-Nano", "Boxes alone", "Default cues")
-    for folder, sequence in zip([*VIDEOS, MOVING], load_set("nano") + load_set("moving"), strict=True):
-        runs = (
-            track(
-                folder / "video.mp4", detections=folder / "det/nano.txt", cues=cues, report=lambda line: None
-            )
-            for cues in ("none", "default")
-        )
-        scores = (hota([to_table(result.tracks for result in run)], [sequence]) for run in runs)
-        print_row(folder.name, *(f"{score:.1f}" for score in scores))
+def defaults():
+    """The default cues on each video, from its recorded detections."""
+
+    def table(folder, stride, cues):
+        options = {"detections": folder / "det/nano.txt", "detect_every": stride, "cues": cues}
+        return to_table(result.tracks for result in track(folder / "video.mp4", report=len, **options))
+
+    columns = list(product(STRIDES, ("none", "default")))
+    print_header("HOTA, YOLOX-Nano", *(f"Stride {stride}, {cues}" for stride, cues in columns))
+    tables = {folder: [table(folder, *column) for column in columns] for folder in [*VIDEOS, MOVING]}
+    for (folder, own), sequence in zip(tables.items(), load_set("nano") + load_set("moving"), strict=True):
+        print_row(folder.name, *(f"{hota([one], [sequence]):.1f}" for one in own))
+    together = zip(*(tables[folder] for folder in VIDEOS), strict=True)
+    print_row("The first three", *(f"{hota(column, load_set('nano')):.1f}" for column in together))
 
 
 def planes():
@@ -212,4 +214,4 @@ def camera():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, harm, ablation, planes, cost, delay, camera)
+    run_parts(__doc__, defaults, ablation, planes, cost, delay, camera)

@@ -52,7 +52,7 @@ STEPS = {
 ROUND = {name: values[1] for name, values in STEPS.items()}
 SLOW = {"nano, every 6th frame": ("nano.txt", 3, 6, 0), "200 ms detector": ("det.txt", 2, 6, 6)}
 """With the default cues: the detections, how many of the videos, the detector's stride, and its delay."""
-FOOTAGE = [SETS[:3], ["dancetrack"], ["kitti"], ["cityflow"], ["moving"], [*SMALL_MODELS, *SLOW]]
+FOOTAGE = [[*SETS[:3], *SMALL_MODELS, *SLOW], ["dancetrack"], ["kitti"], ["cityflow"], ["moving"]]
 """Sets of the same footage are left out together."""
 NAMES = [*SETS, *SLOW]
 LEAST_GAIN = 0.05

@@ -95,7 +95,10 @@ def test_only_a_shadow_that_is_the_first_to_come_in_ever_has_an_id(companion):
 @pytest.mark.parametrize(
     ("companion", "own", "scores"),
     [
-        (CHILD, 0.85, (0.4, 0.55)),
+        (CHILD, 0.85, (0.3, 0.55)),
+        (CHILD, 0.95, (0.35, 0.4)),
+        ((45, -10, 85, 90), 0.95, (0.5, 0.5)),
+        ((-100, 0, -60, 100), 0.85, (0.35, 0.4)),
         (CHILD, 0.45, (0.3, 0.4)),
         ((50, 0, 90, 100), 0.45, (0.3, 0.5)),
         ((50, 0, 90, 100), 0.9, (0.55, 0.65)),
@@ -110,6 +113,15 @@ def test_a_weak_walker_who_passes_a_sure_one_is_tracked(step):
     tracker = Tracker(10, SIZE)
     for k in range(-30, 1):
         tracks = tracker.update([person(600 + 8 * k, 200, 0.85), person(600 + step * k, 260, 0.4)])
+    assert len(tracks) == 2
+
+
+@pytest.mark.parametrize("offset", [(0, 100), (-300, 0), (60, -70)])
+def test_a_weak_car_in_traffic_with_a_sure_one_is_tracked(offset):
+    tracker = Tracker(10, SIZE)
+    for x in range(320, 1000, 30):
+        cars = [(x, 300, 0.9), (*np.add((x, 300), offset), 0.35)]
+        tracks = tracker.update([person(*car, CAR, width=180, height=80) for car in cars])
     assert len(tracks) == 2
 
 
@@ -202,14 +214,14 @@ def test_a_lost_bus_gives_its_id_only_to_a_box_that_could_be_it(fps, missed, siz
 
 
 @pytest.mark.parametrize("fps", [3, 10, 30])
-@pytest.mark.parametrize("velocity", [(60, 0), (0, -25), (20, -20)])
+@pytest.mark.parametrize("velocity", [(60, 0), (0, -25), (20, -20), (0, -12), (95, 0)])
 @pytest.mark.parametrize(("pause", "gap"), [(0, 3), (1, 3), (0, 1.5)])
 @pytest.mark.parametrize("alike", [False, True])
 def test_one_who_comes_out_of_a_door_is_not_the_one_who_went_in(fps, velocity, pause, gap, alike):
     tracker, random, frames = Tracker(fps, SIZE), np.random.default_rng(0), []
     going_in = [*np.arange(-6, 0, 1 / fps), *[0] * pause * fps]
     for _ in range(3):
-        for seconds in [*going_in, *[None] * int(gap * fps), *going_in[::-1], *[None] * 20 * fps]:
+        for seconds in [*going_in, *[None] * int(gap * fps), 0, *going_in[::-1], *[None] * 20 * fps]:
             rows = [] if seconds is None else [person(*np.add((600, 300), np.multiply(velocity, seconds)))]
             looks = np.ones((len(rows), 2)) if alike else None
             frames.append(tracker.update(detected(random, rows), embeddings=looks))
