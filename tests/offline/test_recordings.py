@@ -95,9 +95,12 @@ def test_any_recorders_names_give_the_plain_sets_events_or_a_question(survey, tm
     zone, takes = draw_takes(random.Random(seed), [4] * 4)
     (tmp_path / "site.toml").write_text(SITE.replace("Europe/Paris", zone.key))
     clips = [write_road(tmp_path / f"{take.number}.mp4", seed=take.number) for take in takes]
-    results = {}
+    results, before = {}, None
     for recorder in ["ISO in UTC", *RECORDERS]:
         shutil.rmtree(tmp_path / "in")
+        # If only some files were detected again, `motion` would start on them with another background.
+        if before != (before := list(named(recorder, takes).values())):
+            shutil.rmtree(tmp_path / "out", ignore_errors=True)
         for clip, (name, created) in zip(clips, named(recorder, takes).items(), strict=True):
             (path := tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
             data = bytearray(clip.read_bytes())
