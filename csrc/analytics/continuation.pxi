@@ -20,11 +20,19 @@ cdef inline double cosine(Point a, Point b) noexcept nogil:
     return dot(a, b) / max(length(a) * length(b), TINY)
 
 
+cdef inline bint may_have_gone_in(const Object* one, const Seen* next) noexcept nogil:
+    """Whether it walked up, stopped at most briefly, and vanished a while before the `next` was seen: as at a door."""
+    return (
+        one.has_set_off and one.seen - one.arrived < SETTLED and PAUSE < next.time - one.seen <= LONGEST_BREAK
+        and not (last_of(one).cut or next.cut)
+    )
+
+
 def is_parked_at(Identity lost not None, Identity found not None):
     """Whether one stood still until it was lost, is still awaited, and the other began on its spot."""
     cdef const Seen* first = &found.state.first
     return lost.is_parked and not is_under_way(&lost.state) and is_on_spot(&lost.state, first.box) and (
-        first.time - lost.state.seen <= lost.patience
+        first.time - lost.state.seen <= lost.patience and not may_have_gone_in(&lost.state, first)
     )
 
 
@@ -56,6 +64,8 @@ def misfit(Identity lost not None, Identity found not None, bint may_wait=True):
         if is_far and not may_wait:
             return INFINITY
     elif is_under_way(old) and cosine(old.heading, onset) < (STRAIGHT_ON if is_far or gap > PAUSE else SAME_WAY):
+        return INFINITY
+    elif may_have_gone_in(old, first) and cosine(old.heading, onset) < -SAME_WAY:
         return INFINITY
     elif is_far and (cosine(onset, offset) < IN_LINE or ratio(pace, new_pace) > SAME_PACE):
         return INFINITY

@@ -72,6 +72,21 @@ def test_one_who_passes_behind_a_pillar_is_one_to_a_line_a_zone_and_a_movement(t
     assert events[2].time == pytest.approx(3.95)
 
 
+@pytest.mark.parametrize(
+    ("waited", "then", "entries"),
+    [
+        (2, range(500, 400, -10), 2),
+        (4, range(500, 400, -10), 2),
+        (4, [500] * 20 + [490, 470, 450], 1),
+        (15, range(500, 400, -10), 1),
+    ],
+    ids=["opens the door", "waits for it", "is still standing", "had settled"],
+)
+def test_one_who_waits_at_a_door_is_not_the_one_who_comes_out_at_once(waited, then, entries):
+    film = Film(QUEUE).walk(range(400, 500, 10)).show(person(500), frames=10 * waited).show(frames=30)
+    assert film.walk(then, id=2).show(frames=10).ways.count("in") == entries
+
+
 def test_one_who_halts_out_of_sight_and_sets_off_again_is_one():
     film = Film(QUEUE).walk(range(400, 500, 10)).show(frames=25)
     assert film.walk([505 + step**2 / 5 for step in range(20)], id=2).ways == ["in"]
