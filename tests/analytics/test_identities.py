@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from edge_mot import track
 from edge_mot.analytics import Counter, Findings
 from tests.analytics.test_classes import box, counted, play
 from tests.analytics.test_counter import DOOR, QUEUE, Film, person
 from tests.analytics.test_movements import PLACES, analysis_of, by, moves, walk
+from tests.analytics.test_speeds import FLAT, driving
 from tests.analytics.truth import observed
 
 LOBBY = """
@@ -136,6 +138,28 @@ def test_a_newcomer_is_settled_when_the_recording_ends():
     film, findings = Film(DOOR).walk(range(300, 490, 10)).show(frames=3), Findings()
     film.walk([520, 530, 540], id=2).counter.finish(findings)
     assert film.ways == [] and [event.direction for event in findings.events] == ["in"]
+
+
+def test_a_crossing_that_waits_when_a_file_ends_is_on_its_last_frame(tmp_path):
+    (tmp_path / "site.toml").write_text(f'[[camera]]\nname = "gate"\n{PLACES}')
+    (tmp_path / "seqinfo.ini").write_text(
+        "[Sequence]\nframeRate=10\nseqLength=42\nimWidth=1000\nimHeight=600\n"
+    )
+    frames = [*range(1, 19), *range(39, 43)]
+    (tmp_path / "det.txt").write_text("".join(f"{n},-1,{260 + 8 * n},300,40,100,0.9\n" for n in frames))
+    keywords = {"detections": tmp_path / "det.txt", "config": tmp_path / "site.toml", "lost_seconds": 0.3}
+    *earlier, last = track(tmp_path, **keywords)
+    assert not any(result.events for result in earlier)
+    assert [(event.name, event.track_id) for event in last.events] == [("b", 2)]
+
+
+def test_an_exit_under_a_second_id_has_its_speed(tmp_path):
+    zone = '[[camera.zone]]\nname = "z"\npoints = [[0.2, 0], [0.8, 0], [0.8, 1], [0.2, 1]]\n'
+    analysis, events = analysis_of(tmp_path, FLAT + zone), []
+    for index, x in enumerate(range(105, 1200, 10)):
+        ids = [1] if x < 560 else [2] if x > 740 else []
+        events += analysis.analyse(observed(index / 10, (1280, 720), ids, driving([x]) * len(ids))).events
+    assert [(event.direction, event.speed_kmh) for event in events] == [("in", 18), ("out", 18)]
 
 
 @pytest.mark.parametrize(("empty", "made"), [(20, [("movement", "ac", None)]), (0, [])])
