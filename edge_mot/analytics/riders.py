@@ -201,7 +201,14 @@ class Riders:
             is_seated = frame.ids[row] not in frame.known and _looks_seated(
                 box, frame.boxes[vehicles[0]], self._kinds[frame.classes[vehicles[0]]]
             )
-            if verdicts[0] is False or (frame.time - seat.began >= _DOUBT_SECONDS and not is_seated):
+            # At a low frame rate, the tracker may pass one ID from a rider to their passenger.
+            may_have_swapped = (
+                is_seated
+                and seat.vehicle == frame.ids[vehicles[0]]
+                and _distance(seat.boxes[1], frame.boxes[vehicles[0]]) > _STRETCH_OF_PERSON * _size(box)
+            )
+            has_slipped = verdicts[0] is False and not may_have_swapped
+            if has_slipped or (frame.time - seat.began >= _DOUBT_SECONDS and not is_seated):
                 frame.release(row, seat)
         return vehicles[0]
 

@@ -198,6 +198,15 @@ def test_one_who_keeps_pace_with_a_cyclist_is_a_person_if_on_the_ground(tmp_path
     assert counted(play(tmp_path, scene, 5), "door") == Counter(bicycle=1, person=people)
 
 
+def test_a_passenger_whose_id_is_swapped_with_the_riders_is_no_person(tmp_path):
+    def scene(time):
+        x = 350 * time - 235
+        people = box("person", x + 15, 470, 55, 125), box("person", x - 30, 465, 55, 125)
+        return [*people, box("motorcycle", x, 500, 160, 95)]
+
+    assert counted(play(tmp_path, scene, 5, fps=5, jitter=0), "door") == {"motorcycle": 1}
+
+
 def test_a_rider_who_waits_at_a_light_with_the_bicycle_missed_is_no_person(tmp_path):
     def scene(time):
         return cyclist(160 * (min(time, 3) + max(time - 10, 0)))[: 2 if time < 2.5 else 1]
