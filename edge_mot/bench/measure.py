@@ -18,7 +18,7 @@ from edge_mot.pipeline.result import Outcome
 from edge_mot.workers.messages import Start
 from edge_mot.workers.planning import Machine
 from edge_mot.workers.pool import USUAL_FRAME, Plan, Pool
-from edge_mot.workers.report import Aside, Report
+from edge_mot.workers.report import Aside, FrameReport
 
 _START_SECONDS, _SETTLING_SECONDS = 60.0, 0.5
 
@@ -130,13 +130,13 @@ class Bench(Closing):
         """The clock starts when each camera has had its first detections, and they have settled."""
         plan, logs = self.load(count), self._logs
         self._wait_for_start(plan)
-        processes = [psutil.Process(), *(psutil.Process(seat.worker.pid) for seat in plan.seats)]
+        processes = [psutil.Process(), *(psutil.Process(slot.worker.pid) for slot in plan.slots)]
 
         def used() -> float:
             return sum(sum(process.cpu_times()[:2]) for process in processes)
 
         start, before, memory = time.monotonic(), used(), 0
-        first_vitals = [seat.worker.vitals for seat in plan.seats]
+        first_vitals = [slot.worker.vitals for slot in plan.slots]
         for log in logs.values():
             log.recording = True
         while (left := start + seconds - time.monotonic()) > 0:
@@ -147,22 +147,22 @@ class Bench(Closing):
         seconds, processor = time.monotonic() - start, used() - before
         busy = max(
             (last.worked_seconds - first.worked_seconds) / max(last.time - first.time, 1e-3)
-            for first, seat in zip(first_vitals, plan.seats, strict=True)
-            if first and (last := seat.worker.vitals)
+            for first, slot in zip(first_vitals, plan.slots, strict=True)
+            if first and (last := slot.worker.vitals)
         )
         period = max(1 / (status.fps or 1) for status in map(self._pool.status, logs) if status)
         self._stop_cameras(plan)
         if not all(log.latency for log in logs.values()):
             raise EdgeMotError(f"a camera gave no frame in {seconds:.1f} s; is it still there?")
         return _summarise(
-            list(logs.values()), seconds, period, processor, busy * seconds, memory, len(plan.seats)
+            list(logs.values()), seconds, period, processor, busy * seconds, memory, len(plan.slots)
         )
 
     def close(self) -> None:
         self._pool.close()
 
-    def _deliver(self, report: Report | Aside) -> None:
-        if isinstance(report, Report):
+    def _deliver(self, report: FrameReport | Aside) -> None:
+        if isinstance(report, FrameReport):
             if report.unreported > self._unreported.get(report.camera, 0):  # They count as dropped.
                 report.dropped += report.unreported - self._unreported.get(report.camera, 0)
                 self._unreported[report.camera] = report.unreported
@@ -186,9 +186,9 @@ class Bench(Closing):
 
 def _wait(plan: Plan, seconds: float) -> None:
     time.sleep(seconds)
-    for seat in plan.seats:
-        if seat.worker.failure:
-            raise EdgeMotError(f"a worker has failed: {seat.worker.failure}")
+    for slot in plan.slots:
+        if slot.worker.failure:
+            raise EdgeMotError(f"a worker has failed: {slot.worker.failure}")
 
 
 def _summarise(

@@ -11,7 +11,7 @@ from edge_mot.daemon.references import References
 from edge_mot.outputs.store.played import Place
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.workers.messages import Start
-from edge_mot.workers.report import Aside, Reference, Report
+from edge_mot.workers.report import Aside, FrameReport, Reference
 
 
 class Standing:
@@ -45,14 +45,14 @@ class Standing:
 
 
 @dataclass
-class Run:
+class CameraRun:
     """One camera since it was last started."""
 
     file: str | None = None
     """What tells its file from any other, if it plays one."""
     start_at: int = 0
     lead_in: int = 0
-    latest: Report | None = None
+    latest: FrameReport | None = None
     latencies: deque[float] = field(default_factory=lambda: deque(maxlen=300))
     has_ended: bool = False
     """Its file's last events have been recorded."""
@@ -62,7 +62,7 @@ class Cameras:
     """The site's side of the cameras. The pool calls `start` and `record`, and any thread may read `runs`."""
 
     def __init__(self, recorder: Recorder) -> None:
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, CameraRun] = {}
         self._recorder, self._references = recorder, References(recorder.state.path.parent)
         self._standing: defaultdict[str, Standing] = defaultdict(Standing)
         for name, entries in recorder.state.visits().items():
@@ -73,18 +73,18 @@ class Cameras:
     def start(self, deployment: Deployment, name: str) -> Start:
         """Its IDs, visits, alerts and reference view go on from where they were, and so does a file."""
         place = self._recorder.played.place(name, file := deployment.files.get(name))
-        run = self.runs[name] = Run(file, place.frames - place.lead_in, place.lead_in)
+        run = self.runs[name] = CameraRun(file, place.frames - place.lead_in, place.lead_in)
         first_id, standing = self._recorder.first_id(name), self._standing[name].events()
         source, reference = deployment.sources[name], self._references.get(name)
         return Start(source, first_id, standing, run.start_at, run.lead_in, reference=reference)
 
-    def record(self, device: str, report: Report | Aside) -> None:
+    def record(self, device: str, report: FrameReport | Aside) -> None:
         if isinstance(report, Reference):
             self._references.keep(report)
             return
         name, recorder = report.camera, self._recorder
         run, now = self.runs[name], report.time + time.monotonic() - report.captured
-        if isinstance(report, Report):
+        if isinstance(report, FrameReport):
             last_id, place = (
                 max(report.tracks.ids.tolist(), default=0),
                 Place(run.start_at + report.index + 1),

@@ -14,7 +14,7 @@ from edge_mot.analytics.totals import Occupants, Totals
 from edge_mot.config import Site
 from edge_mot.config.secrets import conceal
 from edge_mot.core.intervals import local
-from edge_mot.daemon.cameras import Cameras, Run
+from edge_mot.daemon.cameras import CameraRun, Cameras
 from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.editing import Change, ConflictError
 from edge_mot.daemon.trust import Problem, camera_problem, worker_problem
@@ -62,11 +62,11 @@ class Service:
         cameras: Statuses = {}
         for camera in deployment.site.camera if self.pool.plan else ():
             name = camera.name
-            status, run = self.pool.status(name), self.cameras.runs.get(name) or Run()
+            status, run = self.pool.status(name), self.cameras.runs.get(name) or CameraRun()
             if status is None:
-                seat, source = self.pool.seat_of(name), public_location(str(deployment.sources[name]))
+                slot, source = self.pool.slot_of(name), public_location(str(deployment.sources[name]))
                 silence = time.monotonic() - run.latest.captured if run.latest else 0.0
-                problem = worker_problem(seat.problem if seat else None, silence)
+                problem = worker_problem(slot.problem if slot else None, silence)
                 cameras[name] = CameraStatus(name, source), problem
                 continue
             if status.finished and not run.has_ended:  # Its last events are on their way.
@@ -82,12 +82,12 @@ class Service:
             [
                 {
                     "number": number + 1,
-                    "pid": seat.worker.pid if seat.worker.ended_at is None else None,
+                    "pid": slot.worker.pid if slot.worker.ended_at is None else None,
                     "cameras": [name for name, place in plan.places.items() if place == number],
-                    "restarts": seat.restarts,
-                    "problem": seat.problem and conceal(seat.problem),
+                    "restarts": slot.restarts,
+                    "problem": slot.problem and conceal(slot.problem),
                 }
-                for number, seat in enumerate(plan.seats)
+                for number, slot in enumerate(plan.slots)
             ]
             if plan
             else []
@@ -119,8 +119,8 @@ class Service:
         """The part of health that MQTT has too."""
         recorder, publisher, plan = self.recorder, self.publisher, self.pool.plan
         faults = {f"camera {name}": problem.text for name, (_, problem) in statuses.items() if problem}
-        seats = enumerate(plan.seats if plan else (), 1)
-        parts = {f"worker {number}": seat.problem for number, seat in seats} | {
+        slots = enumerate(plan.slots if plan else (), 1)
+        parts = {f"worker {number}": slot.problem for number, slot in slots} | {
             "detector": "it is stuck, and its worker cannot be killed" if self.is_stuck else None,
             "storage": recorder.problem,
             "state": recorder.news,

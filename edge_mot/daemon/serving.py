@@ -29,7 +29,7 @@ from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
 from edge_mot.workers.pool import Plan, Pool
-from edge_mot.workers.report import Aside, Report
+from edge_mot.workers.report import Aside, FrameReport
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class Daemon:
 
     def _describe(self) -> str:
         plan = self._service.pool.plan
-        cameras, workers = (len(plan.places), len(plan.seats)) if plan else (0, 0)
+        cameras, workers = (len(plan.places), len(plan.slots)) if plan else (0, 0)
         return f"{cameras} camera{'s' * (cameras != 1)}" + f" in {workers} workers" * (workers > 1)
 
     def _prepare(self, deployment: Deployment) -> Plan:
@@ -122,11 +122,11 @@ class Daemon:
         self._measures = {camera.name: site.measures(camera) for camera in site.camera}
         service.pool.serve(plan, keys)
 
-    def _deliver(self, report: Report | Aside) -> None:
+    def _deliver(self, report: FrameReport | Aside) -> None:
         service = self._service
         with service.camera_faults[report.camera].guard("recording"):
             service.cameras.record(service.deployment.device, report)
-        if isinstance(report, Report):
+        if isinstance(report, FrameReport):
             with service.faults.guard("metrics"):
                 self._metrics.observe(report)
             if publisher := service.publisher:

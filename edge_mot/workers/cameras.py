@@ -8,7 +8,7 @@ from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.workers.faults import Faults
-from edge_mot.workers.messages import Accept, Look, Request, Run, Start, Stop, Vitals
+from edge_mot.workers.messages import AcceptView, GetPicture, Request, RunCameras, Start, StopCameras, Vitals
 from edge_mot.workers.outbox import Outbox
 from edge_mot.workers.references import WatchedView
 from edge_mot.workers.report import LastEvents, pack
@@ -70,7 +70,7 @@ class _Reporter:
             )
 
 
-class Cameras:
+class WorkerCameras:
     """They run in `loop`. All but `vitals` is for the worker's main thread."""
 
     def __init__(self, loop: LiveLoop, outbox: Outbox) -> None:
@@ -80,15 +80,15 @@ class Cameras:
 
     def serve(self, request: Request) -> bytes | None:
         match request:
-            case Run(site, starts):
+            case RunCameras(site, starts):
                 for camera in site.camera:
                     self._run(site, camera, starts.get(camera.name))
-            case Stop(names):
+            case StopCameras(names):
                 self._stop(*names)
-            case Look(name) if name in self._reporters:
+            case GetPicture(name) if name in self._reporters:
                 with self._picture_faults.guard("picture"):
                     return self._reporters[name].snapshots.take()
-            case Accept(name) if name in self._reporters:
+            case AcceptView(name) if name in self._reporters:
                 self._reporters[name].view.accept()
                 return b""
         return None

@@ -39,7 +39,7 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunCameras:
     """A request to start some cameras, and to give the running ones this site's settings."""
 
     site: Site
@@ -47,27 +47,27 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Stop:
+class StopCameras:
     """A request to stop some cameras. It is answered after their last events."""
 
     cameras: Sequence[str]
 
 
 @dataclass(frozen=True)
-class Look:
+class GetPicture:
     """A request for a camera's picture and tracks. The answer is JSON, or None."""
 
     camera: str
 
 
 @dataclass(frozen=True)
-class Accept:
+class AcceptView:
     """A request to take a camera's present view for the right one."""
 
     camera: str
 
 
-Request = Run | Stop | Look | Accept
+Request = RunCameras | StopCameras | GetPicture | AcceptView
 
 
 @dataclass(frozen=True)

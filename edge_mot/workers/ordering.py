@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable
 from itertools import count
 
-from edge_mot.workers.report import Aside, PackedReport, Report, unpack
+from edge_mot.workers.report import Aside, FrameReport, PackedReport, unpack
 
 PATIENCE_SECONDS = 1.0
 """A frame or a worker that is later than this is not waited for. Its reports then come out of order."""
@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 1.0
 class Ordering:
     """It gives `deliver` each report in turn, once no worker can have an earlier one. Any thread may add."""
 
-    def __init__(self, deliver: Callable[[Report | Aside], None]) -> None:
+    def __init__(self, deliver: Callable[[FrameReport | Aside], None]) -> None:
         self.delivered_until = -math.inf
         """All that has been added, and was captured before this, has been delivered."""
         self._deliver = deliver

@@ -13,10 +13,10 @@ from edge_mot.core.closing import Closing
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.types import Size
 from edge_mot.pipeline.schedules.status import CameraStatus
-from edge_mot.workers.messages import Accept, Launch, Loaded, Look, Request, Run, Start, Stop
+from edge_mot.workers.messages import AcceptView, GetPicture, Launch, Loaded, Request, RunCameras, Start
 from edge_mot.workers.ordering import Ordering
 from edge_mot.workers.planning import Machine, place_cameras
-from edge_mot.workers.report import Aside, Report
+from edge_mot.workers.report import Aside, FrameReport
 from edge_mot.workers.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ USUAL_FRAME = 1280, 720
 
 
 @dataclass(eq=False)
-class Seat:
+class Slot:
     """The place of one worker, and of those that follow it."""
 
     launch: Launch
@@ -57,7 +57,7 @@ class Plan:
 
     site: Site
     models: object
-    seats: Sequence[Seat]
+    slots: Sequence[Slot]
     places: Mapping[str, int]
     loaded: Loaded
 
@@ -73,7 +73,7 @@ class Pool(Closing):
 
     def __init__(
         self,
-        deliver: Callable[[Report | Aside], None],
+        deliver: Callable[[FrameReport | Aside], None],
         start_of: Callable[[str], Start],
         pause: Callable[[], None] = lambda: time.sleep(0.05),
         frame_size: Size = USUAL_FRAME,
@@ -102,16 +102,16 @@ class Pool(Closing):
         kept = old if old and old.models == models else None
         before = kept.places if kept and kept.site.workers == site.workers else {}
         count = max([machine.workers_of(site), *(before[name] + 1 for name in names if name in before)])
-        seats, launch = (
-            list(kept.seats[:count]) if kept else [],
+        slots, launch = (
+            list(kept.slots[:count]) if kept else [],
             Launch(site.detector, self._frame_size, count),
         )
         with ExitStack() as on_failure:
             new = []
-            for number in range(len(seats), count):
+            for number in range(len(slots), count):
                 new.append(worker := self._spawn(launch, gpu := machine.gpu_of(number)))
                 on_failure.callback(worker.kill, "it is not needed")
-                seats.append(Seat(launch, gpu, worker))
+                slots.append(Slot(launch, gpu, worker))
                 if (
                     number == 0
                 ):  # It may have a model to download and an engine to build, which the rest reuse.
@@ -120,31 +120,31 @@ class Pool(Closing):
             on_failure.pop_all()
         loaded = kept.loaded if kept else new[0].loaded
         assert loaded is not None
-        return Plan(site, models, seats, place_cameras(names, count, before), loaded)
+        return Plan(site, models, slots, place_cameras(names, count, before), loaded)
 
     def discard(self, plan: Plan) -> None:
         """End the workers of a plan that the one being served does not have."""
-        for seat in plan.seats:
-            if not self.plan or seat not in self.plan.seats:
-                seat.worker.kill("it is not needed")
+        for slot in plan.slots:
+            if not self.plan or slot not in self.plan.slots:
+                slot.worker.kill("it is not needed")
 
-    def stop_cameras(self, plan: Plan, keys: Mapping[str, object], anyhow: Collection[str] = ()) -> None:
+    def stop_cameras(self, plan: Plan, keys: Mapping[str, object], also: Collection[str] = ()) -> None:
         """Stop those that the plan lacks or moves, or whose keys have changed, and deliver their reports.
 
         A key is all that a camera cannot change while it runs. None starts again until `serve`.
         """
         self._is_changing, answers = True, {}
-        for seat in self.plan.seats if self.plan else ():
-            wanted = {name: keys[name] for name, number in plan.places.items() if plan.seats[number] is seat}
+        for slot in self.plan.slots if self.plan else ():
+            wanted = {name: keys[name] for name, number in plan.places.items() if plan.slots[number] is slot}
             staying = {
                 name: key
-                for name, key in seat.cameras.items()
-                if (name, key) in wanted.items() and name not in anyhow
+                for name, key in slot.cameras.items()
+                if (name, key) in wanted.items() and name not in also
             }
-            if staying != seat.cameras:
-                going = [name for name in seat.cameras if name not in staying]
-                answers[seat.worker] = seat.worker.ask(Stop(going))
-                seat.cameras = staying
+            if staying != slot.cameras:
+                going = [name for name in slot.cameras if name not in staying]
+                answers[slot.worker] = slot.worker.ask(StopCameras(going))
+                slot.cameras = staying
         until = time.monotonic() + _ANSWERING_SECONDS
         while late := [worker for worker, answer in answers.items() if not answer.done()]:
             for worker in late if time.monotonic() > until else ():  # The others' cameras wait for it.
@@ -160,8 +160,8 @@ class Pool(Closing):
         old, self.plan, self._keys, self._is_changing = self.plan, plan, keys, False
         if old:
             self.discard(old)
-        for number, seat in enumerate(plan.seats):
-            self._run(plan, number, seat, has_news=True)
+        for number, slot in enumerate(plan.slots):
+            self._run(plan, number, slot, has_news=True)
 
     def tend(self) -> None:
         """Replace the workers that have ended, and start their cameras. Call it several times a second."""
@@ -169,19 +169,19 @@ class Pool(Closing):
         self._workers = [worker for worker in self._workers if worker.ended_at is None]
         if self.plan is None or self._is_changing:
             return
-        for number, seat in enumerate(self.plan.seats):
-            if seat.worker.ended_at is not None:
-                self._replace(number, seat, seat.worker.ended_at)
-            self._run(self.plan, number, seat)
+        for number, slot in enumerate(self.plan.slots):
+            if slot.worker.ended_at is not None:
+                self._replace(number, slot, slot.worker.ended_at)
+            self._run(self.plan, number, slot)
 
-    def seat_of(self, camera: str) -> Seat | None:
+    def slot_of(self, camera: str) -> Slot | None:
         plan = self.plan
-        return plan.seats[plan.places[camera]] if plan and camera in plan.places else None
+        return plan.slots[plan.places[camera]] if plan and camera in plan.places else None
 
     def status(self, camera: str) -> CameraStatus | None:
         """As its worker last told, with the time since then. None until it has."""
-        seat = self.seat_of(camera)
-        vitals = seat.worker.vitals if seat and seat.worker.is_running else None
+        slot = self.slot_of(camera)
+        vitals = slot.worker.vitals if slot and slot.worker.is_running else None
         if vitals is None or (status := vitals.cameras.get(camera)) is None:
             return None
         idle = status.idle_seconds
@@ -189,11 +189,11 @@ class Pool(Closing):
 
     def picture(self, camera: str) -> bytes | None:
         """A camera's picture and tracks as JSON, if its worker can give them."""
-        return self._ask_about(camera, Look(camera))
+        return self._ask_about(camera, GetPicture(camera))
 
     def accept(self, camera: str) -> bool:
         """Take a camera's present view for the right one. Returns whether its worker has done so."""
-        return self._ask_about(camera, Accept(camera)) is not None
+        return self._ask_about(camera, AcceptView(camera)) is not None
 
     def close(self) -> None:
         """End every worker, within a second and a half, and deliver their last reports."""
@@ -210,9 +210,9 @@ class Pool(Closing):
             self._ordering.forget(worker)
 
     def _ask_about(self, camera: str, request: Request) -> bytes | None:
-        if self.status(camera) is None or (seat := self.seat_of(camera)) is None:
+        if self.status(camera) is None or (slot := self.slot_of(camera)) is None:
             return None
-        answer = seat.worker.ask(request)
+        answer = slot.worker.ask(request)
         return answer.result() if wait([answer], _ASKING_SECONDS).done else None
 
     def _spawn(self, launch: Launch, gpu: str | None) -> Worker:
@@ -226,28 +226,28 @@ class Pool(Closing):
                     raise EdgeMotError(worker.failure)
             self._pause()
 
-    def _replace(self, number: int, seat: Seat, ended_at: float) -> None:
-        if seat.restart_at is None:
-            log.error("worker %d: %s; starting it again", number + 1, seat.worker.failure)
+    def _replace(self, number: int, slot: Slot, ended_at: float) -> None:
+        if slot.restart_at is None:
+            log.error("worker %d: %s; starting it again", number + 1, slot.worker.failure)
             # One that fails by itself, again and again, would keep a core busy with loading.
-            fails_often = seat.worker.has_failed_by_itself and ended_at - seat.started < _STEADY_SECONDS
-            seat.pause = min(2 * seat.pause, _LONGEST_PAUSE) if fails_often else _FIRST_PAUSE
-            seat.cameras, seat.last_failure, seat.restart_at = {}, seat.worker.failure, ended_at + seat.pause
+            fails_often = slot.worker.has_failed_by_itself and ended_at - slot.started < _STEADY_SECONDS
+            slot.pause = min(2 * slot.pause, _LONGEST_PAUSE) if fails_often else _FIRST_PAUSE
+            slot.cameras, slot.last_failure, slot.restart_at = {}, slot.worker.failure, ended_at + slot.pause
             self._last_stop = max(self._last_stop, ended_at)
-        if (now := time.monotonic()) >= seat.restart_at:
-            seat.worker = self._spawn(seat.launch, seat.gpu)
-            seat.started, seat.restarts, seat.restart_at = now, seat.restarts + 1, None
+        if (now := time.monotonic()) >= slot.restart_at:
+            slot.worker = self._spawn(slot.launch, slot.gpu)
+            slot.started, slot.restarts, slot.restart_at = now, slot.restarts + 1, None
 
-    def _run(self, plan: Plan, number: int, seat: Seat, has_news: bool = False) -> None:
-        """Start those of a seat's cameras that do not run. With `has_news`, the others get their settings."""
-        if not seat.worker.is_running:
+    def _run(self, plan: Plan, number: int, slot: Slot, has_news: bool = False) -> None:
+        """Start those of a slot's cameras that do not run. With `has_news`, the others get their settings."""
+        if not slot.worker.is_running:
             return
         own = [camera for camera in plan.site.camera if plan.places[camera.name] == number]
         if self._ordering.delivered_until < self._last_stop:
-            own = [camera for camera in own if camera.name in seat.cameras]
+            own = [camera for camera in own if camera.name in slot.cameras]
         starts = {
-            camera.name: self._start_of(camera.name) for camera in own if camera.name not in seat.cameras
+            camera.name: self._start_of(camera.name) for camera in own if camera.name not in slot.cameras
         }
         if starts or has_news:
-            seat.cameras = {camera.name: self._keys[camera.name] for camera in own}
-            seat.worker.ask(Run(plan.site.model_copy(update={"camera": own}), starts))
+            slot.cameras = {camera.name: self._keys[camera.name] for camera in own}
+            slot.worker.ask(RunCameras(plan.site.model_copy(update={"camera": own}), starts))

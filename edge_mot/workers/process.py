@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 from edge_mot.config.schema import MAX_CAMERAS
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.pipeline.schedules.live import LiveLoop
-from edge_mot.workers.cameras import Cameras
+from edge_mot.workers.cameras import WorkerCameras
 from edge_mot.workers.messages import Failed, Launch, Loaded, Reply
 from edge_mot.workers.outbox import Outbox
 
@@ -53,7 +53,7 @@ def _load(launch: Launch) -> LiveLoop:
 
 
 def _serve(pipe: Connection, outbox: Outbox, loop: LiveLoop) -> None:
-    cameras, detector, stopping = Cameras(loop, outbox), loop.models.detector, threading.Event()
+    cameras, detector, stopping = WorkerCameras(loop, outbox), loop.models.detector, threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())  # Until now, there was nothing to save.
     outbox.vitals, outbox.oldest_unanswered = cameras.vitals, loop.oldest_unanswered
     outbox.tell(Loaded(detector.description, detector.backend, detector.class_names))

@@ -15,7 +15,7 @@ from edge_mot.pipeline.result import Outcome, Result
 
 
 @dataclass(kw_only=True)
-class Report(Outcome):
+class FrameReport(Outcome):
     """A frame's outcome, with what is needed to compare it with other cameras'. It holds no pixels."""
 
     captured: float
@@ -80,14 +80,14 @@ def pack(result: Result, with_speeds: bool, with_looks: bool, unreported: int = 
     return result.frame.captured, unreported, _plain_values(result), arrays, looks
 
 
-def unpack(packed: PackedReport) -> Report:
+def unpack(packed: PackedReport) -> FrameReport:
     captured, unreported, plain, arrays, looks = packed
     ids, boxes, scores, classes, taken, hidden, velocities, positions, speeds, rows = arrays
     tracks = Tracks(
         *(np.frombuffer(ids, np.int64), _table(boxes, 4), np.frombuffer(scores)),
         *(np.frombuffer(classes, np.int64), np.frombuffer(taken, np.int64), np.frombuffer(hidden, np.bool_)),
     )
-    return Report(
+    return FrameReport(
         **dict(zip(_PLAIN, plain, strict=True)),
         tracks=tracks,
         velocities=_table(velocities, 2),

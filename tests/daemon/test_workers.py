@@ -143,7 +143,7 @@ def test_a_picture_that_fails_stops_no_camera(tmp_path):
     failing = "from edge_mot.workers.snapshots import Snapshots\nSnapshots.take = lambda _: 1 / 0"
     with in_process(tmp_path, camera("a", write_parade(tmp_path / "p.mp4", laps=30)), failing) as service:
         wait_for(lambda: reasons(service.health()) == {"a": None})
-        assert service.pool.picture("a") is None and service.pool.plan.seats[0].worker.is_running
+        assert service.pool.picture("a") is None and service.pool.plan.slots[0].worker.is_running
 
 
 def test_a_worker_that_fails_by_itself_says_why_with_no_secret(tmp_path):
