@@ -13,7 +13,16 @@ from edge_mot.core.closing import Closing
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.types import Size
 from edge_mot.pipeline.schedules.status import CameraStatus
-from edge_mot.workers.messages import AcceptView, GetPicture, Launch, Loaded, Request, RunCameras, Start
+from edge_mot.workers.messages import (
+    AcceptView,
+    GetPicture,
+    Launch,
+    Loaded,
+    Request,
+    RunCameras,
+    Start,
+    StopCameras,
+)
 from edge_mot.workers.ordering import Ordering
 from edge_mot.workers.planning import Machine, place_cameras
 from edge_mot.workers.report import Aside, FrameReport
