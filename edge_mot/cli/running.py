@@ -12,9 +12,11 @@ from edge_mot.cli.terminal import Interrupts
 from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import say
 from edge_mot.core.progress import Progress
+from edge_mot.core.types import UNKNOWN_SIZE
 from edge_mot.offline.survey.starts import start_of
-from edge_mot.outputs.group import Outputs
+from edge_mot.outputs.group import Outputs, reads_events
 from edge_mot.pipeline import Job, Result
+from edge_mot.pipeline.analysis import Analysis
 
 _BACKLOG = 60
 """Live results that may wait for a slow disk."""
@@ -55,6 +57,8 @@ class Summary:
 def run_to_files(job: Job, paths: Sequence[Path], watch: Callable[[Result], None] | None = None) -> Summary:
     """Track to the end, and close the job. After an interrupt, every output ends on the same frame."""
     summary, interrupts, measures = Summary(), Interrupts(), job.site.measures(job.camera)
+    if not (job.live or watch or reads_events(paths) or job.source.size == UNKNOWN_SIZE):
+        job.analysis = Analysis()  # One with no shapes, since the outputs count at the end, with hindsight.
     try:
         with closing(job), interrupts.caught():
             outputs = Outputs(

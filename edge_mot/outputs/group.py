@@ -28,6 +28,11 @@ def needs_pixels(paths: Sequence[Path]) -> bool:
     return ".mp4" in [_suffix(path) for path in paths]
 
 
+def reads_events(paths: Sequence[Path]) -> bool:
+    """Whether any of a recording's outputs shows what is counted frame by frame, and not only at the end."""
+    return any(_suffix(path) in (".jsonl", ".mp4") for path in paths)
+
+
 def _suffix(path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix not in (*_TEXTS, ".csv", ".mp4"):
