@@ -27,6 +27,7 @@ class TunedStudent(Student):
     """A detector that learns a site, while its weights are drawn back towards those that it came with."""
 
     shown: Tensor
+    allows_half = False  # In bfloat16 it learns far less from the same steps.
 
     def __init__(self, model: Model, dataset: Dataset) -> None:
         super().__init__()
@@ -42,9 +43,8 @@ class TunedStudent(Student):
         )
 
     def forward(self, batch: TrainingBatch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:
-        with torch.autocast(batch.images.device.type, half, enabled=half is not None):
-            answers = self.network(batch.images)
-            strange = self.network(batch.strange), self.first(batch.strange)
+        answers = self.network(batch.images)
+        strange = self.network(batch.strange), self.first(batch.strange)
         losses = detection_losses(answers, batch.targets[0], self.shown) | {"drift": drift(*strange)}
         return torch.stack(list(losses.values())).sum(), losses
 

@@ -14,6 +14,8 @@ class Student(nn.Module, ABC):
 
     description: str
     sampling: Sampling
+    allows_half = True
+    """Whether it learns as well in mixed precision."""
 
     @abstractmethod
     def forward(self, batch: TrainingBatch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:

@@ -57,7 +57,7 @@ class Trainer:
         self.schedule = Schedule(None if training.steps else 60 * training.minutes, training.steps)
         self.history: list[dict[str, float]] = []
         """Each step's losses."""
-        self.half = half_type(device)
+        self.half = half_type(device) if student.allows_half else None
         self.device, self._checkpoint, self._key = device, checkpoint, key
         self.student.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimiser = _optimiser(self.student)
