@@ -4,7 +4,9 @@ import io
 import logging
 import os
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -58,7 +60,20 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit status: 1 for bad input, 2 for a bad option, 130 after Ctrl-C."""
+    """Run a command, and return its exit status: 1 for bad input, 2 for a bad option, 130 after Ctrl-C.
+
+    With no `arguments` it is the whole program, and may end the process itself.
+    """
+    status = _run(arguments)
+    if arguments is None and any(thread.name.startswith("edge-mot") for thread in threading.enumerate()):
+        # One waits for a stalled camera. PyAV could call into Python after that has shut down, and crash.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
+    return status
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     # Each failure gets one line of ours, without OpenCV's account of it.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold what the locale lacks.

@@ -84,7 +84,10 @@ class Page:
         self[f'.inspector [name="{name}"]'].send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, text)
 
     def press(self, name):
-        self[f'.inspector [name="{name}"]'].click()
+        """In one step, since the inspector is drawn anew when the daemon has checked the last change."""
+        button = self[f'.inspector [name="{name}"]']
+        assert button.is_displayed()
+        button.do(lambda found: self.browser.execute_script("arguments[0].click()", found))
 
     def drag(self, selector, across, down):
         """By a finger on a phone, and in fractions of the picture."""
