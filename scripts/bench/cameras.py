@@ -121,14 +121,14 @@ def held():
     """With decoding that costs nothing, as a GPU's nearly does. No config may have over 256 cameras."""
     two_workers = partial(daemon, workers=2)
     contenders = {
-        "edge-mot": (two_workers, (256, 110), 1),
-        "edge-mot, with flow on 95% of frames": (two_workers, (112, 38), MOST_SHED),
-        "edge-mot, one worker": (partial(daemon, workers=1), (160, 66), 1),
-        "plain script": (plain, (150, 90), 1),
+        "edge-mot": (two_workers, (256, 88), 1),
+        "edge-mot, with flow on 95% of frames": (two_workers, (108, 36), MOST_SHED),
+        "edge-mot, one worker": (partial(daemon, workers=1), (185, 74), 1),
+        "plain script": (plain, (152, 76), 1),
         "plain script, repeating boxes": (partial(plain, skipped="repeat"), (256, 230), 1),
     }
     if checkout := os.environ.get("COMPARE_WITH"):
-        contenders["the other checkout"] = partial(daemon, checkout=checkout), (14, 8), 1
+        contenders["the other checkout"] = partial(daemon, checkout=checkout), (13, 7), 1
     counts = compare("replay", contenders)
     demand("the plain script's cameras", counts["edge-mot"] / counts["plain script"], 2, 2)
     demand("one worker's cameras", counts["edge-mot"] / counts["edge-mot, one worker"], 1.8, 1.8)
