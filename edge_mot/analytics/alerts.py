@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from edge_mot.analytics.analyser import Analyser, Findings, Stay
 from edge_mot.config import CameraConfig, Site
-from edge_mot.config.schema import AlertConfig
+from edge_mot.config.counting import AlertConfig
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 
@@ -34,9 +34,10 @@ class _Alert:
             # How long one has stayed through a restart is unknown, so it keeps the alert as it was.
             staying = (s for s in stays if seconds(s) > table.dwell_above or (s.is_resumed and self.raised))
             if longest := max(staying, key=seconds, default=None):
-                cause = replace(longest.entry, time=time)
+                cause = replace(longest.entry, time=time, figure=round(seconds(longest), 1))
         elif len(stays) > (table.occupancy_above or 0):
             cause = Event(observation.camera, time, "", "", "", "", 0, stays[-1].entry.position)
+            cause = replace(cause, figure=len(stays))
         if cause is None:
             yield from self.calm_down(time, _CALM_SECONDS)
             return
@@ -51,7 +52,7 @@ class _Alert:
             is_fast = table.speed_above is None or (event.speed_kmh or 0) > table.speed_above
             if is_there and is_fast and table.direction in (None, event.direction):
                 yield from self.clear(max(event.time, self.false_since or event.time))
-                self.false_since = (raised := self._raise(table, event)).time
+                self.false_since = (raised := self._raise(table, replace(event, figure=event.speed_kmh))).time
                 yield raised
 
     def calm_down(self, time: float, seconds: float) -> Iterator[Event]:
@@ -64,11 +65,14 @@ class _Alert:
     def clear(self, time: float) -> Iterator[Event]:
         if raised := self.raised:
             self.raised, self.cleared_at = None, time
-            yield replace(raised, time=time, direction="cleared", speed_kmh=None)
+            yield replace(raised, time=time, direction="cleared", speed_kmh=None, figure=None)
 
     def _raise(self, table: AlertConfig, cause: Event) -> Event:
         time = max(cause.time, self.cleared_at)  # A crossing is reported some time after it happened.
-        self.raised = replace(cause, time=time, kind="alert", name=table.name, direction="raised")
+        shape = table.zone or table.line
+        self.raised = replace(
+            cause, time=time, kind="alert", name=table.name, direction="raised", shape=shape
+        )
         return self.raised
 
 

@@ -11,7 +11,7 @@ from edge_mot.analytics.analyser import Analyser, Findings
 from edge_mot.analytics.geometry import outline_of
 from edge_mot.analytics.track_ends import line_at_end
 from edge_mot.config import CameraConfig, Site
-from edge_mot.config.schema import MovementConfig
+from edge_mot.config.counting import MovementConfig
 from edge_mot.config.shapes import Shape
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
@@ -49,7 +49,7 @@ class Movements(Analyser):
         self._began: float | None = None
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
-        self._tables = tables = camera.movement
+        self._tables = tables = camera.movements
         names = {name for table in tables for name in (table.origin, table.to)}
         self._places = places = {shape.name: shape for shape in site.shapes(camera) if shape.name in names}
         self._inbound = {

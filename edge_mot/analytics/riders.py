@@ -112,6 +112,8 @@ class Riders:
 
     def sort(self, observation: Observation, known: Container[int]) -> Sorted:
         """`known` are the IDs that the counter has seen."""
+        if observation.is_overhead:
+            return Sorted(observation)
         if observation.class_names is not self._class_names:
             self._class_names = observation.class_names
             self._kinds = np.array([_kind_of(name) for name in self._class_names], np.uint8)

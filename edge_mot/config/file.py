@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from edge_mot.config.disagreements import disagreements
 from edge_mot.config.mistakes import ConfigError, keys_of, table_under
 from edge_mot.config.site import Site, validated
 from edge_mot.core.errors import EdgeMotError
@@ -25,7 +26,7 @@ def load_site(path: str | PathLike[str], *, for_history: bool = False) -> Site:
         _drop_unknown(document, Site)
         document.pop("tracker", None)
     site = validated(document, path)
-    if not for_history and (mistakes := list(site.disagreements())):
+    if not for_history and (mistakes := list(disagreements(site))):
         raise ConfigError(path, mistakes)
     return site
 

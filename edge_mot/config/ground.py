@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import model_validator
 
 from edge_mot._analytics import to_ground
+from edge_mot.config import values
+from edge_mot.config.section import Section
 from edge_mot.core.types import Array, Point
 
 _THINNEST = 0.005
@@ -67,6 +70,21 @@ class Ground:
             f"{len(self.misfits)} points span {self._span:.1f} m, and fit to {mean:.2f} m on average; "
             f"point {worst + 1} is the worst, at {self.misfits[worst]:.2f} m"
         )
+
+
+class GroundConfig(Section):
+    """The `[camera.ground]` table."""
+
+    points: values.Points
+    metres: values.Metres
+
+    def ground(self) -> Ground:
+        return Ground(self.points, self.metres)
+
+    @model_validator(mode="after")
+    def _fixes_a_map(self) -> "GroundConfig":
+        self.ground()
+        return self
 
 
 def _with_ones(points: Sequence[Point]) -> Array:

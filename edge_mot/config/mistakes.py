@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from edge_mot.config.schema import CameraConfig, DetectorConfig, Document, HttpConfig, LineConfig, MqttConfig
+from edge_mot.config.counting import LineConfig
+from edge_mot.config.schema import CameraConfig, DetectorConfig, Document, HttpConfig, MqttConfig
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.tracking import Settings
 
@@ -47,6 +48,7 @@ def explain(error: ErrorDetails, document: Any) -> str:
         "model_type": f"write a table, under a [{header}] line",
         "dict_type": f"write a table, under a [{header}] line",
         "too_long": f"there may be {error.get('ctx', {}).get('max_length')} at most",
+        "too_short": "the list is empty; name something",
         "string_type": "write text, in quotes",
     }
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
@@ -73,6 +75,8 @@ def _suggest(key: str, table: type[BaseModel]) -> str:
         return f"write [[camera.{key}]], below its camera"
     if table is Document and key == "ground":
         return "write [camera.ground], below its camera"
+    if key == "points" and "metres" in table.model_fields:
+        return "an area's shapes lie on the ground; write metres"
     homes = {
         "[[camera]], above that camera's first line or zone": CameraConfig.model_fields,
         "[detector]": DetectorConfig.model_fields,

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from edge_mot.config.disagreements import disagreements
 from edge_mot.config.mistakes import ConfigError
 from edge_mot.config.schema import CameraConfig, DetectorConfig
 from edge_mot.config.site import Site, validated
@@ -27,7 +28,7 @@ def with_options(
     the user knows one. The camera's and the detector's keys in `without` are left out.
     """
     inherited = site.inherited_classes(camera)
-    document = site.model_copy(update={"camera": [camera]}).as_document()
+    document = site.model_copy(update={"camera": [camera], "area": [], "headcount": []}).as_document()
     tables = {name: document.setdefault(name, {}) for name in ("detector", "tracker")}
     tables["camera"] = document["camera"][0]
     for key in (*without, *(["classes"] if options.get("classes") is not None else [])):
@@ -49,7 +50,7 @@ def with_options(
         raise EdgeMotError(fix if key == "tracker" else f"{spell(key)}: {fix}") from None
     if options.get("classes") is not None:
         site = site.keeping_groups(inherited)
-    for mistake in site.disagreements():
+    for mistake in disagreements(site):
         raise EdgeMotError(mistake)
     return site
 

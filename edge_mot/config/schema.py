@@ -4,10 +4,14 @@ import socket
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field
 
 from edge_mot.config import values
-from edge_mot.config.ground import Ground
+from edge_mot.config.areas import AreaConfig, HeadcountConfig
+from edge_mot.config.counting import CountingConfig, LineConfig, ZoneConfig
+from edge_mot.config.evidence import EvidenceConfig
+from edge_mot.config.ground import GroundConfig
+from edge_mot.config.section import Section
 from edge_mot.config.values import File, Name, Names, Secret
 from edge_mot.cues import CueChoice
 
@@ -16,12 +20,6 @@ MAX_AGE_MS = 600.0
 """Older detections lose walkers. The bench and the daemon's health judge by this."""
 DEFAULT_MODEL = "yolox-s"
 DEFAULT_STATE_DIR = Path("/var/lib/edge-mot")
-
-
-class Section(BaseModel):
-    """A table of the config, in which an unknown key is a mistake."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 
 
 class DetectorConfig(Section):
@@ -60,77 +58,20 @@ class MqttConfig(Section):
     discovery_prefix: Name = "homeassistant"
 
 
-class ShapeConfig(Section):
-    """What a line's table and a zone's share."""
+class WebhookConfig(Section):
+    """A `[[webhook]]` table."""
 
-    name: Name
-    classes: Names | None = None
-    anchor: values.Anchor | None = None
-
-
-class LineConfig(ShapeConfig):
-    """A `[[camera.line]]` table."""
-
-    points: values.Line
+    url: Secret
+    name: Name | None = None
+    kinds: values.EventKinds = ["alert"]
+    headers: values.Headers = {}
+    secret: Secret | None = None
+    ca_file: File | None = None
 
 
-class ZoneConfig(ShapeConfig):
-    """A `[[camera.zone]]` table."""
-
-    points: values.Polygon
-    min_dwell: values.Seconds = 0.0
-
-
-class GroundConfig(Section):
-    """The `[camera.ground]` table."""
-
-    points: values.Points
-    metres: values.Metres
-
-    def ground(self) -> Ground:
-        return Ground(self.points, self.metres)
-
-    @model_validator(mode="after")
-    def _fixes_a_map(self) -> "GroundConfig":
-        self.ground()
-        return self
-
-
-class MovementConfig(Section):
-    """A `[[camera.movement]]` table."""
-
-    name: Name
-    origin: Annotated[Name, Field(alias="from")]
-    to: Name
-
-
-class AlertConfig(Section):
-    """A `[[camera.alert]]` table."""
-
-    name: Name
-    zone: Name | None = None
-    occupancy_above: Annotated[int, Field(ge=0, strict=True)] | None = None
-    dwell_above: values.Seconds | None = None
-    line: Name | None = None
-    speed_above: Annotated[float, Field(ge=0, strict=True)] | None = None
-    direction: values.Direction | None = None
-    for_seconds: values.Seconds | None = None
-
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> "AlertConfig":
-        given = {key for key, value in self if value is not None} - {"name", "for_seconds"}
-        is_at_a_line = {"line"} < given <= {"line", "speed_above", "direction"}
-        if not is_at_a_line and given not in ({"zone", "occupancy_above"}, {"zone", "dwell_above"}):
-            raise ValueError(
-                "give a zone with occupancy_above or dwell_above, or a line with speed_above or direction"
-            )
-        return self
-
-
-class CameraConfig(Section):
+class CameraConfig(CountingConfig):
     """A `[[camera]]` table."""
 
-    name: Name
     source: values.Text | None = None
     """Only `serve` needs it: `track` is given its own."""
     budget_ms: Annotated[float, Field(ge=1, le=60_000, strict=True)] | None = None
@@ -140,7 +81,6 @@ class CameraConfig(Section):
     capture_fps: values.Rate | None = None
     ca_file: File | None = None
     detect_every: Annotated[int, Field(ge=1, le=10_000, strict=True)] = 1
-    classes: Names | None = None
     anchor: values.Anchor = "bottom"
     crop: values.Crop | None = None
     ignore: values.Polygons = []
@@ -148,8 +88,8 @@ class CameraConfig(Section):
     line: Annotated[list[LineConfig], Field(max_length=64)] = []
     zone: Annotated[list[ZoneConfig], Field(max_length=64)] = []
     ground: GroundConfig | None = None
-    movement: Annotated[list[MovementConfig], Field(max_length=256)] = []
-    alert: Annotated[list[AlertConfig], Field(max_length=64)] = []
+    delay: Annotated[float, Field(ge=-86_400, le=86_400, strict=True)] = 0.0
+    """The seconds by which its frames' times are late. An area learns small delays, starting from this."""
 
     @property
     def key(self) -> str:
@@ -177,4 +117,8 @@ class Document(Section):
     groups: dict[Name, Names] = {}
     http: HttpConfig = HttpConfig()
     mqtt: MqttConfig | None = None
+    webhook: Annotated[list[WebhookConfig], Field(max_length=16)] = []
+    evidence: EvidenceConfig | None = None
     camera: Annotated[list[CameraConfig], Field(max_length=MAX_CAMERAS)] = []
+    area: Annotated[list[AreaConfig], Field(max_length=64)] = []
+    headcount: Annotated[list[HeadcountConfig], Field(max_length=64)] = []

@@ -9,8 +9,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
+from edge_mot.config.areas import AreaConfig
+from edge_mot.config.counting import LineConfig
 from edge_mot.config.mistakes import ConfigError, explain
-from edge_mot.config.schema import CameraConfig, Document, LineConfig
+from edge_mot.config.overhead import OverheadCamera, overhead_camera
+from edge_mot.config.schema import CameraConfig, Document
 from edge_mot.config.secrets import expand_name
 from edge_mot.config.shapes import Measure, Shape
 from edge_mot.core.classes import class_indices, plain
@@ -47,14 +50,32 @@ class Site(Document):
             raise EdgeMotError(f"give --camera, or camera=, the name of one of the config's cameras: {names}")
         return fitting[0]
 
+    def cameras_of(self, area: AreaConfig) -> list[CameraConfig]:
+        return [camera for camera in self.camera if camera.name in area.cameras]
+
+    def overhead(self, area: AreaConfig) -> OverheadCamera:
+        """An area as one more camera, which looks straight down."""
+        return overhead_camera(area, [camera.ground for camera in self.cameras_of(area) if camera.ground])
+
+    def places(self) -> list[CameraConfig]:
+        """All that has lines and zones: the cameras, and then the areas as cameras."""
+        return [*self.camera, *map(self.overhead, self.area)]
+
+    def doors(self) -> dict[str, tuple[str, str]]:
+        """Each line as a headcount names it, with the name of its camera or area, and its own."""
+        places: list[CameraConfig | AreaConfig] = [*self.camera, *self.area]
+        return {
+            f"{place.name}/{line.name}": (place.name, line.name) for place in places for line in place.line
+        }
+
     def classes(self, camera: CameraConfig) -> list[str] | None:
         """The classes that a camera tracks, with groups spelled out. None is all."""
         names = camera.classes or self.detector.classes
-        return None if names is None else list(self._labels(names))
+        return None if names is None else list(self.labels(names))
 
     def keeping_groups(self, inherited: Sequence[str]) -> "Site":
         """A site whose one camera has had its classes narrowed, and still counts them as `inherited` did."""
-        chosen, labels = list(map(plain, self.camera[0].classes or ())), self._labels(inherited)
+        chosen, labels = list(map(plain, self.camera[0].classes or ())), self.labels(inherited)
         groups = {
             name: members if plain(name) in chosen else [m for m in members if plain(m) in chosen] or members
             for name, members in self.groups.items()
@@ -72,7 +93,7 @@ class Site(Document):
                 "line" if isinstance(table, LineConfig) else "zone",
                 table.name,
                 table.points,
-                self._labels(table.classes or self.inherited_classes(camera)),
+                self.labels(table.classes or self.inherited_classes(camera)),
                 others=table.classes is None,
                 anchor=table.anchor or camera.anchor,
                 min_dwell=0.0 if isinstance(table, LineConfig) else table.min_dwell,
@@ -85,8 +106,8 @@ class Site(Document):
         """All that a camera keeps totals of."""
         return [
             *self.shapes(camera),
-            *(Measure("movement", table.name) for table in camera.movement),
-            *(Measure("unfinished", name) for name in dict.fromkeys(t.origin for t in camera.movement)),
+            *(Measure("movement", table.name) for table in camera.movements),
+            *(Measure("unfinished", name) for name in dict.fromkeys(t.origin for t in camera.movements)),
             *(Measure("alert", table.name) for table in camera.alert),
         ]
 
@@ -96,7 +117,7 @@ class Site(Document):
         """The names under which a measure can count a model's classes. An alert has none."""
         if measure.kind == "alert":
             return []
-        places = {"movement": [t.to for t in camera.movement if t.name == measure.name]}
+        places = {"movement": [t.to for t in camera.movements if t.name == measure.name]}
         shapes = [
             shape
             for shape in self.shapes(camera)
@@ -122,6 +143,10 @@ class Site(Document):
             texts |= {
                 f"mqtt.{key}": getattr(self.mqtt, key) for key in ("url", "username", "password", "prefix")
             }
+        for number, webhook in enumerate(self.webhook, 1):
+            own = {"url": webhook.url, "secret": webhook.secret}
+            own |= {f"headers.{name}": value for name, value in webhook.headers.items()}
+            texts |= {f"webhook[{webhook.name or number}].{key}": text for key, text in own.items()}
         return {key: text for key, text in texts.items() if text}
 
     def named_classes(self, class_names: Sequence[str] | None = None) -> list[tuple[str, str]]:
@@ -130,7 +155,8 @@ class Site(Document):
         A group that no key names, and that has none of `class_names`, is for another model, and is left out.
         """
         lists = {"detector.classes": self.detector.classes}
-        for camera in self.camera:
+        lists |= {f"{headcount.key}.classes": headcount.classes for headcount in self.headcount}
+        for camera in self.places():
             lists[f"{camera.key}.classes"] = camera.classes
             lists |= {f"{key}.classes": table.classes for key, table in camera.shape_tables().items()}
         named = [(key, name) for key, names in lists.items() for name in names or ()]
@@ -154,36 +180,8 @@ class Site(Document):
         for mistake in self.class_mistakes(class_names):
             raise EdgeMotError(mistake.removeprefix(f"{self.camera[0].key}.classes: "))
 
-    def disagreements(self) -> Iterator[str]:
-        """The mistakes that no table shows by itself."""
-        yield from _repeats("camera", [camera.name for camera in self.camera])
-        for camera in self.camera:
-            for kind in ("line", "zone", "movement", "alert"):
-                yield from _repeats(f"{camera.key}.{kind}", [table.name for table in getattr(camera, kind)])
-            yield from _loose_ends(camera)
-            tracked = self.classes(camera)
-            for key, shape in zip(camera.shape_tables(), self.shapes(camera), strict=True):
-                if (camera.crop or camera.ignore) and not shape.can_count(camera.crop, camera.ignore):
-                    in_crop = shape.can_count(camera.crop, [])
-                    where = "in what the camera ignores" if in_crop else "outside the camera's crop"
-                    yield (
-                        f"{key}.points: it lies wholly {where}, so it would count nothing; move it (points "
-                        "are fractions of the whole frame)"
-                    )
-                elif shape.hugs_the_edge(camera.crop):
-                    yield (
-                        f"{key}.points: it runs along the edge of the {'crop' if camera.crop else 'frame'}, "
-                        "where nothing is seen on its far side; move it inwards"
-                    )
-                for name in () if shape.others else shape.labels or ():
-                    if tracked is not None and name not in tracked:
-                        yield (
-                            f"{key}.classes: this camera does not track {name!r}; add it to "
-                            f"{camera.key if camera.classes else 'detector'}.classes"
-                        )
-
-    def _labels(self, names: Sequence[str]) -> dict[str, str]:
-        """A class that is listed by itself keeps its name, even beside its group."""
+    def labels(self, names: Sequence[str]) -> dict[str, str]:
+        """The name that each class is counted under. One that is listed by itself is in no group."""
         groups = {plain(name): name for name in self.groups}
         chosen = [groups[plain(name)] for name in names if plain(name) in groups]
         grouped = {plain(member): group for group in reversed(chosen) for member in self.groups[group]}
@@ -197,28 +195,3 @@ def validated(document: dict[str, Any], path: str | PathLike[str] | None) -> Sit
     except ValidationError as error:
         errors = sorted(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
         raise ConfigError(path, [explain(one, document) for one in errors]) from None
-
-
-def _loose_ends(camera: CameraConfig) -> Iterator[str]:
-    """The movements and alerts that name what is not there."""
-    lines, zones = [table.name for table in camera.line], [table.name for table in camera.zone]
-    named = [
-        (f"movement[{table.name}].{key}", name, "line or zone", lines + zones)
-        for table in camera.movement
-        for key, name in (("from", table.origin), ("to", table.to))
-    ]
-    for alert in camera.alert:
-        kind, name, names = ("line", alert.line, lines) if alert.line else ("zone", str(alert.zone), zones)
-        named.append((f"alert[{alert.name}].{kind}", name, kind, names))
-        if alert.speed_above is not None and camera.ground is None:
-            yield f"{camera.key}.alert[{alert.name}].speed_above: speeds need a [camera.ground]; add it"
-    for key, name, kind, names in named:
-        if name not in names:
-            yield f"{camera.key}.{key}: there is no {kind} {name!r}; it has {', '.join(names) or 'none'}"
-        elif name in lines and name in zones and key.startswith("movement"):
-            yield f"{camera.key}.{key}: {name!r} is both a line and a zone; rename one"
-
-
-def _repeats(key: str, names: list[str]) -> Iterator[str]:
-    for name in dict.fromkeys(name for name in names if names.count(name) > 1):
-        yield f"{key}[{name}].name: it is used twice; give each a name of its own"

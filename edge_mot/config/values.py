@@ -1,5 +1,6 @@
 """The kinds of value in a config. Each mistake is a ValueError that says the fix; `mistakes` adds the key."""
 
+import datetime
 import math
 import os
 import re
@@ -17,6 +18,7 @@ from edge_mot.cues import CueChoice
 from edge_mot.tracking import Settings
 
 FORMAT = 1
+EVENT_KINDS = ("alert", "line", "zone", "movement", "unfinished", "headcount", "state")
 
 
 def checked_name(value: str) -> str:
@@ -156,6 +158,31 @@ def _model(value: str, info: ValidationInfo) -> str:
     return str(_beside_config(value, info)) if Path(value).suffix else value
 
 
+def _time_of_day(value: Any) -> datetime.time:
+    if isinstance(value, datetime.time):
+        return value
+    match = re.fullmatch(r"([01]?[0-9]|2[0-4])[:.h]([0-5][0-9])(?::([0-5][0-9]))?", str(value).strip())
+    if match is None or not isinstance(value, str):
+        raise ValueError('write a time of day on the 24-hour clock, in quotes, such as "03:00"')
+    return datetime.time(int(match[1]) % 24, int(match[2]), int(match[3] or 0))
+
+
+def _event_kinds(value: Any) -> list[str]:
+    kinds = [_word(kind).removesuffix("s") for kind in _names(value)]
+    if unknown := [kind for kind in kinds if kind not in EVENT_KINDS]:
+        raise ValueError(
+            f"there is no event of the kind {unknown[0]!r}; choose from {', '.join(EVENT_KINDS)}"
+        )
+    return kinds
+
+
+def _headers(table: dict[str, str]) -> dict[str, str]:
+    for name in table:
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise ValueError(f"{name!r} is no header's name; use letters, digits and hyphens, with no colon")
+    return table
+
+
 def _format(value: int) -> int:
     if value != FORMAT:
         raise ValueError(f"this edge-mot reads format {FORMAT}, not {value}: upgrade it")
@@ -176,6 +203,12 @@ Dimensions = Annotated[
 Line = Annotated[tuple[Point, ...], BeforeValidator(_points), AfterValidator(_line)]
 Points = Annotated[tuple[Point, ...], BeforeValidator(_points)]
 Metres = Annotated[tuple[Point, ...], BeforeValidator(_pairs)]
+GroundLine = Annotated[Metres, AfterValidator(_line)]
+GroundPolygon = Annotated[Metres, AfterValidator(_polygon)]
+Count = Annotated[int, Field(ge=0, strict=True)]
+TimeOfDay = Annotated[datetime.time, BeforeValidator(_time_of_day)]
+EventKinds = Annotated[list[str], BeforeValidator(_event_kinds)]
+Headers = Annotated[dict[str, Secret], AfterValidator(_headers)]
 Seconds = Annotated[float, Field(ge=0, le=86_400, strict=True)]
 Pictures = Annotated[Literal["plain", "blurred", "off"], BeforeValidator(_word)]
 Direction = Annotated[Literal["in", "out"], BeforeValidator(_word)]

@@ -22,11 +22,15 @@ class Event:
     track_id: int
     """An exit has the ID and class of its entry, even if the object was given another ID in between."""
     position: Point | None = None
-    """Where the object stood then, in fractions of the frame. None if it is unseen since a restart."""
+    """Where the object stood then, in fractions of the frame, or an area's metres. None if it is unknown."""
     dwell: float | None = None
     """An exit's seconds in the zone, or None if an outage fell in them; or a movement's travel time."""
     speed_kmh: float | None = None
     """None where the camera has no ground, or the speed cannot be trusted."""
+    shape: str | None = None
+    """An alert's line or zone."""
+    figure: float | None = None
+    """What raised an alert: the number inside, the seconds of a stay, or km/h. Or a headcount's figure."""
 
 
 def round_speed(kmh: float) -> float:

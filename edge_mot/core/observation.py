@@ -38,6 +38,8 @@ class Observation:
     """For each new ID, how much it looks like each lost one: from 1, the same, to -1, a stranger."""
     mounts: Array | None = None
     """N×6: x1, y1, x2, y2, number, class. Vehicles of classes that are not tracked, which people may ride."""
+    is_overhead: bool = False
+    """It is an area's, so its boxes are places on the ground, and one beside a vehicle is not in it."""
 
     def class_name(self, class_index: int) -> str:
         """The name of a value in `tracks.classes`, or its number where the model gives none."""

@@ -14,7 +14,7 @@ from prometheus_client import generate_latest
 from starlette.responses import JSONResponse, Response
 
 from edge_mot.config import CameraConfig, ConfigError
-from edge_mot.config.schema import GroundConfig
+from edge_mot.config.ground import GroundConfig
 from edge_mot.config.shapes import ANCHORS
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.intervals import local

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_mot.config import CameraConfig, ConfigError, Site, load_site, save_site
+from edge_mot.config.disagreements import disagreements
 from edge_mot.config.site import validated
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.daemon.deployment import Deployment
@@ -58,7 +59,7 @@ class Change:
                 del table[name]
         try:
             site = validated(document, None)
-            mistakes = [*site.disagreements(), *site.class_mistakes(class_names)]
+            mistakes = [*disagreements(site), *site.class_mistakes(class_names)]
         except ConfigError as error:
             mistakes = error.mistakes
         if mistakes:

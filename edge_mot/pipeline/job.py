@@ -177,7 +177,7 @@ class Job:
             with closing(results):
                 analysed, config = map(camera.analyse, results), self.camera
                 has_shapes = config.line or config.zone
-                has_late_events = config.ground or config.movement or (has_shapes and not is_users)
+                has_late_events = config.ground or config.movements or (has_shapes and not is_users)
                 yield from self._with_the_last_events(analysed) if has_late_events else analysed
         if source.fallback_notice and not notice:
             self._report(source.fallback_notice)

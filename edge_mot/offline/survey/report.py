@@ -76,7 +76,7 @@ def make_report(
             for svg, text in zip(maps, captions, strict=True)
         ),
     ]
-    if camera.movement:
+    if camera.movements:
         parts += ["<h2>Movements</h2>", _matrix(camera, totals)]
     for kind, heading in (("line", "Lines"), ("zone", "Zones"), ("movement", "Each movement")):
         if measures := [measure for measure in site.measures(camera) if measure.kind == kind]:
@@ -138,7 +138,9 @@ def _section(measure: Measure, totals: Totals, rows: Sequence[Row], origin: Orig
 
 
 def _matrix(camera: CameraConfig, totals: Totals) -> str:
-    counts = {(t.origin, t.to): totals.figures(Measure("movement", t.name))["count"] for t in camera.movement}
+    counts = {
+        (t.origin, t.to): totals.figures(Measure("movement", t.name))["count"] for t in camera.movements
+    }
     origins = list(dict.fromkeys(origin for origin, _ in counts))
     goals = [
         goal

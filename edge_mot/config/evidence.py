@@ -1,0 +1,13 @@
+"""The table that has pictures of alerts stored."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from edge_mot.config.section import Section
+
+
+class EvidenceConfig(Section):
+    """The `[evidence]` table."""
+
+    days: Annotated[float, Field(gt=0, le=3650, strict=True)] = 7
