@@ -1,1 +1,7 @@
-"""One identity and one place for each object, across the cameras of an area."""
+"""Joining cameras on the ground: one ID and one position for each object, whichever cameras see it."""
+
+from edge_mot.areas.coverage import reach
+from edge_mot.areas.records import CameraFit, CameraView, Moment
+from edge_mot.areas.tracker import AreaTracker
+
+__all__ = ["AreaTracker", "CameraFit", "CameraView", "Moment", "reach"]
