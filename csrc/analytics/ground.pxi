@@ -19,37 +19,47 @@ cdef inline int cuts_along(int cuts, int axis) noexcept nogil:
     return cuts >> axis & BOTH
 
 
-cdef inline Point on_ground(const double* matrix, Point at) noexcept nogil:
-    cdef double depth = at.x * matrix[6] + at.y * matrix[7] + matrix[8]
-    depth = depth if depth > 1e-9 else NAN
-    return Point((at.x * matrix[0] + at.y * matrix[1] + matrix[2]) / depth, (at.x * matrix[3] + at.y * matrix[4] + matrix[5]) / depth)
+cdef Projection as_projection(numbers):
+    cdef cnp.ndarray array = as_array(numbers, cnp.NPY_FLOAT64, sizeof(Projection) // sizeof(double))
+    return (<Projection*> cnp.PyArray_DATA(array))[0]
 
 
-def to_ground(matrix, points):
-    """N×2 points through a 3×3 homography. One on or above the horizon is NaN."""
+cdef cnp.ndarray map_points(numbers, points, bint is_to_ground):
     cdef Py_ssize_t k, count = len(points)
-    cdef cnp.ndarray entries = as_array(matrix, cnp.NPY_FLOAT64, 9), given = as_array(points, cnp.NPY_FLOAT64, 2 * count)
-    cdef cnp.ndarray result = new_array(count, 2, cnp.NPY_FLOAT64)
+    cdef Projection projection = as_projection(numbers)
+    cdef cnp.ndarray given = as_array(points, cnp.NPY_FLOAT64, 2 * count), result = new_array(count, 2, cnp.NPY_FLOAT64)
+    cdef Point* before = <Point*> cnp.PyArray_DATA(given)
+    cdef Point* after = <Point*> cnp.PyArray_DATA(result)
     for k in range(count):
-        (<Point*> cnp.PyArray_DATA(result))[k] = on_ground(<double*> cnp.PyArray_DATA(entries), (<Point*> cnp.PyArray_DATA(given))[k])
+        after[k] = on_ground(&projection, before[k]) if is_to_ground else in_picture(&projection, before[k])
     return result
+
+
+def to_ground(projection, points):
+    """N×2 fractions of the frame as metres. A point on or above the horizon is NaN."""
+    return map_points(projection, points, True)
+
+
+def to_picture(projection, metres):
+    """N×2 metres as fractions of the frame. A place that is not in front of the camera is NaN."""
+    return map_points(projection, metres, False)
 
 
 @cython.final
 cdef class GroundView:
     """A ground as one camera sees it, in frames of one size. It never changes.
 
-    `matrix` maps fractions of the frame to metres, `anchor` is where in its box an object stands, and `crop` is
+    `projection` maps fractions of the frame to metres, `anchor` is where in its box an object stands, and `crop` is
     the detector's part of the frame, in fractions.
     """
 
-    cdef double matrix[9]
+    cdef Projection projection
     cdef double uncut[4]  # a box is whole while it stays within these
     cdef Point size, anchor
 
-    def __cinit__(self, matrix, size, anchor, crop):
+    def __cinit__(self, projection, size, anchor, crop):
         cdef double margin = edge_margin(size)
-        self.matrix = np.ravel(matrix).tolist()
+        self.projection = as_projection(projection)
         self.size, self.anchor = Point(size[0], size[1]), Point(anchor[0], anchor[1])
         self.uncut = [crop[k] * size[k % 2] + (margin if k < 2 else -margin) for k in range(4)]
 
@@ -74,13 +84,12 @@ cdef class GroundView:
         return Point(box[0] + self.anchor.x * (box[2] - box[0]), box[1] + self.anchor.y * (box[3] - box[1]))
 
     cdef inline double nearness(self, Point foot) noexcept nogil:
-        """It goes as one over the distance from the camera, and so as the size of whatever stands there."""
-        return foot.x * self.matrix[6] + foot.y * self.matrix[7] + self.matrix[8]
+        return nearness_at(&self.projection, foot)
 
     cdef inline Point locate(self, Point foot, double* coarseness) noexcept nogil:
         """Metres, which are NaN too near the horizon. `coarseness` is how many of them a pixel spans there."""
-        cdef Point place = on_ground(self.matrix, foot)
-        cdef double across = apart(place, on_ground(self.matrix, Point(foot.x + 1 / self.size.x, foot.y)))
-        cdef double down = apart(place, on_ground(self.matrix, Point(foot.x, foot.y + 1 / self.size.y)))
+        cdef Point place = on_ground(&self.projection, foot)
+        cdef double across = apart(place, on_ground(&self.projection, Point(foot.x + 1 / self.size.x, foot.y)))
+        cdef double down = apart(place, on_ground(&self.projection, Point(foot.x, foot.y + 1 / self.size.y)))
         coarseness[0] = max(across, down)
         return place if across <= COARSEST_METRES and down <= COARSEST_METRES else Point(NAN, NAN)

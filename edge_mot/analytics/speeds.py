@@ -28,8 +28,8 @@ class Speedometer(Analyser):
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         anchor, crop = ANCHORS[camera.anchor], camera.crop or (0, 0, 1, 1)
-        matrix = camera.ground.ground().matrix if camera.ground else None
-        self._view_at = None if matrix is None else partial(GroundView, matrix, anchor=anchor, crop=crop)
+        ground = camera.ground.ground() if camera.ground else None
+        self._view_at = partial(GroundView, ground.projection, anchor=anchor, crop=crop) if ground else None
         self._resize(self._size)
 
     def restart(self, standing: Sequence[Event] = ()) -> None:

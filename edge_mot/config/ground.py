@@ -1,12 +1,15 @@
 """The map from the picture to metres on flat ground."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
-from pydantic import model_validator
+from numpy.typing import ArrayLike
+from pydantic import StrictBool, model_validator
 
-from edge_mot._analytics import to_ground
+from edge_mot._analytics import to_ground, to_picture
 from edge_mot.config import values
+from edge_mot.config.lens import NO_LENS, fit_lens, projection_of
 from edge_mot.config.section import Section
 from edge_mot.core.types import Array, Point
 
@@ -18,9 +21,12 @@ _WORST_MISFIT = 0.15
 
 
 class Ground:
-    """A homography from fractions of the frame. Points that do not fix one are a ValueError."""
+    """A homography from fractions of the frame, behind a lens if `lens` allows and the points show one.
 
-    def __init__(self, points: Sequence[Point], metres: Sequence[Point]) -> None:
+    Points that do not fix a map are a ValueError.
+    """
+
+    def __init__(self, points: Sequence[Point], metres: Sequence[Point], lens: bool = True) -> None:
         if not 4 <= len(points) == len(metres) <= 200:
             raise ValueError(
                 f"give 4 to 200 points, and as many metres; there are {len(points)} and {len(metres)}"
@@ -29,8 +35,13 @@ class Ground:
         self._metres, self._span = ground[:, :2], float(np.ptp(ground[:, :2], axis=0).max())
         before, after = _whitening(picture, "points"), _whitening(ground, "metres")
         matrix = np.linalg.inv(after) @ _fit(picture @ before.T, ground @ after.T)[0] @ before
-        depths = picture @ matrix[2]
-        self.matrix: Array = matrix / depths[0]
+        self.lens: Point = NO_LENS
+        if lens and (found := fit_lens(picture[:, :2], (ground @ after.T)[:, :2], after @ matrix)):
+            matrix, self.lens = np.linalg.inv(after) @ found[0], found[1]
+        bulge = np.dot(self.lens, (picture[0, :2] - 0.5) ** 2)
+        self.matrix: Array = matrix / ((picture - bulge * np.array([0.5, 0.5, 1])) @ matrix[2])[0]
+        """It leaves the lens out. To map points, use `to_metres` and `to_picture`."""
+        self.projection = projection_of(self.matrix, self.lens)
         self.misfits: Array = np.hypot(*(self.to_metres(picture[:, :2]) - ground[:, :2]).T)
         """For each point, the metres from where it is said to be to where the map puts it."""
         if not _SPANS[0] <= self._span <= _SPANS[1]:
@@ -43,21 +54,26 @@ class Ground:
                 + ": list points and metres in the same order, place by place"
             )
 
-    def to_metres(self, points: Array) -> Array:
+    def to_metres(self, points: ArrayLike) -> Array:
         """N×2. A point on or above the horizon is NaN."""
-        return to_ground(self.matrix, points)
+        return to_ground(self.projection, points)
+
+    def to_picture(self, metres: ArrayLike) -> Array:
+        """N×2 fractions, which may lie outside the frame. A place that is not in front is NaN."""
+        return to_picture(self.projection, metres)
 
     def grid(self) -> tuple[float, list[Array]]:
-        """A spacing in metres, and the ends in the picture of lines so far apart, over the points' area."""
+        """A spacing in metres, and polylines in the picture that are so far apart, over the points' area."""
         low, high = self._metres.min(axis=0), self._metres.max(axis=0)
         step = next(step for step in (1, 5, 20) if (high - low).max() / step <= 60)
         low, high, lines = np.floor(low / step) * step, np.ceil(high / step) * step, []
         for axis in (0, 1):
             for place in np.arange(low[axis], high[axis] + step / 2, step):
-                ends = np.array([[*low, 1], [*high, 1]])
+                ends = np.array([low, high])
                 ends[:, axis] = place
-                if ((mapped := ends @ np.linalg.inv(self.matrix).T)[:, 2] > 0).all():
-                    lines.append(mapped[:, :2] / mapped[:, 2:])
+                line = self.to_picture(np.linspace(ends[0], ends[1], 33 if any(self.lens) else 2))
+                if np.isfinite(line).all():
+                    lines.append(line)
         return step, lines
 
     def describe_fit(self) -> str:
@@ -66,10 +82,14 @@ class Ground:
                 f"4 points span {self._span:.1f} m, and fit exactly, as any four do; a fifth would test them"
             )
         mean, worst = self.misfits.mean(), int(self.misfits.argmax())
+        lens = " with a lens term" * any(self.lens)
         return (
-            f"{len(self.misfits)} points span {self._span:.1f} m, and fit to {mean:.2f} m on average; "
+            f"{len(self.misfits)} points span {self._span:.1f} m, and fit to {mean:.2f} m on average{lens}; "
             f"point {worst + 1} is the worst, at {self.misfits[worst]:.2f} m"
         )
+
+
+_fitted = lru_cache(maxsize=512)(Ground)
 
 
 class GroundConfig(Section):
@@ -77,9 +97,10 @@ class GroundConfig(Section):
 
     points: values.Points
     metres: values.Metres
+    lens: StrictBool = True
 
     def ground(self) -> Ground:
-        return Ground(self.points, self.metres)
+        return _fitted(self.points, self.metres, self.lens)
 
     @model_validator(mode="after")
     def _fixes_a_map(self) -> "GroundConfig":

@@ -12,6 +12,7 @@ from edge_mot.analytics.spread import joined, merged, percentile, spread_of
 from edge_mot.analytics.totals import SPEED_KEYS, Sum, Totals
 from edge_mot.cli.main import main
 from edge_mot.config.ground import Ground
+from edge_mot.config.lens import projection_of
 from edge_mot.config.shapes import Measure
 from edge_mot.core.event import speed_text
 from tests.analytics import junction
@@ -174,7 +175,7 @@ def test_a_speed_is_the_same_whenever_it_is_read(tmp_path):
 @given(st.integers(0, 10**6), st.integers(5, 40))
 def test_a_speed_is_the_median_slope(seed, fps):
     random, paths = np.random.default_rng(seed), Paths()
-    ground = GroundView(np.diag([64, 36, 1]), (1280, 720), (0.5, 1), (0, 0, 1, 1))
+    ground = GroundView(projection_of(np.diag([64, 36, 1])), (1280, 720), (0.5, 1), (0, 0, 1, 1))
     times = np.arange(2 * fps) / fps
     feet = times[:, None] * random.uniform(150, 200, 2) + 100 + random.normal(0, 0.5, (2 * fps, 2)).round()
     for time, (x, y) in zip(times, feet, strict=True):
