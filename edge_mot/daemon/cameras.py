@@ -57,6 +57,11 @@ class CameraRun:
     has_ended: bool = False
     """Its file's last events have been recorded."""
 
+    @property
+    def is_leading_in(self) -> bool:
+        """All the frames that it has answered were counted in an earlier run."""
+        return self.lead_in > (self.latest.index if self.latest else 0)
+
 
 class Cameras:
     """The site's side of the cameras. The pool calls `start` and `record`, and any thread may read `runs`."""
@@ -89,13 +94,14 @@ class Cameras:
                 max(report.tracks.ids.tolist(), default=0),
                 Place(run.start_at + report.index + 1),
             )
-            recorder.occupied(name, report.occupancy)
             run.latest = report
+            recorder.occupied(name, {} if run.is_leading_in else report.occupancy)
             run.latencies.append(report.latency or 0.0)
         else:
             last_id, place = 0, recorder.played.place(name, run.file)._replace(is_end=report.is_end)
-        if report.events:  # A site that was slow has not seen every frame's tracks.
-            last_id = max(last_id, *(event.track_id for event in report.events))
-            self._standing[name].add(report.events)
-        recorder.record(device, name, report.events, last_id, now, (run.file, place) if run.file else None)
+        if events := () if run.is_leading_in else report.events:
+            # A site that was slow has not seen every frame's tracks.
+            last_id = max(last_id, *(event.track_id for event in events))
+            self._standing[name].add(events)
+        recorder.record(device, name, events, last_id, now, (run.file, place) if run.file else None)
         run.has_ended |= place.is_end

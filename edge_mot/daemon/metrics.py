@@ -1,19 +1,23 @@
 """What Prometheus scrapes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 import psutil
-from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
+from starlette.responses import Response
 
 from edge_mot.analytics.totals import heading_of
-from edge_mot.config import Site
+from edge_mot.daemon.deployment import Deployment
+from edge_mot.daemon.endpoint import Call, Endpoint
+from edge_mot.daemon.health import health_of
+from edge_mot.daemon.parts import Part
 from edge_mot.daemon.service import Service
-from edge_mot.pipeline.result import Outcome
+from edge_mot.workers.report import Aside, FrameReport
 
 _LATENCIES = (0.002, 0.005, 0.01, 0.015, 0.02, 0.025, 0.033, 0.04, 0.05, 0.067, 0.1, 0.2, 0.5, 1)
 _AGES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.55, 0.6, 0.8, 1, 2, 5)
@@ -63,8 +67,10 @@ _GAUGES: dict[tuple[str, str, str], tuple[str, str, list[str]]] = {
 """The same, by the kind, the key in its figures, and any direction."""
 
 
-class Metrics(Collector):
+class Metrics(Part, Collector):
     """The daemon's metrics. Histograms are kept here, and the rest is read at each scrape."""
+
+    name = "metrics"
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -80,13 +86,18 @@ class Metrics(Collector):
         ProcessCollector(registry=registry)
         registry.register(self)
 
-    def observe(self, result: Outcome) -> None:
-        self._latency.labels(result.camera).observe(result.latency or 0.0)
-        if result.detection_age is not None:
-            self._age.labels(result.camera).observe(result.detection_age)
+    def endpoints(self) -> Mapping[str, Endpoint]:
+        return {"/metrics": Endpoint(self._scrape)}
 
-    def follow(self, site: Site, class_names: Sequence[str]) -> None:
-        """Have a series for all that this site can count with a model of these classes."""
+    def take(self, report: FrameReport | Aside) -> None:
+        if isinstance(report, FrameReport):
+            self._latency.labels(report.camera).observe(report.latency or 0.0)
+            if report.detection_age is not None:
+                self._age.labels(report.camera).observe(report.detection_age)
+
+    def configure(self, deployment: Deployment) -> None:
+        """Have a series for all that this site can count with its model."""
+        site, class_names = deployment.site, self._service.class_names
         classes = {
             camera.name: {
                 (measure.kind, measure.name): site.counted_classes(camera, measure, class_names)
@@ -102,10 +113,10 @@ class Metrics(Collector):
         self._classes = classes
 
     def collect(self) -> Iterator[Metric]:
-        health = self._service.health()
-        storage, build = health["storage"], {key: health[key] or "" for key in ("version", "backend")}
+        report = health_of(self._service)
+        storage, build = report["storage"], {key: report[key] or "" for key in ("version", "backend")}
         yield InfoMetricFamily("edge_mot_build", "The version, and what runs the detector.", build)
-        yield GaugeMetricFamily("edge_mot_healthy", "1 if health lists no problem.", health["status"] == "ok")
+        yield GaugeMetricFamily("edge_mot_healthy", "1 if health lists no problem.", report["status"] == "ok")
         yield GaugeMetricFamily(
             "edge_mot_storage_up", "1 if the state can be written.", storage["error"] is None
         )
@@ -115,15 +126,8 @@ class Metrics(Collector):
         yield CounterMetricFamily(
             "edge_mot_dropped_events", "Events counted but not kept.", storage["dropped_events"]
         )
-        if mqtt := health["mqtt"]:
-            yield GaugeMetricFamily(
-                "edge_mot_mqtt_up",
-                "1 if the broker is connected, and takes the events.",
-                mqtt["connected"] and not mqtt["error"],
-            )
-            yield GaugeMetricFamily(
-                "edge_mot_unsent_events", "Events that the broker has yet to take.", mqtt["unsent_events"]
-            )
+        for part in self._service.parts:
+            yield from part.metrics()
 
         up = GaugeMetricFamily("edge_mot_camera_up", "1 if the camera is being tracked.", labels=["camera"])
         problem = GaugeMetricFamily(
@@ -134,7 +138,7 @@ class Metrics(Collector):
             key: CounterMetricFamily(f"edge_mot_{name}", text, labels=["camera"])
             for key, (name, text) in _CAMERA_COUNTERS.items()
         }
-        for name, camera in health["cameras"].items():
+        for name, camera in report["cameras"].items():
             up.add_metric([name], camera["problem"] is None)
             if camera["reason"]:
                 problem.add_metric([name, camera["reason"]], 1)
@@ -142,8 +146,11 @@ class Metrics(Collector):
                 budget.add_metric([name], camera["budget"])
             for key, counter in counters.items():
                 counter.add_metric([name], camera[key])
-        yield from (up, problem, budget, *counters.values(), *_workers(health["workers"]))
+        yield from (up, problem, budget, *counters.values(), *_workers(report["workers"]))
         yield from (*self._counters(), *self._gauges())
+
+    def _scrape(self, call: Call) -> Response:
+        return Response(generate_latest(self.registry), media_type="text/plain; version=0.0.4")
 
     def _counters(self) -> Iterable[Metric]:
         """Each is there from zero, or `increase` would miss its first event."""

@@ -1,32 +1,30 @@
-"""The running parts, and the reports on them that HTTP and MQTT publish."""
+"""The daemon as it runs: what its parts share."""
 
 import dataclasses
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from queue import SimpleQueue
 from typing import Any
 
 from edge_mot.analytics.totals import Occupants, Totals
 from edge_mot.config import Site
-from edge_mot.config.secrets import conceal
+from edge_mot.config.shapes import Measure
 from edge_mot.core.intervals import local
 from edge_mot.daemon.cameras import CameraRun, Cameras
 from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.editing import Change, ConflictError
+from edge_mot.daemon.parts import Part
 from edge_mot.daemon.trust import Problem, camera_problem, worker_problem
 from edge_mot.outputs.meters import Meters
-from edge_mot.outputs.mqtt import Publisher
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.video.opening import public_location
 from edge_mot.workers.faults import Faults
 from edge_mot.workers.pool import Pool
 
-VERSION = version("edge-mot")
 _SAVING_SECONDS = 10.0
 STUCK_SECONDS = 15.0
 """A worker that has outlived its killing by this long will not end."""
@@ -35,14 +33,18 @@ Statuses = dict[str, tuple[CameraStatus, Problem | None]]
 
 @dataclass
 class Service:
-    """The daemon's running parts. The main thread replaces the fields; any thread may read them."""
+    """What runs. The main thread replaces the fields; any thread may read them."""
 
     deployment: Deployment
     recorder: Recorder
     cameras: Cameras
     pool: Pool
     meters: Meters
-    publisher: Publisher | None = None
+    parts: Sequence[Part] = ()
+    class_names: Sequence[str] = ()
+    """The model's, once it is loaded."""
+    measures: Mapping[str, Sequence[Measure]] = field(default_factory=dict)
+    """All that has totals, by the name of its camera, area or headcount."""
     reload_error: str | None = None
     faults: Faults = field(default_factory=Faults)
     camera_faults: defaultdict[str, Faults] = field(default_factory=lambda: defaultdict(Faults))
@@ -75,23 +77,36 @@ class Service:
             cameras[name] = status, camera_problem(status, camera, faults, run.lead_in)
         return cameras
 
-    def workers(self) -> list[dict[str, Any]]:
-        """Each one's number, process, cameras, restarts and problem."""
-        plan = self.pool.plan
-        return (
-            [
-                {
-                    "number": number + 1,
-                    "pid": slot.worker.pid if slot.worker.ended_at is None else None,
-                    "cameras": [name for name, place in plan.places.items() if place == number],
-                    "restarts": slot.restarts,
-                    "problem": slot.problem and conceal(slot.problem),
-                }
-                for number, slot in enumerate(plan.slots)
-            ]
-            if plan
-            else []
-        )
+    def describe_problem(self, place: str, problem: Problem | None) -> dict[str, str | None]:
+        """As health gives it."""
+        if problem is None:
+            return dict.fromkeys(("reason", "problem", "problem_since"))
+        since = self.local_time(self.problem_since.get(place, time.time()))
+        return {"reason": problem.reason, "problem": problem.text, "problem_since": since}
+
+    def local_time(self, moment: float) -> str:
+        return local(moment, self.deployment.site.zone).isoformat(timespec="seconds")
+
+    def describe_measures(self, place: str) -> dict[str, list[dict[str, Any]]]:
+        """A place's `measures`, and the `former` ones, which have history but are not in the config."""
+        present = [(measure.kind, measure.name) for measure in self.measures.get(place, ())]
+        totals = self.recorder.totals.get(place) or Totals()
+        classes: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for kind, name, _, class_name in totals.sums:
+            classes[kind, name].add(class_name)
+        return {
+            "measures": [{"kind": kind, "name": name} for kind, name in present],
+            "former": [
+                {"kind": kind, "name": name, "classes": sorted(classes[kind, name] - {""})}
+                for kind, name in sorted(classes.keys() - set(present))
+            ],
+        }
+
+    def former_places(self) -> list[dict[str, Any]]:
+        """The cameras, areas and headcounts that have history, but are not in the config."""
+        gone = sorted(self.recorder.totals.keys() - self.measures.keys())
+        listed = ({"name": name, "measures": self.describe_measures(name)["former"]} for name in gone)
+        return [place for place in listed if place["measures"]]
 
     def submit(self, change: Change) -> Site:
         """Have the main thread save and apply a change, and wait for that."""
@@ -113,67 +128,4 @@ class Service:
             .with_occupants(*there.get(camera.name, (None, None)))
             .report(config.measures(camera))
             for camera in config.camera
-        }
-
-    def summary(self, statuses: Statuses) -> dict[str, Any]:
-        """The part of health that MQTT has too."""
-        recorder, publisher, plan = self.recorder, self.publisher, self.pool.plan
-        faults = {f"camera {name}": problem.text for name, (_, problem) in statuses.items() if problem}
-        slots = enumerate(plan.slots if plan else (), 1)
-        parts = {f"worker {number}": slot.problem for number, slot in slots} | {
-            "detector": "it is stuck, and its worker cannot be killed" if self.is_stuck else None,
-            "storage": recorder.problem,
-            "state": recorder.news,
-            "clock": self.recorder.clock.problem,
-            "device": publisher.presence.clash if publisher else None,
-            "mqtt": publisher.error if publisher else None,
-            "reload": self.reload_error,
-        }
-        problems = [
-            conceal(f"{part}: {fault}")
-            for part, fault in (faults | parts | self.faults.recent()).items()
-            if fault
-        ]
-        running = "stuck" if self.is_stuck else "degraded" if problems else "ok"
-        return {
-            "status": "starting" if plan is None else running,
-            "problems": problems,
-            "version": VERSION,
-            "backend": plan and plan.loaded.backend,
-        }
-
-    def health(self) -> dict[str, Any]:
-        recorder, publisher, plan = self.recorder, self.publisher, self.pool.plan
-        statuses = self.statuses()
-        cameras: dict[str, dict[str, Any]] = {
-            name: {key: value for key, value in vars(status).items() if key != "faults"}
-            | {"reason": problem and problem.reason, "problem": problem and problem.text}
-            for name, (status, problem) in statuses.items()
-        }
-        for name, camera in cameras.items():
-            since = local(self.problem_since.get(name, time.time()), self.deployment.site.zone)
-            camera["problem_since"] = camera["problem"] and since.isoformat(timespec="seconds")
-            camera |= {key: conceal(camera[key]) for key in ("source", "error", "fallback") if camera[key]}
-        mqtt = publisher and {
-            "connected": publisher.connected,
-            "error": publisher.error,
-            "unsent_events": recorder.unsent,
-        }
-        incident = recorder.incident
-        return self.summary(statuses) | {
-            "device": self.deployment.device,
-            "uptime": round(time.monotonic() - self.started, 1),
-            "detector": plan and plan.loaded.description,
-            "cameras": cameras,
-            "workers": self.workers(),
-            "storage": {
-                "error": recorder.problem,
-                "last_event": recorder.last_event,
-                "waiting_events": recorder.waiting,
-                "dropped_events": recorder.dropped,
-                "incident": incident
-                and {"name": incident["name"], "event": incident["event"], "text": incident["text"]},
-            },
-            "clock": {"problem": self.recorder.clock.problem, "last_jump": self.recorder.clock.last_jump},
-            "mqtt": mqtt,
         }

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,27 +12,36 @@ from pathlib import Path
 
 from edge_mot.config import Site
 from edge_mot.config.secrets import conceal
-from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.daemon.api import CountsApi
 from edge_mot.daemon.cameras import Cameras
 from edge_mot.daemon.deployment import Deployment, prepare_deployment
 from edge_mot.daemon.editing import Change
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.notify import notify, watchdog_period
+from edge_mot.daemon.parts import Part
+from edge_mot.daemon.publishing import Publishing
 from edge_mot.daemon.reloading import ReloadRequests
 from edge_mot.daemon.service import STUCK_SECONDS, Service
+from edge_mot.daemon.shapes_api import ShapesApi
 from edge_mot.daemon.signals import Signals
-from edge_mot.daemon.topics import Topics
 from edge_mot.daemon.trust import TrackedTime
 from edge_mot.daemon.web import WebServer
 from edge_mot.outputs.meters import Meters
-from edge_mot.outputs.mqtt import Publisher
+from edge_mot.outputs.store.batch import Stored
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
 from edge_mot.workers.pool import Plan, Pool
 from edge_mot.workers.report import Aside, FrameReport
 
 log = logging.getLogger(__name__)
+
+PARTS: Sequence[Callable[[Service], Part]] = (
+    CountsApi,
+    ShapesApi,
+    Metrics,
+    Publishing,
+)
 
 _TICK_SECONDS = 0.1
 _ACCOUNTING_SECONDS = 0.25
@@ -55,9 +65,9 @@ class Daemon:
         cameras = Cameras(recorder)
         pool = Pool(self._deliver, lambda name: cameras.start(self._service.deployment, name), self._tick)
         self._service: Service = Service(deployment, recorder, cameras, pool, Meters(recorder))
-        self._metrics = Metrics(self._service)
-        self._web = WebServer(deployment.site.http.listen, self._service, self._metrics)
-        self._measures: dict[str, list[Measure]] = {}
+        self._service.parts = [part(self._service) for part in PARTS]
+        recorder.on_stored = self._tell_stored
+        self._web = WebServer(deployment.site.http.listen, self._service)
         self._tracked: defaultdict[str, TrackedTime] = defaultdict(TrackedTime)
         self._accounted_at, self._fed_at, self._status = time.monotonic(), -math.inf, ""
         self._extend_at = math.inf
@@ -66,7 +76,7 @@ class Daemon:
         """Serve until a signal says to stop. Whatever ends it, what has been counted is written first."""
         service, requests = self._service, ReloadRequests()
         try:
-            self._connect_broker(service.deployment)
+            self._configure(service.deployment)
             self._apply(service.deployment, self._prepare(service.deployment))
             host, port = service.deployment.site.http.listen
             host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
@@ -106,51 +116,41 @@ class Daemon:
             log.info("detector: %s", plan.loaded.description)
         return plan
 
-    def _apply(self, deployment: Deployment, plan: Plan) -> None:
+    def _apply(self, deployment: Deployment, plan: Plan, reopen_ended: bool = True) -> None:
         """Make the cameras what the deployment says. Those that can go on are not disturbed."""
         service, site = self._service, deployment.site
         # A folder that has ended may have grown since.
-        ended = [name for name, run in service.cameras.runs.items() if run.has_ended]
+        ended = [name for name, run in service.cameras.runs.items() if run.has_ended and reopen_ended]
         keys = {camera.name: deployment.opening(camera) for camera in site.camera}
         service.pool.stop_cameras(plan, keys, ended)
         self._account()
         for name in service.deployment.sources.keys() - deployment.sources.keys():
             service.cameras.runs.pop(name, None)
-        service.deployment = deployment
-        self._metrics.follow(site, plan.loaded.class_names)
-        service.recorder.retention_days, service.recorder.zone = site.retention_days, site.zone
-        self._measures = {camera.name: site.measures(camera) for camera in site.camera}
+        service.class_names = plan.loaded.class_names
+        self._configure(deployment)
         service.pool.serve(plan, keys)
+
+    def _configure(self, deployment: Deployment) -> None:
+        service, site = self._service, deployment.site
+        service.measures = {place.name: site.measures(place) for place in site.camera}
+        service.deployment = deployment
+        service.recorder.configure(site)
+        self._each_part(lambda part: part.configure(deployment))
+
+    def _each_part(self, call: Callable[[Part], None]) -> None:
+        for part in self._service.parts:
+            with self._service.faults.guard(part.name):
+                call(part)
 
     def _deliver(self, report: FrameReport | Aside) -> None:
         service = self._service
+        # First, so that a part has seen an event before it is told that it is stored.
+        self._each_part(lambda part: part.take(report))
         with service.camera_faults[report.camera].guard("recording"):
             service.cameras.record(service.deployment.device, report)
-        if isinstance(report, FrameReport):
-            with service.faults.guard("metrics"):
-                self._metrics.observe(report)
-            if publisher := service.publisher:
-                publisher.offer(report)
 
-    def _connect_broker(self, deployment: Deployment) -> None:
-        service = self._service
-        if deployment.broker == (service.publisher and service.publisher.broker):
-            return
-        if service.publisher:
-            service.publisher.close(2.0)
-        topics = Topics(service)
-        service.publisher = publisher = (
-            Publisher(
-                deployment.broker,
-                service.recorder,
-                topics.retained,
-                service.faults.guard,
-                topics.announcements,
-            )
-            if deployment.broker
-            else None
-        )
-        service.recorder.on_written = publisher.wake if publisher else lambda: None
+    def _tell_stored(self, events: Sequence[Stored]) -> None:
+        self._each_part(lambda part: part.stored(events))
 
     def _reload(self) -> None:
         service = self._service
@@ -170,7 +170,6 @@ class Daemon:
             log.error("reload: %s", service.reload_error)
         else:
             self._apply(deployment, plan)
-            self._connect_broker(deployment)
             service.reload_error = None
             log.info("reloaded %s: %s", self._path, self._describe())
         notify("READY=1")
@@ -184,8 +183,8 @@ class Daemon:
             except Exception as error:
                 done.set_exception(error)
                 return
-            self._apply(deployment, replace(plan, site=deployment.site))
-            log.info("camera %s: its shapes have been changed from the page", change.camera)
+            self._apply(deployment, replace(plan, site=deployment.site), reopen_ended=False)
+            log.info("the config's shapes have been changed from the page")
             done.set_result(deployment.site)
 
     def _move_web(self, old: tuple[str, int], new: tuple[str, int]) -> None:
@@ -193,9 +192,9 @@ class Daemon:
         self._web.close()
         self._web.thread.join(2.0)
         try:
-            self._web = WebServer(new, self._service, self._metrics)
+            self._web = WebServer(new, self._service)
         except Exception:
-            self._web = WebServer(old, self._service, self._metrics)
+            self._web = WebServer(old, self._service)
             raise
 
     def _tick(self) -> None:
@@ -207,7 +206,7 @@ class Daemon:
             raise RuntimeError("the recorder's thread has died")
         if not self._web.thread.is_alive():
             with service.faults.guard("http"):
-                self._web = WebServer(service.deployment.site.http.listen, service, self._metrics)
+                self._web = WebServer(service.deployment.site.http.listen, service)
         service.pool.tend()
         if now >= self._extend_at:  # Building an engine takes minutes, at a start or a reload.
             self._extend_at = now + 10
@@ -222,6 +221,7 @@ class Daemon:
             notify("WATCHDOG=1")
         if now - self._accounted_at >= _ACCOUNTING_SECONDS:
             status = f"tracking {self._account()} of {self._describe()}"
+            self._each_part(lambda part: part.tick())
             if status != self._status:
                 self._status = status
                 notify(f"STATUS={status}")
@@ -231,7 +231,9 @@ class Daemon:
         service, now = self._service, time.monotonic()
         elapsed, self._accounted_at, cameras = now - self._accounted_at, now, service.statuses()
         for name, (_, problem) in cameras.items():
-            service.recorder.tracked(name, self._measures[name], self._tracked[name].earned(problem, elapsed))
+            service.recorder.tracked(
+                name, service.measures[name], self._tracked[name].earned(problem, elapsed)
+            )
             if problem:
                 service.problem_since.setdefault(name, time.time() - problem.seconds)
             else:
@@ -245,5 +247,4 @@ class Daemon:
         service.pool.close()
         if not service.recorder.close(until - time.monotonic()):
             log.error("storage: %d events could not be written", service.recorder.waiting)
-        if service.publisher:
-            service.publisher.close(min(0.5, until - time.monotonic()))
+        self._each_part(lambda part: part.close(max(0.0, min(0.5, until - time.monotonic()))))

@@ -7,12 +7,11 @@ from typing import Any
 from edge_mot.analytics.totals import Totals
 from edge_mot.config.shapes import Measure
 from edge_mot.daemon.deployment import Deployment
-from edge_mot.daemon.service import VERSION, Service
+from edge_mot.daemon.health import VERSION, summary
+from edge_mot.daemon.parts import Payloads
+from edge_mot.daemon.service import Service
 from edge_mot.daemon.trust import Problem
 from edge_mot.outputs.home_assistant import announcements, meter_payload
-
-Payloads = dict[tuple[str, ...], str]
-"""By their topics' levels under the device's own."""
 
 _STARTING = Problem("down", "starting")
 
@@ -31,7 +30,7 @@ class Topics:
         self._follow_config()
         service = self._service
         statuses, totals, reading = service.statuses(), service.recorder.totals, service.meters.read()
-        topics: Payloads = {("health",): json.dumps(service.summary(statuses))}
+        topics: Payloads = {("health",): json.dumps(summary(service, statuses))}
         for name, measures in self._measures.items():
             problem = statuses[name][1] if name in statuses else _STARTING
             own, counts = totals.get(name) or Totals(), reading.counts.get(name, {})
@@ -44,6 +43,8 @@ class Topics:
                     payloads = {(name, "meters"): meter_payload(measures, counts, reading.since)} | payloads
                 self._cameras[name] = facts, payloads
             topics |= self._cameras[name][1]
+        for part in service.parts:
+            topics |= part.retained()
         return topics
 
     def announcements(self) -> dict[str, str]:

@@ -31,7 +31,7 @@ def camera_problem(
         return Problem("ended", conceal(status.error or "the file has ended"))
     if not status.connected or idle is None:
         return Problem("down", conceal(status.error or "connecting"))
-    if status.frames + status.dropped < lead_in:
+    if lead_in and status.frames + status.dropped <= lead_in:
         return Problem("down", "finding its place in the file")
     if idle > max(1.0, 3 * period):
         return Problem("stalled", "no frames are coming", idle)

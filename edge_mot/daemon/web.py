@@ -16,16 +16,16 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.machine import give_way
 from edge_mot.core.url import is_loopback
 from edge_mot.daemon.access import Right, foreign_request, right_of
-from edge_mot.daemon.api import Api, Call, Endpoint, answer, error
+from edge_mot.daemon.endpoint import Call, Endpoint, error
 from edge_mot.daemon.listener import Listener
-from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.service import Service
 
 _LARGEST_BODY = 500_000
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src data: blob:; media-src blob:; "
+    "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
@@ -34,10 +34,12 @@ _HEADERS = {
 class WebServer:
     """The server, on threads of its own."""
 
-    def __init__(self, address: tuple[str, int], service: Service, metrics: Metrics) -> None:
-        self._service, self._api = service, Api(service, metrics)
+    def __init__(self, address: tuple[str, int], service: Service) -> None:
+        self._service = service
         self._exposed = not is_loopback(address[0])
-        endpoints = self._api.endpoints | _page_endpoints()
+        endpoints = _page_endpoints()
+        for part in service.parts:
+            endpoints |= part.endpoints()
         routes = [
             Route(path, self._guarded(path, own), methods=[own.method]) for path, own in endpoints.items()
         ]
@@ -67,7 +69,6 @@ class WebServer:
 
     def close(self) -> None:
         self._server.should_exit = True
-        self._api.historian.close()
 
     def _serve(self, listener: Listener) -> None:
         give_way()  # A scrape of many cameras takes a core for long enough to make their frames late.
@@ -80,7 +81,7 @@ class WebServer:
                 call = Call(
                     request.query_params, await request.body() if endpoint.method == "POST" else b"", right
                 )
-                response = await run_in_threadpool(answer, endpoint, call)
+                response = await run_in_threadpool(endpoint.answer, call)
             if not right and path == "/":  # The page holds no data, and asks for the token.
                 response.status_code = 401
             response.headers.update(

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timezone, tzinfo
 from itertools import chain
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from edge_mot.outputs.store.history import Row
 
 EVENT_COLUMNS = (
     *("time", "seconds", "device", "camera", "kind", "name", "direction", "class", "track_id"),
-    *("dwell", "speed_kmh", "x", "y"),
+    *("dwell", "speed_kmh", "x", "y", "shape", "figure", "x_metres", "y_metres"),
 )
 FINER_COLUMNS = ("peak", "median_dwell", "p90_dwell", *SPEED_KEYS)
 
@@ -25,6 +25,8 @@ class Origin(NamedTuple):
     start: float | None = None
     """The first frame's time, in seconds since 1970, if that is known."""
     zone: tzinfo | None = None
+    areas: Collection[str] = ()
+    """The names of those whose events have their positions in metres."""
 
     def moment(self, seconds: float) -> datetime | None:
         if self.start is None:
@@ -53,12 +55,16 @@ def as_text(name: str) -> str:
 
 
 def event_cells(event: Event, origin: Origin) -> list[str]:
-    moment, (x, y) = origin.moment(event.time), event.position or (None, None)
+    moment, nowhere = origin.moment(event.time), (None, None)
+    position = event.position or nowhere
+    fractions, metres = (nowhere, position) if event.camera in origin.areas else (position, nowhere)
     names = origin.device, event.camera, event.kind, event.name, event.direction, event.class_name
     return [
         *(moment.isoformat(timespec="milliseconds") if moment else "", f"{event.time:.3f}"),
         *(*map(as_text, names), str(event.track_id or "")),
-        *(_number(event.dwell, 3), speed_text(event.speed_kmh), _number(x, 4), _number(y, 4)),
+        *(_number(event.dwell, 3), speed_text(event.speed_kmh), *(_number(part, 4) for part in fractions)),
+        *(as_text(event.shape or ""), "" if event.figure is None else f"{event.figure:.10g}"),
+        *(_number(part, 2) for part in metres),
     ]
 
 

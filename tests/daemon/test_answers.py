@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from edge_mot.cli.main import main
+from edge_mot.daemon.health import health_of
 from tests.analytics.test_speeds import FLAT
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
 from tests.daemon.test_trust import in_process
@@ -21,7 +22,7 @@ def test_an_event_that_waits_for_its_speed_outlives_a_stop(tmp_path):
     tables = camera("gate", write_parade(tmp_path / "p.mp4", laps=2), FLAT + LINE + ZONE)
     for until in (lambda camera: camera["frames"] > 45, lambda camera: camera["finished"]):
         with in_process(tmp_path, tables, never) as service:
-            wait_for(lambda until=until: any(map(until, service.health()["cameras"].values())))
+            wait_for(lambda until=until: any(map(until, health_of(service)["cameras"].values())))
     counts = service.counts()["gate"]
     assert (counts["lines"]["door"]["in"], counts["zones"]["queue"]["exits"]) == (2, 2)
 

@@ -12,6 +12,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from edge_mot import Event
 from edge_mot.daemon import serving
+from edge_mot.daemon.metrics import Metrics
+from edge_mot.daemon.publishing import Publishing
 from edge_mot.daemon.topics import Topics
 from edge_mot.outputs.presence import Presence
 from edge_mot.outputs.store.backup import back_up, restore
@@ -28,8 +30,11 @@ class Box:
     """A daemon's site, with no worker and no connection. Its events come from `cross`."""
 
     def __init__(self, daemon):
-        self.service, self.topics, self._metrics = daemon._service, Topics(daemon._service), daemon._metrics
-        self._metrics.follow(self.service.deployment.site, ["person", "forklift"])
+        self.service, self.topics = daemon._service, Topics(daemon._service)
+        [self._metrics] = (part for part in self.service.parts if isinstance(part, Metrics))
+        self.service.class_names = ["person", "forklift"]
+        self.service.measures = {"gate": (site := self.service.deployment.site).measures(site.camera[0])}
+        self._metrics.configure(self.service.deployment)
 
     def sensor(self):
         """The state class, the last reset and the state that Home Assistant has for the door's `in`."""
@@ -144,8 +149,9 @@ def test_speeds_have_their_directions_and_how_many_were_measured(tmp_path):
 
 def test_health_has_a_clash_of_names(tmp_path):
     with box(tmp_path) as own:
-        own.service.publisher = SimpleNamespace(presence=Presence("pole7"), error=None, close=lambda _: None)
-        claim = {"run": "another", "beat": 1, "heard": [own.service.publisher.presence.run]}
-        own.service.publisher.presence.hear(json.dumps(claim).encode())
+        [part] = (part for part in own.service.parts if isinstance(part, Publishing))
+        presence = Presence("pole7")
+        part._publisher = SimpleNamespace(presence=presence, error=None, close=lambda _: None, wake=list)
+        presence.hear(json.dumps({"run": "another", "beat": 1, "heard": [presence.run]}).encode())
         [problem] = json.loads(own.topics.retained()[("health",)])["problems"]
         assert problem.startswith("device: another box is also device pole7")

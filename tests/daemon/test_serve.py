@@ -18,6 +18,7 @@ import requests
 from edge_mot.cli.main import main
 from edge_mot.config import load_site
 from edge_mot.daemon import serving
+from edge_mot.daemon.health import health_of
 from edge_mot.daemon.unit import make_unit
 from edge_mot.workers.pool import Pool
 from tests.daemon.running import LINE, ZONE, Mosquitto, Served, Subscriber, camera, write_parade
@@ -199,9 +200,9 @@ def test_a_reload_takes_up_a_model_that_was_replaced_under_its_name(tmp_path):
     daemon = serving.Daemon(path, "onnxruntime", SimpleNamespace(stop=False, reload=False))
 
     def loads_anew():
-        before = daemon._service.workers()
+        before = health_of(daemon._service)["workers"]
         daemon._reload()
-        return daemon._service.workers() != before
+        return health_of(daemon._service)["workers"] != before
 
     try:
         assert loads_anew()

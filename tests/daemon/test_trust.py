@@ -17,6 +17,7 @@ import pytest
 from edge_mot.config import CameraConfig
 from edge_mot.core.frame import Frame
 from edge_mot.daemon import serving
+from edge_mot.daemon.health import health_of
 from edge_mot.daemon.trust import Problem, TrackedTime, camera_problem, worker_problem
 from edge_mot.pipeline.schedules.freshness import Freshness
 from edge_mot.pipeline.schedules.status import CameraStatus
@@ -55,7 +56,7 @@ def in_process(folder, tables, in_workers="pass"):
 
 
 def reason(service):
-    return service.health()["cameras"].get("gate", {"reason": "starting"})["reason"]
+    return health_of(service)["cameras"].get("gate", {"reason": "starting"})["reason"]
 
 
 def crossed(counts):
@@ -151,8 +152,8 @@ def test_a_slow_detector_earns_no_tracked_time(tmp_path):
         MotionDetector._finish = lambda *both: time.sleep(1) or finish(*both)
     """
     with in_process(tmp_path, camera("gate", write_parade(tmp_path / "p.mp4", laps=20)), slow) as service:
-        wait_for(lambda: "not keeping up" in str(service.health()["problems"]))
-        wait_for(lambda: service.health()["cameras"]["gate"]["detected"] >= 4)
+        wait_for(lambda: "not keeping up" in str(health_of(service)["problems"]))
+        wait_for(lambda: health_of(service)["cameras"]["gate"]["detected"] >= 4)
         assert reason(service) == "slow"
         service.recorder.flush()
         assert service.recorder.state._rows("SELECT sum(seconds) < 0.3 FROM intervals") == [(1,)]
@@ -167,13 +168,13 @@ def test_a_failing_analyser_and_output_stop_no_other(tmp_path, monkeypatch):
                 raise KeyError("lane")
         analysis.ANALYSERS = Broken, Counter
     """
-    monkeypatch.setattr("edge_mot.daemon.metrics.Metrics.observe", lambda *_: 1 / 0)
+    monkeypatch.setattr("edge_mot.daemon.metrics.Metrics.take", lambda *_: 1 / 0)
     monkeypatch.setattr("edge_mot.outputs.mqtt.Publisher._send_retained", lambda _: 1 / 0)
     with Mosquitto(tmp_path) as broker, Subscriber(broker) as listener:
         tables = broker.table + camera("gate", write_parade(tmp_path / "p.mp4", laps=20))
         with in_process(tmp_path, tables, broken) as service:
             wait_for(lambda: listener.events() and reason(service) == "fault")
-            assert [problem.split(":")[0] for problem in sorted(service.health()["problems"])] == [
+            assert [problem.split(":")[0] for problem in sorted(health_of(service)["problems"])] == [
                 "camera gate",
                 "metrics",
                 "mqtt sender",
@@ -186,7 +187,7 @@ def test_a_sender_that_makes_no_progress_shows(tmp_path, monkeypatch):
     with Mosquitto(tmp_path) as broker:
         tables = broker.table + camera("gate", write_parade(tmp_path / "p.mp4", laps=20))
         with in_process(tmp_path, tables) as service:
-            wait_for(lambda: "mqtt: no event has got through" in str(service.health()["problems"]))
+            wait_for(lambda: "mqtt: no event has got through" in str(health_of(service)["problems"]))
 
 
 @pytest.mark.parametrize(

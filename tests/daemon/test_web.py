@@ -2,6 +2,7 @@ import csv
 import signal
 import socket
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -162,7 +163,7 @@ def test_a_viewer_that_never_reads_holds_nothing_up(daemon):
 @pytest.mark.parametrize("sent", [b"", b"GET / HT"])
 def test_connections_whose_request_never_comes_give_way_to_new_ones(sent):
     address = "127.0.0.1", free_port()
-    with closing(WebServer(address, None, None)), ExitStack() as stack:
+    with closing(WebServer(address, SimpleNamespace(parts=()))), ExitStack() as stack:
         idle = [
             stack.enter_context(socket.create_connection(address, 30)) for _ in range(MOST_CONNECTIONS + 1)
         ]

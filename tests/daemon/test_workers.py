@@ -8,6 +8,7 @@ from collections import Counter
 import psutil
 import pytest
 
+from edge_mot.daemon.health import health_of
 from tests.daemon.running import LINE, ZONE, Served, camera, patching_workers, write_parade
 from tests.daemon.test_trust import in_process
 from tests.rtsp import wait_for
@@ -108,11 +109,11 @@ def test_a_worker_that_hangs_is_started_again(tmp_path, monkeypatch, how):
         setattr(owner, name, hanging)
     """
     with in_process(tmp_path, camera("a", write_parade(tmp_path / "p.mp4", laps=30)), once) as service:
-        wait_for(lambda: reasons(service.health()) == {"a": None})
+        wait_for(lambda: reasons(health_of(service)) == {"a": None})
         (tmp_path / "hang").touch()
-        wait_for(lambda: "worker 1: it hung for 2 s" in service.health()["problems"])
-        wait_for(lambda: reasons(service.health()) == {"a": None})
-        assert service.workers()[0]["restarts"] == 1
+        wait_for(lambda: "worker 1: it hung for 2 s" in health_of(service)["problems"])
+        wait_for(lambda: reasons(health_of(service)) == {"a": None})
+        assert health_of(service)["workers"][0]["restarts"] == 1
 
 
 def test_a_reload_moves_cameras_between_workers_and_nobody_enters_twice(tmp_path):
@@ -142,7 +143,7 @@ def test_a_reload_moves_cameras_between_workers_and_nobody_enters_twice(tmp_path
 def test_a_picture_that_fails_stops_no_camera(tmp_path):
     failing = "from edge_mot.workers.snapshots import Snapshots\nSnapshots.take = lambda _: 1 / 0"
     with in_process(tmp_path, camera("a", write_parade(tmp_path / "p.mp4", laps=30)), failing) as service:
-        wait_for(lambda: reasons(service.health()) == {"a": None})
+        wait_for(lambda: reasons(health_of(service)) == {"a": None})
         assert service.pool.picture("a") is None and service.pool.plan.slots[0].worker.is_running
 
 

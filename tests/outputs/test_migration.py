@@ -50,8 +50,12 @@ def old(request, tmp_path):
 
 def history(folder):
     site = Site(state_dir=str(folder), timezone="Europe/Paris")
+    span = site, "hour", "2024-10-26", "2024-10-29"
+    # Those releases kept only the peak of all classes together, and gave it in each class's row.
+    peaks = {(row.start.isoformat(), row.kind, row.name): row.peak for row in read_history(*span)}
     rows = (
-        count_values(row, "") for row in read_history(site, "hour", "2024-10-26", "2024-10-29", by_class=True)
+        count_values(row, "") | {"peak": peaks[row.start.isoformat(), row.kind, row.name]}
+        for row in read_history(*span, by_class=True)
     )
     return sorted([row[key] for key in COLUMNS] for row in rows)
 
@@ -59,10 +63,14 @@ def history(folder):
 def contents(folder):
     with closing(State(folder)) as state:
         read = {
-            "events": [event for event in state.events(0, 9999) if event["kind"] != "state"],
+            "events": [
+                {key: value for key, value in event.items() if key not in ("shape", "figure") or value}
+                for event in state.events(0, 9999)
+                if event["kind"] != "state"
+            ],
             "totals": sorted([*key, *astuple(own)[:7]] for key, own in state.totals()["gate"].sums.items()),
-            "visits": list(map(astuple, state.visits().get("gate", []))),
-            "raised": list(map(astuple, state.raised())),
+            "visits": [astuple(event)[:10] for event in state.visits().get("gate", [])],
+            "raised": [astuple(event)[:10] for event in state.raised()],
             "sent": state.meta("cursors").get("broker"),
         } | {key: state.meta(key) for key in ("retained", "next_ids", "identity", "files")}
     return json.loads(json.dumps(read | {"history": history(folder)}))

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -40,12 +40,33 @@ class Correction(NamedTuple):
     new_stretch: int
 
 
+class Entry(NamedTuple):
+    """An event that waits to be stored."""
+
+    time: float
+    """On the wall. The event's own is on its camera's clock."""
+    device: str
+    event: Event
+    in_metres: bool = False
+    """It is an area's, so its position is on the ground."""
+    has_picture: bool = False
+
+
+class Stored(NamedTuple):
+    """An event that is on the disk, with its time on the wall."""
+
+    id: int
+    time: float
+    event: Event
+
+
 @dataclass
 class Batch:
     """The events and sums that wait for one transaction, which is written whole or not at all."""
 
-    events: list[tuple[float, str, Event]] = field(default_factory=list)
-    """Each with its time on the wall, and its device."""
+    events: list[Entry] = field(default_factory=list)
+    first_id: int = 0
+    """That of the first event, once it has been written."""
     sums: defaultdict[tuple[int, str, str, str, str, str], Sum] = field(
         default_factory=lambda: defaultdict(Sum)
     )
@@ -54,8 +75,8 @@ class Batch:
     closed: list[VisitKey] = field(default_factory=list)
     tracked: defaultdict[tuple[int, str, str, str], float] = field(default_factory=lambda: defaultdict(float))
     """Seconds, by bucket, camera, kind and name. Zero says that it was served, and its camera was down."""
-    peaks: dict[tuple[int, str, str], int] = field(default_factory=dict)
-    """The highest occupancy, by bucket, camera and zone."""
+    peaks: defaultdict[IntervalKey, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    """The highest occupancies of zones and headcounts."""
     alerts: dict[tuple[str, str], Event] = field(default_factory=dict)
     """The last event of each, by camera and name."""
     next_ids: dict[str, int] = field(default_factory=dict)
@@ -70,10 +91,19 @@ class Batch:
     def is_full(self) -> bool:
         return len(self.sums) + len(self.tracked) >= MOST_SUMS
 
-    def add(self, device: str, event: Event, time: float, *, sums_only: bool = False) -> None:
+    def add(
+        self,
+        device: str,
+        event: Event,
+        time: float,
+        *,
+        sums_only: bool = False,
+        in_metres: bool = False,
+        has_picture: bool = False,
+    ) -> None:
         camera, what = event.camera, (event.kind, event.name, way_of(event.direction), event.class_name)
         if not sums_only:
-            self.events.append((time, device, event))
+            self.events.append(Entry(time, device, event, in_metres, has_picture))
         self.sums[(UNDATED if self.is_full else bucket_of(time), camera, *what)] += Sum.of(event)
         if event.kind == "alert":
             self.alerts[camera, event.name] = event
@@ -86,9 +116,21 @@ class Batch:
             else:
                 self.closed.append(key)
 
-    def note_occupancy(self, time: float, camera: str, zone: str, occupancy: int) -> None:
-        if not self.is_full and occupancy > self.peaks.get(key := (bucket_of(time), camera, zone), -1):
-            self.peaks[key] = occupancy
+    def note_occupancy(
+        self,
+        time: float,
+        camera: str,
+        name: str,
+        occupancy: int,
+        by_class: Mapping[str, int] | None = None,
+        kind: str = "zone",
+    ) -> None:
+        if not self.is_full:
+            self.peaks[bucket_of(time), camera, kind, name].reach(occupancy, by_class or {})
+
+    def stored(self) -> list[Stored]:
+        """Its events, once it has been written."""
+        return [Stored(number, own.time, own.event) for number, own in enumerate(self.events, self.first_id)]
 
     def tallies(self) -> dict[IntervalKey, Tally]:
         tallies: defaultdict[IntervalKey, Tally] = defaultdict(Tally)
@@ -96,6 +138,6 @@ class Batch:
             tallies[key[:4]].sums[key[4:]] = own
         for interval, seconds in self.tracked.items():
             tallies[interval].seconds = seconds
-        for (bucket, camera, zone), peak in self.peaks.items():
-            tallies[bucket, camera, "zone", zone].peak = peak
+        for interval, peaks in self.peaks.items():
+            tallies[interval].add(peaks)
         return tallies

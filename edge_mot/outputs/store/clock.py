@@ -64,7 +64,7 @@ class Clock:
         self._offset = self._seen = system.wall() - running
         self._jumped_at: float | None = None
         self.last_jump: float | None = None
-        self.readings = [Reading(*reading) for reading in readings][-_MOST_READINGS:]
+        self.readings = [Reading(*reading) for reading in readings]
         known = [reading.offset for reading in self.readings if reading.trust != "doubtful"]
         self._expected = known[-1] if known else None
         time_off = self._offset - known[-1] if known else 0.0
@@ -135,11 +135,10 @@ class Clock:
         if trusted:
             oldest = running + min(trusted[-1][0].offset, self._offset) - retention
             expiry = max(expiry, *(min(end, oldest - own.offset) for own, end in trusted))
-        self.readings = [own for own, end in spans if end >= expiry]
         return expiry
 
     def _begin(self, running: float, trust: Literal["confirmed", "likely", "doubtful"]) -> None:
-        self.readings.append(Reading(running, self._offset, trust))
+        self.readings = [*self.readings[-_MOST_READINGS:], Reading(running, self._offset, trust)]
         self.stretch = SETTLED if trust == "confirmed" else 1 + secrets.randbelow(2**31 - 1)
 
     def _is_absurd(self, offset: float) -> bool:

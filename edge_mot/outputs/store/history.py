@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
@@ -44,7 +44,7 @@ class Row:
     tracked: float
     """The share of the time from `start` to `end` in which this line or zone was counting."""
     peak: int | None
-    """A zone's highest occupancy, of all classes together."""
+    """The highest occupancy of a zone or a headcount; of the row's class, if it has one."""
     has_speed: bool = False
     """Whether the config has a ground for it."""
 
@@ -124,7 +124,9 @@ def sum_up(
         for tallies in reader.between(start, end):
             for key, tally in tallies.items():
                 labels = classes.setdefault(key, set())
-                tracked[(index, *key)].add(Tally(tally.seconds, tally.peak))
+                tracked[(index, *key)].add(replace(tally, sums={}))
+                if by_class:  # One that was there throughout has no entry and no exit.
+                    labels.update(name for name in tally.class_peaks if only.get("class", name) == name)
                 for (way, class_name), own in tally.sums.items():
                     if only.get("class", class_name) == class_name:
                         labels.add(label := class_name if by_class else None)
@@ -137,9 +139,10 @@ def sum_up(
             bounds = local(start, config.zone), local(end, config.zone)
             for key, labels in classes.items():
                 tally = tracked.get((index, *key), Tally())
-                share, peak = min(1.0, tally.seconds / (end - start)), tally.peak if tally.seconds else None
+                share = min(1.0, tally.seconds / (end - start))
                 for label in sorted(labels, key=str) or [None]:
                     came, went = (sums.get((index, *key, label, way), Sum()) for way in ("in", "out"))
+                    peak = tally.peak_of(label or only.get("class")) if tally.seconds else None
                     yield Row(*bounds, *key, label, came, went, share, peak, key in with_speed)
 
     return rows()

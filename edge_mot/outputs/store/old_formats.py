@@ -54,6 +54,8 @@ _ADDED_IN_2 = {"events": (None,) * 3, "tracked": (None,)} | dict.fromkeys(
     ("totals", "buckets"), (0, 0.0, "", "")
 )
 """What format 1's rows lack at their ends."""
+_ADDED_IN_3 = None, None, 0, 0
+"""To an event: it has no shape, figure or picture, and is a camera's."""
 _META = {"running": _NUMBER, "written": _NUMBER, "sent": _WHOLE, "first_track": _WHOLE, "backup": _WHOLE}
 _JSON_META = ("retained", "files", "alerts", "incident")
 _EARLIEST, _LATEST = -1e9, 2.5e11
@@ -116,7 +118,7 @@ class _Conversion:
         totals = {row[:5]: Sum(*row[5:]) for row in self._sound("totals")}
         set_meta(self._new, self._meta() | {"counted": sum(own.count for own in totals.values())})
         events = (
-            (number, device, float(running), SETTLED, float(time), *what, dwell, speed, x, y)
+            (number, device, float(running), SETTLED, float(time), *what, dwell, speed, x, y, *_ADDED_IN_3)
             for number, time, device, *what, dwell, running, x, y, speed in self._sound("events")
         )
         put(self._new, "events", events)
@@ -190,6 +192,7 @@ class _Conversion:
         meta = {key: meta[key] for key in ("identity", "batch", *_META, *_JSON_META) if key in meta}
         if meta.get("written"):
             meta["readings"] = [(0.0, meta["written"] - meta.get("running", 0.0), "likely")]
+        meta["alerts"] = [(*alert, None) for alert in meta.get("alerts", ())]  # They named no shape.
         cursors = {"broker": meta.pop("sent", 0)}
         return meta | {
             "cursors": cursors,

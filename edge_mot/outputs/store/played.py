@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 _MOST_FILES = 100
 _LEAD_IN_FRAMES = 150
 """Of a file that is taken up again, so that those who were about to cross have their tracks."""
+_LAST_FRAMES = 5
+"""Of a file that has ended, so that it has a picture to draw on."""
 
 
 class Place(NamedTuple):
@@ -18,7 +20,7 @@ class Place(NamedTuple):
     @property
     def lead_in(self) -> int:
         """How many of those to play again."""
-        return 0 if self.is_end else min(self.frames, _LEAD_IN_FRAMES)
+        return min(self.frames, _LAST_FRAMES if self.is_end else _LEAD_IN_FRAMES)
 
 
 class Played:

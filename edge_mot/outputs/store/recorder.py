@@ -7,16 +7,17 @@ import threading
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import tzinfo
 from typing import Any
 
 from edge_mot.analytics.totals import Occupants, Totals
+from edge_mot.config import Site
 from edge_mot.config.shapes import Measure
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.core.intervals import DAY
-from edge_mot.outputs.store.batch import Batch, over_buckets
+from edge_mot.outputs.store.batch import Batch, Stored, over_buckets
 from edge_mot.outputs.store.clock import Clock, SystemClock
 from edge_mot.outputs.store.played import Place, Played
 from edge_mot.outputs.store.schema import is_damage
@@ -63,7 +64,10 @@ class Recorder:
         self.clock = Clock(
             state.meta("running"), state.meta("written"), state.meta("readings"), system or SystemClock()
         )
-        self.on_written: Callable[[], None] = lambda: None
+        self.on_stored: Callable[[Sequence[Stored]], None] = lambda events: None
+        """It is called after each commit."""
+        self._areas: Collection[str] = ()
+        self._has_pictures = False
         self.totals: defaultdict[str, Totals] = defaultdict(Totals)
         self._read()
         self.safe_ids = state.next_ids()
@@ -105,6 +109,11 @@ class Recorder:
         """How many events the broker has yet to take."""
         return self.events_after(self.sent)
 
+    def configure(self, site: Site) -> None:
+        self.retention_days, self.zone = site.retention_days, site.zone
+        self._areas = {area.name for area in site.area}
+        self._has_pictures = site.evidence is not None and site.pictures != "off"
+
     def events_after(self, cursor: int) -> int:
         jumps = self.incident["jumps"] if self.incident else ()
         return int(self.last_event - cursor - sum(skipped for event, skipped in jumps if event > cursor))
@@ -127,19 +136,24 @@ class Recorder:
             for event in events:
                 full = self.waiting >= self._most_waiting
                 self._pending.add(
-                    device, event, self.clock.now() - max(frame_time - event.time, 0), sums_only=full
+                    *(device, event, self.clock.now() - max(frame_time - event.time, 0)),
+                    sums_only=full,
+                    in_metres=camera in self._areas,
+                    has_picture=event.direction == "raised" and self._has_pictures,
                 )
                 self.dropped += full
                 self.waiting += not full
             if file:
                 self.played.reach(camera, *file)
 
-    def events(self, after: int, limit: int) -> list[dict[str, Any]]:
+    def events(
+        self, past: int, limit: int, kind: str | None = None, backwards: bool = False
+    ) -> list[dict[str, Any]]:
         """The state's. If it is too damaged to give them, this raises, and it is then repaired."""
         if not self.state.is_open:  # Which may take minutes.
             raise sqlite3.OperationalError("the state is being migrated or repaired")
         try:
-            return self.state.events(after, limit)
+            return self.state.events(past, limit, kind, backwards)
         except sqlite3.Error as error:
             self._is_suspect |= is_damage(error)
             raise
@@ -162,7 +176,7 @@ class Recorder:
         """Note a frame's occupancies, for the intervals' peaks."""
         with self._lock:
             for zone, there in occupants.items():
-                self._pending.note_occupancy(self.clock.now(), camera, zone, sum(there.values()))
+                self._pending.note_occupancy(self.clock.now(), camera, zone, sum(there.values()), there)
 
     def mark_retained(self, topics: Iterable[str]) -> None:
         with self._lock:
@@ -190,11 +204,14 @@ class Recorder:
             self._unsaved = batch, uuid.uuid4().hex
             return self._save(*self._unsaved)
 
+    def expiry(self, days: float) -> float:
+        """The running time up to which what was stored is surely older than this."""
+        with self._lock:
+            return self.clock.expiry(days * DAY)
+
     def prune(self) -> bool:
         """Delete some of the events that have passed their retention, and say whether there may be more."""
-        with self._lock:
-            expiry = self.clock.expiry(self.retention_days * DAY)
-        return self.state.prune(expiry, _PRUNED_AT_ONCE) == _PRUNED_AT_ONCE
+        return self.state.prune(self.expiry(self.retention_days), _PRUNED_AT_ONCE) == _PRUNED_AT_ONCE
 
     def close(self, timeout: float) -> bool:
         """Write what is left, and say whether all was saved in time. The state stays open."""
@@ -296,5 +313,5 @@ class Recorder:
         self.safe_ids = self.safe_ids | batch.next_ids
         with self._lock:
             self.waiting -= len(batch.events)
-        self.on_written()
+        self.on_stored(batch.stored())
         return True

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from edge_mot.core.event import Event
 from edge_mot.core.files import sync_folder
+from edge_mot.outputs.store.batch import Entry
 from edge_mot.outputs.store.files import (
     format_of_state,
     in_present_format,
@@ -170,7 +171,7 @@ def renumber(
     note["jumps"] = [*earlier[-100:], (marks.last_event, marks.last_event - meta["last_event"] - 1)]
     event = Event("", now, "state", incident.name, "", "", 0)
     with snapshot(database):
-        put(database, "events", [event_row(marks.last_event, device, running, SETTLED, now, event)])
+        put(database, "events", [event_row(marks.last_event, running, SETTLED, Entry(now, device, event))])
         ids = {"first_track": marks.next_track, "next_ids": dict.fromkeys(meta["next_ids"], marks.next_track)}
         news = {"last_event": marks.last_event, "incident": note, "backup": False, "written": now}
         set_meta(database, ids | news)

@@ -3,6 +3,7 @@
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from edge_mot.core.intervals import BUCKET_SECONDS, DAY
 from edge_mot.outputs.store.batch import Batch, Correction, bucket_of, over_buckets
@@ -34,7 +35,7 @@ def redate(database: sqlite3.Connection, stretch: int, correction: Correction) -
         for key, part in _take_parts(database, stretch, day):
             shares = _shares(key[0], correction)
             for bucket, share in shares.items():
-                moved[(bucket, *key[1:])].add(Tally(part.seconds * share, part.peak))
+                moved[(bucket, *key[1:])].add(replace(part, seconds=part.seconds * share, sums={}))
             if sum(own.count for own in part.sums.values()) == events[key] > 0:
                 recounted.add(key)
             else:

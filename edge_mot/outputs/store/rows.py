@@ -9,7 +9,7 @@ from typing import Any
 
 from edge_mot.analytics.totals import Sum
 from edge_mot.core.event import Event
-from edge_mot.outputs.store.batch import Batch
+from edge_mot.outputs.store.batch import Batch, Entry
 from edge_mot.outputs.store.schema import WHAT, Values, put, read_meta, select, set_meta
 from edge_mot.outputs.store.tallies import TotalKey, add_to_intervals, add_to_totals, note_first_speeds
 
@@ -17,13 +17,10 @@ from edge_mot.outputs.store.tallies import TotalKey, add_to_intervals, add_to_to
 def write_batch(database: sqlite3.Connection, batch: Batch, running: float) -> None:
     """Inside the caller's transaction."""
     if batch.events:
-        last = read_meta(database, "last_event")
-        rows = (
-            event_row(number, device, running, batch.stretch, time, event)
-            for number, (time, device, event) in enumerate(batch.events, last + 1)
-        )
+        first = batch.first_id = read_meta(database, "last_event") + 1
+        rows = (event_row(n, running, batch.stretch, entry) for n, entry in enumerate(batch.events, first))
         put(database, "events", rows)
-        set_meta(database, {"last_event": last + len(batch.events)})
+        set_meta(database, {"last_event": first + len(batch.events) - 1})
     add_to_intervals(database, batch.tallies(), batch.stretch)
     totals: defaultdict[TotalKey, Sum] = defaultdict(Sum)
     for key, own in batch.sums.items():
@@ -42,23 +39,27 @@ def write_batch(database: sqlite3.Connection, batch: Batch, running: float) -> N
     if batch.alerts:
         alerts = [alert for alert in read_meta(database, "alerts") if tuple(alert[:2]) not in batch.alerts]
         alerts += [
-            (*key, event.class_name, int(event.track_id), event.position)
+            (*key, event.class_name, int(event.track_id), event.position, event.shape)
             for key, event in batch.alerts.items()
             if event.direction == "raised"
         ]
         set_meta(database, {"alerts": alerts})
 
 
-def event_row(number: int, device: str, running: float, stretch: int, time: float, event: Event) -> Values:
+def event_row(number: int, running: float, stretch: int, entry: Entry) -> Values:
+    event = entry.event
     what = map(str, (event.camera, event.kind, event.name, event.direction, event.class_name))
     figures = map(_plain, (event.dwell, event.speed_kmh, *(event.position or (None, None))))
-    return number, str(device), float(running), stretch, float(time), *what, int(event.track_id), *figures
+    return (
+        *(number, str(entry.device), float(running), stretch, float(entry.time), *what, int(event.track_id)),
+        *(*figures, event.shape, _plain(event.figure), int(entry.in_metres), int(entry.has_picture)),
+    )
 
 
 def event_of(row: Values) -> Event:
-    time, camera, kind, name, direction, class_name, track_id, dwell, speed, x, y = row[4:]
+    time, camera, kind, name, way, class_name, track_id, dwell, speed, x, y, shape, figure = row[4:-2]
     position = None if x is None else (x, y)
-    return Event(camera, time, kind, name, direction, class_name, track_id, position, dwell, speed)
+    return Event(camera, time, kind, name, way, class_name, track_id, position, dwell, speed, shape, figure)
 
 
 def read_events(database: sqlite3.Connection, where: str = "1", *values: object) -> Iterator[Event]:
@@ -66,20 +67,33 @@ def read_events(database: sqlite3.Connection, where: str = "1", *values: object)
     return map(event_of, select(database, "events", f"WHERE {where} ORDER BY time, id", values))
 
 
-def published_events(database: sqlite3.Connection, after: int, limit: int) -> list[dict[str, Any]]:
-    """The events after an ID, oldest first, as consumers get them."""
-    events = []
-    for row in select(database, "events", "WHERE id > ? ORDER BY id LIMIT ?", (after, limit)):
-        number, device, _, _, time, *what, track_id, dwell, speed, x, y = row
-        moment = datetime.fromtimestamp(time, timezone.utc).isoformat(timespec="milliseconds")
-        event = {"id": number, "time": moment.replace("+00:00", "Z"), "device": device}
-        event |= dict(zip(WHAT.split(", "), what, strict=True)) | {"track_id": track_id}
-        if (event["kind"], event["direction"]) in (("zone", "out"), ("movement", "in")):
-            event["dwell"] = dwell
-        if x is not None and y is not None:
-            event |= {"position": [round(x, 4), round(y, 4)], "speed_kmh": speed}
-        events.append(event)
-    return events
+def published_events(
+    database: sqlite3.Connection, past: int, limit: int, kind: str | None = None, backwards: bool = False
+) -> list[dict[str, Any]]:
+    """As consumers get them: the events after an ID, oldest first, or those before it, newest first."""
+    where = f"WHERE id {'<' if backwards else '>'} :past" + " AND kind = :kind" * (kind is not None)
+    clause = f"{where} ORDER BY id{' DESC' * backwards} LIMIT :limit"
+    rows = select(database, "events", clause, {"past": past, "limit": limit, "kind": kind})
+    return list(map(_published, rows))
+
+
+def _published(row: Values) -> dict[str, Any]:
+    number, device, _, _, time, *what, track_id, dwell, speed, x, y, shape, figure, in_metres, pictured = row
+    moment = datetime.fromtimestamp(time, timezone.utc).isoformat(timespec="milliseconds")
+    event = {"id": number, "time": moment.replace("+00:00", "Z"), "device": device}
+    event |= dict(zip(WHAT.split(", "), what, strict=True)) | {"track_id": track_id}
+    if (event["kind"], event["direction"]) in (("zone", "out"), ("movement", "in")):
+        event["dwell"] = dwell
+    if x is not None and y is not None:
+        key, decimals = ("metres", 2) if in_metres else ("position", 4)
+        event |= {key: [round(x, decimals), round(y, decimals)], "speed_kmh": speed}
+    if event["kind"] == "alert":
+        event["shape"] = shape
+    if event["kind"] in ("alert", "headcount"):
+        event["figure"] = int(figure) if figure is not None and figure.is_integer() else figure
+    if pictured:
+        event["picture"] = f"/api/picture?event={number}"
+    return event
 
 
 def _plain(value: float | None) -> float | None:

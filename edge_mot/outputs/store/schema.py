@@ -21,12 +21,12 @@ PAGE_BYTES = 4096
 LARGEST_ID = 2**63 - 1
 MEASURE = "camera, kind, name"
 WHAT = f"{MEASURE}, direction, class"
-EVENT = f"time, {WHAT}, track_id, dwell, speed, x, y"
+EVENT = f"time, {WHAT}, track_id, dwell, speed, x, y, shape, figure"
 
 TABLES = {
     "meta": ("key", "value"),
     "totals": (WHAT, "count, figures"),
-    "events": ("id", f"device, running, stretch, {EVENT}"),
+    "events": ("id", f"device, running, stretch, {EVENT}, in_metres, has_picture"),
     "intervals": (f"start, {MEASURE}", "seconds, parts"),
     "days": (f"start, {MEASURE}", "seconds, parts, finish"),
 }

@@ -141,8 +141,10 @@ class State:
     def raised(self) -> list[Event]:
         """The events of the alerts that have not been cleared, with no time."""
         return [
-            Event(camera, 0, "alert", name, "raised", class_name, track_id, at and (at[0], at[1]))
-            for camera, name, class_name, track_id, at in self.meta("alerts")
+            Event(
+                camera, 0, "alert", name, "raised", class_name, track_id, at and (at[0], at[1]), shape=shape
+            )
+            for camera, name, class_name, track_id, at, shape in self.meta("alerts")
         ]
 
     def visits(self) -> dict[str, list[Event]]:
@@ -168,10 +170,12 @@ class State:
     def last_event(self) -> int:
         return int(self.meta("last_event"))
 
-    def events(self, after: int, limit: int) -> list[dict[str, Any]]:
-        """The events after an ID, oldest first, as they are published."""
+    def events(
+        self, past: int, limit: int, kind: str | None = None, backwards: bool = False
+    ) -> list[dict[str, Any]]:
+        """As they are published: the events after an ID, oldest first, or those before it, newest first."""
         with self._database() as database:
-            return published_events(database, after, limit)
+            return published_events(database, past, limit, kind, backwards)
 
     def write(self, batch: Batch, name: str, running: float, now: float) -> None:
         """Commit a batch. Try it again under the same name: a failed sync may yet have reached the disk."""

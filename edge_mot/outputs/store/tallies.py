@@ -46,11 +46,26 @@ class Tally:
     peak: int | None = None
     sums: dict[tuple[str, str], Sum] = field(default_factory=dict)
     """By direction and class."""
+    class_peaks: dict[str, int] = field(default_factory=dict)
+    """Each class's own peak, where that is above 0. Formats 1 and 2 kept none."""
+
+    def reach(self, occupancy: int, by_class: Mapping[str, int]) -> None:
+        """Raise the peaks to these."""
+        self.peak = max(self.peak or 0, occupancy)
+        for class_name, own in by_class.items():
+            if own > self.class_peaks.get(class_name, 0):
+                self.class_peaks[class_name] = own
+
+    def peak_of(self, class_name: str | None) -> int | None:
+        """That of one class, or of all together."""
+        if class_name is None or not self.peak:
+            return self.peak
+        return self.class_peaks.get(class_name, 0) if self.class_peaks else None
 
     def add(self, other: "Tally") -> None:
         self.seconds += other.seconds
         if other.peak is not None:
-            self.peak = max(self.peak or 0, other.peak)
+            self.reach(other.peak, other.class_peaks)
         for key, own in other.sums.items():
             self.count(key, own)
 
@@ -61,7 +76,10 @@ class Tally:
 def encode_parts(parts: Mapping[int, Tally]) -> str:
     return _to_json(
         [
-            (stretch, round(part.seconds, 6), part.peak, [(*k, *_stored(x)) for k, x in part.sums.items()])
+            (
+                *(stretch, round(part.seconds, 6), part.peak),
+                *([(*key, *_stored(own)) for key, own in part.sums.items()], part.class_peaks),
+            )
             for stretch, part in parts.items()
         ]
     )
@@ -69,8 +87,8 @@ def encode_parts(parts: Mapping[int, Tally]) -> str:
 
 def decode_parts(text: str) -> dict[int, Tally]:
     return {
-        stretch: Tally(seconds, peak, {(entry[0], entry[1]): Sum(*entry[2:]) for entry in entries})
-        for stretch, seconds, peak, entries in json.loads(text)
+        stretch: Tally(seconds, peak, {(entry[0], entry[1]): Sum(*entry[2:]) for entry in entries}, peaks)
+        for stretch, seconds, peak, entries, peaks in json.loads(text)
     }
 
 
@@ -112,9 +130,9 @@ def sum_rows(rows: Iterable[Values]) -> dict[MeasureKey, Tally]:
         seen.add(row[:4])
         tally = tallies[measure := row[1:4]]
         tally.seconds += row[4]
-        for _, _, peak, own in json.loads(row[5]):
+        for _, _, peak, own, class_peaks in json.loads(row[5]):
             if peak is not None:
-                tally.peak = max(tally.peak or 0, peak)
+                tally.reach(peak, class_peaks)
             for entry in own:
                 entries[measure, entry[0], entry[1]].append(entry)
     for (measure, way, class_name), own in entries.items():
