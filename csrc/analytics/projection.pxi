@@ -1,7 +1,7 @@
 # From fractions of the frame to metres on the ground, and back. The includer declares `Point`, `NAN` and `sqrt`.
 #
 # The lens is the division model: a pinhole would show a point 1 / (1 - bulge) times as far from the frame's centre.
-# The bulge is never negative, so the map never folds back, and its inverse is the root of a quadratic.
+# The inverse is the root of a quadratic. The map is one to one while the bulge is between -1 and 1, and NaN beyond.
 
 cdef struct Projection:  # the 20 numbers of `Ground.projection`
     double matrix[9]   # from the pinhole's picture to metres
@@ -25,12 +25,12 @@ cdef inline double nearness_at(const Projection* projection, Point at) noexcept 
 cdef inline Point on_ground(const Projection* projection, Point at) noexcept nogil:
     """Metres, which are NaN on and above the horizon."""
     cdef double bulge = bulge_at(projection, at), depth = through_row(projection.matrix + 6, at, bulge)
-    depth = depth if depth > 1e-9 and bulge < 1 else NAN
+    depth = depth if depth > 1e-9 and -1 < bulge < 1 else NAN
     return Point(through_row(projection.matrix, at, bulge) / depth, through_row(projection.matrix + 3, at, bulge) / depth)
 
 
 cdef inline Point in_picture(const Projection* projection, Point place) noexcept nogil:
-    """Fractions, which may lie outside the frame. They are NaN for a place that is not in front of the camera."""
+    """Fractions, which may lie outside the frame. They are NaN for a place that is not in front of the lens."""
     cdef double depth = through_row(projection.inverse + 6, place, 0)
     depth = depth if depth > 0 else NAN
     cdef Point at = Point(through_row(projection.inverse, place, 0) / depth, through_row(projection.inverse + 3, place, 0) / depth)

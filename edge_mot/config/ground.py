@@ -67,13 +67,14 @@ class Ground:
         low, high = self._metres.min(axis=0), self._metres.max(axis=0)
         step = next(step for step in (1, 5, 20) if (high - low).max() / step <= 60)
         low, high, lines = np.floor(low / step) * step, np.ceil(high / step) * step, []
+        count = 33 if any(self.lens) else 2
         for axis in (0, 1):
             for place in np.arange(low[axis], high[axis] + step / 2, step):
                 ends = np.array([low, high])
                 ends[:, axis] = place
-                line = self.to_picture(np.linspace(ends[0], ends[1], 33 if any(self.lens) else 2))
-                if np.isfinite(line).all():
-                    lines.append(line)
+                along = np.linspace(ends[0], ends[1], count)
+                if len(shown := along[np.isfinite(self.to_picture(along)[:, 0])]) > 1:
+                    lines.append(self.to_picture(np.linspace(shown[0], shown[-1], count)))
         return step, lines
 
     def describe_fit(self) -> str:

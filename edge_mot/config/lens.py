@@ -1,4 +1,4 @@
-"""A wide lens's distortion, and finding it from a ground's points. `projection.pxi` gives the model."""
+"""A lens's distortion, and finding it from a ground's points. `projection.pxi` gives the model."""
 
 import numpy as np
 
@@ -9,8 +9,10 @@ NO_LENS = 0.0, 0.0
 FEWEST_POINTS = 6
 _ASPECTS = 16 / 9, 4 / 3, 1.0, 9 / 16
 """A ground does not know its frame's shape, so these are tried."""
-_BULGES = 0.005, 2.5
-"""At the frame's corner. Less is the rounding of the points, and a fisheye in a square frame has 2."""
+BULGES = -0.5, 2.5
+"""At the frame's corner. A zoom lens's may be negative, and a fisheye's is 2 in a square frame."""
+_LEAST_BULGE = 0.005
+"""Less comes from the rounding of the points."""
 _CLEAR_GAIN = 0.6
 """With the lens, a point that is left out must be missed by under this share of what it is without."""
 _MOST_DOUBT = 0.15
@@ -43,8 +45,8 @@ def fit_lens(points: Array, places: Array, matrix: Array) -> tuple[Array, Point]
         return None
     best = min(fits, key=lambda fit: fit.left_out)
     bulge = best.terms[8]
-    is_clear = best.left_out < _CLEAR_GAIN * plain.left_out and best.doubt < _MOST_DOUBT * bulge
-    if not (is_clear and _BULGES[0] < bulge < _BULGES[1]):
+    is_clear = best.left_out < _CLEAR_GAIN * plain.left_out and best.doubt < _MOST_DOUBT * abs(bulge)
+    if not (is_clear and abs(bulge) > _LEAST_BULGE and BULGES[0] < bulge < BULGES[1]):
         return None
     return np.linalg.inv(np.append(best.terms[:8], 1).reshape(3, 3)), lens_of(bulge, best.aspect)
 
