@@ -26,7 +26,7 @@ if not TYPE_CHECKING:  # A type checker would take it to mean that any name exis
 
     def __getattr__(name: str) -> object:
         if name == "__version__":
-            return import_module("importlib.metadata").version("edge-mot")
+            return import_module("edge_mot.core.version").VERSION
         if name in _HOMES:
             return getattr(import_module(f"edge_mot.{_HOMES[name]}"), name)
         raise AttributeError(f"module 'edge_mot' has no attribute {name!r}")

@@ -100,9 +100,12 @@ def _of_area(site: Site, area: AreaConfig) -> Iterator[str]:
     yield from _of_counting(above)
     yield from _out_of_reach(above, cameras)
     tracked = [site.classes(camera) for camera in cameras]
-    for key, table in {area.key: area, **above.shape_tables()}.items():
-        for name in site.labels(table.classes or ()):
-            if tracked and all(own is not None and name not in own for own in tracked):
+    named = {area.key: area.classes} | {key: table.classes for key, table in above.shape_tables().items()}
+    for key, classes in named.items():
+        for name in site.labels(classes or ()):
+            if area.classes and name not in site.labels(area.classes):
+                yield f"{key}.classes: this area does not track {name!r}; add it to {area.key}.classes"
+            elif tracked and all(own is not None and name not in own for own in tracked):
                 yield f"{key}.classes: none of its cameras tracks {name!r}; add it to their classes"
 
 
@@ -123,6 +126,8 @@ def _out_of_reach(above: OverheadCamera, cameras: Sequence[CameraConfig]) -> Ite
 
 def _of_headcount(site: Site, headcount: HeadcountConfig) -> Iterator[str]:
     lines = site.doors()
+    if any(place.name == headcount.name for place in (*site.camera, *site.area)):
+        yield f"{headcount.key}.name: a camera or an area has it too, so their counts would mix; rename one"
     yield from _repeats(f"{headcount.key}.alert", [table.name for table in headcount.alert])
     for door in dict.fromkeys(headcount.doors):
         if door not in lines:

@@ -39,13 +39,15 @@ class Overhead:
     @property
     def scale(self) -> Array:
         """The fractions of the picture that a metre takes, along each axis."""
-        return np.array([1, -1 if self.y_is_up else 1]) / SIDE_METRES
+        return np.array([1 / SIDE_METRES, (-1 if self.y_is_up else 1) / SIDE_METRES])
 
     def to_fractions(self, metres: ArrayLike) -> Array:
-        return 0.5 + np.subtract(metres, self.centre) * self.scale
+        fractions: Array = 0.5 + np.subtract(metres, self.centre) * self.scale
+        return fractions
 
     def to_metres(self, fractions: ArrayLike) -> Array:
-        return (np.asarray(fractions, np.float64) - 0.5) / self.scale + self.centre
+        metres: Array = np.subtract(fractions, 0.5) / self.scale + self.centre
+        return metres
 
 
 class OverheadCamera(CameraConfig):
@@ -58,8 +60,10 @@ class OverheadCamera(CameraConfig):
         return f"area[{self.name}]"
 
 
-def overhead_camera(area: AreaConfig, grounds: Sequence[GroundConfig]) -> OverheadCamera:
-    overhead = Overhead.above(grounds)
+def overhead_camera(
+    area: AreaConfig, cameras: Sequence[CameraConfig], classes: list[str] | None
+) -> OverheadCamera:
+    overhead = Overhead.above([camera.ground for camera in cameras if camera.ground])
 
     def points(metres: Sequence[Point]) -> tuple[Point, ...]:
         return _pairs(overhead.to_fractions(metres))
@@ -77,7 +81,7 @@ def overhead_camera(area: AreaConfig, grounds: Sequence[GroundConfig]) -> Overhe
     square = 0.45 + 0.1 * np.array(_CORNERS)
     return OverheadCamera.model_construct(
         name=area.name,
-        classes=area.classes,
+        classes=classes,
         anchor="centre",
         line=lines,
         zone=[ZoneConfig.model_construct(name=VISITORS, points=_CORNERS), *zones],

@@ -55,7 +55,10 @@ class Site(Document):
 
     def overhead(self, area: AreaConfig) -> OverheadCamera:
         """An area as one more camera, which looks straight down."""
-        return overhead_camera(area, [camera.ground for camera in self.cameras_of(area) if camera.ground])
+        cameras = self.cameras_of(area)
+        chosen = [camera.classes or self.detector.classes or () for camera in cameras]
+        inherited = list(dict.fromkeys(name for own in chosen for name in own))
+        return overhead_camera(area, cameras, area.classes or inherited or None)
 
     def places(self) -> list[CameraConfig]:
         """All that has lines and zones: the cameras, and then the areas as cameras."""

@@ -57,10 +57,7 @@ class Analysis:
         """Give a result all that the analysers find."""
         findings = self.analyse(result)
         result.events, result.occupancy = findings.events, occupants_in(findings)
-        result.waits = {
-            name: findings.seconds_of(min(own, key=_SINCE)) if own else 0.0
-            for name, own in findings.stays.items()
-        }
+        result.waits = waits_in(findings)
         result.positions, result.read_speeds = findings.positions, findings.read_speeds
 
     def replay(self, observations: Iterable[Observation]) -> Iterator[tuple[float, Findings]]:
@@ -78,6 +75,14 @@ class Analysis:
                 with self._guard(name):
                     analyser.finish(findings)
         return findings.events
+
+
+def waits_in(findings: Findings) -> dict[str, float]:
+    """For each zone, the most seconds that any of its occupants has been there."""
+    return {
+        name: findings.seconds_of(min(own, key=_SINCE)) if own else 0.0
+        for name, own in findings.stays.items()
+    }
 
 
 def occupants_in(findings: Findings) -> Occupants:

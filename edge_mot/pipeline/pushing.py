@@ -27,6 +27,7 @@ from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.own_classes import own_detector
 from edge_mot.pipeline.result import Result
+from edge_mot.pipeline.whole_site import AreaState, WholeSite
 from edge_mot.tracking.inputs import as_size
 from edge_mot.video.arrays import copy_frame
 from edge_mot.video.source import ASSUMED_FPS
@@ -94,6 +95,8 @@ class Pipeline(Closing):
         sites = [pushed.site for pushed in self._cameras.values()]
         sites = sites or [with_options(self._site, _ANY, options)]
         self._shared = sites[0].model_copy(update={"camera": [site.camera[0] for site in sites]})
+        spanning = {"area": self._site.area, "headcount": self._site.headcount}
+        self._whole_site = WholeSite(self._shared.model_copy(update=spanning))
         self._class_names, self._function, self._report = class_names, detector, report
         self._lock, self._calling = threading.Lock(), threading.Lock()
         self._on_event, self._held = on_event, ExitStack()
@@ -112,6 +115,8 @@ class Pipeline(Closing):
     ) -> Result:
         """Track one frame of a camera, and return when it is done. Bad input changes nothing.
 
+        The result's events include those of areas and headcounts that this frame completes.
+
         Args:
             image: An H×W×3 BGR array. It is copied, so its buffer can be reused.
             detections: The frame's boxes, as N×5 or N×6 rows or supervision's `Detections`, in place of the
@@ -120,6 +125,7 @@ class Pipeline(Closing):
             frame_size: The width and height, where there is no `image`. The default is the last frame's.
             time: In seconds, on any clock that never goes back. The default is one frame period after the
                 last, at the camera's `fps`. With neither, 30 a second are assumed, and there are no speeds.
+                The cameras of an area or a headcount share one clock.
         """
         pushed = self._find(camera)
         with pushed.lock:
@@ -146,6 +152,8 @@ class Pipeline(Closing):
                 describe = pushed.camera.describe
                 found = self._on_engine(describe, frame, found) if cues.reid else describe(frame, found)
             result = pushed.camera.analyse(pushed.camera.track(frame, found))
+            rows, looks = (found.rows, found.looks) if found is not None else (None, ())
+            result.events += self._whole_site.add(result, result.events, result.problem, rows, looks)
             self._warn(pushed, frame, pushed.camera.tracker.dropped_rows)
             if (notice := result.picture_notice(pushed.problem)) and config.shape_tables():
                 self._report(f"{camera}: {notice}")
@@ -160,9 +168,21 @@ class Pipeline(Closing):
         """
         pushed = self._cameras.get(camera) or self._find(camera)
         with pushed.lock:
-            unread, pushed.unread, events = pushed.unread, [], pushed.analysis.finish()
+            unread, pushed.unread, events = pushed.unread, [], self._last_events(camera)
         self._hand_over(events)
         return unread + events
+
+    def area(self, name: str) -> AreaState:
+        """An `[[area]]`'s objects, from all that has been pushed: their `ids`, `positions` and `members`."""
+        return self._whole_site.area(name)
+
+    def headcount(self, name: str) -> int | None:
+        """How many a `[[headcount]]` has inside, or None while that is unknown."""
+        return self._whole_site.headcount(name)
+
+    def correct_headcount(self, name: str, value: int) -> None:
+        """Say how many are inside as of the latest frame."""
+        self._hand_over(self._whole_site.correct(name, value))
 
     def close(self) -> None:
         """Free the models. Events that were waiting go to `on_event`, or else are named to `report`."""
@@ -175,13 +195,17 @@ class Pipeline(Closing):
         for name, pushed in self._cameras.items():
             if pushed.camera and (unmet := pushed.camera.names_notice()):
                 self._report(f"{name}: {unmet}")
-            pushed.unread = pushed.analysis.finish()
+            pushed.unread = self._last_events(name)
             self._hand_over(pushed.unread)
             if pushed.unread and self._on_event is None:
                 self._report(
                     f"{name}: finish({name!r}) returns the events that were waiting for more frames: "
                     + "; ".join(map(_in_words, pushed.unread))
                 )
+
+    def _last_events(self, camera: str) -> list[Event]:
+        events = self._cameras[camera].analysis.finish()
+        return events + self._whole_site.finish(camera, events)
 
     def _hand_over(self, events: Sequence[Event]) -> None:
         if self._on_event is not None:
