@@ -16,6 +16,7 @@ from edge_mot.checkup.finding import Finding
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.folders import cache_folder
 from edge_mot.core.machine import JETSON_RELEASE, is_jetson, usable_cores
+from edge_mot.core.version import VERSION, commit
 from edge_mot.inference.engines.backends import with_way_round
 from edge_mot.inference.engines.gpu import find_gpu
 from edge_mot.inference.engines.nvidia import is_installed, is_supported, load_pycuda, load_tensorrt
@@ -27,8 +28,6 @@ _OPENCV_PACKAGES = (
     "opencv-contrib-python",
     "opencv-contrib-python-headless",
 )
-_CLONE = Path(__file__).parents[2]
-_DESCRIBE = ("describe", "--always", "--dirty", "--exclude=*")
 _CODECS = ("h264", "hevc", "vp9", "av1", "mjpeg")
 _JETSON_FILES = ("/proc/device-tree/model", JETSON_RELEASE, "/var/lib/nvpmodel/status")
 """The board, its release of Linux for Tegra, and its power mode."""
@@ -39,7 +38,7 @@ def system() -> Iterator[Finding]:
     import psutil
 
     python = f"Python {platform.python_version()} in {sys.prefix}"
-    yield Finding("edge-mot", f"{_version('edge-mot')}{_commit()}, on {python}")
+    yield Finding("edge-mot", f"{VERSION} at commit {commit()}, on {python}")
     name = platform.system()
     with suppress(OSError):
         name = platform.freedesktop_os_release()["PRETTY_NAME"]
@@ -81,13 +80,6 @@ def caches() -> Iterator[Finding]:
     """The folders of models and engines."""
     yield _cache("Model cache", cache_folder("models"), "*.onnx")
     yield _cache("Engine cache", cache_folder("engines"), "*.engine")
-
-
-def _commit() -> str:
-    """Only of edge-mot's own clone: an installed copy may lie inside another project's."""
-    if (_CLONE / ".git").exists():
-        return "".join(f" at commit {name}" for name in _output("git", "-C", str(_CLONE), *_DESCRIBE).split())
-    return ""
 
 
 def _cpu_model() -> str:

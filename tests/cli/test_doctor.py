@@ -144,11 +144,9 @@ def test_the_chosen_back_end_is_tried_and_the_other_needs_no_fixing(machine, mon
     assert "works: ONNX Runtime" in capsys.readouterr().out
 
 
-def test_the_cpu_and_a_clone_s_commit_are_named(monkeypatch, tmp_path):
-    said = {"lscpu": "Vendor ID: ARM\n  Model name:   Cortex-A78AE\n", "git": "abc1234\n"}
-    monkeypatch.setattr(inventory, "_output", lambda program, *arguments: said[program])
-    monkeypatch.setattr(inventory, "_CLONE", tmp_path)
-    assert "commit" not in next(inventory.system()).state
-    (tmp_path / ".git").mkdir()
+def test_the_cpu_and_the_commit_are_named(monkeypatch):
+    monkeypatch.setattr(inventory, "_output", lambda _: "Vendor ID: ARM\n  Model name:   Cortex-A78AE\n")
+    monkeypatch.setattr(inventory, "commit", lambda: "abc1234")
     states = {finding.subject: finding.state for finding in inventory.system()}
-    assert "1.0 at commit abc1234," in states["edge-mot"] and states["CPU"] == "Cortex-A78AE"
+    assert states["edge-mot"].startswith(f"{inventory.VERSION} at commit abc1234,")
+    assert states["CPU"] == "Cortex-A78AE"
