@@ -77,9 +77,9 @@ def survey(
     from edge_mot.config import load_site, with_options
     from edge_mot.core.intervals import parse_time
     from edge_mot.offline.survey import surveying
-    from edge_mot.offline.survey.given import parse_zone
+    from edge_mot.offline.survey.given_starts import parse_zone
     from edge_mot.offline.survey.plan import check_rates, plan_lines
-    from edge_mot.offline.survey.starts import Told
+    from edge_mot.offline.survey.starts import TimeOptions
 
     keys, site = options.keys_of(locals()) | {"model": model}, load_site(path)
     # A file of detections replaces the model, and numbers its own classes.
@@ -87,9 +87,11 @@ def survey(
     site = with_options(site, site.choose_camera(camera), keys, options.spell, replaced)
     began = None if start is None else parse_time("--start", start, site.zone)
     zone = None if recorder_zone is None else parse_zone(recorder_zone)
-    told = Told(site.zone, began, zone, pattern, starts, joined)
+    time_options = TimeOptions(site.zone, began, zone, pattern, starts, joined)
     if plan:
-        found, origin = surveying.make_plan(site, recordings, folder, told, lambda text: say(f"note: {text}"))
+        found, origin = surveying.make_plan(
+            site, recordings, folder, time_options, lambda text: say(f"note: {text}")
+        )
         print(*plan_lines(found, origin, site.camera[0].fps is not None), sep="\n")
         check_rates(found)
         return
@@ -105,7 +107,7 @@ def survey(
         site,
         recordings,
         folder,
-        told,
+        time_options,
         detections=detections or (),
         every=every,
         ray=ray,

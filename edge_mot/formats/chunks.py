@@ -1,4 +1,4 @@
-"""A long series of arrays in one compressed file, written and read a few at a time. It holds no code."""
+"""A long series of arrays in one compressed file, written and read a few at a time, without pickle."""
 
 import gzip
 from collections.abc import Iterable, Iterator

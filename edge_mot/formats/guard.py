@@ -1,4 +1,4 @@
-"""The check that every command makes before it writes."""
+"""The check that no output would overwrite an input, which every command makes before it writes."""
 
 from collections.abc import Iterable
 from os import PathLike

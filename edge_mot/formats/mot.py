@@ -35,7 +35,7 @@ _COLUMN_NAMES = (
 
 
 class _BadLineError(Exception):
-    """What is wrong with a line; the reader adds which line it is."""
+    """An error in one line, to which the reader adds the line's number."""
 
 
 def read_rows(path: str | PathLike[str]) -> NDArray[np.float64]:
@@ -53,7 +53,7 @@ def read_rows(path: str | PathLike[str]) -> NDArray[np.float64]:
 
 
 def check_frame_numbers(table: NDArray[np.float64], path: str | PathLike[str]) -> None:
-    """Refuse rows whose frames count from 0, or go on past belief."""
+    """Refuse rows whose frame numbers start from 0, or are implausibly high."""
     if (table[:, 0] < 1).any():
         raise EdgeMotError(f"{path} has a frame 0, but frames count from 1; add 1 to its first column")
     if (table[:, 0] > _MAX_FRAMES).any():
@@ -89,7 +89,7 @@ def _parse(lines: Iterator[str], name: str) -> NDArray[np.float64]:
 
 
 class _Table:
-    """The rows that have been read so far, and what the lines above them said."""
+    """A parser's state: the rows that have been read so far, and the layout of their columns."""
 
     def __init__(self) -> None:
         self.values, self.count, self.width = array("d"), 0, 0

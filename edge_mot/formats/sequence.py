@@ -14,7 +14,7 @@ INFO_FILE = "seqinfo.ini"
 
 @dataclass(frozen=True)
 class SequenceInfo:
-    """What a sequence folder says of itself."""
+    """The contents of a `seqinfo.ini`."""
 
     name: str
     fps: float
@@ -67,7 +67,7 @@ def read_sequence_info(folder: str | PathLike[str]) -> SequenceInfo:
 
 
 def sequence_files(folder: Path) -> list[Path]:
-    """What no output may replace, besides the images."""
+    """A sequence's files other than its images, which no output may replace."""
     found = (path for pattern in ("video.*", "det/*", "gt/*") for path in folder.glob(pattern))
     return [folder / INFO_FILE, folder / MOTION_FILE, *found]
 

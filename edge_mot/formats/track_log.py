@@ -92,7 +92,7 @@ class TrackLog:
                 )
 
     def sightings(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
-        """Many at a time: the IDs of the boxes that were not hidden, and those in fractions of the frame."""
+        """Batches of the IDs and boxes of tracks that were not hidden. Boxes are fractions of the frame."""
         for frames, _, _, _, _, _, ids, boxes, *_, hidden in read_chunks(self._file):
             sizes = np.repeat(frames[:, [2, 3, 2, 3]], frames[:, -1].astype(int), axis=0)
             yield ids[~hidden], (boxes / sizes)[~hidden]

@@ -16,7 +16,7 @@ import pytest
 
 from edge_mot.cli.main import main
 from edge_mot.offline.survey import cache
-from edge_mot.offline.survey.detecting import Detecting
+from edge_mot.offline.survey.detecting import DetectionRunner
 from edge_mot.pipeline.camera import Camera
 from edge_mot.video import open_source
 from tests.daemon.running import LINE
@@ -284,7 +284,7 @@ def test_a_cache_that_other_code_made_is_made_again(survey, tmp_path, monkeypatc
         patch.setattr(Camera, "wanted", lambda self, rows, size: np.zeros(len(rows), bool))
         assert survey()[0] == []
     assert survey()[0] == [2, 6]
-    monkeypatch.delattr(Detecting, "detect")
+    monkeypatch.delattr(DetectionRunner, "detect")
     assert survey()[0] == [2, 6]
 
 

@@ -10,16 +10,16 @@ import pytest
 
 from edge_mot import EdgeMotError
 from edge_mot.core.intervals import local, parse_time
-from edge_mot.offline.survey.given import parse_zone
+from edge_mot.offline.survey.given_starts import parse_zone
 from edge_mot.offline.survey.recordings import Recording
-from edge_mot.offline.survey.starts import Told, with_times
+from edge_mot.offline.survey.starts import TimeOptions, with_times
 from edge_mot.video.images import natural_key
 from tests.offline.recorders import RECORDERS, draw_takes, named
 
 PARIS = ZoneInfo("Europe/Paris")
 
 
-def starts(names, seconds=10, start=None, created=None, zone=PARIS, **told):
+def starts(names, seconds=10, start=None, created=None, zone=PARIS, **time_options):
     """Each name's start in Paris, in their order; or None, if they have no time."""
     found = [
         Recording(
@@ -28,8 +28,10 @@ def starts(names, seconds=10, start=None, created=None, zone=PARIS, **told):
         for n, name in enumerate(names)
     ]
     found.sort(key=lambda one: [natural_key(Path(part)) for part in one.path.parts])
-    timed, began = with_times(found, Told(zone, start and parse_time("", start, zone), **told), print)
-    if timed[0].claim is None:
+    timed, began = with_times(
+        found, TimeOptions(zone, start and parse_time("", start, zone), **time_options), print
+    )
+    if timed[0].start_time is None:
         return None
     times = {one.fingerprint: local(one.start - timed[0].start + began, PARIS) for one in timed}
     return [f"{times[name]:%m-%d %H:%M:%S%z}"[:-2] for name in names]
@@ -64,11 +66,11 @@ def check_draws(seeds):
             found.sort(key=lambda one: [natural_key(Path(part)) for part in one.path.parts])
             for start in (None, truth[0]):
                 try:
-                    timed, began = with_times(found, Told(zone, start), lambda _: None)
+                    timed, began = with_times(found, TimeOptions(zone, start), lambda _: None)
                 except EdgeMotError as error:
                     assert "cannot tell when" in str(error), (seed, recorder)
                     continue
-                got = [one.start - timed[0].start + began for one in timed if one.claim]
+                got = [one.start - timed[0].start + began for one in timed if one.start_time]
                 order = [int(one.fingerprint) for one in timed]
                 assert (got, order) == (truth, sorted(order)), (seed, recorder, start)
                 answered[recorder, start is not None] += 1
@@ -200,7 +202,9 @@ def test_files_that_follow_each_other_show_which_hour_they_are_of():
 def test_times_that_are_of_the_end_are_noticed():
     lengths = {"080100": 60, "080110": 10, "080310": 120, "080340": 30}
     found = [Recording(Path(f"/a/20270301_{end}.mp4"), end, seconds, 25) for end, seconds in lengths.items()]
-    assert with_times(found, Told(PARIS), print)[1] == datetime(2027, 3, 1, 8, tzinfo=PARIS).timestamp()
+    assert (
+        with_times(found, TimeOptions(PARIS), print)[1] == datetime(2027, 3, 1, 8, tzinfo=PARIS).timestamp()
+    )
 
 
 @pytest.mark.parametrize(
@@ -261,9 +265,9 @@ def test_six_digits_in_a_days_folder_may_number_the_files():
             for n, own in enumerate(numbers)
         ]
 
-    assert with_times(changed_every(1), Told(PARIS), print)[1] == eight + 2 * 3600 + 41 * 60 + 10
+    assert with_times(changed_every(1), TimeOptions(PARIS), print)[1] == eight + 2 * 3600 + 41 * 60 + 10
     with pytest.raises(EdgeMotError, match="a time, or a number"):
-        with_times(changed_every(5 * 3600), Told(PARIS), print)
+        with_times(changed_every(5 * 3600), TimeOptions(PARIS), print)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 from edge_mot import EdgeMotError
 from edge_mot.cli.main import main
 from edge_mot.inference.detectors.motion import MotionDetector
-from edge_mot.offline.survey.detecting import Detecting
+from edge_mot.offline.survey.detecting import DetectionRunner
 from edge_mot.video import jetson, nvdec, open_source
 from tests.daemon.running import LINE, ZONE, write_parade
 from tests.footage import write_pictures
@@ -152,7 +152,7 @@ def test_a_file_that_could_not_be_read_once_is_read_the_next_time(run, monkeypat
 
 
 def test_it_resumes_and_recounts_with_no_detector(run, tmp_path, monkeypatch):
-    detect, detected = Detecting.detect, []
+    detect, detected = DetectionRunner.detect, []
 
     def until_killed(self, path, *rest, **keys):
         detected.append(path.name)
@@ -161,7 +161,7 @@ def test_it_resumes_and_recounts_with_no_detector(run, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return summary
 
-    monkeypatch.setattr(Detecting, "detect", until_killed)
+    monkeypatch.setattr(DetectionRunner, "detect", until_killed)
     assert run({"1.mp4": (0, 5), "2.mp4": (5, 12)})[0] == 130
     before = run({})[2]
     (tmp_path / "site.toml").write_text(SITE.replace("0.5, ", "0.9, "))

@@ -16,8 +16,8 @@ from edge_mot.offline.survey.recordings import Recording
 _SUFFIXES = (".txt", ".csv")
 
 
-class GivenBoxes(Detector):
-    """A file for each recording, under its name; or one whose frames count on through them all."""
+class DetectionFiles(Detector):
+    """A detector that reads files: one named after each recording, or one for all the recordings in turn."""
 
     def __init__(
         self, given: Sequence[Path], recordings: Sequence[Recording], classes: Sequence[str] | None
@@ -56,7 +56,7 @@ class GivenBoxes(Detector):
         self._before = frames_before
 
     def _load(self, file: Path) -> None:
-        """Nothing may have passed in a recording."""
+        """Read a file, which is empty if nothing passed in its recording."""
         is_empty = file.stat().st_size < 4096 and not len(read_rows(file))
         self._file, self._recorded = file, None if is_empty else RecordedDetector(file)
 
@@ -72,7 +72,7 @@ def _files_in(path: Path) -> list[Path]:
 
 
 def _file_for(recording: Path, files: Sequence[Path]) -> Path:
-    """Where several have its name, the one whose folders are most like its own."""
+    """A recording's file of detections. Among several of its name, the one with the most similar folders."""
 
     def shared(file: Path) -> int:
         pairs = zip(file.absolute().parents, recording.absolute().parents, strict=False)

@@ -15,10 +15,12 @@ _BLOCK = 1 << 20
 
 
 def keep(path: Path, write: Callable[[IO[bytes]], dict[str, Any]]) -> dict[str, Any]:
-    """What `write` returns is kept beside the file, with a seal over both and over the code."""
+    """What `write` returns is kept beside the file, with a checksum of both and of the code."""
     with replacing(path) as file:
         facts: dict[str, Any] = json.loads(json.dumps(write(file)))
-    write_atomically(path.with_suffix(".json"), json.dumps(facts | {"seal": _seal(path, facts)}).encode())
+    write_atomically(
+        path.with_suffix(".json"), json.dumps(facts | {"checksum": _checksum(path, facts)}).encode()
+    )
     return facts
 
 
@@ -26,7 +28,7 @@ def recall(path: Path) -> dict[str, Any] | None:
     """What was kept beside the file, or None if it has to be made again."""
     with suppress(OSError, ValueError):
         facts = json.loads(path.with_suffix(".json").read_bytes())
-        if isinstance(facts, dict) and facts.pop("seal", None) == _seal(path, facts):
+        if isinstance(facts, dict) and facts.pop("checksum", None) == _checksum(path, facts):
             return facts
     return None
 
@@ -45,9 +47,9 @@ def file_digest(path: Path) -> str:
 
 @cache
 def code_digest(kind: str) -> str:
-    """Of the package's files of one kind, such as *.py. Its version does not change with every commit."""
+    """A digest of the package's files that match a pattern. Its version is the same for many commits."""
     return digest_of(repr(sorted(map(file_digest, _PACKAGE.rglob(kind)))))
 
 
-def _seal(path: Path, facts: dict[str, Any]) -> str:
+def _checksum(path: Path, facts: dict[str, Any]) -> str:
     return digest_of(repr((code_digest("*.py"), code_digest("*.so"), path.name, file_digest(path), facts)))

@@ -15,7 +15,7 @@ from edge_mot.core.event import Event
 from edge_mot.core.frame import Frame
 from edge_mot.core.intervals import DAY, parse_time
 from edge_mot.core.observation import Observation
-from edge_mot.offline.survey.timeline import Timeline
+from edge_mot.offline.survey.timeline import SurveyTimeline
 from edge_mot.outputs.drawing import Annotator
 from edge_mot.outputs.encoder import VideoEncoder
 from edge_mot.outputs.file import OutputFile
@@ -43,7 +43,10 @@ def parse_span(text: str, origin: Origin) -> tuple[float, float]:
 
 
 def _parse_moment(text: str, origin: Origin, after: float) -> float:
-    """A time of day is on the day of `after`, or on the next if it is over an hour earlier than that."""
+    """One end of a span, as seconds from the first frame.
+
+    A time of day is on the day of `after`, or on the next if it is over an hour earlier than that.
+    """
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
         return float(text)
     clock = re.fullmatch(r"([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9]))?", text)
@@ -68,13 +71,13 @@ def write_clip(
     path: Path,
     span: tuple[float, float],
     site: Site,
-    timeline: Timeline,
+    timeline: SurveyTimeline,
     frames: Iterator[tuple[Frame, Detections]],
     observations: Iterable[Observation],
     events: Iterable[Event],
     origin: Origin,
 ) -> None:
-    """Its totals are of the survey's own `events` in the span, and each rises at its event's moment."""
+    """Write a span's annotated video. Its totals are of `events`, and each rises at its event's moment."""
     config, upcoming, totals = site.camera[0], deque(events), Totals()
     analysis = Analysis.of(site, config)
     earlier: list[tuple[Frame, Detections]] = []
@@ -85,7 +88,7 @@ def write_clip(
             f"--clip: nothing was recorded from {origin.clock(span[0])} to {origin.clock(span[1])}; the "
             f"recordings run from {origin.clock(0)} to {origin.clock(timeline.end)}"
         )
-    fps, begins = timeline.pieces[0].summary.fps, first[0].time
+    fps, begins = timeline.segments[0].summary.fps, first[0].time
     lead_in = (seen for seen in observations if seen.time >= span[0] - _LEAD_IN_SECONDS)
     with closing(OutputFile(path)) as file, closing(VideoEncoder(file, first[0].size, fps)) as encoder:
         annotator = Annotator(encoder.size, site)

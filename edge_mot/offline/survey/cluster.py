@@ -12,20 +12,20 @@ from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.url import is_loopback
 from edge_mot.offline.survey.cache import code_digest
-from edge_mot.offline.survey.detecting import Detecting
+from edge_mot.offline.survey.detecting import DetectionRunner
+from edge_mot.offline.survey.detection_cache import RecordingSummary
 from edge_mot.offline.survey.recordings import Recording
-from edge_mot.offline.survey.shelf import Summary
 
 _RETRIES = 5
 _MOST_CORES = 8
 """A detector makes no use of more."""
-_loaded: dict[str, Detecting] = {}
+_loaded: dict[str, DetectionRunner] = {}
 """In a worker, the detector of the last task."""
 
 
 def detect_on_cluster(
     address: str, settings: Site, recordings: Sequence[Recording]
-) -> Iterator[tuple[Recording, Summary, bytes]]:
+) -> Iterator[tuple[Recording, RecordingSummary, bytes]]:
     """Each recording's detections, as they are done. Ray gives a lost worker's file to another."""
     if settings.detector.model.lower() == "motion":
         raise EdgeMotError("--ray: motion learns its background from file to file, so it runs on one machine")
@@ -62,7 +62,7 @@ def detect_on_cluster(
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would try for many minutes."""
+    """Refuse an address at which nothing answers, since Ray itself would try for many minutes."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address == "auto":
         return
@@ -81,7 +81,7 @@ def _check_reachable(address: str) -> None:
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
 
 
-def _detect(settings: Site, path: Path, code: str) -> tuple[Summary, bytes]:
+def _detect(settings: Site, path: Path, code: str) -> tuple[RecordingSummary, bytes]:
     if code != code_digest("*.py"):
         raise EdgeMotError(f"{socket.gethostname()} has another edge-mot; install the same one on every node")
     if not path.is_file():
@@ -91,5 +91,5 @@ def _detect(settings: Site, path: Path, code: str) -> tuple[Summary, bytes]:
     if (key := repr(settings)) not in _loaded:
         while _loaded:
             _loaded.popitem()[1].close()
-        _loaded[key] = Detecting(settings)
+        _loaded[key] = DetectionRunner(settings)
     return _loaded[key].detect(path, file := io.BytesIO()), file.getvalue()

@@ -9,7 +9,7 @@ from edge_mot.config import Site
 from edge_mot.core.event import Event
 from edge_mot.core.intervals import interval_edges
 from edge_mot.core.observation import Observation
-from edge_mot.offline.survey.timeline import Timeline
+from edge_mot.offline.survey.timeline import SurveyTimeline
 from edge_mot.outputs.store.batch import Batch, over_buckets
 from edge_mot.outputs.store.history import Row, sum_up
 from edge_mot.outputs.store.rows import read_events, write_batch
@@ -19,11 +19,11 @@ from edge_mot.pipeline.analysis import Analysis
 _BATCH_EVENTS = 1000
 
 
-class Count:
+class SurveyDatabase:
     """A survey's events and sums. With no known `start`, it is taken to begin with the year 1970, in UTC."""
 
     def __init__(
-        self, database: sqlite3.Connection, site: Site, timeline: Timeline, start: float | None
+        self, database: sqlite3.Connection, site: Site, timeline: SurveyTimeline, start: float | None
     ) -> None:
         self._site = site.model_copy(update={"timezone": "UTC"}) if start is None else site
         self._database, self._timeline, self._start = database, timeline, start or 0.0

@@ -15,7 +15,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Size
 from edge_mot.formats.chunks import CHUNK_FRAMES
-from edge_mot.offline.survey.shelf import Detected, Summary, write_frames
+from edge_mot.offline.survey.detection_cache import DetectedFrame, RecordingSummary, write_frames
 from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.schedules.every_frame import track_every_frame
@@ -26,7 +26,10 @@ from edge_mot.video.timing import is_gap
 
 
 def detection_settings(site: Site) -> Site:
-    """Only what a site's detections depend on. Flow and camera motion would tie a file to the one before."""
+    """A copy of a site with only the settings that its first camera's detections depend on.
+
+    Flow and camera motion are left out, since they would tie a file to the one before.
+    """
     camera = site.camera[0]
     cues = tuple(name for name in site.detector.cues if name not in ("flow", "camera"))
     kept = {"name": "camera", "crop": camera.crop, "fps": camera.fps, "classes": site.classes(camera)}
@@ -39,8 +42,8 @@ def detection_settings(site: Site) -> Site:
     )
 
 
-def is_complete(path: Path, summary: Summary, fps: float | None) -> bool:
-    """Whether a recording has no more frames than were detected. A fault may have been a network share's."""
+def is_complete(path: Path, summary: RecordingSummary, fps: float | None) -> bool:
+    """Whether all of a recording's frames were detected. A read error may have been a passing one."""
     frames = 0
     if summary.fault:
         with suppress(EdgeMotError), open_source(path, fps=fps) as source:
@@ -49,7 +52,7 @@ def is_complete(path: Path, summary: Summary, fps: float | None) -> bool:
     return frames <= summary.frames
 
 
-class Detecting(Closing):
+class DetectionRunner(Closing):
     """A detector for one recording after another. It is loaded at the first, and again for another size."""
 
     def __init__(self, settings: Site, detector: Detector | None = None) -> None:
@@ -59,13 +62,13 @@ class Detecting(Closing):
 
     def detect(
         self, path: Path, file: IO[bytes], advance: Callable[[float], None] = lambda _: None
-    ) -> Summary:
+    ) -> RecordingSummary:
         """Write a recording's detections to a file. `advance` is given each frame's time."""
-        config, sampler, summary = self._settings.camera[0], Sampler(), Summary()
+        config, sampler, summary = self._settings.camera[0], Sampler(), RecordingSummary()
         try:
             source = open_source(path, fps=config.fps)
         except EdgeMotError as error:
-            return Summary(fault=str(error))
+            return RecordingSummary(fault=str(error))
         times: deque[float] = deque()
 
         def frames() -> Iterator[Frame]:
@@ -89,12 +92,12 @@ class Detecting(Closing):
                 summary.fault = str(error)
 
         with ExitStack() as opened:
-            models, chunk = self._models(opened.enter_context(source).size), list[Detected]()
+            models, chunk = self._models(opened.enter_context(source).size), list[DetectedFrame]()
             decoding = models.decoding(config, keep_detail=False)
             try:
                 source = opened.enter_context(in_hardware(source, decoding, config.fps))
             except EdgeMotError as error:
-                return Summary(fault=str(error))
+                return RecordingSummary(fault=str(error))
             camera = build_camera(self._settings, config, models, source.fps)
             camera.classes = camera.sought  # Tracking will choose among them.
             with closing(track_every_frame(frames(), camera, models.detector)) as results:
@@ -102,7 +105,7 @@ class Detecting(Closing):
                     assert result.detections is not None
                     found = Detections(result.detections.rows, looks=result.detections.looks)
                     time, sample = times.popleft(), sampler.take(result.frame)
-                    chunk.append(Detected(time, result.size, found, sample))
+                    chunk.append(DetectedFrame(time, result.size, found, sample))
                     if len(chunk) == CHUNK_FRAMES:
                         write_frames(file, chunk)
                     summary.frames, summary.seconds = summary.frames + 1, time + 1 / source.fps

@@ -13,8 +13,8 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.scaling import scale_image
 from edge_mot.core.types import Image
-from edge_mot.offline.survey.shelf import Shelf
-from edge_mot.offline.survey.timeline import Timeline
+from edge_mot.offline.survey.detection_cache import DetectionCache
+from edge_mot.offline.survey.timeline import SurveyTimeline
 from edge_mot.outputs.privacy import Veil
 from edge_mot.video import open_source
 
@@ -24,33 +24,35 @@ _CELLS = 80
 
 
 def footage(
-    timeline: Timeline, shelf: Shelf, span: tuple[float, float], fps: float | None
+    timeline: SurveyTimeline, detection_cache: DetectionCache, span: tuple[float, float], fps: float | None
 ) -> Iterator[tuple[Frame, Detections]]:
     """The frames of a span, on the timeline's clock, with all that was detected in them."""
-    for piece in timeline.pieces:
-        if piece.first_new < span[1] and piece.end > span[0]:
+    for segment in timeline.segments:
+        if segment.first_new < span[1] and segment.end > span[0]:
             # The survey has told of any fault in it.
-            with suppress(EdgeMotError), open_source(piece.recording.path, fps=fps) as source:
-                for frame, kept in zip(source, shelf.frames(piece.recording), strict=False):
-                    if (time := piece.place(frame.time)) is not None and time >= span[0]:
+            with suppress(EdgeMotError), open_source(segment.recording.path, fps=fps) as source:
+                for frame, kept in zip(source, detection_cache.frames(segment.recording), strict=False):
+                    if (time := segment.place(frame.time)) is not None and time >= span[0]:
                         if time > span[1]:
                             return
                         frame.time = time
                         yield frame, kept.detections
 
 
-def backdrop(site: Site, timeline: Timeline, shelf: Shelf) -> Image:
+def backdrop(site: Site, timeline: SurveyTimeline, detection_cache: DetectionCache) -> Image:
     """The scene from the middle recording, without what was detected in it. It is grey if pictures are off.
 
     No detector finds every face and number plate, so it is also too coarse to show one.
     """
-    piece, camera = timeline.pieces[len(timeline.pieces) // 2], site.camera[0]
-    width, height = next(shelf.frames(piece.recording)).size
+    segment, camera = timeline.segments[len(timeline.segments) // 2], site.camera[0]
+    width, height = next(detection_cache.frames(segment.recording)).size
     size = _BACKDROP_WIDTH, max(1, round(_BACKDROP_WIDTH * height / width))
     across, down = (max(1, round(_CELLS * side / max(width, height))) for side in (width, height))
-    stride, samples = max(1, min(piece.summary.frames, _BACKDROP_SPAN) // _BACKDROP_FRAMES), []
+    stride, samples = max(1, min(segment.summary.frames, _BACKDROP_SPAN) // _BACKDROP_FRAMES), []
     frames = (
-        () if site.pictures == "off" else footage(timeline, shelf, (piece.first_new, piece.end), camera.fps)
+        ()
+        if site.pictures == "off"
+        else footage(timeline, detection_cache, (segment.first_new, segment.end), camera.fps)
     )
     for frame, found in islice(frames, 0, stride * _BACKDROP_FRAMES, stride):
         (veil := Veil(site, camera)).note(frame, found)

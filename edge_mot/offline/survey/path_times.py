@@ -38,7 +38,7 @@ _AFTERNOON |= {"오전": False, "오후": True}
 
 
 def _compile(form: str) -> re.Pattern[str]:
-    """In a form, %d is two digits and %-d one or two, as in strftime. Spaces are for the eye."""
+    """A form as a regular expression: %d is two digits, %-d is one or two, and spaces are ignored."""
 
     def field(code: re.Match[str]) -> str:
         digits = "[0-9]{1,2}(?![0-9])" if code[1] else "[0-9]{2}"
@@ -110,8 +110,8 @@ _UNREAD = re.compile(
 )
 
 
-class Style(NamedTuple):
-    """What the same reading has in common from one file to another."""
+class TimeFormat(NamedTuple):
+    """The way in which a path writes its time, which all the files of a set must share."""
 
     order: str
     """The date's fields, in strptime's letters, such as "Ymd". It is "s" for seconds since 1970."""
@@ -125,9 +125,9 @@ class Style(NamedTuple):
 
 @dataclass(frozen=True)
 class PathTime:
-    """One reading of one path."""
+    """One possible reading of a path as a time."""
 
-    style: Style
+    style: TimeFormat
     pattern: str
     """In strptime's codes."""
     wall: datetime
@@ -156,17 +156,17 @@ def path_text(path: Path) -> str:
     return (path if path.suffix[1:].isdigit() and len(path.suffix) > 4 else path.with_suffix("")).as_posix()
 
 
-def times_in(path: Path) -> dict[Style, PathTime]:
-    """Of readings that use the same digits, only the fullest are kept."""
+def times_in(path: Path) -> dict[TimeFormat, PathTime]:
+    """A path's possible times, by their formats. Of those that use the same digits, the fullest are kept."""
     text = path_text(path)
     found = list(_without_spans(list(_pairs(text))))
     best = [pair.time for pair in found if not any(other.beats(pair) for other in found)]
     for match in _EPOCH.finditer(text):
         seconds = float(f"{match[1]}.{match[2] or match[0][10:] or 0}")
         wall = datetime.fromtimestamp(seconds, timezone.utc).replace(tzinfo=None)
-        style = Style("s", "HMS", text.count("/", match.end()))
+        style = TimeFormat("s", "HMS", text.count("/", match.end()))
         best.append(PathTime(style, "%s", wall, match.end(), timedelta(0)))
-    times, seen = {}, Counter[Style]()
+    times, seen = {}, Counter[TimeFormat]()
     for time in sorted({(t.style, t.wall, t.end): t for t in best}.values(), key=lambda time: time.end):
         style = time.style._replace(number=seen[time.style])
         seen[time.style] += 1
@@ -175,7 +175,7 @@ def times_in(path: Path) -> dict[Style, PathTime]:
 
 
 def dates_in(path: Path) -> frozenset[datetime]:
-    """The days that it plainly names, with the year first and in full."""
+    """The dates that a path plainly holds, with the year first and in full."""
     return frozenset(day for date, day in _dates(path_text(path)) if date.groupdict().get("Y") == date[0][:4])
 
 
@@ -194,7 +194,7 @@ def _dates(text: str) -> Iterator[tuple[re.Match[str], datetime]]:
                     yield date, datetime(int(parts.get("Y") or f"20{parts['y']}"), month, int(parts["d"]))
 
 
-class _Pair(NamedTuple):
+class _DateAndClock(NamedTuple):
     """A date and a clock that may go together."""
 
     time: PathTime
@@ -204,7 +204,7 @@ class _Pair(NamedTuple):
     is_one_stamp: bool
     """The clock has seconds, and stands right beside the date."""
 
-    def beats(self, other: "_Pair") -> bool:
+    def beats(self, other: "_DateAndClock") -> bool:
         if self.rank <= other.rank:
             return False
         is_same_name = self.time.style.depth == other.time.style.depth
@@ -215,7 +215,7 @@ class _Pair(NamedTuple):
         return bool({*self.date, *self.clock} & {*other.date, *other.clock})
 
 
-def _pairs(text: str) -> Iterator[_Pair]:
+def _pairs(text: str) -> Iterator[_DateAndClock]:
     numbers = [number.start() for number in re.finditer("[0-9]+", text)]
     for date, day in _dates(text):
         runs_on = text[date.end() : date.end() + 1].isdigit()
@@ -225,8 +225,8 @@ def _pairs(text: str) -> Iterator[_Pair]:
                 yield pair
 
 
-def _without_spans(pairs: list[_Pair]) -> Iterator[_Pair]:
-    """In a day's folder, 08.05.00-08.20.00 is from one time to another, and no date with a short year."""
+def _without_spans(pairs: list[_DateAndClock]) -> Iterator[_DateAndClock]:
+    """The candidates, less those that mistake a span such as 08.05.00-08.20.00 for a date and a time."""
     for pair in pairs:
         starts = [other.time for other in pairs if other.clock == pair.date and "Y" in other.time.style.order]
         if not starts:
@@ -235,8 +235,8 @@ def _without_spans(pairs: list[_Pair]) -> Iterator[_Pair]:
             yield pair._replace(time=replace(pair.time, is_evident=False))
 
 
-def _pair(text: str, date: re.Match[str], day: datetime, clock: re.Match[str]) -> _Pair | None:
-    """The less of a date and a clock is written, the nearer to each other they must be."""
+def _pair(text: str, date: re.Match[str], day: datetime, clock: re.Match[str]) -> _DateAndClock | None:
+    """A date and a clock as one time, if they are near enough. Shorter ones must be nearer."""
     first, second = (date, clock) if clock.start() >= date.end() else (clock, date)
     between, fields = text[first.end() : second.start()], len(set("HMS") & set(clock.groupdict()))
     is_beside = first.end() <= second.start() and bool(_JOINT.fullmatch(between))
@@ -260,7 +260,7 @@ def _pair(text: str, date: re.Match[str], day: datetime, clock: re.Match[str]) -
     )
     time = replace(time, is_evident=not may_be_a_number and (fields == 3 or (fields == 2 and not is_split)))
     rank = fields, not is_split, is_beside, has_century, first is date, -len(between) * (not is_beside)
-    return _Pair(time, range(*date.span()), range(*clock.span()), rank, is_near and fields == 3)
+    return _DateAndClock(time, range(*date.span()), range(*clock.span()), rank, is_near and fields == 3)
 
 
 def _read(
@@ -284,7 +284,7 @@ def _read(
     pattern = _codes(first) + (between if _JOINT.fullmatch(between) else "*") + _codes(second)
     if half and half.start() >= second.end():
         pattern = f"{pattern.replace('%H', '%I')}{text[second.end() : half.start()]}%p"
-    style = Style(order.replace("b", "m"), fields, text.count("/", second.end()))
+    style = TimeFormat(order.replace("b", "m"), fields, text.count("/", second.end()))
     time = PathTime(style, pattern, wall, second.end(), has_half=bool(half))
     return _with_zone(time, _SUFFIX.match(text, second.end()), name, between.upper() == "T")
 

@@ -1,4 +1,4 @@
-"""What a survey takes each recording's start, length and rate to be, before it detects anything."""
+"""A survey's plan: each recording's start, length and rate, as known before anything is detected."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -23,14 +23,18 @@ PLAN_COLUMNS = (
 def plan_rows(recordings: Sequence[Recording], origin: Origin, is_rate_given: bool) -> Iterator[list[str]]:
     folder = commonpath([one.path.absolute().parent for one in recordings])
     first, reached = recordings[0], 0.0
-    is_moved = origin.start is not None and not (first.claim and first.start == origin.start)
+    is_moved = origin.start is not None and not (first.start_time and first.start == origin.start)
     for one in recordings:
-        start = one.start - first.start if one.claim else reached
+        start = one.start - first.start if one.start_time else reached
         source = (
-            one.claim.source if one.claim else "nothing" if one is first else "the end of the file before"
+            one.start_time.source
+            if one.start_time
+            else "nothing"
+            if one is first
+            else "the end of the file before"
         )
-        if is_moved and (one is first or (one.claim and not one.claim.follows)):
-            source = f"{source}, moved by --start" if one.claim else "--start"
+        if is_moved and (one is first or (one.start_time and not one.start_time.follows)):
+            source = f"{source}, moved by --start" if one.start_time else "--start"
         moment, apart = origin.moment(start), start - reached
         length = "its header" if one.counted_frames is None else f"its {one.counted_frames} frames"
         yield [
@@ -61,13 +65,16 @@ def plan_lines(recordings: Sequence[Recording], origin: Origin, is_rate_given: b
 
 
 def check_rates(recordings: Sequence[Recording]) -> None:
-    """The names can only suggest a rate: a gap after each file looks the same as a lower one."""
+    """Refuse recordings that state no frame rate.
+
+    The names can only suggest a rate, since a gap after each file looks the same as a lower one.
+    """
     if not (lacking := [one for one in recordings if not one.fps and not one.fault]):
         return
     rates = [
         one.counted_frames / (following.start - one.start)
         for one, following in pairwise(recordings)
-        if not one.fps and one.counted_frames and one.claim and following.start > one.start
+        if not one.fps and one.counted_frames and one.start_time and following.start > one.start
     ]
     hint = f" If a file lasts until the next begins, that is --fps {max(rates):.3g}." if rates else ""
     raise EdgeMotError(

@@ -9,22 +9,22 @@ from itertools import pairwise
 from pathlib import Path
 
 from edge_mot.core.intervals import DAY, local
-from edge_mot.offline.survey.path_times import PathTime, Style, path_text
-from edge_mot.offline.survey.recordings import SLACK_SECONDS, Claim, Recording
-from edge_mot.offline.survey.summer_time import Options, both_times, settle
+from edge_mot.offline.survey.path_times import PathTime, TimeFormat, path_text
+from edge_mot.offline.survey.recordings import SLACK_SECONDS, Recording, StartTime
+from edge_mot.offline.survey.summer_time import CandidateStarts, both_times, settle
 from edge_mot.video.images import natural_key
 
 _PART = re.compile(r"[^a-z0-9]*(?P<word>part|pt|seg|segment|chunk)?[^a-z0-9]*(?P<number>[0-9]+)[^0-9]*", re.I)
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A start for each file."""
+class StartReading:
+    """One way of reading the files' paths or metadata, with the start that it gives each file."""
 
     label: str
     recordings: list[Recording]
     """In the order of their starts."""
-    style: Style | None = None
+    style: TimeFormat | None = None
     has_zone: bool = True
     """It does not rest on a guess at the recorder's zone."""
     is_in_utc: bool = False
@@ -37,9 +37,9 @@ class Reading:
     def joins(self) -> int:
         """How many files follow the one before with no gap."""
         return sum(
-            first.is_followed_at(second.start - first.start, second.claim.resolution)
+            first.is_followed_at(second.start - first.start, second.start_time.resolution)
             for first, second in pairwise(self.recordings)
-            if second.claim and not second.claim.follows
+            if second.start_time and not second.start_time.follows
         )
 
     def offsets(self) -> list[tuple[Path, int]]:
@@ -52,10 +52,12 @@ def read_paths(
     label: str,
     zone: tzinfo | None,
     start: float | None,
-) -> Reading:
-    """`zone` is for the times that name none."""
+) -> StartReading:
+    """The reading that gives each recording its path's time. `zone` is for the times that name none."""
     times, question = _with_real_offsets(recordings, times), ""
-    options = [Options(one, *_options(time, zone)) for one, time in zip(recordings, times, strict=True)]
+    options = [
+        CandidateStarts(one, *_options(time, zone)) for one, time in zip(recordings, times, strict=True)
+    ]
     own = {one.path: time for one, time in zip(recordings, times, strict=True)}
     groups = _parts_of_one_recording(options, own, start is not None)
     wholes = [
@@ -76,21 +78,21 @@ def read_paths(
             question = f"summer time ended in the hour of {name}, and nothing says which of the two it is"
         elif time.zone_word and not _times_named(time, zone) and not isinstance(zone, timezone):
             question = f"{name} says {time.zone_word}, which is not this zone"
-        claim = Claim(settled or first.early, label, time.resolution)
-        timed += _end_to_end([one.recording for one in group], claim)
+        start_time = StartTime(settled or first.early, label, time.resolution)
+        timed += _end_to_end([one.recording for one in group], start_time)
     has_zone = all(time.offset is not None for time in times)
-    return _checked(Reading(label, timed, times[0].style, has_zone, question=question))
+    return _checked(StartReading(label, timed, times[0].style, has_zone, question=question))
 
 
-def read_metadata(recordings: Sequence[Recording]) -> Reading | None:
-    """Files that share a time are a recording's chapters, if they are numbered so."""
+def read_metadata(recordings: Sequence[Recording]) -> StartReading | None:
+    """The reading of the files' creation times. Numbered files that share one are a recording's chapters."""
     groups: defaultdict[float, list[Recording]] = defaultdict(list)
     for one in sorted(recordings, key=lambda one: natural_key(one.path)):
         if one.created is None:
             return None
         groups[one.created].append(one)
-    timed = [one for time, group in groups.items() for one in _end_to_end(group, Claim(time, "metadata"))]
-    reading = _checked(Reading("metadata", timed))
+    timed = [one for time, group in groups.items() for one in _end_to_end(group, StartTime(time, "metadata"))]
+    reading = _checked(StartReading("metadata", timed))
     steps = [counting_step([one.path for one in group]) for group in groups.values() if len(group) > 1]
     # Cutting or exporting gives each file the same time, or times a moment apart.
     is_crowded = any(b.start - a.start < a.stated_seconds / 2 for a, b in pairwise(reading.recordings))
@@ -129,7 +131,7 @@ def _times_named(time: PathTime, zone: tzinfo | None) -> list[float]:
 
 
 def _with_real_offsets(recordings: Sequence[Recording], times: Sequence[PathTime]) -> Sequence[PathTime]:
-    """-0800 after a time is a zone if all the files are of one zone, and they do not end at 08:00."""
+    """The times, with a suffix such as -0800 kept as a zone only if all share it and it is no end time."""
     if not any(time.may_be_no_offset for time in times):
         return times
     offsets = [time.offset for time in times if time.offset is not None]
@@ -146,10 +148,10 @@ def _with_real_offsets(recordings: Sequence[Recording], times: Sequence[PathTime
 
 
 def _parts_of_one_recording(
-    files: Sequence[Options], times: dict[Path, PathTime], has_start: bool
-) -> list[list[Options]]:
-    """Files of one time are its parts, if a number after the time counts them with none missing."""
-    groups: defaultdict[object, list[tuple[re.Match[str] | None, Options]]] = defaultdict(list)
+    files: Sequence[CandidateStarts], times: dict[Path, PathTime], has_start: bool
+) -> list[list[CandidateStarts]]:
+    """The files in groups. Those of one time are one group if they are numbered with none missing."""
+    groups: defaultdict[object, list[tuple[re.Match[str] | None, CandidateStarts]]] = defaultdict(list)
     for one in files:
         text, end = path_text(one.recording.path), times[one.recording.path].end
         groups[text[:end], one.early].append((_PART.fullmatch(text[end:].lstrip("Zz")), one))
@@ -171,29 +173,38 @@ def _parts_of_one_recording(
     return wholes
 
 
-def _end_to_end(parts: Sequence[Recording], claim: Claim) -> Iterator[Recording]:
+def _end_to_end(parts: Sequence[Recording], start_time: StartTime) -> Iterator[Recording]:
     usual = max(one.stated_seconds for one in parts)
     for one in parts:
-        yield replace(one, claim=claim)
-        claim = Claim(claim.time + (one.stated_seconds or usual), "the end of the file before", follows=True)
+        yield replace(one, start_time=start_time)
+        start_time = StartTime(
+            start_time.time + (one.stated_seconds or usual), "the end of the file before", follows=True
+        )
 
 
-def _checked(reading: Reading) -> Reading:
-    """In order. One camera cannot record two files at once, and some recorders give the time of the end."""
+def _checked(reading: StartReading) -> StartReading:
+    """The reading in order of time, with a flaw if its files overlap.
+
+    One camera cannot record two files at once, though some recorders name a file by the time of its end.
+    """
     reading = replace(reading, recordings=sorted(reading.recordings, key=lambda one: one.start))
     overlap = max((a.start + a.stated_seconds - b.start for a, b in pairwise(reading.recordings)), default=0)
-    if overlap > SLACK_SECONDS and not any(one.claim and one.claim.follows for one in reading.recordings):
+    if overlap > SLACK_SECONDS and not any(
+        one.start_time and one.start_time.follows for one in reading.recordings
+    ):
         label = f"{reading.label}, as the end"
         moved = [
-            replace(one, claim=one.claim._replace(time=one.start - one.stated_seconds, source=label))
+            replace(
+                one, start_time=one.start_time._replace(time=one.start - one.stated_seconds, source=label)
+            )
             for one in reading.recordings
-            if one.claim
+            if one.start_time
         ]
         is_apart = all(a.start + a.stated_seconds - b.start <= SLACK_SECONDS for a, b in pairwise(moved))
         if is_apart and (ending := replace(reading, label=label, recordings=moved)).joins > reading.joins + 1:
             return ending
     for first, second in pairwise(one for one in reading.recordings if not one.fault):
-        is_part = second.claim and second.claim.follows
+        is_part = second.start_time and second.start_time.follows
         if not is_part and second.start - first.start <= min(first.stated_seconds, second.stated_seconds) / 4:
             return replace(
                 reading, flaw=f"{first.path.name} and {second.path.name} would be of the same time"

@@ -1,4 +1,4 @@
-"""Finding a camera's recordings, and what each says of itself."""
+"""Finding a camera's recordings, and reading their headers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,8 +24,8 @@ _EARLIEST = 946_684_800
 """The year 2000. A camera whose clock was never set says 1970, or 1904."""
 
 
-class Claim(NamedTuple):
-    """When a recording began."""
+class StartTime(NamedTuple):
+    """The time at which a recording began, and the source of that time."""
 
     time: float
     """Seconds since 1970."""
@@ -39,7 +39,7 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class Recording:
-    """One file."""
+    """One recorded file, with what its header says."""
 
     path: Path
     fingerprint: str = ""
@@ -53,12 +53,12 @@ class Recording:
     modified: float = 0.0
     counted_frames: int | None = None
     """Where its length comes from counting them, and not from its header."""
-    claim: Claim | None = None
+    start_time: StartTime | None = None
 
     @property
     def start(self) -> float:
-        assert self.claim is not None
-        return self.claim.time
+        assert self.start_time is not None
+        return self.start_time.time
 
     def is_followed_at(self, seconds: float, resolution: float = 1.0) -> bool:
         """Whether a file that begins so long after this one does follows it with no gap."""
@@ -70,7 +70,10 @@ class Recording:
 
 
 def find_recordings(given: Sequence[Path], leaving_out: Path | None, fps: float | None) -> list[Recording]:
-    """In the order given, and a folder's in natural order. `leaving_out`, and other surveys, are skipped."""
+    """The recordings in the order given, and a folder's in natural order.
+
+    The folder `leaving_out` is skipped, and so are the results of other surveys.
+    """
     paths: list[Path] = []
     leaving_out = leaving_out and leaving_out.resolve()
     for path in given:

@@ -12,7 +12,7 @@ from edge_mot.config.shapes import Measure
 from edge_mot.core.event import Event, speed_text
 from edge_mot.offline.survey.charts import bar_chart, speed_chart
 from edge_mot.offline.survey.plan import PLAN_COLUMNS
-from edge_mot.offline.survey.timeline import Timeline
+from edge_mot.offline.survey.timeline import SurveyTimeline
 from edge_mot.outputs.store.history import Row
 from edge_mot.outputs.tables import Origin
 
@@ -49,7 +49,7 @@ tr > :first-child, .words td, .words th { text-align: left; } tr > :first-child 
 def make_report(
     site: Site,
     origin: Origin,
-    timeline: Timeline,
+    timeline: SurveyTimeline,
     totals: Totals,
     rows: Iterable[Row],
     alerts: Iterable[Event],
@@ -92,9 +92,11 @@ def make_report(
         )
         parts += ["<h2>Alerts</h2>", _table(("Alert", "Times raised"), counts)]
         parts.append(_table(("Raised at", "Alert", "Class", "Track", "km/h"), raised, "words"))
-    if timeline.holes:
-        holes = ((origin.clock(h.start), origin.clock(h.end), h.reason) for h in sorted(timeline.holes))
-        parts += ["<h2>Untracked time</h2>", _table(("From", "To", "Why"), holes, "words")]
+    if timeline.untracked:
+        untracked = (
+            (origin.clock(h.start), origin.clock(h.end), h.reason) for h in sorted(timeline.untracked)
+        )
+        parts += ["<h2>Untracked time</h2>", _table(("From", "To", "Why"), untracked, "words")]
     parts += ["<h2>Recordings</h2>", f"<section>{_table(PLAN_COLUMNS, plan, 'words', most=None)}</section>"]
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">'

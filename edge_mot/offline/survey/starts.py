@@ -11,9 +11,16 @@ from pathlib import Path
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.intervals import DAY, local
-from edge_mot.offline.survey.given import read_pattern, read_starts
-from edge_mot.offline.survey.path_times import PathTime, Style, dates_in, holds_a_time, path_text, times_in
-from edge_mot.offline.survey.readings import Reading, are_ends, counting_step, read_metadata, read_paths
+from edge_mot.offline.survey.given_starts import read_pattern, read_starts
+from edge_mot.offline.survey.path_times import (
+    PathTime,
+    TimeFormat,
+    dates_in,
+    holds_a_time,
+    path_text,
+    times_in,
+)
+from edge_mot.offline.survey.readings import StartReading, are_ends, counting_step, read_metadata, read_paths
 from edge_mot.offline.survey.recordings import Recording, creation_time
 from edge_mot.offline.survey.summer_time import AGREEING_SECONDS, agrees
 
@@ -35,8 +42,8 @@ Note = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Told:
-    """What the user has said of the recordings' times."""
+class TimeOptions:
+    """The options by which a user says when the recordings began."""
 
     zone: tzinfo | None = None
     """The site's."""
@@ -48,34 +55,36 @@ class Told:
 
 
 def with_times(
-    recordings: Sequence[Recording], told: Told, note: Note
+    recordings: Sequence[Recording], options: TimeOptions, note: Note
 ) -> tuple[list[Recording], float | None]:
-    """The recordings in order, and the first one's start. Either all have a claim, or none has.
+    """The recordings in order, and the first one's start. Either all have a start time, or none has.
 
-    Those with none follow each other. `told.start` moves them all, and keeps their gaps.
+    Those with none follow each other. `options.start` moves them all, and keeps their gaps.
     """
-    if told.joined and (told.pattern or told.starts):
+    if options.joined and (options.pattern or options.starts):
         raise EdgeMotError(
             "--joined takes no time from the files, so it goes with neither --pattern nor --starts"
         )
-    zone = told.recorder_zone or told.zone
-    listed = read_starts(told.starts, recordings, zone, note) if told.starts else {}
-    timed = [replace(one, claim=listed[one.path]) for one in recordings if one.path in listed]
-    found = {one.path: _times_of(one.path, told) for one in recordings if one.path not in listed}
+    zone = options.recorder_zone or options.zone
+    listed = read_starts(options.starts, recordings, zone, note) if options.starts else {}
+    timed = [replace(one, start_time=listed[one.path]) for one in recordings if one.path in listed]
+    found = {one.path: _times_of(one.path, options) for one in recordings if one.path not in listed}
     rest = list(_without_copies([one for one in recordings if one.path in found], found, note))
     reading = None
-    if not told.joined and not all(one.fault for one in rest):
-        reading = _Choice(rest, found, replace(told, start=None) if timed else told, note).make()
+    if not options.joined and not all(one.fault for one in rest):
+        reading = _ReadingChooser(
+            rest, found, replace(options, start=None) if timed else options, note
+        ).make()
         if timed and reading is None:
-            raise EdgeMotError(f"{rest[0].path} has no row in {told.starts}, and no time of its own")
+            raise EdgeMotError(f"{rest[0].path} has no row in {options.starts}, and no time of its own")
     if reading is None and not timed:
-        if told.start is None:
+        if options.start is None:
             note("the recordings' time is unknown: times count from the first frame; give --start")
-        if len(rest) > 1 and not told.joined:
+        if len(rest) > 1 and not options.joined:
             note(
                 "the recordings are taken to follow each other with no gap, in the order of the report's list"
             )
-        return rest, told.start
+        return rest, options.start
     timed = sorted([*timed, *(reading.recordings if reading else ())], key=lambda one: one.start)
     placed = {one.path for one in timed}
     for one in rest:
@@ -87,7 +96,7 @@ def with_times(
                 f"{first.path.name} and {second.path.name} are {days:.0f} days apart: survey them "
                 "separately, or give --starts for the one whose clock was wrong"
             )
-    return timed, timed[0].start if told.start is None else told.start
+    return timed, timed[0].start if options.start is None else options.start
 
 
 def start_of(path: Path, seconds: float, zone: tzinfo | None) -> float | None:
@@ -97,17 +106,19 @@ def start_of(path: Path, seconds: float, zone: tzinfo | None) -> float | None:
             recording = Recording(
                 path, "", seconds, created=creation_time(path), modified=path.stat().st_mtime
             )
-            return with_times([recording], Told(zone), lambda _: None)[1]
+            return with_times([recording], TimeOptions(zone), lambda _: None)[1]
     return None
 
 
-_Found = dict[Path, dict[Style, PathTime]]
+_Found = dict[Path, dict[TimeFormat, PathTime]]
 
 
-def _times_of(path: Path, told: Told) -> dict[Style, PathTime]:
-    if told.pattern is None:
+def _times_of(path: Path, options: TimeOptions) -> dict[TimeFormat, PathTime]:
+    if options.pattern is None:
         return times_in(path)
-    time = read_pattern(told.pattern, path, None if told.start is None else local(told.start, told.zone))
+    time = read_pattern(
+        options.pattern, path, None if options.start is None else local(options.start, options.zone)
+    )
     return {time.style: time} if time else {}
 
 
@@ -126,55 +137,59 @@ def _without_copies(recordings: Sequence[Recording], found: _Found, note: Note) 
             note(f"{one.path.name} is a copy of {twin.path.name}, and is left out")
 
 
-class _Choice:
+class _ReadingChooser:
     """The choice among a set's readings."""
 
-    def __init__(self, recordings: Sequence[Recording], found: _Found, told: Told, note: Note) -> None:
-        self._all, self._found, self._told, self._note = recordings, found, told, note
+    def __init__(
+        self, recordings: Sequence[Recording], found: _Found, options: TimeOptions, note: Note
+    ) -> None:
+        self._all, self._found, self._options, self._note = recordings, found, options, note
         self._sound = [one for one in recordings if not one.fault]
 
-    def make(self) -> Reading | None:
-        """None if nothing says when they began, nor that they have gaps."""
+    def make(self) -> StartReading | None:
+        """The one reading that suits the files, or None if they hold no times and show no gaps."""
         readings, metadata = list(self._readings()), read_metadata(self._sound)
         if suitable := [reading for reading in readings if not reading.flaw]:
             return self._choose(suitable, metadata)
-        if self._told.pattern is not None and not readings:
+        if self._options.pattern is not None and not readings:
             path = next(one.path for one in self._sound if not self._found[one.path])
-            raise EdgeMotError(f"--pattern {self._told.pattern} fits no time in {path.absolute()}")
+            raise EdgeMotError(f"--pattern {self._options.pattern} fits no time in {path.absolute()}")
         unread = readings[0].flaw if readings else self._unread()
         if metadata and not metadata.flaw and (not unread or self._is_borne_out(metadata)):
-            if self._told.start is None:
+            if self._options.start is None:
                 self._note(
                     "times are from the files' metadata, read as UTC; some recorders put local time there, "
                     "or the end: check a --clip against the camera's clock, and give --start if it is out"
                 )
             return metadata
-        is_lone = len(self._sound) == 1 and self._told.start is not None
+        is_lone = len(self._sound) == 1 and self._options.start is not None
         if (unread := unread or self._may_have_gaps()) and not is_lone:
             raise self._question(unread, readings)
-        if metadata and self._told.start is None:
+        if metadata and self._options.start is None:
             self._note(f"the files' metadata is not used, as {metadata.flaw}")
         return None
 
-    def _is_borne_out(self, metadata: Reading) -> bool:
+    def _is_borne_out(self, metadata: StartReading) -> bool:
         """Whether it is not just the time of an export, though the paths seem to hold times too."""
-        if self._told.pattern is not None or metadata.joins:
-            return self._told.pattern is None
+        if self._options.pattern is not None or metadata.joins:
+            return self._options.pattern is None
         has_clocks = any(time.is_evident for one in self._sound for time in self._found[one.path].values())
         return not (has_clocks or any(map(holds_a_time, self._own_parts()))) and all(
-            any(day.date() == local(one.created or 0, self._told.zone).date() for day in dates_in(one.path))
+            any(
+                day.date() == local(one.created or 0, self._options.zone).date() for day in dates_in(one.path)
+            )
             for one in self._sound
         )
 
-    def _readings(self) -> Iterator[Reading]:
+    def _readings(self) -> Iterator[StartReading]:
         own = [self._found[one.path] for one in self._sound]
         common = [style for style in own[0] if all(style in times for times in own)]
         for style in common:
             files = [one for one in self._all if style in self._found[one.path]]
             times = [self._found[one.path][style] for one in files]
-            if self._told.pattern is not None:
-                zone = self._told.recorder_zone or self._told.zone
-                yield replace(read_paths(files, times, "--pattern", zone, self._told.start), has_zone=True)
+            if self._options.pattern is not None:
+                zone = self._options.recorder_zone or self._options.zone
+                yield replace(read_paths(files, times, "--pattern", zone, self._options.start), has_zone=True)
             elif not self._is_something_else(style, common):
                 yield from self._in_zones(files, times)
         # Files from two programs, where each name can be read in only one way.
@@ -186,7 +201,7 @@ class _Choice:
         if is_plain and not any(style.depth == 0 for style in common):
             yield from self._in_zones(self._sound, [times[0] for times in firsts])
 
-    def _is_something_else(self, style: Style, common: Sequence[Style]) -> bool:
+    def _is_something_else(self, style: TimeFormat, common: Sequence[TimeFormat]) -> bool:
         """Whether these digits number the files, say when they end, or name a folder far above them all."""
         times = [self._found[one.path][style] for one in self._sound]
         if (before := style._replace(number=style.number - 1)) in common:
@@ -194,7 +209,7 @@ class _Choice:
             if are_ends(times, starts) and (len(times) == 1 or len({time.wall for time in starts}) > 1):
                 return True
         if self._is_one_folder(times):
-            return style.depth > 1 or not times[0].is_evident or self._told.start is not None
+            return style.depth > 1 or not times[0].is_evident or self._options.start is not None
         if len(times) == 1:
             is_midnight = times[0].pattern.endswith("%S") and not times[0].wall.hour
             return not times[0].is_evident and "/" not in style.clock and not is_midnight
@@ -211,39 +226,37 @@ class _Choice:
         folders = {path_text(one.path)[: time.end] for one, time in zip(self._sound, times, strict=False)}
         return times[0].style.depth > 0 and len(folders) == 1
 
-    def _in_zones(self, files: Sequence[Recording], times: Sequence[PathTime]) -> Iterator[Reading]:
-        """Times with no zone are the site's, unless something suggests UTC. Then both are readings."""
-        told, label = self._told, f"path, as {times[0].pattern}"
-        reading = read_paths(files, times, label, told.recorder_zone or told.zone, told.start)
-        options = [replace(reading, has_zone=reading.has_zone or told.recorder_zone is not None)]
-        if not options[0].has_zone:
+    def _in_zones(self, files: Sequence[Recording], times: Sequence[PathTime]) -> Iterator[StartReading]:
+        """The readings of these times in the site's zone, and also in UTC if something suggests that."""
+        options, label = self._options, f"path, as {times[0].pattern}"
+        reading = read_paths(files, times, label, options.recorder_zone or options.zone, options.start)
+        readings = [replace(reading, has_zone=reading.has_zone or options.recorder_zone is not None)]
+        if not readings[0].has_zone:
             utc = replace(
-                read_paths(files, times, f"{label}, in UTC", timezone.utc, told.start), is_in_utc=True
+                read_paths(files, times, f"{label}, in UTC", timezone.utc, options.start), is_in_utc=True
             )
             is_suggested = (
                 _is_a_store(utc) or _has_stamps(utc) or self._begins_at_start(utc, AGREEING_SECONDS)
             )
             if is_suggested or "does not exist" in reading.question:
-                options.append(utc)
-        for option in options:
+                readings.append(utc)
+        for one in readings:
             if self._is_one_folder(times):
-                yield replace(option, flaw="the time in their folder's name may be that of their export")
-            elif _may_be_numbers(files, times) and not _is_confirmed(option):
-                yield replace(
-                    option, flaw=option.flaw or "the digits after the date may be a time, or a number"
-                )
+                yield replace(one, flaw="the time in their folder's name may be that of their export")
+            elif _may_be_numbers(files, times) and not _is_confirmed(one):
+                yield replace(one, flaw=one.flaw or "the digits after the date may be a time, or a number")
             elif _may_lack_pm(times):
-                yield replace(option, question="their hours go from 12 to 1, with no am or pm")
+                yield replace(one, question="their hours go from 12 to 1, with no am or pm")
             else:
-                yield option
+                yield one
 
-    def _choose(self, readings: list[Reading], metadata: Reading | None) -> Reading:
+    def _choose(self, readings: list[StartReading], metadata: StartReading | None) -> StartReading:
         depth = min(reading.style.depth for reading in readings if reading.style)
         joins = max(reading.joins for reading in readings)
         # Where the clock changes, a gap of an hour can make the wrong reading look whole.
         is_clock_changed = any(
             reading.question
-            or len({local(one.start, self._told.zone).utcoffset() for one in reading.recordings}) > 1
+            or len({local(one.start, self._options.zone).utcoffset() for one in reading.recordings}) > 1
             for reading in readings
         )
         zoned = [
@@ -251,7 +264,7 @@ class _Choice:
             for reading in readings
             if reading.has_zone and reading.style and reading.style.order == "s"
         ]
-        tests: list[Callable[[Reading], object]] = [
+        tests: list[Callable[[StartReading], object]] = [
             lambda reading: reading.style and reading.style.depth == depth,
             lambda reading: self._begins_at_start(reading, AGREEING_SECONDS),
             lambda reading: self._begins_at_start(reading, 14 * 3600),
@@ -264,7 +277,7 @@ class _Choice:
         ]
         for test in tests:
             readings = list(filter(test, readings)) or readings
-        best, is_moved = readings[0], self._told.start is not None
+        best, is_moved = readings[0], self._options.start is not None
         for other in readings[1:]:
             is_same = is_moved or other.recordings[0].start == best.recordings[0].start
             if other.offsets() != best.offsets() or not is_same:
@@ -281,10 +294,13 @@ class _Choice:
             )
         return best
 
-    def _begins_at_start(self, reading: Reading, within: float) -> bool:
-        return self._told.start is not None and abs(reading.recordings[0].start - self._told.start) < within
+    def _begins_at_start(self, reading: StartReading, within: float) -> bool:
+        return (
+            self._options.start is not None
+            and abs(reading.recordings[0].start - self._options.start) < within
+        )
 
-    def _is_dated(self, recording: Recording, reading: Reading) -> bool:
+    def _is_dated(self, recording: Recording, reading: StartReading) -> bool:
         """Whether the file's own folder, or its name, has the day of this reading with the year first."""
         time = self._found[recording.path].get(reading.style) if reading.style else None
         day = time and datetime(time.wall.year, time.wall.month, time.wall.day)
@@ -299,14 +315,14 @@ class _Choice:
         ]
         lacking = [one for one in self._sound if not self._found[one.path]]
         if named and lacking:
-            is_settled = len(named) == 1 and self._told.start is not None
+            is_settled = len(named) == 1 and self._options.start is not None
             return "" if is_settled else f"{lacking[0].path} has no time where the others have theirs"
         if len({dates_in(one.path) for one in self._sound}) > 1 or any(map(holds_a_time, self._own_parts())):
             return f"paths such as {self._sound[0].path} hold times that cannot all be read in one way"
         return ""
 
     def _may_have_gaps(self) -> str:
-        """Numbers that do not just count the files may be times, in a form that is not known."""
+        """Why the files cannot be joined, if their numbers do not just count them, and may be times."""
         paths = [one.path for one in self._sound]
         forms = {(path.parent, re.sub("[0-9]+", "0", path.stem)) for path in paths}
         is_counted = len(forms) == 1 and counting_step(paths)
@@ -320,7 +336,7 @@ class _Choice:
         shared = os.path.commonpath([text.rpartition("/")[0] or "/" for text in texts])
         return [text[len(shared) :] for text in texts]
 
-    def _question(self, why: str, readings: Sequence[Reading]) -> EdgeMotError:
+    def _question(self, why: str, readings: Sequence[StartReading]) -> EdgeMotError:
         lines = [f"cannot tell when the recordings began: {why}."]
         for reading in readings[:6]:
             lines.append(f"By the {reading.label.replace('path, as', 'pattern').lstrip('-')}:")
@@ -330,26 +346,31 @@ class _Choice:
                 else [*reading.recordings[:2], reading.recordings[-1]]
             )
             lines += [
-                f"  {local(one.start, self._told.zone):%Y-%m-%d %H:%M:%S %Z}  {one.path}" for one in shown
+                f"  {local(one.start, self._options.zone):%Y-%m-%d %H:%M:%S %Z}  {one.path}" for one in shown
             ]
         return EdgeMotError("\n".join([*lines, _WAYS_OUT]))
 
 
-def _is_a_store(reading: Reading) -> bool:
-    """Folders by the hour are a recorder's own store, whose names are not for people, and often in UTC."""
+def _is_a_store(reading: StartReading) -> bool:
+    """Whether the times are in folders by the hour, as in a recorder's own store, which is often in UTC."""
     return reading.style is not None and "/" in reading.style.clock
 
 
-def _has_stamps(reading: Reading) -> bool:
+def _has_stamps(reading: StartReading) -> bool:
     """Whether every file's metadata, or every file's time of change, agrees with it."""
-    firsts = [one for one in reading.recordings if not one.fault and one.claim and not one.claim.follows]
+    firsts = [
+        one for one in reading.recordings if not one.fault and one.start_time and not one.start_time.follows
+    ]
     return all(agrees(one, one.start, one.created) for one in firsts) or all(
         agrees(one, one.start, one.modified) for one in firsts
     )
 
 
 def _may_be_numbers(files: Sequence[Recording], times: Sequence[PathTime]) -> bool:
-    """Six digits in a day's folder are in doubt if they name a folder too, or the files' stamps deny them."""
+    """Whether the digits after a date may be a serial number, and not a time.
+
+    Six digits in a day's folder are in doubt if they name a folder too, or the files' stamps deny them.
+    """
     if not any(time.is_evident for time in times):
         return True
     if not all(re.search("[/*]%H%M%S$", time.pattern) for time in times):
@@ -364,13 +385,13 @@ def _may_be_numbers(files: Sequence[Recording], times: Sequence[PathTime]) -> bo
     return is_wider and max(map(abs, lags)) < DAY and max(lags) - min(lags) > 3600 + AGREEING_SECONDS
 
 
-def _is_confirmed(reading: Reading) -> bool:
-    """By the files' own stamps, or else by most of them following each other."""
+def _is_confirmed(reading: StartReading) -> bool:
+    """Whether the files' own stamps confirm a reading, or else most of the files follow each other in it."""
     has_metadata = all(one.created for one in reading.recordings if not one.fault)
     return _has_stamps(reading) or (not has_metadata and reading.joins >= len(reading.recordings) / 2)
 
 
-def _is_same_but_for_zone(one: Reading, other: Reading) -> bool:
+def _is_same_but_for_zone(one: StartReading, other: StartReading) -> bool:
     lead = one.recordings[0].start - other.recordings[0].start
     return abs(lead) < DAY and min(lead % 900, -lead % 900) < 60
 
@@ -384,7 +405,7 @@ def _may_lack_pm(times: Sequence[PathTime]) -> bool:
     return any(hour == 12 and (day, 1) in hours and (day, 7) not in hours for day, hour in hours)
 
 
-def _difference(one: Reading, other: Reading) -> str:
+def _difference(one: StartReading, other: StartReading) -> str:
     if one.style and other.style and one.style.order != other.style.order:
         if {one.style.order, other.style.order} == {"dmY", "mdY"}:
             return "each name could have its day and its month either way round"

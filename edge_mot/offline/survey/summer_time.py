@@ -15,7 +15,7 @@ AGREEING_SECONDS = 120.0
 """Two clocks that are this near say the same."""
 
 
-class Options(NamedTuple):
+class CandidateStarts(NamedTuple):
     """A file and the times that its name can mean. They are the same but in that hour."""
 
     recording: Recording
@@ -24,7 +24,7 @@ class Options(NamedTuple):
 
 
 def both_times(wall: datetime, zone: tzinfo | None) -> tuple[float, float]:
-    """The first is the later for a time that the clock skips in spring."""
+    """The two moments that a local time can mean. For one that is skipped, the first is the later."""
     return wall.replace(tzinfo=zone).timestamp(), wall.replace(tzinfo=zone, fold=1).timestamp()
 
 
@@ -35,7 +35,7 @@ def agrees(recording: Recording, start: float, stamp: float | None) -> bool:
     )
 
 
-def settle(files: Sequence[Options], start: float | None) -> list[float | None]:
+def settle(files: Sequence[CandidateStarts], start: float | None) -> list[float | None]:
     """Each file's time, or None where nothing says which of the two it is. `files` are in the order given."""
     times: list[float | None] = [one.early if one.early == one.late else None for one in files]
     for witness in (_by_stamps, _by_twins, _by_order, partial(_by_start, start), _by_neighbours):
@@ -48,7 +48,7 @@ _Times = Sequence[float | None]
 _Found = Iterator[tuple[int, float]]
 
 
-def _by_stamps(files: Sequence[Options], times: _Times) -> _Found:
+def _by_stamps(files: Sequence[CandidateStarts], times: _Times) -> _Found:
     """The metadata's time, or that of the last change, if it agrees with every file's name."""
     for stamps in ([one.recording.created for one in files], [one.recording.modified for one in files]):
         fitting = [
@@ -62,8 +62,8 @@ def _by_stamps(files: Sequence[Options], times: _Times) -> _Found:
             yield from found
 
 
-def _by_twins(files: Sequence[Options], times: _Times) -> _Found:
-    """A recorder that finds a name taken adds something to it, such as (1)."""
+def _by_twins(files: Sequence[CandidateStarts], times: _Times) -> _Found:
+    """The times by which names have a suffix such as (1), which a recorder adds when a name is taken."""
     doubtful = [(number, one) for number, one in enumerate(files) if times[number] is None]
     for number, one in doubtful:
         twins = [(place, other) for place, other in doubtful if other.early == one.early and place != number]
@@ -71,8 +71,8 @@ def _by_twins(files: Sequence[Options], times: _Times) -> _Found:
             yield from ((number, one.early), (twins[0][0], one.late))
 
 
-def _by_order(files: Sequence[Options], times: _Times) -> _Found:
-    """An order of the files in which the clock goes back just once, and in that hour."""
+def _by_order(files: Sequence[CandidateStarts], times: _Times) -> _Found:
+    """The times by an order of the files in which the clock goes back just once, and in that hour."""
     paths = [one.recording.path for one in files]
     counters = [int(re.findall("[0-9]+", f"0 {path.stem}")[-1]) for path in paths]
     keys: list[Sequence[Any]] = [range(len(files)), [natural_key(path) for path in paths]]
@@ -96,8 +96,8 @@ def _by_order(files: Sequence[Options], times: _Times) -> _Found:
             return
 
 
-def _by_neighbours(files: Sequence[Options], times: _Times) -> _Found:
-    """Files that follow each other with no gap, right through the moment at which the clock goes back."""
+def _by_neighbours(files: Sequence[CandidateStarts], times: _Times) -> _Found:
+    """The times at which the files follow each other with no gap while the clock goes back."""
     firsts = [(n, one.early) for n, one in enumerate(files) if one.early != one.late and times[n] != one.late]
     seconds = [
         (n, one.late) for n, one in enumerate(files) if one.early != one.late and times[n] != one.early
@@ -131,8 +131,8 @@ def _by_neighbours(files: Sequence[Options], times: _Times) -> _Found:
         yield from chain
 
 
-def _by_start(start: float | None, files: Sequence[Options], times: _Times) -> _Found:
-    """Nothing is before --start, where that is the time of one of the files."""
+def _by_start(start: float | None, files: Sequence[CandidateStarts], times: _Times) -> _Found:
+    """The times at which no file is before --start, where that is the time of one of the files."""
     if start is None:
         return
     if len(files) == 1:

@@ -19,18 +19,18 @@ from edge_mot.core.intervals import parse_step
 from edge_mot.core.progress import Progress
 from edge_mot.formats.guard import check_outputs
 from edge_mot.formats.track_log import TrackLog
-from edge_mot.offline.survey.boxes import GivenBoxes
+from edge_mot.offline.survey.boxes import DetectionFiles
 from edge_mot.offline.survey.cache import digest_of
 from edge_mot.offline.survey.clips import BLUR_LEAD_IN_SECONDS, parse_span, write_clip
-from edge_mot.offline.survey.counting import Count
-from edge_mot.offline.survey.detecting import Detecting, detection_settings, is_complete
+from edge_mot.offline.survey.counting import SurveyDatabase
+from edge_mot.offline.survey.detecting import DetectionRunner, detection_settings, is_complete
+from edge_mot.offline.survey.detection_cache import DetectionCache, RecordingSummary
 from edge_mot.offline.survey.footage import backdrop, footage
 from edge_mot.offline.survey.maps import draw_maps
 from edge_mot.offline.survey.plan import check_rates, plan_rows
 from edge_mot.offline.survey.recordings import Recording, find_recordings
 from edge_mot.offline.survey.report import make_report
-from edge_mot.offline.survey.shelf import Shelf, Summary
-from edge_mot.offline.survey.starts import Told, with_times
+from edge_mot.offline.survey.starts import TimeOptions, with_times
 from edge_mot.offline.survey.timeline import Leaps, lay_out
 from edge_mot.offline.survey.tracking import track_timeline
 from edge_mot.outputs.privacy import check_pictures_are_on
@@ -41,10 +41,10 @@ FILES = ("events.csv", "counts.csv", "report.html")
 
 
 def make_plan(
-    site: Site, given: Sequence[Path], folder: Path | None, told: Told, note: Callable[[str], None]
+    site: Site, given: Sequence[Path], folder: Path | None, options: TimeOptions, note: Callable[[str], None]
 ) -> tuple[list[Recording], Origin]:
     """The recordings in order, and when the first began."""
-    recordings, began = with_times(find_recordings(given, folder, site.camera[0].fps), told, note)
+    recordings, began = with_times(find_recordings(given, folder, site.camera[0].fps), options, note)
     return recordings, Origin(site.device_name(or_as_written=True), began, site.zone)
 
 
@@ -52,7 +52,7 @@ def survey(
     site: Site,
     given: Sequence[Path],
     folder: Path,
-    told: Told,
+    options: TimeOptions,
     *,
     detections: Sequence[Path] = (),
     every: str = "15m",
@@ -69,43 +69,45 @@ def survey(
 
     if detections and ray:
         raise EdgeMotError("--detections leaves nothing to detect, so leave out --ray")
-    recordings, origin = make_plan(site, given, folder, told, note)
+    recordings, origin = make_plan(site, given, folder, options, note)
     check_rates(recordings)
-    boxes = GivenBoxes(detections, recordings, site.classes(camera)) if detections else None
+    boxes = DetectionFiles(detections, recordings, site.classes(camera)) if detections else None
     spans = {folder / _clip_name(origin, span): span for span in (parse_span(text, origin) for text in clips)}
     written = [*(folder / name for name in FILES), *spans]
     if spans:
         check_pictures_are_on(site)
     check_outputs(
-        written, [*(one.path for one in recordings), told.starts, *(boxes.digests if boxes else ())]
+        written, [*(one.path for one in recordings), options.starts, *(boxes.digests if boxes else ())]
     )
     with ExitStack() as stack:
-        shelf = Shelf(
+        detection_cache = DetectionCache(
             stack.enter_context(_own_cache(folder)), settings := detection_settings(site), not boxes
         )
         if boxes:
-            recordings = list(_take_boxes(recordings, boxes, settings, shelf, progress, note))
+            recordings = list(_take_boxes(recordings, boxes, settings, detection_cache, progress, note))
         else:
-            _detect(recordings, settings, shelf, ray, progress)
-        summaries = [shelf.summary(one) or Summary(fault=one.fault) for one in recordings]
+            _detect(recordings, settings, detection_cache, ray, progress)
+        summaries = [detection_cache.summary(one) or RecordingSummary(fault=one.fault) for one in recordings]
         timeline = lay_out(recordings, summaries, note, leaps)
-        if not timeline.pieces:
+        if not timeline.segments:
             raise EdgeMotError("no recording could be read")
-        first = timeline.pieces[0].summary
+        first = timeline.segments[0].summary
         site.check_classes(first.class_names)
         with _stage(progress, "tracking", timeline.end) as advance:
-            log = TrackLog(stack.enter_context(track_timeline(site, timeline, shelf, advance).open("rb")))
+            log = TrackLog(
+                stack.enter_context(track_timeline(site, timeline, detection_cache, advance).open("rb"))
+            )
         observations = partial(log.observations, camera.name, first.class_names)
 
-        (scratch := shelf.folder / "count.sqlite").unlink(missing_ok=True)
+        (scratch := detection_cache.folder / "count.sqlite").unlink(missing_ok=True)
         stack.callback(scratch.unlink, missing_ok=True)
-        count = Count(
+        count = SurveyDatabase(
             stack.enter_context(closing(connect(scratch, create=True))), site, timeline, origin.start
         )
         with _stage(progress, "counting", timeline.end) as advance:
             count.take(observations(), advance)
         totals = _write_tables(count, step, origin, *written[:2])
-        maps = draw_maps(log, backdrop(site, timeline, shelf), site)
+        maps = draw_maps(log, backdrop(site, timeline, detection_cache), site)
         alerts = (event for event in count.events() if event.direction == "raised")
         plan = plan_rows(recordings, origin, camera.fps is not None)
         report = make_report(
@@ -115,34 +117,40 @@ def survey(
         if seconds := timeline.end - sum(last - first for first, last in timeline.tracked()):
             progress.say(f"note: {seconds:.0f} s of {timeline.end:.0f} are untracked; the report says why")
         for path, span in spans.items():
-            pictures = footage(timeline, shelf, (span[0] - BLUR_LEAD_IN_SECONDS, span[1]), camera.fps)
+            pictures = footage(
+                timeline, detection_cache, (span[0] - BLUR_LEAD_IN_SECONDS, span[1]), camera.fps
+            )
             write_clip(path, span, site, timeline, pictures, observations(), count.events(*span), origin)
     return totals, written
 
 
 def _detect(
-    recordings: Sequence[Recording], settings: Site, shelf: Shelf, ray: str | None, progress: Progress
+    recordings: Sequence[Recording],
+    settings: Site,
+    detection_cache: DetectionCache,
+    ray: str | None,
+    progress: Progress,
 ) -> None:
     distinct = {one.fingerprint: one for one in recordings if not one.fault}.values()
-    summaries, fps = ((one, shelf.summary(one)) for one in distinct), settings.camera[0].fps
+    summaries, fps = ((one, detection_cache.summary(one)) for one in distinct), settings.camera[0].fps
     wanted = [one for one, kept in summaries if kept is None or not is_complete(one.path, kept, fps)]
     if kept := len(distinct) - len(wanted):
         progress.say(f"the detections of {kept} of {len(distinct)} recordings are kept from an earlier run")
     lengths = {one.path: one.stated_seconds or max(o.stated_seconds for o in wanted) or 1.0 for one in wanted}
     done, notice = 0.0, None
 
-    def keep(recording: Recording, write: Callable[[IO[bytes]], Summary]) -> None:
+    def keep(recording: Recording, write: Callable[[IO[bytes]], RecordingSummary]) -> None:
         nonlocal notice
-        summary = shelf.keep(recording, write)
+        summary = detection_cache.keep(recording, write)
         if not notice and (notice := summary.fallback_notice):
             progress.say(notice)
 
     with _stage(progress, "detecting", sum(lengths.values())) as advance:
         if ray is None:
-            with Detecting(settings) as detecting:
+            with DetectionRunner(settings) as runner:
                 for one in wanted:
                     shown = partial(lambda before, time: advance(before + time), done)
-                    keep(one, partial(detecting.detect, one.path, advance=shown))
+                    keep(one, partial(runner.detect, one.path, advance=shown))
                     done += lengths[one.path]
         elif wanted:
             from edge_mot.offline.survey.cluster import detect_on_cluster
@@ -154,16 +162,16 @@ def _detect(
 
 def _take_boxes(
     recordings: Sequence[Recording],
-    boxes: GivenBoxes,
+    boxes: DetectionFiles,
     settings: Site,
-    shelf: Shelf,
+    detection_cache: DetectionCache,
     progress: Progress,
     note: Callable[[str], None],
 ) -> Iterator[Recording]:
     """Each recording, with the fingerprint under which it is kept with these boxes and their looks."""
     before, done, total = 0, 0.0, sum(one.stated_seconds for one in recordings) or 1.0
     sound = [one for one in recordings if not one.fault]
-    with _stage(progress, "reading", total) as advance, Detecting(settings, boxes) as detecting:
+    with _stage(progress, "reading", total) as advance, DetectionRunner(settings, boxes) as runner:
         for one in recordings:
             if one.fault and boxes.is_shared and one is not recordings[-1]:
                 raise EdgeMotError(
@@ -176,9 +184,9 @@ def _take_boxes(
             key = one.fingerprint, boxes.digests[file], boxes.class_names, before
             one = replace(one, fingerprint=digest_of(repr(key)))
             boxes.turn_to(one.path, before)
-            summary = shelf.summary(one)
+            summary = detection_cache.summary(one)
             if summary is None or not is_complete(one.path, summary, settings.camera[0].fps):
-                summary = shelf.keep(one, partial(detecting.detect, one.path))
+                summary = detection_cache.keep(one, partial(runner.detect, one.path))
             if is_last and boxes.last_frame > before + summary.frames:
                 note(
                     f"{file.name} goes on to frame {boxes.last_frame}, but the footage ends at frame "
@@ -189,12 +197,14 @@ def _take_boxes(
             yield one
 
 
-def _copy(summary: Summary, data: bytes, file: IO[bytes]) -> Summary:
+def _copy(summary: RecordingSummary, data: bytes, file: IO[bytes]) -> RecordingSummary:
     file.write(data)
     return summary
 
 
-def _write_tables(count: Count, step: int | str, origin: Origin, events: Path, counts: Path) -> Totals:
+def _write_tables(
+    count: SurveyDatabase, step: int | str, origin: Origin, events: Path, counts: Path
+) -> Totals:
     totals, header = Totals(), count_columns(by_class=True)
     for event in count.events():
         totals.add(event)

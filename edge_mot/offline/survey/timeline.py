@@ -6,8 +6,8 @@ from statistics import median_low
 from typing import Literal, NamedTuple
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.offline.survey.detection_cache import RecordingSummary
 from edge_mot.offline.survey.recordings import SLACK_SECONDS, Recording
-from edge_mot.offline.survey.shelf import Summary
 
 _LEAP_SECONDS, _LONG_LEAP_SECONDS = 60.0, 3600.0
 
@@ -15,11 +15,11 @@ Leaps = Literal["close", "keep"]
 """What the user says to do with a skip of over a minute in a file's timestamps."""
 
 
-class Piece(NamedTuple):
-    """A recording's place."""
+class Segment(NamedTuple):
+    """A recording, with its place on the timeline."""
 
     recording: Recording
-    summary: Summary
+    summary: RecordingSummary
     start: float
     first_new: float
     """Its frames before this are of a time that another recording has shown."""
@@ -39,8 +39,8 @@ class Piece(NamedTuple):
         return time if time >= round(self.first_new, 4) else None
 
 
-class Hole(NamedTuple):
-    """Some untracked time."""
+class UntrackedSpan(NamedTuple):
+    """A span of untracked time, with its reason."""
 
     start: float
     end: float
@@ -48,91 +48,93 @@ class Hole(NamedTuple):
 
 
 @dataclass
-class Timeline:
-    """Every moment from 0 to `end` is in a piece, or in a hole, or in both."""
+class SurveyTimeline:
+    """A camera's recordings in order. Every moment up to `end` is in a segment, or untracked, or both."""
 
-    pieces: list[Piece] = field(default_factory=list)
-    holes: list[Hole] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
+    untracked: list[UntrackedSpan] = field(default_factory=list)
     end: float = 0.0
 
     def tracked(self) -> Iterator[tuple[float, float]]:
-        """The spans between the holes."""
+        """The spans that were tracked."""
         start = 0.0
-        for hole in sorted([*self.holes, Hole(self.end, self.end, "")]):
-            if hole.start > start:
-                yield start, hole.start
-            start = max(start, hole.end)
+        for span in sorted([*self.untracked, UntrackedSpan(self.end, self.end, "")]):
+            if span.start > start:
+                yield start, span.start
+            start = max(start, span.end)
 
 
 def lay_out(
     recordings: Sequence[Recording],
-    summaries: Sequence[Summary],
+    summaries: Sequence[RecordingSummary],
     note: Callable[[str], None],
     leaps: Leaps | None = None,
-) -> Timeline:
-    timeline, first, lengths = Timeline(), recordings[0].claim, _Lengths(summaries, leaps)
-    reached, excuse = 0.0, ""  # The end of the last frame, and why there has been none since.
+) -> SurveyTimeline:
+    timeline, first, lengths = SurveyTimeline(), recordings[0].start_time, _LeapFinder(summaries, leaps)
+    reached, reason = 0.0, ""  # The end of the last frame, and why there has been none since.
     for recording, summary, following in zip(recordings, summaries, [*recordings[1:], None], strict=True):
-        claim, name = recording.claim, recording.path.name
-        start = claim.time - first.time if claim and first and not claim.follows else timeline.end
-        if claim and -SLACK_SECONDS <= reached - start <= max(SLACK_SECONDS, claim.resolution):
+        start_time, name = recording.start_time, recording.path.name
+        start = (
+            start_time.time - first.time if start_time and first and not start_time.follows else timeline.end
+        )
+        if start_time and -SLACK_SECONDS <= reached - start <= max(SLACK_SECONDS, start_time.resolution):
             start = reached
         room = None
-        if claim and following and following.claim and not following.claim.follows:
-            room = following.start - claim.time
-        piece = Piece(recording, summary, start, max(start, reached), lengths.leaps(name, summary, room))
-        length, fault = piece.end - start, summary.fault
+        if start_time and following and following.start_time and not following.start_time.follows:
+            room = following.start - start_time.time
+        segment = Segment(recording, summary, start, max(start, reached), lengths.leaps(name, summary, room))
+        length, fault = segment.end - start, summary.fault
         if room is not None and abs(room - lengths.usual) <= SLACK_SECONDS < room < length / 2:
             fault = f"{name}'s timestamps make it {length:.0f} s long, but the next begins after {room:.0f} s"
             length = room
         elif summary.frames:
             if start > reached:
-                timeline.holes.append(Hole(reached, start, excuse or "there is no recording"))
+                timeline.untracked.append(UntrackedSpan(reached, start, reason or "there is no recording"))
             if start < reached:  # One of the two has the wrong time, or is another camera's.
-                timeline.holes.append(
-                    Hole(start, min(reached, piece.end), f"{name} overlaps the file before it")
+                timeline.untracked.append(
+                    UntrackedSpan(start, min(reached, segment.end), f"{name} overlaps the file before it")
                 )
             for due, came in summary.skips:
-                if (due, came) in piece.leaps:
+                if (due, came) in segment.leaps:
                     note(
                         f"the timestamps of {name} leap by {came - due:.0f} s; its frames are taken to go on"
                     )
                 else:
-                    timeline.holes.append(
-                        Hole(piece.moment(due), piece.moment(came), f"{name} has no frames")
+                    timeline.untracked.append(
+                        UntrackedSpan(segment.moment(due), segment.moment(came), f"{name} has no frames")
                     )
-            timeline.pieces.append(piece)
-            reached, excuse = max(reached, piece.end), ""
+            timeline.segments.append(segment)
+            reached, reason = max(reached, segment.end), ""
         if fault:
-            stated = recording.stated_seconds * (not piece.leaps)
-            excuse, length = fault, max(length, min(stated, room or stated)) or lengths.usual
+            stated = recording.stated_seconds * (not segment.leaps)
+            reason, length = fault, max(length, min(stated, room or stated)) or lengths.usual
             is_followed = following is not None and room is None
             if is_followed and not recording.stated_seconds:
                 note(f"{name} is taken to be {length:.0f} s long, like the others, so later times may be out")
             note(fault)
         timeline.end = max(reached, start + length)
     if timeline.end > reached:
-        timeline.holes.append(Hole(reached, timeline.end, excuse))
+        timeline.untracked.append(UntrackedSpan(reached, timeline.end, reason))
     return timeline
 
 
-class _Lengths:
-    """What the other files say of a skip in one's timestamps: a real gap, or a leap of its clock."""
+class _LeapFinder:
+    """The test of whether a skip in a file's timestamps is a real gap, or only a leap of its clock."""
 
-    def __init__(self, summaries: Sequence[Summary], told: Leaps | None) -> None:
-        self._told = told
+    def __init__(self, summaries: Sequence[RecordingSummary], choice: Leaps | None) -> None:
+        self._choice = choice
         read = [summary for summary in summaries if summary.frames]
         self._whole = [summary.seconds for summary in read if not summary.skips]
         self._has_others = len(read) > 1 and len(self._whole) >= len(read) / 2
         self.usual = median_low(self._whole or [summary.seconds for summary in read] or [0.0])
 
-    def leaps(self, name: str, summary: Summary, room: float | None) -> list[tuple[float, float]]:
-        """`room` is the time from its start to that of the next file, where that is known."""
+    def leaps(self, name: str, summary: RecordingSummary, room: float | None) -> list[tuple[float, float]]:
+        """A file's skips in which no time passed. `room` is the time until the next file begins, if known."""
         leaps, length = [], summary.seconds
         for due, came in sorted(summary.skips, key=lambda skip: skip[0] - skip[1]):
             skip = came - due
-            if self._told and skip > _LEAP_SECONDS:
-                if self._told == "close":
+            if self._choice and skip > _LEAP_SECONDS:
+                if self._choice == "close":
                     leaps.append((due, came))
                     length -= skip
                 continue

@@ -10,49 +10,62 @@ from edge_mot.cues import CueChoice
 from edge_mot.formats.track_log import TrackLog
 from edge_mot.inference.detectors.function import FunctionDetector
 from edge_mot.offline.survey import cache
-from edge_mot.offline.survey.shelf import Shelf
-from edge_mot.offline.survey.timeline import Hole, Timeline
+from edge_mot.offline.survey.detection_cache import DetectionCache
+from edge_mot.offline.survey.timeline import SurveyTimeline, UntrackedSpan
 from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.models import Models
 from edge_mot.video.health import PictureHealth, describe
 
 
-def track_timeline(site: Site, timeline: Timeline, shelf: Shelf, advance: Callable[[float], None]) -> Path:
+def track_timeline(
+    site: Site, timeline: SurveyTimeline, detection_cache: DetectionCache, advance: Callable[[float], None]
+) -> Path:
     """The log of its tracks, which is kept for the next run. The timeline gains the blind spells."""
-    pieces = [
-        (shelf.path(p.recording).name, p.summary, p.start, p.first_new, p.leaps) for p in timeline.pieces
+    segments = [
+        (detection_cache.path(p.recording).name, p.summary, p.start, p.first_new, p.leaps)
+        for p in timeline.segments
     ]
-    settings = site.tracker, site.camera[0].ignore, pieces
-    path = shelf.folder / f"tracks-{cache.digest_of(repr(settings))}.gz"
+    settings = site.tracker, site.camera[0].ignore, segments
+    path = detection_cache.folder / f"tracks-{cache.digest_of(repr(settings))}.gz"
     if (facts := cache.recall(path)) is None:
-        for old in shelf.folder.glob("tracks-*"):
+        for old in detection_cache.folder.glob("tracks-*"):
             old.unlink()
         facts = cache.keep(
-            path, lambda file: {"holes": _track(site, timeline, shelf, TrackLog(file), advance)}
+            path, lambda file: {"untracked": _track(site, timeline, detection_cache, TrackLog(file), advance)}
         )
-    timeline.holes += [Hole(*hole) for hole in facts["holes"]]
+    timeline.untracked += [UntrackedSpan(*span) for span in facts["untracked"]]
     return path
 
 
 def _track(
-    site: Site, timeline: Timeline, shelf: Shelf, log: TrackLog, advance: Callable[[float], None]
-) -> list[Hole]:
-    config, first = site.camera[0], timeline.pieces[0].summary
+    site: Site,
+    timeline: SurveyTimeline,
+    detection_cache: DetectionCache,
+    log: TrackLog,
+    advance: Callable[[float], None],
+) -> list[UntrackedSpan]:
+    config, first = site.camera[0], timeline.segments[0].summary
     detector = FunctionDetector(lambda _: [], first.class_names)
     detector.high_score = first.high_score
     camera = build_camera(site, config, Models(detector, CueChoice(())), first.fps)
-    holes: list[Hole] = []
+    untracked: list[UntrackedSpan] = []
     index, health = 0, PictureHealth()
-    for piece in timeline.pieces:
-        for own_time, size, found, sample in shelf.frames(piece.recording):
-            if (time := piece.place(own_time)) is None:
+    for segment in timeline.segments:
+        for own_time, size, found, sample in detection_cache.frames(segment.recording):
+            if (time := segment.place(own_time)) is None:
                 continue
             if sample:
                 health.judge(time, sample)
             if health.ailment:  # From when it began, which was before it was believed.
-                hole = Hole(max(health.since, 0), time + 1 / piece.summary.fps, describe(health.ailment))
-                goes_on = holes and holes[-1].reason == hole.reason and holes[-1].end >= hole.start
-                holes.append(hole._replace(start=min(hole.start, holes.pop().start)) if goes_on else hole)
+                span = UntrackedSpan(
+                    max(health.since, 0), time + 1 / segment.summary.fps, describe(health.ailment)
+                )
+                goes_on = (
+                    untracked and untracked[-1].reason == span.reason and untracked[-1].end >= span.start
+                )
+                untracked.append(
+                    span._replace(start=min(span.start, untracked.pop().start)) if goes_on else span
+                )
             if (kept := camera.wanted(found.rows, size)) is not None:
                 found = Detections(
                     found.rows[kept],
@@ -65,4 +78,4 @@ def _track(
             index += 1
             advance(time)
     log.flush()
-    return holes
+    return untracked

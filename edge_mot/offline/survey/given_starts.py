@@ -13,14 +13,14 @@ from pathlib import Path, PurePosixPath
 from zoneinfo import ZoneInfo, available_timezones
 
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.offline.survey.path_times import PathTime, Style, times_in, with_marks
-from edge_mot.offline.survey.recordings import Claim, Recording
+from edge_mot.offline.survey.path_times import PathTime, TimeFormat, times_in, with_marks
+from edge_mot.offline.survey.recordings import Recording, StartTime
 from edge_mot.offline.survey.summer_time import both_times
 
 _CODES = dict.fromkeys("mdHIMS", "[0-9]{1,2}") | dict.fromkeys("bBaA", "[a-z]{3,9}")
 _CODES |= {"Y": "[0-9]{4}", "y": "[0-9]{2}", "j": "[0-9]{1,3}", "f": "[0-9]{1,6}", "p": "[ap]m"}
 _CODES |= {"z": "Z|[-+][0-9]{2}:?[0-9]{2}", "Z": "UTC|GMT", "s": "[0-9]{9,10}"}
-_STYLE = Style("", "HMS", 0)
+_STYLE = TimeFormat("", "HMS", 0)
 _LARGEST_CSV = 1 << 26
 _EXAMPLE = "such as gate/0001.mp4,2027-03-01 08:00:00"
 
@@ -36,7 +36,10 @@ def parse_zone(text: str) -> tzinfo:
 
 
 def read_pattern(pattern: str, path: Path, start: datetime | None) -> PathTime | None:
-    """It may fit anywhere in the path, and the file's name is tried first. `start` gives what it lacks."""
+    """The time that `--pattern` finds in a path, with any missing date taken from `start`.
+
+    The pattern may fit anywhere in the path, and the file's name is tried first.
+    """
     form, codes = _compile(pattern)
     text = path.absolute().as_posix()
     if not set(codes) & set("Yys") and start is None:
@@ -88,7 +91,7 @@ def _moment(values: dict[str, str], start: datetime | None) -> datetime:
 
 @lru_cache
 def _compile(pattern: str) -> tuple[re.Pattern[str], str]:
-    """It takes the codes' own text out of a path, and leaves the reading of it to strptime."""
+    """A regular expression that extracts each code's text for strptime, and the codes in order."""
     form, codes = "", ""
     spelled = re.sub(r"\*+", "*", pattern).strip("*").replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
     pieces = re.findall("%-?.?|.", spelled, re.DOTALL)
@@ -125,7 +128,7 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], str]:
 
 def read_starts(
     table: Path, recordings: Sequence[Recording], zone: tzinfo | None, note: Callable[[str], None]
-) -> dict[Path, Claim]:
+) -> dict[Path, StartTime]:
     """The starts of the recordings that the file lists, each by its name or by the end of its path."""
     by_name: defaultdict[str, list[Path]] = defaultdict(list)
     for one in recordings:
@@ -148,7 +151,7 @@ def read_starts(
     # The order of day and month is one for the whole file.
     orders = {order for _, _, times in rows for order in times} - {"Ymd", "s"}
     orders = {order for order in orders if all({order, "Ymd", "s"} & set(times) for _, _, times in rows)}
-    claims: dict[Path, Claim] = {}
+    start_times: dict[Path, StartTime] = {}
     for line, path, times in rows:
         fitting = {(t.wall, t.offset): t for order, t in times.items() if order in {*orders, "Ymd", "s"}}
         if len(fitting) != 1:
@@ -164,10 +167,10 @@ def read_starts(
                 else "summer time began or ended in that hour"
             )
             raise EdgeMotError(f"{table}, line {line}: {why}; add the offset, as in {time.wall:%F %T}+01:00")
-        claim = Claim(early, f"{table.name}, line {line}", time.resolution)
-        if claims.setdefault(path, claim).time != early:
+        start_time = StartTime(early, f"{table.name}, line {line}", time.resolution)
+        if start_times.setdefault(path, start_time).time != early:
             raise EdgeMotError(f"{table}, line {line}: {path.name} has another start in an earlier line")
-    return claims
+    return start_times
 
 
 def _rows(table: Path, by_name: dict[str, list[Path]]) -> Iterator[tuple[int, str, dict[str, PathTime]]]:
@@ -227,12 +230,12 @@ def _named(name: str, by_name: dict[str, list[Path]]) -> list[Path]:
 
 
 def _plain(name: str) -> str:
-    """A Mac's disk spells accents in another way than its editors do."""
+    """A name in one case and Unicode form, since a Mac's disk and its editors spell accents differently."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _times_in_cell(cell: str) -> dict[str, PathTime]:
-    """By the order of the date's fields. It is empty unless the cell holds one time."""
+    """A cell's possible times, by the order of the date's fields. It is empty unless there is one time."""
     text = re.sub(r"\s+", " ", cell.replace("/", "-"))[:100]
     text = re.sub(r"([0-9]{4}|[0-9]-[0-9]{2}) (?=[0-9]{1,2}:)", r"\1T", text)  # So that -0500 is a zone.
     text = re.sub(r"(:[0-9.]+ ?[-+][0-9]{2})$", r"\1:00", text)

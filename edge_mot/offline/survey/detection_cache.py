@@ -22,8 +22,8 @@ from edge_mot.video.samples import SAMPLE_BYTES
 
 
 @dataclass
-class Summary:
-    """What is known of a recording once it has been detected."""
+class RecordingSummary:
+    """The length, rate and faults of a recording that has been detected."""
 
     frames: int = 0
     seconds: float = 0.0
@@ -39,8 +39,8 @@ class Summary:
     """The line that says why it was decoded in software, on a machine with a hardware decoder."""
 
 
-class Detected(NamedTuple):
-    """One frame, with no pixels."""
+class DetectedFrame(NamedTuple):
+    """One frame's detections, with no pixels."""
 
     time: float
     size: Size
@@ -49,7 +49,7 @@ class Detected(NamedTuple):
     """What its picture is judged by. About one frame a second has one."""
 
 
-class Shelf:
+class DetectionCache:
     """A folder of recordings' detections. Each is there whole, or not at all."""
 
     def __init__(self, folder: Path, settings: Site, has_model: bool) -> None:
@@ -59,27 +59,27 @@ class Shelf:
         camera = settings.camera[0].model_dump(exclude_defaults=True)
         described = repr((detector, settings.tracker, camera, settings.pictures))
         self.folder, self._key, self.model = folder, digest_of(described), ""
-        self._known: dict[Path, Summary] = {}
+        self._known: dict[Path, RecordingSummary] = {}
         with suppress(EdgeMotError):  # A recount needs no model.
             self.model = digest_of(describe_model(settings.detector.model)[1]) if has_model else ""
 
     def path(self, recording: Recording) -> Path:
         return self.folder / f"{recording.fingerprint}-{self._key}.gz"
 
-    def summary(self, recording: Recording) -> Summary | None:
+    def summary(self, recording: Recording) -> RecordingSummary | None:
         path = self.path(recording)
         if path not in self._known and (facts := cache.recall(path)) and self.model in ("", facts["model"]):
-            self._known[path] = Summary(**facts)
+            self._known[path] = RecordingSummary(**facts)
         return self._known.get(path)
 
-    def keep(self, recording: Recording, detect: Callable[[IO[bytes]], Summary]) -> Summary:
+    def keep(self, recording: Recording, detect: Callable[[IO[bytes]], RecordingSummary]) -> RecordingSummary:
         path = self.path(recording)
-        self._known[path] = Summary(
+        self._known[path] = RecordingSummary(
             **cache.keep(path, lambda file: asdict(detect(file)) | {"model": self.model})
         )
         return self._known[path]
 
-    def frames(self, recording: Recording) -> Iterator[Detected]:
+    def frames(self, recording: Recording) -> Iterator[DetectedFrame]:
         with self.path(recording).open("rb") as file:
             for frames, samples, rows, *looks in read_chunks(file):
                 rows, looks, start = rows.astype(float), [kind.astype("f4") for kind in looks], 0
@@ -88,11 +88,11 @@ class Shelf:
                     own = slice(start, start := start + int(count))
                     found = Detections(rows[own], looks=[kind[own] if kind.size else None for kind in looks])
                     sample = next(waiting).tobytes() if has_sample else None
-                    yield Detected(time, (int(width), int(height)), found, sample)
+                    yield DetectedFrame(time, (int(width), int(height)), found, sample)
 
 
-def write_frames(file: IO[bytes], chunk: list[Detected]) -> None:
-    """Write some frames, and empty their list. A look that a frame lacks is zeros, which is not given."""
+def write_frames(file: IO[bytes], chunk: list[DetectedFrame]) -> None:
+    """Write some frames, and empty their list. A missing look is written as zeros, which means none."""
     if not chunk:
         return
     frames = [(d.time, *d.size, len(d.detections.rows), d.sample is not None) for d in chunk]
