@@ -13,6 +13,7 @@ cdef double STANDING = 0.2  # slower than so many of its sizes a second
 cdef double HALT = 1.5  # after standing for longer, it may go on in any direction
 cdef double SETTING_OFF = 0.35  # of its size
 cdef double BAND_OF_BOX = 0.15, LEAST_BAND = 0.004, MOST_BAND = 0.02  # the last two are of the frame's diagonal
+cdef double OVERHEAD_DIAGONAL = 3000  # an area has no frame, so its dead bands are those of a picture 30 m across
 cdef double SAME_SPOT = 0.5  # an IoU
 
 GONE_SECONDS, MEMORY_SECONDS = GONE, MEMORY
@@ -319,7 +320,7 @@ def follow_tracks(observation, dict known not None, list doubted not None):
     cdef Columns tracks = Columns(observation.tracks)
     cdef double time = observation.time
     cdef Point size = Point(observation.size[0], observation.size[1])
-    cdef double diagonal = hypot(size.x, size.y)
+    cdef double diagonal = OVERHEAD_DIAGONAL if observation.is_overhead else hypot(size.x, size.y)
     cdef cnp.ndarray storage = new_array(tracks.count, 0, cnp.NPY_UINTP)
     cdef Object** objects = <Object**> cnp.PyArray_DATA(storage)
     cdef Identity one
