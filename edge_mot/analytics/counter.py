@@ -51,7 +51,10 @@ class Counter(Analyser):
         self._groups = {
             name: label for s in shapes for name, label in (s.labels or {}).items() if name != label
         }
-        self._lines = {s.name: placed(self._lines.get(s.name), s) for s in shapes if s.kind == "line"}
+        old_lines, self._lines = self._lines, {}
+        for line in (shape for shape in shapes if shape.kind == "line"):
+            same = [name for name, old in old_lines.items() if old.is_at(line)]  # It may have been renamed.
+            self._lines[line.name] = placed(old_lines.pop(same[0]) if same else None, line)
         zones = {s.name: placed(self._zones[s.name].boundary, s) for s in shapes if s.kind == "zone"}
         for name, zone in self._zones.items():
             if zone.boundary is not zones.get(name):

@@ -1,8 +1,9 @@
 """The analyser of movements: passing one line or zone, and then another."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
@@ -49,9 +50,12 @@ class Movements(Analyser):
         self._began: float | None = None
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
-        self._tables = tables = camera.movements
+        tables = camera.movements
         names = {name for table in tables for name in (table.origin, table.to)}
-        self._places = places = {shape.name: shape for shape in site.shapes(camera) if shape.name in names}
+        places = {shape.name: shape for shape in site.shapes(camera) if shape.name in names}
+        new_names = self._new_names(tables, places)
+        self._trips = {known: _renamed(trips, new_names) for known, trips in self._trips.items()}
+        self._tables, self._places = tables, places
         self._inbound = {
             origin: _way_towards(places[origin], [places[t.to] for t in tables if t.origin == origin != t.to])
             for origin in (table.origin for table in tables)
@@ -74,6 +78,21 @@ class Movements(Analyser):
         for known in list(self._trips):
             findings.events += self._give_up(known)
 
+    def _new_names(self, tables: Sequence[MovementConfig], places: Mapping[str, Shape]) -> dict[str, str]:
+        """The new name of each place that lies where it did, or else has the same part in a movement."""
+        new_names = {
+            was: now
+            for old, new in product(self._tables, tables)
+            for was, now in ((old.origin, new.origin), (old.to, new.to))
+            if old.name == new.name and was not in places and now not in self._places
+        }
+        for old in self._places.values():
+            either_way = old.points, old.points[::-1]
+            same = [new.name for new in places.values() if new.kind == old.kind and new.points in either_way]
+            if same and old.name not in same:
+                new_names[old.name] = same[0]
+        return new_names
+
     def _follow(self, findings: Findings) -> None:
         for event in [e for e in findings.events if e.name in self._places and e.kind in ("line", "zone")]:
             if event.kind == "zone" and event.direction == "out":
@@ -95,6 +114,9 @@ class Movements(Analyser):
 
     def _pass(self, trips: dict[str, _Trip], event: Event) -> list[Event]:
         place, found = event.name, []
+        if event.kind == "zone" and (trip := trips.get(place)) and trip.start.direction == "in":
+            trip.start = event  # It has not left: the zone has a new name, and has found it there.
+            return []
         if event.kind == "line":  # One that comes back over a line that it had reached begins anew.
             for origin in [origin for origin, trip in trips.items() if place in trip.reached]:
                 del trips[origin]
@@ -133,6 +155,18 @@ class Movements(Analyser):
                     trips, replace(start, name=line.name, time=known.last.time, position=(x, y))
                 )
         return [replace(start, kind="unfinished", direction="in", dwell=None) for start in still_open]
+
+
+def _renamed(trips: Mapping[str, _Trip], new_names: Mapping[str, str]) -> dict[str, _Trip]:
+    def now(name: str) -> str:
+        return new_names.get(name, name)
+
+    return {
+        now(origin): replace(
+            trip, start=replace(trip.start, name=now(trip.start.name)), reached=set(map(now, trip.reached))
+        )
+        for origin, trip in trips.items()
+    }
 
 
 def _way_towards(origin: Shape, goals: Sequence[Shape]) -> str | None:

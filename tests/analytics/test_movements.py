@@ -99,6 +99,30 @@ def test_travel_between_zones_is_from_leaving_one_to_entering_the_other(tmp_path
     assert walk(analysis_of(tmp_path, zones + moves("ac", "ca")), by(1, 55, 955)) == [("movement", "ac", 4.0)]
 
 
+@pytest.mark.parametrize("x", [105, 195, 205, 405, 795, 805, 855])
+@pytest.mark.parametrize("kind", ["line", "zone"])
+def test_places_that_are_renamed_on_the_way_lose_no_trip(tmp_path, kind, x):
+    def tables(a, c):
+        ends = {a: (0.2, 0.0), c: (0.8, 1.0)}
+        return moves((a, a), (a, c)) + "".join(
+            f'[[camera.{kind}]]\nname = "{name}"\npoints = '
+            f"{[[near, 0], [near, 1], [far, 1], [far, 0]][: 2 if kind == 'line' else 4]}\n"
+            for name, (near, far) in ends.items()
+        )
+
+    analysis, events = analysis_of(tmp_path, tables("a", "c")), []
+    (tmp_path / "site.toml").write_text(f'[[camera]]\nname = "gate"\n{tables("p", "q")}')
+    renamed = load_site(tmp_path / "site.toml")
+    for index, at in enumerate(range(55, 955, 10)):
+        if at == x:
+            analysis.configure(renamed, renamed.camera[0])
+        events += analysis.analyse(
+            observed(index / 10, (1000, 600), [1], [[at - 20, 300, at + 20, 400]])
+        ).events
+    made = [e for e in events + analysis.finish() if e.kind not in ("line", "zone")]
+    assert [(e.kind, e.name in ("ac", "pq")) for e in made] == [("movement", True)]
+
+
 @pytest.mark.parametrize(
     ("tables", "words"),
     [
