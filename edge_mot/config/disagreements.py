@@ -16,6 +16,7 @@ def disagreements(site: Site) -> Iterator[str]:
     yield from _repeats("camera", [camera.name for camera in site.camera])
     yield from _repeats("area", [area.name for area in site.area])
     yield from _repeats("headcount", [headcount.name for headcount in site.headcount])
+    yield from _repeats("webhook", [hook.name or str(number) for number, hook in enumerate(site.webhook, 1)])
     for camera in site.camera:
         yield from _of_counting(camera)
         yield from _of_shapes(site, camera)

@@ -1,0 +1,1 @@
+"""Events sent to users' own HTTP servers."""
