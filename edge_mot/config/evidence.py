@@ -11,3 +11,5 @@ class EvidenceConfig(Section):
     """The `[evidence]` table."""
 
     days: Annotated[float, Field(gt=0, le=3650, strict=True)] = 7
+    home_assistant: Annotated[bool, Field(strict=True)] = True
+    """Whether the latest picture goes to the broker, if `[mqtt]` announces to Home Assistant."""

@@ -17,7 +17,7 @@ Pixel = tuple[int, int]
 
 _TRAIL_SECONDS = 1.0
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-_SHAPE_COLOURS = {"line": (0, 215, 255), "zone": (255, 220, 60)}
+SHAPE_COLOURS = {"line": (0, 215, 255), "zone": (255, 220, 60)}
 
 
 def track_colour(track_id: int) -> Bgr:
@@ -83,7 +83,7 @@ class Annotator:
     def _draw_shapes(self, image: Image, totals: Totals) -> None:
         thickness, top = self._thickness + 1, 0
         for index, shape in enumerate(self._shapes):
-            colour, points = _SHAPE_COLOURS[shape.kind], np.multiply(shape.points, np.subtract(self._size, 1))
+            colour, points = SHAPE_COLOURS[shape.kind], np.multiply(shape.points, np.subtract(self._size, 1))
             cv2.polylines(image, [points.round().astype(np.int32)], shape.kind == "zone", colour, thickness)
             first, second = points[len(points) // 2 - 1 :][:2]  # A line's middle stretch.
             x, y = middle = (first + second) / 2 if shape.kind == "line" else points[0]

@@ -25,9 +25,9 @@ _X264 = {"preset": "veryfast", "tune": "zerolatency", "crf": "23"}
 
 
 class VideoEncoder:
-    """An H.264 encoder of BGR images, each at its own time."""
+    """An H.264 encoder of BGR images, each at its own time. With no `threads`, it chooses how many."""
 
-    def __init__(self, file: OutputFile, size: Size, fps: float) -> None:
+    def __init__(self, file: OutputFile, size: Size, fps: float, threads: int = 0) -> None:
         self.size = (max(2, size[0] // 2 * 2), max(2, size[1] // 2 * 2))
         """The size that images must have: the one asked for, made even as H.264 needs."""
         self._file = file
@@ -42,7 +42,7 @@ class VideoEncoder:
             self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _X264)
             codec = self._stream.codec_context
             codec.width, codec.height = self.size
-            codec.pix_fmt = "yuv420p"
+            codec.pix_fmt, codec.thread_count = "yuv420p", threads
             codec.time_base = self._stream.time_base = _TICK
             codec.gop_size = max(10, round(2 * fps))
             codec.colorspace, codec.color_range = _BT709, ColorRange.MPEG

@@ -1,6 +1,9 @@
 """What must not be seen in a picture that leaves the process."""
 
+import copy
 from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +12,7 @@ from edge_mot.config import CameraConfig, Site
 from edge_mot.core.detections import Detections
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
-from edge_mot.core.types import Array, Image, Size
+from edge_mot.core.types import Array, Image, Point, Size
 from edge_mot.kernels import nms
 from edge_mot.pipeline.region import region_mask
 
@@ -19,11 +22,40 @@ _SAME_PLACE = 0.6
 """A held box that overlaps a newer one by so much is left to that one's margin."""
 _MARGIN_OF_BOX, _CELLS_OF_BOX, _CELLS_OF_FRAME = 0.15, 4, 14
 _SKETCH, _CHANGE = (160, 90), 14
+_BY_STRICTNESS = "plain", "blurred", "off"
+
+Polygon = tuple[Point, ...]
 
 
 def check_pictures_are_on(site: Site) -> None:
     if site.pictures == "off":
         raise EdgeMotError('the config has pictures = "off", so no video is written')
+
+
+class Privacy(NamedTuple):
+    """The settings under which a camera's picture is made."""
+
+    pictures: str
+    masks: tuple[Polygon, ...]
+
+    @classmethod
+    def of(cls, site: Site, camera: CameraConfig | None) -> "Privacy":
+        return cls.from_lists(site.pictures, camera.masks if camera else ())
+
+    @classmethod
+    def from_lists(cls, pictures: str, masks: Iterable[Iterable[Point]]) -> "Privacy":
+        return cls(pictures, tuple(tuple((x, y) for x, y in polygon) for polygon in masks))
+
+    def joined(self, other: "Privacy") -> "Privacy":
+        """The settings that hide all that either does. They equal these if the other hides no more."""
+        pictures = max(self.pictures, other.pictures, key=_BY_STRICTNESS.index)
+        return Privacy(pictures, self.masks + tuple(mask for mask in other.masks if mask not in self.masks))
+
+    def enforce(self, image: Image, made_under: "Privacy") -> Image:
+        """Hide what these settings do in an older picture. Its detections are gone, so a blur covers it all."""
+        if made_under.pictures == "plain" != self.pictures:
+            image = _coarse(image, _CELLS_OF_FRAME)
+        return _black_out(image, self.masks)
 
 
 class Veil:
@@ -36,21 +68,27 @@ class Veil:
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
         """What is held stays so."""
-        self._camera, self._blurs = camera, site.pictures != "plain"
+        self._crop, self.privacy = camera.crop, Privacy.of(site, camera)
         self._misses_the_still = site.detector.model.lower() == "motion"
 
     def note(self, frame: Frame | None, found: Detections | None) -> None:
         """Take every detected frame, shown or not. It is quick, and another thread may be in `picture`."""
-        if self._blurs and frame is not None and found is not None:
+        if self.privacy.pictures != "plain" and frame is not None and found is not None:
             self._held.append((frame.time, frame.size, found.rows, found.unwanted))
             self._detected = frame if frame.has_pixels else self._detected
             while not 0 <= frame.time - self._held[0][0] <= HELD_SECONDS:
                 self._held.popleft()
 
+    def copy(self) -> "Veil":
+        """As it is now, for a picture that will be made later."""
+        veil = copy.copy(self)
+        veil._held = self._held.copy()
+        return veil
+
     def picture(self, frame: Frame, size: Size, tracks: Array | None = None) -> Image:
         """A frame as it may be shown. `tracks` are boxes in its pixels."""
         image = self.mask(frame.bgr(size))
-        if not self._blurs:
+        if self.privacy.pictures == "plain":
             return image
         unexamined = self._unexamined(frame)  # First, so that the boxes are at least as new.
         boxes = self._held_boxes() + ([] if tracks is None else [tracks / (frame.size * 2)])
@@ -65,12 +103,8 @@ class Veil:
         return self.mask(image)
 
     def mask(self, image: Image) -> Image:
-        """Black out the masks, in place. They reach a little further, since scaling spreads a pixel."""
-        for polygon in self._camera.masks:
-            corners = [np.multiply(polygon, image.shape[1::-1]).round().astype(np.int32)]
-            cv2.fillPoly(image, corners, (0, 0, 0))
-            cv2.polylines(image, corners, True, (0, 0, 0), 3)
-        return image
+        """Black out the masks, in place."""
+        return _black_out(image, self.privacy.masks)
 
     def _held_boxes(self) -> list[Array]:
         """In fractions of the frame. The newest are all there."""
@@ -85,7 +119,7 @@ class Veil:
 
     def _unexamined(self, frame: Frame) -> Image:
         """Where the detector has not looked: outside the crop, and at what has changed since it last did."""
-        unexamined = (~region_mask(self._camera.crop, (), _SKETCH)).astype(np.uint8)
+        unexamined = (~region_mask(self._crop, (), _SKETCH)).astype(np.uint8)
         if (detected := self._detected) is None or self._misses_the_still:
             unexamined[:] = 1
         elif detected is not frame:
@@ -94,6 +128,15 @@ class Veil:
             )
             unexamined |= np.asarray(cv2.dilate(changed, np.ones((9, 9), np.uint8)), np.uint8)
         return unexamined
+
+
+def _black_out(image: Image, masks: Iterable[Polygon]) -> Image:
+    """They reach a little further, since scaling spreads a pixel."""
+    for polygon in masks:
+        corners = [np.multiply(polygon, image.shape[1::-1]).round().astype(np.int32)]
+        cv2.fillPoly(image, corners, (0, 0, 0))
+        cv2.polylines(image, corners, True, (0, 0, 0), 3)
+    return image
 
 
 def _coarse(image: Image, cells: int) -> Image:

@@ -63,7 +63,9 @@ class Camera:
     def choose_mounts(self) -> None:
         """Call it when the classes or the shapes have changed."""
         names, tracked = self.class_names, set(self.classes or ())
-        counts_people = (self.config.line or self.config.zone) and tracked & {*among(names, PERSON_NAMES)}
+        # One with a ground may be part of an area, which must leave out riders too.
+        counts = self.config.line or self.config.zone or self.config.ground
+        counts_people = counts and tracked & {*among(names, PERSON_NAMES)}
         self.mount_classes = sorted({*among(names, VEHICLE_NAMES)} - tracked) if counts_people else ()
 
     def view(self, frame: Frame) -> View:

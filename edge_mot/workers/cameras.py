@@ -8,11 +8,22 @@ from edge_mot.pipeline.analysis import Analysis
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.live import LiveLoop
 from edge_mot.workers.faults import Faults
-from edge_mot.workers.messages import AcceptView, GetPicture, Request, RunCameras, Start, StopCameras, Vitals
+from edge_mot.workers.messages import (
+    AcceptView,
+    Answer,
+    GetPicture,
+    GetStills,
+    Request,
+    RunCameras,
+    Start,
+    StopCameras,
+    Vitals,
+)
 from edge_mot.workers.outbox import Outbox
 from edge_mot.workers.references import WatchedView
 from edge_mot.workers.report import LastEvents, pack
 from edge_mot.workers.snapshots import Snapshots
+from edge_mot.workers.stills import Ring, StillMaker
 
 _SILENT_SECONDS = 10.0
 """After this long with no frame, the events that wait for more are reported without them."""
@@ -22,8 +33,11 @@ _LOOKS_SECONDS = 1.0
 class _Reporter:
     """One camera's analysers, and the way from its results to the outbox."""
 
-    def __init__(self, site: Site, camera: CameraConfig, start: Start, outbox: Outbox) -> None:
+    def __init__(
+        self, site: Site, camera: CameraConfig, start: Start, outbox: Outbox, maker: StillMaker
+    ) -> None:
         self.faults, self.snapshots = Faults(), Snapshots(site, camera)
+        self.ring = Ring(self.snapshots.veil, maker)
         self.analysis = Analysis(self.faults.guard)
         self.view = WatchedView(camera, start.reference, lambda reference: outbox.report(reference, 0))
         self.has_ended = False
@@ -42,6 +56,7 @@ class _Reporter:
     def configure(self, site: Site, camera: CameraConfig) -> None:
         self.analysis.configure(site, camera)
         self.snapshots.configure(site, camera)
+        self.ring.configure(site, camera)
         self.view.configure(camera)
         self._with_speeds = bool(site.mqtt and site.mqtt.tracks)
 
@@ -57,6 +72,7 @@ class _Reporter:
             self.unreported += not self._outbox.report(packed, len(result.events))
         self._last_frame = result.time, result.frame.captured
         self.snapshots.note(result)
+        self.ring.offer(result)
         self.view.tend()
 
     def finish(self, is_end: bool = False) -> None:
@@ -77,8 +93,9 @@ class WorkerCameras:
         self._loop, self._outbox = loop, outbox
         self._reporters: dict[str, _Reporter] = {}
         self._picture_faults = Faults()
+        self._still_maker = StillMaker(self._picture_faults)
 
-    def serve(self, request: Request) -> bytes | None:
+    def serve(self, request: Request) -> Answer:
         match request:
             case RunCameras(site, starts):
                 for camera in site.camera:
@@ -88,6 +105,8 @@ class WorkerCameras:
             case GetPicture(name) if name in self._reporters:
                 with self._picture_faults.guard("picture"):
                     return self._reporters[name].snapshots.take()
+            case GetStills(name, since, until, nearest_to, is_recording) if name in self._reporters:
+                return self._reporters[name].ring.take(since, until, nearest_to, is_recording)
             case AcceptView(name) if name in self._reporters:
                 self._reporters[name].view.accept()
                 return b""
@@ -115,7 +134,7 @@ class WorkerCameras:
             self._reporters[camera.name].configure(site, camera)
             self._loop.reconfigure(site, camera)
             return
-        reporter = _Reporter(site, camera, start, self._outbox)
+        reporter = _Reporter(site, camera, start, self._outbox, self._still_maker)
         reporter.configure(site, camera)
         self._loop.add(
             *(site, camera, start.source, reporter.pass_on),

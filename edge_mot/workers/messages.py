@@ -9,6 +9,7 @@ from edge_mot.core.event import Event
 from edge_mot.core.types import Size
 from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.workers.report import Aside, PackedReport, Reference
+from edge_mot.workers.stills import Still
 
 
 @dataclass(frozen=True)
@@ -61,20 +62,34 @@ class GetPicture:
 
 
 @dataclass(frozen=True)
+class GetStills:
+    """A request for a camera's stills of a time. The answer is a list, or None."""
+
+    camera: str
+    since: float
+    until: float
+    nearest_to: float | None = None
+    """If given, only the still that is nearest to this."""
+    is_recording: bool = False
+    """Have them made at the rate of a recording, for the next few seconds."""
+
+
+@dataclass(frozen=True)
 class AcceptView:
     """A request to take a camera's present view for the right one."""
 
     camera: str
 
 
-Request = RunCameras | StopCameras | GetPicture | AcceptView
+Request = RunCameras | StopCameras | GetPicture | GetStills | AcceptView
+Answer = bytes | list[Still] | None
 
 
 @dataclass(frozen=True)
 class Reply:
     """The answer to the oldest request that has had none."""
 
-    value: bytes | None = None
+    value: Answer = None
 
 
 @dataclass(frozen=True)

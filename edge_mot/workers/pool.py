@@ -15,7 +15,9 @@ from edge_mot.core.types import Size
 from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.workers.messages import (
     AcceptView,
+    Answer,
     GetPicture,
+    GetStills,
     Launch,
     Loaded,
     Request,
@@ -26,6 +28,7 @@ from edge_mot.workers.messages import (
 from edge_mot.workers.ordering import Ordering
 from edge_mot.workers.planning import Machine, place_cameras
 from edge_mot.workers.report import Aside, FrameReport
+from edge_mot.workers.stills import Still
 from edge_mot.workers.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -72,7 +75,7 @@ class Plan:
 
 
 class Pool(Closing):
-    """The workers. One lasting thread drives them, and any may call `status`, `picture` or `accept`.
+    """The workers. One lasting thread drives them, and any may call `status`, `picture`, `stills` or `accept`.
 
     A change goes through `prepare`, `stop_cameras` and `serve`.
 
@@ -198,7 +201,13 @@ class Pool(Closing):
 
     def picture(self, camera: str) -> bytes | None:
         """A camera's picture and tracks as JSON, if its worker can give them."""
-        return self._ask_about(camera, GetPicture(camera))
+        answer = self._ask_about(camera, GetPicture(camera))
+        return answer if isinstance(answer, bytes) else None
+
+    def stills(self, request: GetStills) -> list[Still]:
+        """Oldest first. There are none if the camera's worker cannot give them."""
+        answer = self._ask_about(request.camera, request)
+        return answer if isinstance(answer, list) else []
 
     def accept(self, camera: str) -> bool:
         """Take a camera's present view for the right one. Returns whether its worker has done so."""
@@ -218,7 +227,7 @@ class Pool(Closing):
             worker.join(until + 0.1 - time.monotonic())
             self._ordering.forget(worker)
 
-    def _ask_about(self, camera: str, request: Request) -> bytes | None:
+    def _ask_about(self, camera: str, request: Request) -> Answer:
         if self.status(camera) is None or (slot := self.slot_of(camera)) is None:
             return None
         answer = slot.worker.ask(request)

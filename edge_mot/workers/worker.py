@@ -13,7 +13,17 @@ from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 
 from edge_mot.workers.entry import enter
-from edge_mot.workers.messages import Bulletin, Failed, Launch, Loaded, LogLine, Reply, Request, Vitals
+from edge_mot.workers.messages import (
+    Answer,
+    Bulletin,
+    Failed,
+    Launch,
+    Loaded,
+    LogLine,
+    Reply,
+    Request,
+    Vitals,
+)
 from edge_mot.workers.ordering import PATIENCE_SECONDS, Ordering
 
 log = logging.getLogger(__name__)
@@ -39,7 +49,7 @@ class Worker:
         """When its process was gone, and all that it sent had been taken."""
         self.killed_at: float | None = None
         self._ordering = ordering
-        self._asked: deque[Future[bytes | None]] = deque()
+        self._asked: deque[Future[Answer]] = deque()
         self._asking = threading.Lock()
         self.is_silent = False
         """It has not been heard from for a while, and may be hung."""
@@ -64,9 +74,9 @@ class Worker:
         """Whether it met an error, crashed or failed to load, rather than being ended as it ran."""
         return self.loaded is None or self._process.exitcode not in (0, -signal.SIGKILL)
 
-    def ask(self, request: Request) -> Future[bytes | None]:
+    def ask(self, request: Request) -> Future[Answer]:
         """If the worker ends first, the answer is None."""
-        answer: Future[bytes | None] = Future()
+        answer: Future[Answer] = Future()
         with self._asking:
             if self.ended_at is None:
                 self._asked.append(answer)
