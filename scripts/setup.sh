@@ -3,14 +3,18 @@
 # It returns at once when nothing has changed. PYTHON chooses the interpreter for a new .venv.
 # It installs the versions that were tested, from constraints/. CONSTRAINTS names another file of them,
 # and CONSTRAINTS=/dev/null leaves the choice to pip.
+# WHEEL names a built wheel to install in place of this clone, and VENV another folder than .venv.
 set -eu
 cd "$(dirname "$0")/.."
-python=${PYTHON:-python3}
+python=${PYTHON:-python3} venv=${VENV:-.venv}
 
 fail() {
     echo "error: $*" >&2
     exit 1
 }
+
+# From elsewhere, since Python would find this folder's edge_mot before an installed wheel's.
+check_imports() { (cd "$venv" && bin/python -c 'import edge_mot._core, cv2'); }
 
 case "${1:-}" in
     "") level=base ;;
@@ -18,10 +22,11 @@ case "${1:-}" in
     *) fail "usage: scripts/setup.sh [--tests]" ;;
 esac
 
-sources="$(pwd) ${CONSTRAINTS:-} $(cat pyproject.toml setup.py scripts/setup.sh constraints/* csrc/*.p* csrc/*/* | cksum)"
-case "$(cat .venv/edge-mot-installed 2>/dev/null)" in
+sources="$(pwd) ${CONSTRAINTS:-} $(cat pyproject.toml setup.py scripts/setup.sh constraints/* csrc/*.p* csrc/*/* \
+    ${WHEEL:+"$WHEEL"} | cksum)"
+case "$(cat "$venv/edge-mot-installed" 2>/dev/null)" in
     "$sources $level" | "$sources tests")
-        .venv/bin/python -c 'import edge_mot._core, cv2' 2>/dev/null && exit 0 ;;
+        check_imports 2>/dev/null && exit 0 ;;
 esac
 
 "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
@@ -49,33 +54,34 @@ case $numpy in
 esac
 [ -r "$constraints" ] || fail "cannot read $constraints"
 
-if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
-    "$python" -m venv ${jetson:+--system-site-packages} .venv ||
+if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
+    "$python" -m venv ${jetson:+--system-site-packages} "$venv" ||
         fail "cannot make a virtual environment; on Debian or Ubuntu: sudo apt install python3-venv"
 fi
-if [ "$jetson" ] && ! grep -q 'include-system-site-packages = true' .venv/pyvenv.cfg; then
-    fail ".venv cannot see JetPack's TensorRT and OpenCV; remove it and run this again"
+if [ "$jetson" ] && ! grep -q 'include-system-site-packages = true' "$venv/pyvenv.cfg"; then
+    fail "$venv cannot see JetPack's TensorRT and OpenCV; remove it and run this again"
 fi
 
 # setuptools gives every editable install a starred notice, which looks like a fault. Other warnings still show.
-pip() { .venv/bin/python -W "ignore:Editable installation" -m pip --quiet --disable-pip-version-check "$@"; }
+pip() { "$venv/bin/python" -W "ignore:Editable installation" -m pip --quiet --disable-pip-version-check "$@"; }
 
 extras=
 if [ $level = tests ]; then
     # TrackEval needs NumPy 2, so a Jetson goes without it, and the tests that need it are skipped.
     if [ "$jetson" ] || grep -q '^numpy==1\.' "$constraints"; then extras="[test]"; else extras="[test,eval]"; fi
 fi
-pins=.venv/constraints.txt
-sed "${jetson:+/^numpy==/d}" "$constraints" >$pins
-echo "installing edge-mot$extras in .venv, which takes a few minutes the first time" >&2
+pins=$venv/constraints.txt
+sed "${jetson:+/^numpy==/d}" "$constraints" >"$pins"
+echo "installing edge-mot$extras in $venv, which takes a few minutes the first time" >&2
 pip install --constraint constraints/build.txt pip
-pip install --constraint $pins --build-constraint constraints/build.txt --editable ".$extras" "$numpy"
+if [ "${WHEEL:-}" ]; then set -- "$WHEEL$extras"; else set -- --editable ".$extras"; fi
+pip install --constraint "$pins" --build-constraint constraints/build.txt "$@" "$numpy"
 
 # TrackEval asks for opencv-python, which needs libGL and overwrites the headless build's files.
 if [ -z "$jetson" ] && pip show opencv-python 2>/dev/null; then
     pip uninstall --yes opencv-python opencv-python-headless
-    pip install --constraint $pins --no-deps opencv-python-headless
+    pip install --constraint "$pins" --no-deps opencv-python-headless
 fi
 
-.venv/bin/python -c 'import edge_mot._core, cv2'
-echo "$sources $level" >.venv/edge-mot-installed
+check_imports
+echo "$sources $level" >"$venv/edge-mot-installed"

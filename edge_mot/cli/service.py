@@ -25,10 +25,11 @@ def service(
     from edge_mot.daemon import unit
     from edge_mot.inference.engines.backends import choose_backend
 
-    # The unit may be looked at before the config is written.
-    config = Site() if path == DEFAULT_CONFIG and not install and not path.exists() else load_site(path)
-    pinned = config.detector.backend or backend or choose_backend(None)
     root = root.resolve()
+    # The package installs the unit before the config is written.
+    is_unwritten = path.resolve() == unit.inside(root, DEFAULT_CONFIG).resolve() and not path.exists()
+    config = Site() if is_unwritten else load_site(path)
+    pinned = config.detector.backend or backend or choose_backend(None)
     if root != Path("/") and path.resolve().is_relative_to(root):  # Once the image runs, its folder is /.
         text = unit.make_unit(config, path.resolve(), pinned).replace(f"{root}/", "/")
     else:
@@ -42,7 +43,11 @@ def service(
     if install:
         if not unit.let_the_page_save(path, root):
             say(f"warning: the page cannot save to {path}: keep the config in {DEFAULT_CONFIG.parent}")
-        print(f"Installed {unit.install_unit(text, root)}, pinned to {pinned}.")
-        print("It starts at boot, or now with: sudo systemctl restart edge-mot")
+        print(f"Installed {unit.write_unit(text, root)}, pinned to {pinned}.")
+        if is_unwritten:
+            print(f"To enable it, write {DEFAULT_CONFIG} and run: sudo edge-mot service --install")
+        else:
+            unit.enable_unit(root)
+            print("It starts at boot, or now with: sudo systemctl restart edge-mot")
     else:
         print(text, end="")

@@ -1,4 +1,7 @@
-"""The systemd unit for this installation."""
+"""The systemd unit for this installation.
+
+packaging/maintain.py reads `ExecStart` and `RequiresMountsFor` from the units that every release has written.
+"""
 
 import os
 import re
@@ -13,8 +16,10 @@ import edge_mot
 from edge_mot.config import Site
 from edge_mot.config.secrets import CREDENTIALS_DIR, secret_names
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.core.files import write_atomically
 
 USER = "edge-mot"
+_UNIT_FILE = Path("/etc/systemd/system/edge-mot.service")
 _CACHE = "/var/cache/edge-mot"
 
 _PREPARE_GPU = """\
@@ -107,7 +112,7 @@ def make_unit(config: Site, path: Path, backend: str) -> str:
 def obstacles(config: Site, path: Path, root: Path) -> Iterator[str]:
     """What would stop the service's user, with the fix."""
     for name in _secrets(config):
-        if not (root / CREDENTIALS_DIR.relative_to("/") / name).exists():
+        if not inside(root, CREDENTIALS_DIR / name).exists():
             yield f"the secret {name} is missing: put it in {CREDENTIALS_DIR / name}"
     files = [Path(sys.executable), Path(sys.prefix), Path(edge_mot.__file__), path, config.detector.reid]
     if config.detector.model and Path(config.detector.model).is_absolute():
@@ -139,22 +144,30 @@ def add_user(root: Path) -> None:
 
 def let_the_page_save(path: Path, root: Path) -> bool:
     """Give the service's group the config's folder, if it is edge-mot's own. Says if it may write there."""
-    folder, secrets = path.resolve().parent, root / CREDENTIALS_DIR.relative_to("/")
+    folder, secrets = path.resolve().parent, inside(root, CREDENTIALS_DIR)
     if folder != secrets.parent:
         return _allows(folder, stat.S_IWOTH)
     groups = (line.split(":") for line in (root / "etc/group").read_text().splitlines())
+    folder.mkdir(exist_ok=True)
     secrets.mkdir(0o700, exist_ok=True)  # Or the service could make it, with links that systemd would follow.
     os.chown(folder, -1, next(int(group[2]) for group in groups if group[0] == USER))
     folder.chmod(folder.stat().st_mode | stat.S_IRWXG)
     return True
 
 
-def install_unit(unit: str, root: Path) -> Path:
-    """Write the unit and enable it. It is not started."""
-    path = root / "etc/systemd/system/edge-mot.service"
-    _write(path, unit)
-    _run("systemctl", *([] if root == Path("/") else [f"--root={root}"]), "enable", path.name)
+def write_unit(unit: str, root: Path) -> Path:
+    _write(path := inside(root, _UNIT_FILE), unit)
     return path
+
+
+def enable_unit(root: Path) -> None:
+    """Have it start at boot, and have a running systemd read it again. It is not started."""
+    _run("systemctl", *([] if root == Path("/") else [f"--root={root}"]), "enable", _UNIT_FILE.name)
+
+
+def inside(root: Path, path: Path) -> Path:
+    """Where an absolute path lies in the system image at `root`."""
+    return root / path.relative_to("/")
 
 
 def _is_systemds(state: Path) -> bool:
@@ -186,7 +199,7 @@ def _allows(path: Path, bit_for_others: int) -> bool:
 def _write(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        write_atomically(path, text.encode())  # A unit that a power cut leaves empty is taken as masked.
     except PermissionError:
         raise EdgeMotError(f"cannot write {path}: run this with sudo") from None
 

@@ -1,6 +1,7 @@
 """Fetching a model from its makers, once."""
 
 import logging
+import sys
 from pathlib import Path
 
 import pooch
@@ -14,18 +15,20 @@ from edge_mot.core.folders import cache_folder
 log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 20
+_PACKAGED = Path(sys.prefix, "models")
+"""Where the Debian package has its models."""
 
 
 def fetch(name: str, url: str, sha256: str) -> Path:
-    """The cached file of this name and hash. A missing or damaged one is downloaded."""
+    """The packaged or cached file of this name and hash. A missing or damaged one is downloaded."""
     folder = cache_folder("models")
     path = folder / name
     by_hand = f"fetch {url} elsewhere and put it in {folder} as {name}"
     try:
-        if path.is_file():
-            if pooch.file_hash(str(path)) == sha256:
-                return path
-            log.warning("%s is damaged, or is another file: its SHA-256 is not %s", path, sha256)
+        for found in filter(Path.is_file, (_PACKAGED / name, path)):
+            if pooch.file_hash(str(found)) == sha256:
+                return found
+            log.warning("%s is damaged, or is another file: its SHA-256 is not %s", found, sha256)
         log.info("downloading %s to %s", name, folder)
         pooch.get_logger().setLevel(logging.WARNING)  # It would say the same again.
         folder.mkdir(parents=True, exist_ok=True)
