@@ -38,10 +38,14 @@ class _Door:
     """When a door was last tracked, and how busy it has lately been."""
 
     tracked_at: float
-    dark_at: float = -math.inf
-    """Up to when its picture has been dark without a break, since it was last tracked."""
+    dark_at: float
+    """Up to when its picture has been dark without a break. It is `tracked_at` if it has not been."""
     crossings: float = 0.0
     """A count that fades over `_RATE_SECONDS` of tracked time."""
+
+    def stay_dark(self, time: float) -> None:
+        if time - self.dark_at <= _LONGEST_OUTAGE:
+            self.dark_at = max(time, self.dark_at)
 
 
 class Headcount:
@@ -61,6 +65,7 @@ class Headcount:
         self.next_reset: float | None = None
         """In Unix time."""
         self._doors: dict[str, _Door] = {}
+        self._notes: list[tuple[str, float, bool]] = []
         self._alerts: dict[str, Alert] = {}
         self.configure(site, table)
 
@@ -78,7 +83,7 @@ class Headcount:
         self.table, self._zone, lines = table, site.zone, site.doors()
         self.doors = {lines[door]: door for door in table.doors}
         """By the name of its camera or area and that of its line, each door's name."""
-        self._doors = {door: self._doors.get(door) or _Door(self._time) for door in table.doors}
+        self._doors = {door: self._doors.get(door) or _Door(self._time, self._time) for door in table.doors}
         labels = site.labels(table.classes or ())
         self._classes = {*labels, *map(plain, labels.values())}
         self._alerts = {alert.name: Alert() for alert in table.alert} | self._alerts
@@ -96,26 +101,11 @@ class Headcount:
 
     def note_tracked(self, door: str, time: float) -> None:
         """Say that a door is being tracked. Call it at least every second or two while it is."""
-        own = self._doors[door]
-        if (gap := time - own.tracked_at) <= 0:
-            return
-        if self._dark_since is not None:
-            self._end_darkness(time)
-        elif gap > _LONGEST_OUTAGE and self._set_at < time - _LONGEST_OUTAGE:
-            self._doubt = self._doubt or f"the door {door} was not tracked for over a minute"
-        elif gap > _SHORTEST_OUTAGE:
-            self._missed += own.crossings / _RATE_SECONDS * min(gap, max(time - self._set_at, 0))
-            if self._missed > _MOST_MISSED:
-                self._doubt = self._doubt or f"the door {door} was too often not tracked, while it was busy"
-        else:
-            own.crossings *= math.exp(-gap / _RATE_SECONDS)
-        own.tracked_at = own.dark_at = time
+        self._notes.append((door, time, False))
 
     def note_dark(self, door: str, time: float) -> None:
         """Say that a door is not tracked because its picture is dark, as that of a closed shop is."""
-        own = self._doors[door]
-        if time - max(own.dark_at, own.tracked_at) <= _LONGEST_OUTAGE:
-            own.dark_at = max(time, own.dark_at)
+        self._notes.append((door, time, True))
 
     def advance(self, time: float, wall: float | None) -> list[Event]:
         """The reset and the alerts that are due. Call it after noting the doors' states at this time."""
@@ -129,6 +119,12 @@ class Headcount:
         while wall is not None and self.next_reset is not None and wall >= self.next_reset:
             events.append(self._reset(time - (wall - self.next_reset)))
             self.next_reset = self._reset_after(self.next_reset)
+        for door, noted, is_dark in self._notes:  # After the reset, which an outage may have outlasted.
+            if door in self._doors and is_dark:
+                self._doors[door].stay_dark(noted)
+            elif door in self._doors:
+                self._end_gap(door, noted)
+        self._notes.clear()
         self._judge_doors(time)
         while self._steps and self._steps[0].time < time - _LATEST_CROSSING:
             self._settled = _after(self._settled, self._steps.pop(0))
@@ -171,7 +167,7 @@ class Headcount:
         self._set_at, self._reset_at, dark_since = map(then, state["times"])
         self._dark_since, self._is_resumed = None if dark_since == -math.inf else dark_since, True
         for name, door in self._doors.items():
-            saved = state["doors"].get(name, {"tracked_at": 0, "dark_at": None, "crossings": 0})
+            saved = state["doors"].get(name, {"tracked_at": 0, "dark_at": 0, "crossings": 0})
             door.tracked_at, door.dark_at = then(saved["tracked_at"]), then(saved["dark_at"])
             door.crossings = saved["crossings"]
         for name in state["raised"]:
@@ -208,15 +204,29 @@ class Headcount:
         resets = (datetime.combine(day, self.table.reset, self._zone).timestamp() for day in days)
         return next(reset for reset in resets if reset > wall)
 
+    def _end_gap(self, name: str, time: float) -> None:
+        """Judge the time since a door was last tracked."""
+        door = self._doors[name]
+        if (gap := time - door.tracked_at) <= 0:
+            return
+        unseen = min(gap, time - self._set_at)
+        if self._dark_since is not None:
+            self._end_darkness(time)
+        elif unseen > _LONGEST_OUTAGE:
+            self._doubt = self._doubt or f"the door {name} was not tracked for over a minute"
+        elif unseen > _SHORTEST_OUTAGE:
+            self._missed += door.crossings / _RATE_SECONDS * unseen
+            if self._missed > _MOST_MISSED:
+                self._doubt = self._doubt or f"the door {name} was too often not tracked, while it was busy"
+        if gap <= _SHORTEST_OUTAGE or gap > _LONGEST_OUTAGE:
+            door.crossings *= math.exp(-gap / _RATE_SECONDS)
+        door.tracked_at = door.dark_at = time
+
     def _judge_doors(self, time: float) -> None:
-        """A place whose doors all go dark together has closed for the night, if that lasts past the reset."""
+        """A place whose doors have all gone dark may have closed for the night. `_end_darkness` tells."""
         doors = self._doors.values()
-        went_dark = min(door.tracked_at for door in doors)
-        are_dark = all(
-            door.dark_at > door.tracked_at and time - door.dark_at <= _LONGEST_OUTAGE for door in doors
-        )
-        if are_dark and (self._dark_since is not None or time - went_dark <= _LONGEST_OUTAGE):
-            self._dark_since = went_dark if self._dark_since is None else self._dark_since
+        if all(door.tracked_at < door.dark_at >= time - _LONGEST_OUTAGE for door in doors):
+            self._dark_since = min(door.tracked_at for door in doors)
             return
         self._dark_since = None
         for name, door in self._doors.items():

@@ -3,12 +3,15 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from edge_mot.cli.serve import DEFAULT_CONFIG, ConfigFile
 from edge_mot.core.errors import EdgeMotError, say
+
+if TYPE_CHECKING:
+    from edge_mot.config import CameraConfig, Site
 
 
 def check(
@@ -31,15 +34,11 @@ def check(
             say(conceal(f"error: {path}: {mistake}"))
         raise Exit(1) from None
     for camera in deployment.site.camera:
-        shapes = ", ".join(
-            f"{shape.kind} {shape.name}"
-            for shape in deployment.site.measures(camera)
-            if shape.kind != "unfinished"
-        )
         classes = ", ".join(deployment.site.classes(camera) or ["every class"])
-        print(f"camera {camera.name}: tracks {classes}; counts {shapes or 'nothing'}")
+        print(f"camera {camera.name}: tracks {classes}; counts {_measures(deployment.site, camera)}")
         if camera.ground:
             print(f"camera {camera.name}: the ground's {camera.ground.ground().describe_fit()}")
+    _describe_areas(deployment.site)
     for key, text in deployment.site.secret_texts().items():
         if re.search(r"\$[A-Za-z_]", text):  # Not quoted, since it may be part of a real password.
             say(f"warning: {path}: {key}: $NAME is taken as it stands; for a secret, write ${{NAME}}")
@@ -63,6 +62,24 @@ def check(
     if not is_sound:
         raise Exit(1)
     print(f"{path} is fine")
+
+
+def _measures(site: "Site", place: "CameraConfig") -> str:
+    counted = [f"{own.kind} {own.name}" for own in site.measures(place) if own.kind != "unfinished"]
+    return ", ".join(counted) or "nothing"
+
+
+def _describe_areas(site: "Site") -> None:
+    from edge_mot.pipeline.coverage import Coverage
+
+    for area in site.area:
+        for kind, name in Coverage(site, area).unseen:
+            say(f"warning: {area.key}.{kind}[{name}]: no camera sees it; check its metres")
+        counted = _measures(site, site.overhead(area))
+        print(f"area {area.name}: joins {', '.join(area.cameras)}; counts {counted}")
+    for headcount in site.headcount:
+        doors = ", ".join(headcount.doors)
+        print(f"headcount {headcount.name}: counts in at {doors}; is reset at {headcount.reset:%H:%M}")
 
 
 def _check_state(folder: Path) -> bool:

@@ -4,7 +4,7 @@ import math
 import numbers
 import threading
 import time as clock
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from edge_mot.analytics.headcount import Headcount
@@ -14,10 +14,10 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import Array, Vectors
-from edge_mot.pipeline.area import Area
+from edge_mot.pipeline.area import Area, AreaResult
 from edge_mot.pipeline.coverage import Coverage
 
-_EARLIEST_UNIX_TIME = 1e9
+_UNIX_TIMES = 1e9, 1e10
 _TRUSTED_SECONDS = 3.0
 """A camera counts towards an area's doors for so long after a frame that could be trusted."""
 
@@ -32,9 +32,18 @@ class AreaState(Moment):
 
 
 class WholeSite:
-    """A site's areas and headcounts, fed with its cameras' frames on one clock. Any thread may call it."""
+    """A site's areas and headcounts, fed with its cameras' frames on one clock. Any thread may call it.
 
-    def __init__(self, site: Site) -> None:
+    `wall` gives the Unix time of a frame's time, where that is known. `on_moment` takes each area's results.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        wall: Callable[[float], float | None] | None = None,
+        on_moment: Callable[[str, AreaResult], None] = lambda *_: None,
+    ) -> None:
+        self._wall, self._on_moment = wall or _TimeOfDay(), on_moment
         self._site, self._lock = site, threading.Lock()
         self.areas = {table.name: Area(site, table) for table in site.area}
         self._coverage = {table.name: Coverage(site, table) for table in site.area}
@@ -48,7 +57,7 @@ class WholeSite:
         self._trusted_at: dict[str, float] = {}
         self._running: set[str] = set()
         self._dark_at: dict[str, float] = {}
-        self._time, self._began = -math.inf, (0.0, 0.0)
+        self._time = -math.inf
 
     def add(
         self,
@@ -63,12 +72,11 @@ class WholeSite:
             return []
         with self._lock:
             self._running.add(seen.camera)
-            found = [
-                event
-                for name in self._areas_of[seen.camera]
-                for result in self.areas[name].add(seen, seen.time, rows, looks, problem is None)
-                for event in result.events
-            ]
+            found: list[Event] = []
+            for name in self._areas_of[seen.camera]:
+                for result in self.areas[name].add(seen, seen.time, rows, looks, problem is None):
+                    self._on_moment(name, result)
+                    found += result.events
             if self._site.headcount:
                 self._note_doors(seen, problem)
                 found += self._count([*events, *found])
@@ -111,9 +119,10 @@ class WholeSite:
     def _note_doors(self, seen: Observation, problem: str | None) -> None:
         camera, time = seen.camera, seen.time
         if not self._headcounts:
-            self._began, self._time = (time, clock.monotonic()), time
+            self._time = time
             self._headcounts = {
-                table.name: Headcount(self._site, table, time, self._wall()) for table in self._site.headcount
+                table.name: Headcount(self._site, table, time, self._wall(self._time))
+                for table in self._site.headcount
             }
             for name, value in self._first_values.items():
                 self._headcounts[name].correct(value, time)
@@ -140,14 +149,21 @@ class WholeSite:
         for headcount in self._headcounts.values():
             for event in events:
                 headcount.add(event)
-            found += headcount.advance(self._time, self._wall())
+            found += headcount.advance(self._time, self._wall(self._time))
         return found
 
-    def _wall(self) -> float | None:
-        """The time of day is the frames' own if they have Unix time, or this machine's if they come live."""
-        if self._time >= _EARLIEST_UNIX_TIME:
-            return self._time
-        pushed, passed = self._time - self._began[0], clock.monotonic() - self._began[1]
+
+class _TimeOfDay:
+    """The Unix time of frames: their own if they have it, or this machine's if they come at a live pace."""
+
+    def __init__(self) -> None:
+        self._began: tuple[float, float] | None = None
+
+    def __call__(self, time: float) -> float | None:
+        if _UNIX_TIMES[0] <= time < _UNIX_TIMES[1]:
+            return time
+        self._began = self._began or (time, clock.monotonic())
+        pushed, passed = time - self._began[0], clock.monotonic() - self._began[1]
         return clock.time() if pushed > 0 and math.isclose(pushed, passed, rel_tol=0.1) else None
 
 
