@@ -12,7 +12,7 @@ from edge_mot.config import Site
 from edge_mot.config.areas import HeadcountConfig
 from edge_mot.core.classes import plain
 from edge_mot.core.event import Event
-from edge_mot.core.intervals import local
+from edge_mot.core.intervals import DAY, local
 
 _LATEST_CROSSING = 120.0
 """A crossing is reported at most so many seconds after it happened."""
@@ -23,9 +23,11 @@ _MOST_MISSED = 10.0
 _RATE_SECONDS = 600.0
 _LONGEST_NIGHT = 18 * 3600.0
 _CLOCK_JUMP = 60.0
+_MOST_RESETS = 31
+"""Of those that fell in one outage, the last so many have events."""
 
 
-class _Step(NamedTuple):
+class _Change(NamedTuple):
     """A crossing, or a reset or correction that sets the count to `amount`."""
 
     time: float
@@ -58,7 +60,7 @@ class Headcount:
     def __init__(self, site: Site, table: HeadcountConfig, time: float, wall: float | None) -> None:
         """It starts at 0."""
         self._time, self._wall, self._set_at = time, wall, time
-        self._settled, self._steps, self._missed = 0, list[_Step](), 0.0
+        self._settled, self._steps, self._missed = 0, list[_Change](), 0.0
         self._doubt: str | None = None
         self._dark_since: float | None = None
         self._reset_at, self._is_resumed = -math.inf, False
@@ -96,7 +98,7 @@ class Headcount:
             return False
         self._doors[door].crossings += 1
         if event.time >= self._set_at:
-            bisect.insort(self._steps, _Step(event.time, False, 1 if event.direction == "in" else -1))
+            bisect.insort(self._steps, _Change(event.time, False, 1 if event.direction == "in" else -1))
         return True
 
     def note_tracked(self, door: str, time: float) -> None:
@@ -116,6 +118,8 @@ class Headcount:
             if self._is_resumed:
                 self._doubt = self._doubt or "the clock was wrong, so the length of an outage is unknown"
             self._plan_reset()
+        if wall is not None and self.next_reset is not None and wall - self.next_reset > _MOST_RESETS * DAY:
+            self.next_reset = self._reset_after(wall - _MOST_RESETS * DAY)
         while wall is not None and self.next_reset is not None and wall >= self.next_reset:
             events.append(self._reset(time - (wall - self.next_reset)))
             self.next_reset = self._reset_after(self.next_reset)
@@ -185,7 +189,7 @@ class Headcount:
         return count
 
     def _set(self, value: int, time: float) -> None:
-        bisect.insort(self._steps, _Step(time, True, value))
+        bisect.insort(self._steps, _Change(time, True, value))
         self._set_at, self._doubt, self._missed, self._is_resumed = time, None, 0.0, False
 
     def _reset(self, time: float) -> Event:
@@ -260,5 +264,5 @@ class Headcount:
         return Event(self.table.name, time, "headcount", self.table.name, direction, "", 0, figure=figure)
 
 
-def _after(count: int, step: _Step) -> int:
+def _after(count: int, step: _Change) -> int:
     return step.amount if step.is_setting else max(count + step.amount, 0)

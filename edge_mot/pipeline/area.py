@@ -1,5 +1,6 @@
 """An area: its cameras' objects joined on the ground, and counted by the analysers that a camera has."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from edge_mot.core.classes import name_of
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 from edge_mot.core.tracks import Tracks
-from edge_mot.core.types import Array, Vectors
+from edge_mot.core.types import Array, Point, Vectors
 from edge_mot.pipeline.analysis import Analysis, occupants_in, waits_in
 
 _USUAL_WIDTH = 0.5
@@ -50,6 +51,9 @@ class Area:
         self._filters: dict[str, _CountedObjects] = {}
         self._above = site.overhead(table)
         self.latest: AreaResult | None = None
+        self.counts_from = -math.inf
+        """Moments before this are a lead-in: they give no events."""
+        self._trusted: set[str] = set()
         self.configure(site, table)
 
     def configure(self, site: Site, table: AreaConfig) -> None:
@@ -62,12 +66,14 @@ class Area:
         if table.classes:
             shapes = [replace(shapes[0], labels=site.labels(table.classes), others=False)]
         self._filters = {c.name: self._filters.get(c.name) or _CountedObjects() for c in cameras}
+        self._trusted &= self._filters.keys()
         for own in self._filters.values():
             own.choose(shapes)
 
     def restart(self, standing: Sequence[Event]) -> None:
         """Take over the visits and the alerts that were open when the daemon last stopped."""
-        self._analysis.restart(standing)
+        to_fractions = self._above.overhead.to_fractions
+        self._analysis.restart([_moved(event, to_fractions) for event in standing])
 
     def add(
         self,
@@ -84,6 +90,7 @@ class Area:
         view = CameraView(
             seen.camera, time, seen.size, seen.tracks, seen.ended, seen.class_names, rows, looks, is_trusted
         )
+        (self._trusted.add if is_trusted else self._trusted.discard)(seen.camera)
         self._filters[seen.camera].narrow(view, seen)
         return [self._analyse(moment, seen.time_is_assumed) for moment in self.tracker.add(view)]
 
@@ -111,11 +118,17 @@ class Area:
             for key, (time, place) in moment.births.items()
         }
         return Observation(
-            *(self._above.name, self._moments - 1, moment.time, SIZE),
+            *(
+                self._above.name,
+                -1 if moment.time < self.counts_from else self._moments - 1,
+                moment.time,
+                SIZE,
+            ),
             Tracks(moment.ids, boxes, np.ones(count), moment.classes, rows, moment.hidden),
             moment.velocities * (self._above.overhead.scale * SIZE),
             moment.ended,
             moment.class_names,
+            detected=bool(self._trusted),
             births=births,
             time_is_assumed=time_is_assumed,
             is_overhead=True,
@@ -129,20 +142,14 @@ class Area:
         return np.concatenate([centres - reaches, centres + reaches], axis=1)
 
     def _in_metres(self, events: list[Event]) -> list[Event]:
-        def placed(event: Event) -> Event:
-            if event.position is None:
-                return event
-            x, y = self._above.overhead.to_metres(event.position).round(2).tolist()
-            return replace(event, position=(x, y))
-
-        return [placed(event) for event in events]
+        return [_moved(event, lambda at: self._above.overhead.to_metres(at).round(2)) for event in events]
 
 
 class _CountedObjects:
     """A filter of one camera's views: it takes out riders, and the classes that the area does not count."""
 
     def __init__(self) -> None:
-        self._riders = Riders()
+        self._riders, self._time = Riders(), -math.inf
         self._known: set[int] = set()
         self.choose(())
 
@@ -153,6 +160,9 @@ class _CountedObjects:
         self._is_counted: dict[int, bool] = {}
 
     def narrow(self, view: CameraView, seen: Observation) -> None:
+        if seen.time < self._time:  # The camera has started again, with another clock.
+            self._riders, self._known = Riders(), set()
+        self._time = seen.time
         tracks, rows = self._riders.sort(seen, self._known).observation.tracks, view.rows
         self._known.difference_update(seen.ended)
         self._known.update(tracks.ids[~tracks.hidden].tolist())
@@ -182,6 +192,13 @@ class _CountedObjects:
             name = name_of(number, names)
             self._is_counted[number] = any(shape.label(number, name, names) for shape in self._shapes)
         return [number for number in classes if not self._is_counted[number]]
+
+
+def _moved(event: Event, to_other_axes: Callable[[Point], Array]) -> Event:
+    if event.position is None:
+        return event
+    x, y = to_other_axes(event.position).tolist()
+    return replace(event, position=(x, y))
 
 
 def _rows_of(tracks: Tracks, kept: NDArray[np.bool_]) -> Tracks:
