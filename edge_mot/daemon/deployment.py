@@ -14,6 +14,7 @@ from edge_mot.core.files import fingerprint
 from edge_mot.core.url import is_loopback, is_url
 from edge_mot.inference.models.loading import describe_model, digest, read_onnx
 from edge_mot.outputs.broker import Broker
+from edge_mot.outputs.webhooks.receiver import Receiver
 from edge_mot.pipeline.assembly import tracker_settings
 from edge_mot.video import CameraOptions, jetson
 from edge_mot.video.gstreamer import is_pipeline
@@ -43,6 +44,7 @@ class Deployment:
     token: str | None = field(repr=False)
     read_token: str | None = field(repr=False)
     broker: Broker | None
+    webhooks: tuple[Receiver, ...] = field(default=(), repr=False)
 
     def opening(self, camera: CameraConfig) -> object:
         """All that a camera cannot change without starting again."""
@@ -78,6 +80,10 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
     read_token = attempt("http.read_token", _read_token, config, token)
     device = attempt("device", config.device_name)
     broker = attempt("mqtt", Broker.from_table, config.mqtt, device) if config.mqtt else None
+    receivers = [
+        attempt(f"webhook[{table.name or number}]", Receiver.from_table, table, number)
+        for number, table in enumerate(config.webhook, 1)
+    ]
     detector = config.detector.model_copy(
         update={"backend": config.detector.backend or backend, "classes": None}
     )
@@ -93,7 +99,8 @@ def prepare_deployment(path: Path, backend: str | None = None) -> Deployment:
     )
     models = detector.model_dump(), contents, reid_contents
     files = {name: _identify(source) for name, source in sources.items() if _is_recording(source)}
-    return Deployment(site, config, device or "", models, sources, files, token, read_token, broker)
+    webhooks = tuple(filter(None, receivers))
+    return Deployment(site, config, device or "", models, sources, files, token, read_token, broker, webhooks)
 
 
 def _source(written: str | None, folder: Path) -> str | Path:

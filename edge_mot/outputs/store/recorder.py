@@ -187,6 +187,11 @@ class Recorder:
         with self._lock:
             self.cursors = self._pending.meta["cursors"] = self.cursors | {consumer: event_id}
 
+    def forget_cursor(self, consumer: str) -> None:
+        with self._lock:
+            others = {name: event for name, event in self.cursors.items() if name != consumer}
+            self.cursors = self._pending.meta["cursors"] = others
+
     def flush(self) -> bool:
         """Write all that waits, and say whether it worked."""
         with self._flushing:
