@@ -64,7 +64,7 @@ def test_a_slow_detector_takes_the_newest_frame_and_results_never_fall_behind(de
     assert max(result.latency for result in results) < PERIOD
     assert max(result.detection_age or 0 for result in results) <= 2 * delay + PERIOD
     assert detected(results)[:20] == [int(turn * max(delay, PERIOD) / PERIOD + 1e-6) for turn in range(20)]
-    assert results[-1].tracks.ids.tolist() == [1] or delay > 0.5
+    assert results[-1].tracks.ids.tolist() == [1]
 
 
 def test_results_keep_coming_through_a_hang_of_five_seconds():
