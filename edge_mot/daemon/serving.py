@@ -27,6 +27,7 @@ from edge_mot.daemon.shapes_api import ShapesApi
 from edge_mot.daemon.signals import Signals
 from edge_mot.daemon.trust import TrackedTime
 from edge_mot.daemon.web import WebServer
+from edge_mot.daemon.webhooks import Webhooks
 from edge_mot.outputs.meters import Meters
 from edge_mot.outputs.store.batch import Stored
 from edge_mot.outputs.store.recorder import Recorder
@@ -41,6 +42,7 @@ PARTS: Sequence[Callable[[Service], Part]] = (
     ShapesApi,
     Metrics,
     Publishing,
+    Webhooks,
 )
 
 _TICK_SECONDS = 0.1

@@ -7,6 +7,7 @@ import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -34,7 +35,7 @@ class Receiver:
     url: str = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
     secret: str | None = field(repr=False)
-    ca_file: str | None
+    ca_file: Path | None
 
     @classmethod
     def from_table(cls, table: WebhookConfig, number: int) -> "Receiver":
@@ -61,7 +62,7 @@ class Receiver:
         identity = (
             table.name or hashlib.sha256(repr((url, table.kinds, table.headers)).encode()).hexdigest()[:16]
         )
-        secret, ca_file = table.secret and reveal(table.secret), table.ca_file and str(table.ca_file)
+        secret, ca_file = table.secret and reveal(table.secret), table.ca_file
         return cls(name, f"webhook {identity}", tuple(table.kinds), url, headers, secret, ca_file)
 
     def post(self, session: requests.Session, event: Mapping[str, Any]) -> str | None:
@@ -76,7 +77,7 @@ class Receiver:
                 body,
                 headers=headers,
                 timeout=_TIMEOUT_SECONDS,
-                verify=self.ca_file or True,
+                verify=str(self.ca_file) if self.ca_file else True,
                 allow_redirects=False,
                 stream=True,
             ) as answer:
