@@ -2,6 +2,7 @@ import random
 import re
 
 import pytest
+import tomli
 
 from edge_mot.config import Site, load_site, save_site
 from edge_mot.config.site import validated
@@ -146,4 +147,103 @@ name = "yard"
     assert (
         "[0.4, 0.0],  # the lamp" in path.read_text()
         and "# budget_ms = 80\n\n[[camera.line]]" in path.read_text()
+    )
+
+
+def saved(tmp_path, text, edit, origins=None):
+    """The file's text after an edit of its first camera."""
+    (path := tmp_path / "site.toml").write_text(text)
+    document = validated(tomli.loads(text), path).as_document()
+    edit(document["camera"][0])
+    save_site(validated(document, path), path, origins)
+    return path.read_text()
+
+
+GATE = '[[camera]]\nname = "gate"\n'
+WEST = '\n# Above west.\n[[camera.line]]\nname = "west"  # the cellar\npoints = [[0.1, 0.0], [0.1, 1.0]]\n'
+EAST = '\n# Above east.\n[[camera.line]]\nname = "east"  # the street\npoints = [[0.9, 0.0], [0.9, 1.0]]\n'
+
+
+def test_a_table_that_is_removed_gives_its_comments_to_no_other(tmp_path):
+    def rename_one_and_remove_another(gate):
+        gate["line"] = [gate["line"][1] | {"name": "front"}]
+
+    def remove_one_and_add_one(gate):
+        gate["line"] = [gate["line"][1], {"name": "new", "points": [[0.5, 0.1], [0.5, 0.9]]}]
+
+    text, new = GATE + WEST + EAST, '\n[[camera.line]]\nname = "new"\npoints = [[0.5, 0.1], [0.5, 0.9]]\n'
+    assert saved(tmp_path, text, rename_one_and_remove_another) == GATE + EAST.replace('"east"', '"front"')
+    assert saved(tmp_path, text, remove_one_and_add_one) == GATE + EAST + new
+    assert saved(tmp_path, text, lambda gate: gate["line"].pop()) == GATE + WEST
+
+
+def test_origins_tell_which_table_is_which_when_nothing_is_as_it_was(tmp_path):
+    def edit(gate):
+        gate["line"] = [{"name": "west", "points": [[0.5, 0.0], [0.5, 1.0]]}]
+
+    expected = GATE + EAST.replace('"east"', '"west"').replace("0.9", "0.5")
+    assert saved(tmp_path, GATE + WEST + EAST, edit, {"camera[gate].line": [1]}) == expected
+
+
+LAMP, KERB, DRAIN = (
+    "  [0.5, 0.0],  # lamp\n",
+    "  # Mind the [step].\n  [0.6, 0.5],\n",
+    "  [0.5, 1.0], # drain\n",
+)
+
+
+@pytest.mark.parametrize(
+    ("points", "rows"),
+    [
+        ([[0.5, 1.0], [0.6, 0.5], [0.5, 0.0]], DRAIN + KERB + LAMP),
+        ([[0.5, 1.0], [0.6, 0.5], [0.4, 0.1]], DRAIN + KERB + "  [0.4, 0.1],  # lamp\n"),
+        ([[0.6, 0.5], [0.5, 1.0]], KERB + DRAIN),
+        ([[0.5, 0.0], [0.7, 0.2], [0.6, 0.5], [0.5, 1.0]], LAMP + "  [0.7, 0.2],\n" + KERB + DRAIN),
+        (
+            [[0.1, 1.0], [0.2, 0.5], [0.1, 0.0]],
+            (DRAIN + KERB + LAMP).replace("[0.5", "[0.1").replace("0.6", "0.2"),
+        ),
+    ],
+    ids=["flipped", "flipped and bent", "shortened", "bent", "flipped and dragged"],
+)
+def test_a_points_comment_goes_with_it(tmp_path, points, rows):
+    text = GATE + '\n[[camera.line]]\nname = "door"\npoints = [  # first\n{}  # last\n]  # after\n'
+    edited = saved(
+        tmp_path, text.format(LAMP + KERB + DRAIN), lambda gate: gate["line"][0].update(points=points)
+    )
+    assert edited == text.format(rows)
+
+
+def test_lists_that_are_written_inline_keep_their_comments(tmp_path):
+    text = (
+        GATE
+        + """classes = [
+  "car"  # and "vans", [too]
+]
+crop = [
+  [0.0, 0.0],  # sky
+  [0.9, 1.0],  # hedge
+]
+line = [
+  # The #1 door.
+  {name = "a, #]", points = [[0.1, 0], [0.1, 1]]},  # west
+  {name = 'b', points = [[0.2, 0], [0.2, 1]]},  # east
+]
+
+[[webhook]]
+url = "http://127.0.0.1:9/hook"
+"""
+    )
+
+    def edit(gate):
+        gate["classes"].append("bus")
+        gate["crop"][2] = 0.8
+        gate["line"][1]["name"] = "Joe's"
+        gate["line"].append({"name": "d", "points": [[0.3, 0.0], [0.3, 1.0]]})
+
+    assert saved(tmp_path, text, edit) == (
+        text.replace('"car"  # and "vans", [too]\n', '"car",  # and "vans", [too]\n  "bus",\n')
+        .replace("0.9", "0.8")
+        .replace("'b'", '"Joe\'s"')
+        .replace("# east\n", '# east\n  {name = "d", points = [[0.3, 0.0], [0.3, 1.0]]},\n')
     )
