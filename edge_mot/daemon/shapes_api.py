@@ -103,8 +103,10 @@ class ShapesApi(Part):
             site = self._service.submit(change)
         except ConfigError as found:
             return error(422, "there is a mistake to put right", mistakes=found.mistakes)
-        if (status := self._service.pool.status(change.camera)) and status.moved:
-            self._service.pool.accept(change.camera)  # Even if no point had to be moved.
+        for area in (area for area in site.area if area.name == change.area):
+            return JSONResponse(self._describe_area(site, area))
+        if (status := self._service.pool.status(change.name)) and status.moved:
+            self._service.pool.accept(change.name)  # Even if no point had to be moved.
         return JSONResponse(self._describe(site.choose_camera(change.camera)))
 
     def _accept(self, call: Call) -> Response:

@@ -1,25 +1,18 @@
-"""The page in a browser, at a desk and on a phone. EDGE_MOT_SCREENSHOTS names a folder for what it shows."""
+"""The page in a browser, at a desk and on a phone."""
 
-import csv
-import os
 import re
 import signal
 import time
-from contextlib import closing, suppress
-from operator import methodcaller
-from pathlib import Path
+from contextlib import closing
 
 import pytest
-from selenium.common import StaleElementReferenceException
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.common.actions.pointer_input import PointerInput
-from selenium.webdriver.support.select import Select
+from selenium.webdriver import Keys
 
 from edge_mot import Event
 from edge_mot.config import load_site
 from edge_mot.outputs.store.batch import Batch, bucket_of
 from edge_mot.outputs.store.state import State
-from tests.daemon.browser import open_browser
+from tests.daemon.browser import on_a_phone
 from tests.daemon.running import LINE, ZONE, Served, camera, write_parade
 from tests.daemon.test_moved import moved_daemon
 from tests.daemon.test_web import READER, TOKEN
@@ -27,100 +20,6 @@ from tests.rtsp import RtspServer, wait_for
 
 GATE, ODD = '<b>"gate"/1 & co', "<i>'дверь' \"入口\" ]"
 TOKENS = f'token = "${{PAGE_TOKEN}}"  # the installer\'s\nread_token = "{READER}"'
-
-
-class Element:
-    """One that is looked for at each use, since the page may draw it anew whenever the daemon answers."""
-
-    def __init__(self, browser, selector):
-        self._find = lambda: browser.find_elements("css selector", selector)
-        wait_for(self._find)
-
-    def do(self, action):
-        def attempt():
-            with suppress(StaleElementReferenceException):
-                return [action(found) for found in self._find()[:1]]
-
-        return wait_for(attempt)[0]
-
-    def __getattr__(self, name):
-        return lambda *arguments: self.do(methodcaller(name, *arguments))
-
-
-class Page:
-    def __init__(self, browser, is_phone):
-        self.browser, self.is_phone = browser, is_phone
-
-    def open(self, daemon, token=None):
-        self.browser.get_log("browser")
-        self.browser.get(daemon.url)
-        if token:
-            self.wait("#status", "token needed")
-            self.browser.switch_to.active_element.send_keys(f"{token} \n")
-        self.wait("#device", "pole7")
-
-    def __getitem__(self, selector):
-        return Element(self.browser, selector)
-
-    def text(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((one) => one.innerText).join('|')"
-        return self.browser.execute_script(script, selector)
-
-    def wait(self, selector, words):
-        try:
-            wait_for(lambda: words in self.text(selector), 30)
-        except AssertionError:
-            raise AssertionError(f"{selector} says {self.text(selector)!r}, not {words!r}") from None
-
-    def box(self, selector):
-        return self.browser.execute_script(
-            "return document.querySelector(arguments[0]).getBoundingClientRect()", selector
-        )
-
-    def choose(self, selector, text):
-        self[selector].do(lambda found: Select(found).select_by_visible_text(text))
-
-    def type(self, name, text):
-        self[f'.inspector [name="{name}"]'].send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, text)
-
-    def press(self, name):
-        """In one step, since the inspector is drawn anew when the daemon has checked the last change."""
-        button = self[f'.inspector [name="{name}"]']
-        assert button.is_displayed()
-        button.do(lambda found: self.browser.execute_script("arguments[0].click()", found))
-
-    def drag(self, selector, across, down):
-        """By a finger on a phone, and in fractions of the picture."""
-        self.browser.execute_script("document.querySelector('.editing').scrollIntoView()")
-        mark, stage = self.box(selector), self.box(".editing .stage")
-        x, y = mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2
-        actions = ActionChains(self.browser, 0, [PointerInput("touch", "finger")] if self.is_phone else None)
-        pointer = actions.w3c_actions.pointer_action.move_to_location(x, y).pointer_down()
-        for share in (0.5, 1):
-            pointer.move_to_location(x + share * across * stage["width"], y + share * down * stage["height"])
-        pointer.pointer_up()
-        actions.perform()
-
-    def save(self):
-        self[".editing .save"].click()
-        self.wait(".editing .progress", "Saved.")
-
-    def look(self, name):
-        """Nothing has gone wrong in the script, and nothing is wider than the screen."""
-        if folder := os.environ.get("EDGE_MOT_SCREENSHOTS"):
-            self.browser.save_screenshot(Path(folder, f"{name}-{'phone' if self.is_phone else 'desk'}.png"))
-        assert [
-            e for e in self.browser.get_log("browser") if e["level"] == "SEVERE" and e["source"] != "network"
-        ] == []
-        width = self.browser.execute_script("return document.documentElement.scrollWidth")
-        assert width <= (390 if self.is_phone else 1280)
-
-
-@pytest.fixture(scope="module", params=["desk", "phone"])
-def page(request):
-    is_phone = request.param == "phone"
-    with open_browser((390, 750) if is_phone else (1280, 900), is_phone) as browser:
-        yield Page(browser, is_phone)
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +45,7 @@ def test_a_site_is_set_up_with_no_shell(page, parade, tmp_path):
         assert 0 < page.box(".editing .save")["bottom"] - page.box(".editing .stage")["bottom"] < 130
 
         page.choose(".editing .add", "Line")
-        for name, mistake in ((ODD, "used twice"), ("", "give a name")):
+        for name, mistake in ((ODD, "used twice"), ("", "Give a name")):
             page.type("name", name)
             page.wait('.inspector label:has([name="name"])', mistake)
         page[".editing .save"].click()
@@ -203,7 +102,7 @@ def test_a_site_is_set_up_with_no_shell(page, parade, tmp_path):
         page.wait("#history .summary", " measured; ")
         page.browser.refresh()
         page.wait(".marks", ODD)
-        assert page.text("h2").startswith(f"{GATE}|yard")
+        assert page.text("#cameras h2").startswith(f"{GATE}|yard")
         time.sleep(0.5)
         page.look("cameras")
         page["#sign-out"].click()
@@ -235,12 +134,7 @@ def test_a_reader_sees_history_in_the_sites_time_and_no_picture(page, parade, tm
         page.wait("#history .summary", "in 276; out 100; 95.8% of the time was tracked")
         page["#to-history"].click()
         page.look("history")
-        page.browser.execute_cdp_cmd(
-            "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)}
-        )
-        page[".csv"].click()
-        (file,) = wait_for(lambda: list(tmp_path.glob("door*.csv")))
-        rows = list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
+        _, rows = page.download(".csv")
         assert (len(rows), rows[22]["start"][11:], rows[22]["tracked"]) == (24, "22:00:00+05:45", "0.000")
         assert (rows[22]["in"], rows[21]["in"]) == ("", "12")
         page.choose("[name=range]", "A year")
@@ -251,10 +145,10 @@ def test_a_reader_sees_history_in_the_sites_time_and_no_picture(page, parade, tm
         daemon.config.write_text(daemon.config.read_text().replace(READER, "another-token"))
         daemon.process.send_signal(signal.SIGHUP)
         page.wait("#status", "wrong token")
-        assert 0 < page.box("#token")["top"] < 300 and not page["#cameras"].is_displayed()
+        assert 0 < page.box("#token")["top"] < 300 and not page["#places"].is_displayed()
 
 
-@pytest.mark.parametrize("page", ["phone"], indirect=True)
+@on_a_phone
 def test_a_camera_that_stalls_and_a_daemon_that_stops_look_stale(page, tmp_path):
     with RtspServer(tmp_path) as server:
         url = server.publish("gate", write_parade(tmp_path / "parade.mp4"))
@@ -273,7 +167,7 @@ def test_a_camera_that_stalls_and_a_daemon_that_stops_look_stale(page, tmp_path)
         assert "Entries" in page.text(".today")
 
 
-@pytest.mark.parametrize("page", ["phone"], indirect=True)
+@on_a_phone
 def test_a_moved_cameras_new_view_is_accepted(page, tmp_path):
     with moved_daemon(tmp_path) as daemon:
         daemon.ready()

@@ -20,7 +20,7 @@ export async function request(path, query = {}, options = {}) {
   const response = await fetch(`${path}?${new URLSearchParams(query)}`, {
     ...options,
     headers,
-    signal: AbortSignal.timeout(30000),
+    signal: options.signal ?? AbortSignal.timeout(30000),
   });
   const isHealth = path === "healthz" && response.status === 503;
   if (!response.ok && !isHealth) throw new Refusal(response.status, await response.json().catch(() => ({})));

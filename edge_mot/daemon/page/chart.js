@@ -1,8 +1,9 @@
-// Bars by interval, drawn by uPlot. Behind them, each interval is grey for the share of it that was not tracked.
+// Bars by interval, drawn by uPlot. From the top, each interval is grey for the share of it that was not tracked.
 import { speedText } from "./dom.js";
 
 const COLOURS = ["#5aa9ee", "#f0a04b"],
-  HEIGHT = 270;
+  HEIGHT = 270,
+  LEAST_GREY = 0.025; // A few minutes of a day can still be seen.
 
 export class Chart {
   constructor(parent) {
@@ -16,8 +17,10 @@ export class Chart {
   draw(rows, series, hasClock) {
     const keys = Object.keys(series),
       places = rows.map((_, index) => index);
-    const data = [places, rows.map((row) => 1 - row.tracked), ...keys.map((key) => rows.map((row) => row[key]))];
-    const layout = JSON.stringify([series, hasClock, rows[0].start, rows.length]);
+    const grey = rows.map(({ tracked }) => (tracked > 0.998 ? null : Math.max(1 - tracked, LEAST_GREY)));
+    const data = [places, ...keys.map((key) => rows.map((row) => row[key])), grey];
+    this.rows = rows;
+    const layout = JSON.stringify([series, hasClock, rows[0].start, rows.at(-1).start, rows.length]);
     if (layout === this.layout) return this.plot.setData(data);
     this.clear();
     const moment = (index) => rows[index]?.start.slice(0, hasClock ? 16 : 10).replace("T", " ") ?? "";
@@ -38,8 +41,8 @@ export class Chart {
         cursor: { drag: { x: false }, y: false, points: { show: false } },
         scales: {
           x: { time: false, range: [-0.5, rows.length - 0.5] },
-          y: { range: (_, __, most) => [0, Math.max(most && keys[0].endsWith("_kmh") ? 0 : 4, (most ?? 0) * 1.08)] },
-          share: { range: [0, 1] },
+          y: { range: (_, __, most) => [0, Math.max(most && keys[0].endsWith("_kmh") ? 0 : 4, (most ?? 0) * 1.15)] },
+          share: { range: [0, 1], dir: -1 },
         },
         axes: [
           { ...axis, space: isOneDay ? 60 : 100, incrs: steps, values: (_, ticks) => ticks.map(tick) },
@@ -47,19 +50,20 @@ export class Chart {
         ],
         series: [
           { label: "from", value: (_, index) => moment(index) || "–" },
-          {
-            label: "untracked",
-            scale: "share",
-            fill: "#ffffff26",
-            value: (_, share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`),
-            ...bars(1, 0, Infinity),
-          },
           ...keys.map((key, number) => ({
             label: series[key],
             fill: COLOURS[number],
             value: (_, value) => (value == null ? "–" : key.endsWith("_kmh") ? speedText(value) : value),
             ...(keys.length > 1 ? bars(0.42, 2 * number - 1, 60) : bars(0.84, 0, 120)),
           })),
+          {
+            label: "untracked",
+            scale: "share",
+            fill: "#ffffff47",
+            value: (_, __, ___, index) =>
+              this.rows[index] ? `${(100 - 100 * this.rows[index].tracked).toFixed(1)}%` : "–",
+            ...bars(1, 0, Infinity),
+          },
         ],
       },
       data,

@@ -34,3 +34,9 @@ export function when(time, now) {
 
 // Three significant figures, and at least one decimal.
 export const speedText = (kmh) => (kmh == null ? "" : kmh >= 10 ? kmh.toFixed(1) : kmh.toPrecision(3));
+
+export function durationText(seconds) {
+  if (seconds == null) return null;
+  if (seconds < 99.5) return `${+seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 5970 ? `${+(seconds / 60).toFixed(seconds < 600 ? 1 : 0)} min` : `${+(seconds / 3600).toFixed(1)} h`;
+}

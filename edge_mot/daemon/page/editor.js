@@ -1,30 +1,34 @@
-// Editing one camera. The daemon checks each change as it is made, and Save writes them all to the site's config.
+// Editing one camera or area. The daemon checks each change as it is made, and Save writes them all to the site's config.
 import { explain, post } from "./api.js";
 import { element, setChildren, setText } from "./dom.js";
 import { Draft, LEAST_POINTS, itemsOf } from "./draft.js";
 import { listenForGestures } from "./gestures.js";
 import { Inspector } from "./inspector.js";
+import { inPageWords } from "./mistakes.js";
 import { drawOverlay, middleOf, titleOf } from "./overlay.js";
 
-const KINDS = {
+const AREA_KINDS = {
   line: "Line",
   zone: "Zone",
   movement: "Movement",
+  arms: "Junction: all movements",
   alert: "Alert",
-  ground: "Ground, for speeds",
-  ignore: "Part to ignore",
-  crop: "Crop",
+};
+const KINDS = {
+  area: AREA_KINDS,
+  camera: { ...AREA_KINDS, ground: "Ground, for speeds", ignore: "Part to ignore", crop: "Crop" },
 };
 const CHECK_AFTER_MS = 200;
 
 export class Editor {
-  constructor(card, picture) {
-    Object.assign(this, { card, picture, draft: null });
+  // `kind` is "camera" or "area". Its `surface` is a picture or a map, with an `aspect`, `toStage` and `fromStage`.
+  constructor(card, kind, surface) {
+    Object.assign(this, { card, kind, surface, draft: null });
     const $ = (this.$ = (selector) => card.querySelector(selector));
     this.inspector = new Inspector($(".inspector"), this);
     listenForGestures($(".stage"), this);
     $(".add").append(
-      ...[["", "Add…"], ...Object.entries(KINDS)].map(([value, textContent]) =>
+      ...[["", "Add…"], ...Object.entries(KINDS[kind])].map(([value, textContent]) =>
         element("option", { value, textContent }),
       ),
     );
@@ -47,30 +51,43 @@ export class Editor {
   }
 
   get isUnsaved() {
-    return Boolean(this.draft?.isChanged);
+    return Boolean(this.draft && (this.draft.isChanged || this.unanswered));
   }
 
   get selected() {
     return this.draft?.find(this.selectedId);
   }
 
+  // The index of the marked point. Until one is chosen, it is one whose removal would not shorten a line.
+  get point() {
+    const count = this.selected?.points?.length;
+    return this.chosenPoint < count ? this.chosenPoint : count - (this.selected?.kind === "line" && count > 2 ? 2 : 1);
+  }
+
+  headcountsAt(line) {
+    return this.site.headcounts
+      .filter(({ doors }) => doors.includes(`${this.place.name}/${line}`))
+      .map(({ name }) => name);
+  }
+
   hasTotals(kind, name) {
-    return [...this.camera.measures, ...this.camera.former].some(
+    return [...this.place.measures, ...this.place.former].some(
       (measure) => measure.kind === kind && measure.name === name,
     );
   }
 
-  // Takes the camera as the daemon has it now. Work in hand is left as it is.
-  follow(camera, mayEdit) {
-    const isNew = camera.revision !== this.camera?.revision;
-    this.camera = camera;
-    this.$(".edit").hidden = !mayEdit || Boolean(this.draft);
+  // Takes the camera or area as the daemon has it now. Work in hand is left as it is.
+  follow(site, place) {
+    const isNew = place.revision !== this.place?.revision;
+    Object.assign(this, { site, place });
+    this.$(".edit").hidden = !site.may_edit || Boolean(this.draft);
     if (isNew && !this.draft) this.draw();
   }
 
   open() {
-    const { tables, revision } = this.camera;
-    Object.assign(this, { draft: new Draft(tables), revision, mistakes: [], message: "", ground: null });
+    const { tables, revision } = this.place;
+    Object.assign(this, { draft: new Draft(tables, this.kind === "area"), revision, unanswered: null });
+    Object.assign(this, { mistakes: [], message: "", ground: null, chosenPoint: undefined });
     this.check();
     this.selectedId = this.draft.items[0]?.id;
     this.draw();
@@ -87,8 +104,8 @@ export class Editor {
   }
 
   select(item, point) {
-    if (item.id === this.selectedId && point === this.point) return;
-    Object.assign(this, { selectedId: item.id, point });
+    if (item.id === this.selectedId && (point ?? this.point) === this.point) return;
+    Object.assign(this, { selectedId: item.id, chosenPoint: point });
     this.draw();
   }
 
@@ -96,9 +113,10 @@ export class Editor {
     this.$(".add").value = "";
     const item = this.draft.add(
       kind,
-      [...this.camera.measures, ...this.camera.former].map(({ name }) => name),
+      [...this.place.measures, ...this.place.former].map(({ name }) => name),
+      this.surface.fromStage,
     );
-    Object.assign(this, { selectedId: item.id, point: undefined });
+    Object.assign(this, { selectedId: item.id, chosenPoint: undefined });
     this.changed();
   }
 
@@ -110,24 +128,33 @@ export class Editor {
 
   // Halfway along the longest edge, or for the ground in the middle.
   addPoint() {
-    const { kind, points, metres } = this.selected;
-    const edges = points
-      .map((point, index) => [point, points[(index + 1) % points.length]])
+    const { kind, points, metres } = this.selected,
+      { aspect, toStage, fromStage } = this.surface,
+      shown = points.map(toStage);
+    const edges = shown
+      .map((point, index) => [point, shown[(index + 1) % shown.length]])
       .slice(0, kind === "line" ? -1 : undefined);
-    const lengths = edges.map(([a, b]) => Math.hypot((a[0] - b[0]) * this.picture.aspect, a[1] - b[1]));
-    this.point = metres ? points.length : lengths.indexOf(Math.max(...lengths)) + 1;
-    const added = (metres ? middleOf([middleOf(points), points[0]]) : middleOf(edges[this.point - 1])).map(
-      (x) => +x.toFixed(4),
-    );
-    this.change(() => [points.splice(this.point, 0, added), metres?.push([null, null])]);
+    const lengths = edges.map(([a, b]) => Math.hypot((a[0] - b[0]) * aspect, a[1] - b[1]));
+    const index = (this.chosenPoint = metres ? points.length : lengths.indexOf(Math.max(...lengths)) + 1);
+    const added = fromStage(middleOf(metres ? [middleOf(shown), shown[0]] : edges[index - 1]));
+    this.change(() => [points.splice(index, 0, added), metres?.push([null, null])]);
   }
 
   removePoint() {
     const { kind, points, metres } = this.selected,
-      index = this.point ?? points.length - 1;
+      index = this.point;
     if (!(points.length > LEAST_POINTS[kind])) return;
-    this.point = undefined;
+    this.chosenPoint = undefined;
     this.change(() => [points, metres].forEach((list) => list?.splice(index, 1)));
+  }
+
+  flip() {
+    this.chosenPoint = this.selected.points.length - 1 - this.point;
+    this.change(() => this.draft.flip(this.selected));
+  }
+
+  move(item, points, gesture) {
+    this.change(() => this.draft.move(item, points), gesture);
   }
 
   change(apply, gesture) {
@@ -144,7 +171,13 @@ export class Editor {
   }
 
   get request() {
-    return { camera: this.camera.name, revision: this.revision, tables: this.draft.tables() };
+    const { draft, revision } = this;
+    return structuredClone({
+      [this.kind]: this.place.name,
+      revision,
+      tables: draft.tables(),
+      origins: draft.origins(),
+    });
   }
 
   async check() {
@@ -162,14 +195,14 @@ export class Editor {
     this.message = "Saving…";
     this.draw();
     try {
-      this.camera = { ...this.camera, ...(await post("api/save", this.request)) };
-      this.revision = this.camera.revision;
-      this.draft.markSaved();
+      // If the last Save arrived, this tells which revision it made. If it was refused, so may this one be.
+      if (this.unanswered) await this.send(this.unanswered).catch((error) => this.unanswered && Promise.reject(error));
+      await this.send({ request: this.request, items: structuredClone(this.draft.items) });
       this.mistakes = [];
       this.message = "Saved. It counts from now on.";
     } catch (error) {
       this.mistakes = error.answer?.mistakes ?? this.mistakes;
-      this.message = error.status ? `Not saved: ${explain(error)}.` : "The daemon did not answer: press Save again.";
+      this.message = this.unanswered ? "The daemon did not answer: press Save again." : `Not saved: ${explain(error)}.`;
       this.selectedId = (this.draft.items.find((item) => this.mistakesOf(item).length) ?? this.selected)?.id;
     }
     this.card.inert = false;
@@ -177,30 +210,37 @@ export class Editor {
     this.$(this.isUnsaved ? ".save" : ".close").focus({ preventScroll: true });
   }
 
+  async send(saving) {
+    this.unanswered = saving;
+    const answer = await post("api/save", saving.request).catch((error) => {
+      if (error.status < 500) this.unanswered = null; // A proxy's error, too, leaves it open whether it was saved.
+      throw error;
+    });
+    Object.assign(this, { place: { ...this.place, ...answer }, revision: answer.revision, unanswered: null });
+    this.draft.markSaved(saving.items);
+  }
+
   // Each is "ITEM.KEY: text" or "ITEM: text".
   mistakesOf(item) {
     const start = this.draft.keyOf(item);
     return this.mistakes.flatMap((mistake) => {
       const match = mistake.startsWith(start) && /^(?:\.(\w+))?(?:\[\d+\])*: (.*)/s.exec(mistake.slice(start.length));
-      return match ? [{ key: match[1], text: match[2], mistake }] : [];
+      return match ? [{ key: match[1], text: inPageWords(match[2], item), mistake }] : [];
     });
   }
 
   draw() {
-    const { $, draft, selected } = this;
-    if (!this.camera) return;
+    const { $, draft, selected } = this,
+      { aspect, toStage } = this.surface;
+    if (!this.place) return;
     this.card.classList.toggle("editing", Boolean(draft));
-    this.picture.hasLabels = !draft;
     $(".tools").hidden = $(".panel").hidden = $(".close").hidden = !draft;
-    if (!draft) return drawOverlay($(".stage"), itemsOf(this.camera.tables), this.picture.aspect, null);
+    if (!draft)
+      return drawOverlay($(".stage"), itemsOf(this.place.tables, this.kind === "area"), aspect, null, toStage);
     const styleOf = (item) =>
       `${draft.isUnsaved(item) ? "unsaved" : ""} ${this.mistakesOf(item).length ? "wrong" : ""}`.trim();
-    drawOverlay($(".stage"), draft.items, this.picture.aspect, {
-      selected,
-      point: this.point,
-      grid: this.ground?.grid ?? [],
-      styleOf,
-    });
+    const editing = { selected, point: this.point, grid: this.ground?.grid ?? [], styleOf };
+    drawOverlay($(".stage"), draft.items, aspect, editing, toStage);
     setChildren($(".items"), draft.items, "button", (button, item) => {
       Object.assign(button, {
         className: styleOf(item),
@@ -214,16 +254,24 @@ export class Editor {
     $(".edit").hidden = true;
     $(".undo").disabled = !draft.past.length;
     $(".redo").disabled = !draft.future.length;
-    $(".save").disabled = !draft.isChanged;
-    const placed = new Set(draft.items.flatMap((item) => this.mistakesOf(item).map(({ mistake }) => mistake)));
-    const state =
-      this.message ||
-      (draft.isChanged
-        ? "Not saved yet: the daemon still counts as it did."
-        : draft.items.length
-          ? ""
-          : "Add a line or a zone.");
-    setText($(".progress"), [state, ...this.mistakes.filter((mistake) => !placed.has(mistake))].join(" ").trim());
-    $(".progress").classList.toggle("unsaved", draft.isChanged);
+    $(".save").disabled = !this.isUnsaved;
+    const state = this.isUnsaved
+      ? "Not saved yet: it still counts as it did."
+      : draft.items.length
+        ? ""
+        : "Add a line or a zone.";
+    setText($(".progress"), this.message || state);
+    $(".progress").classList.toggle("unsaved", this.isUnsaved);
+    setChildren($(".other-mistakes"), this.otherMistakes(), "li", setText);
+  }
+
+  // Those that the chosen item's form does not show.
+  otherMistakes() {
+    const owned = this.draft.items.flatMap((item) => this.mistakesOf(item).map((mistake) => ({ ...mistake, item })));
+    const loose = this.mistakes.filter((text) => !owned.some(({ mistake }) => mistake === text));
+    return [
+      ...owned.filter(({ item }) => item !== this.selected).map(({ item, text }) => `${titleOf(item)}: ${text}`),
+      ...loose.map((text) => inPageWords(text.replace(/^[\w.]+(\[.*?\][\w.]*)*: /, ""))),
+    ];
   }
 }

@@ -1,5 +1,5 @@
-// A camera's tables, and its latency.
-import { setChildren, setText, speedText } from "./dom.js";
+// The tables and figures of a card, and a camera's latency.
+import { element, setChildren, setText, speedText } from "./dom.js";
 
 // For each kind: its title, its key in the totals, and its columns, each with its key in the history and then in the totals.
 const KINDS = {
@@ -10,7 +10,7 @@ const KINDS = {
   alert: ["Alert", "alerts", { Raised: "in count" }],
 };
 
-export const totalsOf = (totals, { kind, name }) => new Map(Object.entries(totals?.[KINDS[kind][1]] ?? {})).get(name);
+export const totalsOf = (totals, { kind, name }) => new Map(Object.entries(totals?.[KINDS[kind]?.[1]] ?? {})).get(name);
 
 export function showToday(parent, measures, rows, totals) {
   const own = (measure) => rows.find(({ kind, name }) => kind === measure.kind && name === measure.name);
@@ -26,7 +26,21 @@ export function showToday(parent, measures, rows, totals) {
     });
   const inside = now.length ? [[{ cells: ["Now", "Inside", "Longest wait, s"] }, ...now]] : [];
   const counts = tables(measures, 0, (measure) => [[title(measure), own(measure)]]);
-  fill(parent, [...counts, ...speeds(measures, own), ...inside]);
+  showTables(parent, [...counts, ...speeds(measures, own), ...inside]);
+}
+
+export function showAlerts(parent, totals) {
+  const raised = Object.entries(totals?.alerts ?? {}).filter(([, figures]) => figures.raised);
+  setChildren(parent, raised, "div", (row, [name]) => setText(row, `Alert: ${name}`));
+}
+
+// `figures` are pairs of a caption and its value.
+export function showTiles(parent, figures) {
+  setChildren(parent, figures, "div", (tile, [caption, value]) => {
+    if (!tile.children.length) tile.append(element("b"), element("span", { className: "quiet" }));
+    setText(tile.firstChild, value ?? "–");
+    setText(tile.lastChild, caption);
+  });
 }
 
 export function showAllTime(parent, measures, totals) {
@@ -35,7 +49,7 @@ export function showAllTime(parent, measures, totals) {
       classes = Object.entries(figures?.by_class ?? {});
     return [[measure.name, figures], ...(classes.length > 1 ? classes.map((pair) => [...pair, "class"]) : [])];
   });
-  fill(parent, [...counts, ...speeds(measures, (measure) => totalsOf(totals, measure))]);
+  showTables(parent, [...counts, ...speeds(measures, (measure) => totalsOf(totals, measure))]);
 }
 
 // Each line's speeds, both ways and then each way, with how many of those who crossed were measured.
@@ -73,7 +87,7 @@ function tables(measures, which, rowsOf) {
   });
 }
 
-function fill(parent, tables) {
+export function showTables(parent, tables) {
   setChildren(parent, tables, "table", (table, rows) =>
     setChildren(table, rows, "tr", (row, { cells, style }) => {
       row.className = style ?? "";

@@ -10,7 +10,7 @@ export function listenForGestures(stage, editor) {
   let drag = null;
 
   stage.onpointerdown = (event) => {
-    const mark = markOf(event);
+    const mark = markOf(event) && nearest(markOf(event), event);
     if (!mark || !event.isPrimary || event.button) return;
     event.preventDefault();
     // A finger on a shape that is not yet chosen may be scrolling the page.
@@ -26,12 +26,13 @@ export function listenForGestures(stage, editor) {
       return;
     const { width, height } = stage.getBoundingClientRect(),
       { item, index } = drag.mark;
-    const points = shifted(drag.points, index, [(clientX - drag.x) / width, (clientY - drag.y) / height], SNAP);
-    editor.change(() => (item.points = points), drag);
+    const by = [(clientX - drag.x) / width, (clientY - drag.y) / height];
+    editor.move(item, shifted(editor.surface, drag.points, index, by, SNAP), drag);
   };
   stage.onpointerup = stage.onpointercancel = () => (drag = null);
 
-  stage.onclick = (event) => markOf(event) && editor.select(markOf(event).item, markOf(event).index);
+  // From the keyboard, which gives no count of clicks.
+  stage.onclick = (event) => !event.detail && markOf(event) && editor.select(markOf(event).item, markOf(event).index);
   stage.onkeydown = (event) => {
     const mark = markOf(event);
     if (!mark || !(event.key in ARROWS || ["Delete", "Backspace"].includes(event.key))) return;
@@ -40,25 +41,31 @@ export function listenForGestures(stage, editor) {
       step = event.shiftKey ? 0.05 : 0.005;
     editor.select(item, index);
     if (!(event.key in ARROWS)) return index === undefined ? editor.remove() : editor.removePoint();
-    const points = shifted(
-      item.points,
-      index,
-      ARROWS[event.key].map((way) => way * step),
-      0,
-    );
-    editor.change(() => (item.points = points), `keys ${mark.key}`);
+    const by = ARROWS[event.key].map((way) => way * step);
+    editor.move(item, shifted(editor.surface, item.points, index, by, 0), `keys ${mark.key}`);
   };
 }
 
-// One point, or with no `index` all of them, as far as the picture's edges allow. A point within `snap` of an edge goes
+// The handles of a short line overlap.
+function nearest(mark, { clientX, clientY }) {
+  const distance = (handle) => {
+    const { x, y, width, height } = handle.getBoundingClientRect();
+    return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+  };
+  const handles = [...mark.parentElement.querySelectorAll(".handle")];
+  return handles.includes(mark) ? handles.sort((a, b) => distance(a) - distance(b))[0] : mark;
+}
+
+// One point, or with no `index` all of them, as far as the stage's edges allow. A point within `snap` of an edge goes
 // onto it, so that nobody slips round a line's end.
-function shifted(points, index, by, snap) {
+function shifted(surface, points, index, by, snap) {
   const moving = index === undefined ? points : [points[index]],
     near = index === undefined ? 0 : snap;
   const allowed = by.map((shift, axis) => {
-    const places = moving.map((point) => point[axis]);
+    const places = moving.map((point) => surface.toStage(point)[axis]);
     return Math.min(Math.max(shift, -Math.min(...places)), 1 - Math.max(...places));
   });
-  const settle = (x) => (x < near ? 0 : x > 1 - near ? 1 : +x.toFixed(4));
-  return points.map((point) => (moving.includes(point) ? point.map((x, axis) => settle(x + allowed[axis])) : point));
+  const settle = (x) => (x < near ? 0 : x > 1 - near ? 1 : x);
+  const moved = (point) => surface.fromStage(surface.toStage(point).map((x, axis) => settle(x + allowed[axis])));
+  return points.map((point) => (moving.includes(point) ? moved(point) : point));
 }

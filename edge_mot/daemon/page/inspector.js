@@ -1,6 +1,6 @@
 // The form of the item that is chosen. It is made anew only when its fields change, so that typing is not disturbed.
 import { element, setText } from "./dom.js";
-import { LEAST_POINTS } from "./draft.js";
+import { LEAST_POINTS, isReversed } from "./draft.js";
 import { titleOf } from "./overlay.js";
 
 const HINTS = {
@@ -12,7 +12,10 @@ const HINTS = {
     "Drag each point onto a mark on the ground, and give the mark's place in metres, on any axes. The grid should then lie flat.",
   movement: "It counts those who pass the first place, and then the second.",
   alert: "At a zone, give one limit. At a line, give a speed, the wrong way, or both.",
+  arms: "Tick the line or zone across each arm. Every movement from one to another is counted, as “A to B”.",
 };
+
+const ANCHORS = [["", "default"], ...["bottom", "centre", "top"].map((word) => [word, word])];
 
 export class Inspector {
   constructor(parent, editor) {
@@ -20,7 +23,7 @@ export class Inspector {
   }
 
   show(item, mistakes, fit) {
-    const layout = item && [item.points?.length, "zone" in item].join();
+    const layout = item && [item.points?.length, "zone" in item, this.editor.draft.isArea && this.editor.point].join();
     if (item !== this.item || layout !== this.layout) {
       const focused = this.parent.contains(document.activeElement) && document.activeElement.name;
       Object.assign(this, { item, layout });
@@ -28,6 +31,8 @@ export class Inspector {
       if (focused) this.parent.querySelector(`[name="${focused}"]`)?.focus();
     }
     if (!item) return;
+    for (const input of this.parent.querySelectorAll("input"))
+      if (input.read && input !== document.activeElement) input.value = input.read();
     const notes = [...this.parent.querySelectorAll(".mistake")],
       home = (key) => notes.find((note) => note.key === key) ?? notes.at(-1);
     for (const note of notes)
@@ -35,15 +40,16 @@ export class Inspector {
         note,
         mistakes
           .filter(({ key }) => home(key) === note)
-          .map(({ text }) => inPlainWords(item, text))
-          .join(". "),
+          .map(({ text }) => text)
+          .join(" "),
       );
     setText(this.parent.querySelector(".consequence"), this.consequences(item).join(" "));
     setText(this.parent.querySelector(".fit"), item.kind === "ground" ? (fit ?? "") : "");
   }
 
   consequences(item) {
-    const before = this.editor.draft.asSaved(item),
+    const { draft } = this.editor,
+      before = draft.asSaved(item),
       said = [],
       name = item.name?.trim();
     if (name && before?.name !== name) {
@@ -52,10 +58,18 @@ export class Inspector {
       else if (before) said.push("Totals start again from 0 under the new name.");
       if (before) said.push(`Those of “${before.name}” stay in the history, under that name.`);
     }
-    if (before && item.kind === "line" && isReversed(before.points, item.points))
+    const headcounts = before && item.kind === "line" ? this.editor.headcountsAt(before.name) : [];
+    const needing = draft.dependents(item).map(titleOf);
+    if (before && item.kind === "line" && isReversed(before.points, item.points)) {
       said.push("In and out swap from now on. Earlier counts stay as they are.");
-    const needing = this.editor.draft.dependents(item).map(titleOf);
-    return needing.length ? [...said, `Removing it also removes ${needing.join(", ")}.`] : said;
+      if (draft.dependents(item).some(({ direction }) => direction))
+        said.push("Its alerts watch the same way as before.");
+      for (const name of headcounts)
+        said.push(`The arrow is the way into “${name}”: correct that headcount after saving.`);
+    }
+    if (needing.length) said.push(`Removing it also removes ${needing.join(", ")}.`);
+    for (const name of headcounts) said.push(`It is a door of “${name}”, and stays one until it is removed.`);
+    return said;
   }
 
   parts(item) {
@@ -63,7 +77,7 @@ export class Inspector {
       button = (name, textContent, onclick, disabled = false) =>
         element("button", { name, textContent, onclick, disabled });
     const buttons = [];
-    if (item.kind === "line") buttons.push(button("flip", "Flip", () => editor.change(() => item.points.reverse())));
+    if (item.kind === "line") buttons.push(button("flip", "Flip", () => editor.flip()));
     if (item.kind in LEAST_POINTS) {
       buttons.push(button("add-point", "Add point", () => editor.addPoint()));
       buttons.push(
@@ -76,21 +90,23 @@ export class Inspector {
       );
     }
     return [
-      element("div", { className: "fields" }, ...this.fields(item)),
-      element("p", { className: "mistake", role: "alert" }),
-      element("p", { className: "consequence" }),
-      element("p", { className: "fit" }),
+      // The buttons are above all that comes and goes, so that none moves from under a finger.
       element(
         "div",
         { className: "buttons" },
         ...buttons,
         button("remove", "Remove", () => editor.remove()),
       ),
+      element("div", { className: "fields" }, ...this.fields(item)),
+      element("p", { className: "mistake", role: "alert" }),
+      element("p", { className: "consequence" }),
+      element("p", { className: "fit" }),
       element("p", { className: "quiet", textContent: HINTS[item.kind] }),
     ];
   }
 
   fields(item) {
+    const { draft } = this.editor;
     const store = (key) => (value) => (value === undefined ? delete item[key] : (item[key] = value));
     const text = (title, key, shown, read) =>
       this.field(title, key, element("input", { value: shown }), (typed) => store(key)(read(typed)));
@@ -115,7 +131,7 @@ export class Inspector {
       );
       return this.field(title, key, Object.assign(select, { value }), set);
     };
-    const places = this.editor.draft.places.map((place) => [place.id, `${place.kind} ${titleOf(place)}`]);
+    const places = draft.places.map((place) => [place.id, `${place.kind} ${titleOf(place)}`]);
     const name = () => text("Name", "name", item.name, (typed) => typed);
     const shape = () => [
       name(),
@@ -127,15 +143,10 @@ export class Inspector {
               .filter(Boolean)
           : undefined,
       ),
-      choice("A box stands at its", "anchor", [
-        ["", "default"],
-        ["bottom", "bottom"],
-        ["centre", "centre"],
-        ["top", "top"],
-      ]),
+      ...(draft.isArea ? this.coordinates(item) : [choice("A box stands at its", "anchor", ANCHORS)]),
     ];
     const moveAlert = (id) => {
-      const { kind } = this.editor.draft.find(+id);
+      const { kind } = draft.find(+id);
       if (!(kind in item))
         for (const key of ["line", "zone", "occupancy_above", "dwell_above", "speed_above", "direction", "for_seconds"])
           delete item[key];
@@ -168,6 +179,7 @@ export class Inspector {
         ].map(([title, key]) => choice(title, key, places, item[key], (id) => (item[key] = +id))),
       ],
       alert: () => [name(), choice("At", "place", places, item.zone ?? item.line, moveAlert), ...limits()],
+      arms: () => draft.shapes.map((shape) => this.arm(item, shape)),
       ground: () =>
         item.metres.flatMap((pair, index) =>
           ["x", "y"].map((axis, place) =>
@@ -183,6 +195,32 @@ export class Inspector {
     return byKind[item.kind]?.() ?? [];
   }
 
+  // Those of the marked point of an area's shape, which follow it as it is dragged.
+  coordinates(item) {
+    const index = this.editor.point;
+    return ["x", "y"].map((name, axis) => {
+      const input = element("input", { name, read: () => item.points[index][axis] });
+      input.oninput = () => {
+        const metres = numberIn(input.value);
+        if (typeof metres !== "number") return;
+        this.editor.move(item, item.points.with(index, item.points[index].with(axis, metres)), input);
+      };
+      return element("label", {}, `Marked point: ${name}, m`, input);
+    });
+  }
+
+  arm(junction, shape) {
+    const input = element("input", {
+      type: "checkbox",
+      name: `arm-${shape.id}`,
+      checked: junction.arms.includes(shape.id),
+    });
+    const others = () => junction.arms.filter((id) => id !== shape.id);
+    input.onchange = () =>
+      this.editor.change(() => (junction.arms = input.checked ? [...others(), shape.id] : others()));
+    return element("label", { className: "tick" }, input, `${shape.kind} ${titleOf(shape)}`);
+  }
+
   field(title, key, input, set) {
     input.name = key;
     input[input.tagName === "SELECT" ? "onchange" : "oninput"] = () =>
@@ -191,21 +229,8 @@ export class Inspector {
   }
 }
 
-function isReversed(before, after) {
-  const way = (points) => [0, 1].map((axis) => points.at(-1)[axis] - points[0][axis]),
-    [a, b] = [way(before), way(after)];
-  return a[0] * b[0] + a[1] * b[1] < 0;
-}
-
 // With either decimal mark. What is no number is sent as it is, for the daemon to say so.
 function numberIn(typed) {
   const number = +typed.replace(",", ".");
   return typed.trim() ? (Number.isFinite(number) ? number : typed) : undefined;
-}
-
-// Two of the daemon's messages are about keys of a file, which this form does not show.
-function inPlainWords(item, text) {
-  if (item.metres?.flat().some((metres) => typeof metres !== "number"))
-    return "Give x and y for every point, in metres";
-  return text.startsWith("give a zone with") ? HINTS.alert : text;
 }

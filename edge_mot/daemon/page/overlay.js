@@ -1,40 +1,43 @@
-// Shapes on the picture: their outlines, labels, arrows and handles.
+// Shapes on a picture or a map: their outlines, labels, arrows and handles.
 import { element } from "./dom.js";
+import { placeLabels } from "./labels.js";
 
-export const titleOf = (item) => item.name?.trim() || item.kind;
+const resizes = new ResizeObserver((entries) => entries.forEach(({ target }) => placeLabels(target)));
+
+export const titleOf = (item) => item.name?.trim() || (item.arms ? "junction" : item.kind);
 export const middleOf = (points) =>
   [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
 
 // `editing` is null, or has the `selected` item, its current `point`, the ground's `grid`, and each item's `styleOf`.
-export function drawOverlay(stage, items, aspect, editing) {
+// `toStage` takes an item's point to fractions of the stage.
+export function drawOverlay(stage, items, aspect, editing, toStage = (point) => point) {
   const outlines = [],
     marks = [];
   if (editing?.selected?.kind === "ground")
     outlines.push(...editing.grid.map((ends) => outline("polyline", ends, "grid")));
   for (const item of items.filter(({ points, kind }) => points && (editing || kind !== "ground"))) {
-    const { kind, points } = item,
+    const { kind } = item,
+      points = item.points.map(toStage),
       isSelected = item === editing?.selected;
     const style = [kind, editing?.styleOf(item), isSelected && "selected"].filter(Boolean).join(" ");
     const corners =
       kind === "crop" ? [points[0], [points[1][0], points[0][1]], points[1], [points[0][0], points[1][1]]] : points;
     if (kind !== "ground" || points.length === 4)
       outlines.push(outline(kind === "line" ? "polyline" : "polygon", corners, style));
-    let at = middleOf(points);
+    let position = { anchor: middleOf(points) };
     if (kind === "line") {
       const [[x1, y1], [x2, y2]] = points.slice((points.length >> 1) - 1);
-      const arrow = placed(element("span", { className: `arrow ${style}` }), [(x1 + x2) / 2, (y1 + y2) / 2]);
-      arrow.style.rotate = `${Math.atan2(y2 - y1, (x2 - x1) * aspect) - Math.PI / 2}rad`;
+      const anchor = [(x1 + x2) / 2, (y1 + y2) / 2],
+        way = Math.atan2(y2 - y1, (x2 - x1) * aspect) - Math.PI / 2;
+      const arrow = placed(element("span", { className: `arrow ${style}` }), anchor);
+      arrow.style.rotate = `${way}rad`;
       marks.push(arrow);
-      at = [0.72 * x1 + 0.28 * x2, 0.72 * y1 + 0.28 * y2];
+      position = { anchor, side: way + Math.PI };
     }
     // The crop and the ground lie over the other shapes, so they have a label only while they are chosen.
     if (item.name !== undefined || isSelected || (editing && kind === "ignore")) {
-      const label = placed(
-        element(editing ? "button" : "span", { className: `label ${style}`, textContent: titleOf(item) }),
-        at,
-      );
-      label.style.translate = `${-100 * at[0]}% -50%`; // It stays inside the picture.
-      marks.push(Object.assign(label, { item, key: `${item.id}` }));
+      const label = element(editing ? "button" : "span", { className: `label ${style}`, textContent: titleOf(item) });
+      marks.push(Object.assign(label, position, { item, key: `${item.id}` }));
     }
     for (const [index, point] of isSelected ? points.entries() : []) {
       const className = `handle ${style}${index === editing.point ? " current" : ""}`;
@@ -46,6 +49,8 @@ export function drawOverlay(stage, items, aspect, editing) {
   const focused = stage.contains(document.activeElement) && document.activeElement.key;
   stage.querySelector(".shapes").replaceChildren(...outlines);
   stage.querySelector(".marks").replaceChildren(...marks);
+  placeLabels(stage.querySelector(".marks"));
+  resizes.observe(stage.querySelector(".marks"));
   if (focused) focusMark(stage, focused);
 }
 

@@ -1,10 +1,14 @@
-// Polls the daemon, and keeps a card for each camera.
+// Polls the daemon, and keeps a card for each headcount, area and camera.
 import { get, sleep, token } from "./api.js";
+import { AreaCard } from "./area.js";
 import { CameraCard } from "./camera.js";
 import { setChildren, setText, when } from "./dom.js";
+import { HeadcountCard } from "./headcount.js";
 import { History } from "./history.js";
 
 const PATIENCE_MS = 4000;
+// By the name that their list has in the daemon's answers, and on the page.
+const CARDS = { headcounts: HeadcountCard, areas: AreaCard, cameras: CameraCard };
 const $ = (id) => document.getElementById(id);
 const cards = new Map(),
   history = new History($("history"));
@@ -16,26 +20,30 @@ async function refresh() {
   site = described;
   $("login").hidden = true;
   $("sign-out").hidden = !token.get();
-  $("to-history").hidden = $("cameras").hidden = false;
+  $("to-history").hidden = $("places").hidden = false;
   showStatus(health.status);
   setText($("device"), health.device);
   setText($("detector"), health.detector ?? "");
   setChildren($("problems"), health.problems, "li", setText);
   for (const [name, card] of cards) {
-    if (!site.cameras.some((camera) => camera.name === name)) {
+    if (
+      !Object.keys(CARDS).some((list) => card instanceof CARDS[list] && site[list].some((one) => one.name === name))
+    ) {
       card.remove();
       cards.delete(name);
     }
   }
-  const statuses = new Map(Object.entries(health.cameras)),
-    totals = new Map(Object.entries(counts));
-  site.cameras.forEach((camera, place) => {
-    if (!cards.has(camera.name)) cards.set(camera.name, new CameraCard($("camera")));
-    const card = cards.get(camera.name),
-      there = $("cameras").children[place];
-    if (there !== card.element) $("cameras").insertBefore(card.element, there ?? null);
-    card.show(site, camera, statuses.get(camera.name), totals.get(camera.name));
-  });
+  const totals = new Map(Object.entries(counts));
+  for (const [list, Card] of Object.entries(CARDS)) {
+    const statuses = new Map(Object.entries(health[list] ?? {}));
+    site[list].forEach((place, index) => {
+      if (!cards.has(place.name)) cards.set(place.name, new Card(place.name));
+      const card = cards.get(place.name),
+        there = $(list).children[index];
+      if (there !== card.element) $(list).insertBefore(card.element, there ?? null);
+      card.show(site, place, statuses.get(place.name), totals.get(place.name));
+    });
+  }
   history.show(site, totals);
 }
 
@@ -60,7 +68,7 @@ function showSilence(status = "no answer") {
 
 function askForToken() {
   showSilence(token.get() ? "wrong token" : "token needed");
-  $("cameras").hidden = $("history").hidden = $("to-history").hidden = $("sign-out").hidden = true;
+  $("places").hidden = $("history").hidden = $("to-history").hidden = $("sign-out").hidden = true;
   if (!$("login").hidden) return;
   $("login").hidden = false;
   scrollTo(0, 0);
@@ -96,7 +104,7 @@ $("sign-out").onclick = () => {
   location.reload();
 };
 onbeforeunload = (event) => {
-  if ([...cards.values()].some((card) => card.editor.isUnsaved)) event.preventDefault();
+  if ([...cards.values()].some((card) => card.editor?.isUnsaved)) event.preventDefault();
 };
 
 repeat(poll, () => 1000);

@@ -1,10 +1,15 @@
 // A camera's picture, with its tracks and their trails.
 const TRAIL_SECONDS = 2;
 
+export const colourOf = (id) => `hsl(${(id * 222.49) % 360} 100% 67%)`;
+
 export class Picture {
   constructor(canvas, onReshape) {
-    Object.assign(this, { canvas, onReshape, trails: new Map(), aspect: 16 / 9, hasLabels: true });
+    Object.assign(this, { canvas, onReshape, trails: new Map(), aspect: 16 / 9 });
   }
+
+  toStage = (point) => point;
+  fromStage = (point) => point.map((x) => +x.toFixed(4));
 
   // A site that has turned its pictures off sends the tracks alone.
   async show(frame, [across, down]) {
@@ -44,7 +49,7 @@ export class Picture {
     Object.assign(pen, { font: `${13 * pixel}px sans-serif`, lineWidth: 1.5 * pixel, lineJoin: "round" });
     for (const track of frame.tracks) {
       const [x1, y1, x2, y2] = track.box.map((side) => side * scale);
-      pen.strokeStyle = pen.fillStyle = `hsl(${(track.id * 222.49) % 360} 100% 67%)`;
+      pen.strokeStyle = pen.fillStyle = colourOf(track.id);
       pen.setLineDash([]);
       pen.beginPath();
       for (const {
@@ -54,7 +59,6 @@ export class Picture {
       pen.stroke();
       pen.setLineDash(track.hidden ? [5, 5] : []);
       pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
-      if (!this.hasLabels) continue;
       const kmh = track.speed_kmh,
         speed = kmh == null ? "" : ` ${kmh >= 10 ? Math.round(kmh) : kmh.toPrecision(2)} km/h`;
       const text = `${track.id} ${track.class}${speed}`;
