@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from edge_mot.analytics.spread import LEAST, joined, percentile, spread_of
+from edge_mot.config import Site
 from edge_mot.config.shapes import Measure
 from edge_mot.core.event import Event, round_speed, speed_text
 
@@ -15,6 +16,14 @@ _SPEED_FORMS = "mean_speed{}_kmh", "p85_speed{}_kmh", "speeds_measured{}"
 SPEED_KEYS = tuple(form.format(way) for way in ("", "_in", "_out") for form in _SPEED_FORMS)
 """Those of `speed_figures`, in order. A zone has the first three."""
 _FAIR_SHARE = 0.9
+
+
+def measures_by_place(site: Site) -> dict[str, list[Measure]]:
+    """All that has totals, by the name of its camera, area or headcount, in that order."""
+    return {place.name: site.measures(place) for place in site.places()} | {
+        table.name: [Measure("headcount", table.name), *(Measure("alert", own.name) for own in table.alert)]
+        for table in site.headcount
+    }
 
 
 def heading_of(kind: str) -> str:
@@ -96,6 +105,8 @@ class Totals:
     waits: Mapping[str, float] = field(default_factory=dict)
     """For each zone, the longest that any of its occupants has been there."""
     raised: Collection[str] = frozenset()
+    unknown: Collection[str] = ()
+    """The zones whose occupants are unknown, though others' are."""
 
     def add(self, event: Event) -> None:
         key = event.kind, event.name, way_of(event.direction), event.class_name
@@ -105,10 +116,13 @@ class Totals:
             self.raised = others | {event.name} if event.direction == "raised" else others
 
     def with_occupants(
-        self, occupants: Occupants | None, waits: Mapping[str, float] | None = None
+        self,
+        occupants: Occupants | None,
+        waits: Mapping[str, float] | None = None,
+        unknown: Collection[str] = (),
     ) -> "Totals":
         """A copy."""
-        return replace(self, sums=dict(self.sums), occupants=occupants, waits=waits or {})
+        return replace(self, sums=dict(self.sums), occupants=occupants, waits=waits or {}, unknown=unknown)
 
     def report(self, measures: Iterable[Measure]) -> dict[str, dict[str, dict[str, Any]]]:
         """`{"lines": {name: figures}, "zones": …}`, and the other kinds that there are."""
@@ -121,7 +135,8 @@ class Totals:
         """Its own, and the same `by_class`."""
         kind, name = measure.kind, measure.name
         own = {key[2:]: value for key, value in self.sums.items() if key[:2] == (kind, name)}
-        there = None if self.occupants is None or kind != "zone" else self.occupants.get(name, {})
+        is_unknown = kind != "zone" or name in self.unknown
+        there = None if self.occupants is None or is_unknown else self.occupants.get(name, {})
         classes = sorted({class_name for _, class_name in own}.union(there or ()))
 
         def of(chosen: list[str]) -> dict[str, Any]:

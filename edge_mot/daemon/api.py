@@ -1,4 +1,4 @@
-"""The paths that give health, counts, events and history."""
+"""The paths that give health, counts, events, history and heat maps."""
 
 import re
 import sqlite3
@@ -28,6 +28,7 @@ class CountsApi(Part):
             "/api/counts": Endpoint(self._counts),
             "/api/events": Endpoint(self._events),
             "/api/history": Endpoint(self._history),
+            "/api/heat": Endpoint(self._heat),
         }
 
     def close(self, timeout: float) -> None:
@@ -55,9 +56,18 @@ class CountsApi(Part):
             return error(503, f"cannot read the events: {failure}")
 
     def _history(self, call: Call) -> Response:
+        return self._ask("history", call)
+
+    def _heat(self, call: Call) -> Response:
+        name = call.query.get("area", "")
+        if name not in self._service.areas.runs and name not in self._service.recorder.totals:
+            return error(404, "there is no such area")
+        return self._ask("heat", call)
+
+    def _ask(self, question: str, call: Call) -> Response:
         deployment = self._service.deployment
         try:
-            body = self._historian.ask(deployment.site, deployment.device, call.query)
+            body = self._historian.ask(question, deployment.site, deployment.device, call.query)
         except OSError as failure:
             return error(503, str(failure))
         return Response(

@@ -1,47 +1,16 @@
 """What the site knows of each camera, and the recording of what its workers report."""
 
 import time
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections import deque
 from dataclasses import dataclass, field
 
-from edge_mot.core.event import Event
 from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.references import References
+from edge_mot.daemon.standing import stored_standing
 from edge_mot.outputs.store.played import Place
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.workers.messages import Start
 from edge_mot.workers.report import Aside, FrameReport, Reference
-
-
-class Standing:
-    """A camera's entries that have had no exit, and its raised alerts: what a new worker must be told.
-
-    The state has them too, but not yet, and not while its disk is full.
-    """
-
-    def __init__(self) -> None:
-        self._visits: Counter[Event] = Counter()
-        self._alerts: dict[str, Event] = {}
-
-    def add(self, events: Iterable[Event]) -> None:
-        for event in events:
-            if event.kind == "alert":
-                self._alerts[event.name] = event
-            elif event.kind == "zone":
-                visit = Counter(
-                    [Event(event.camera, 0, "zone", event.name, "in", event.class_name, event.track_id)]
-                )
-                if event.direction == "in":
-                    self._visits += visit
-                else:
-                    self._visits -= visit
-
-    def events(self) -> list[Event]:
-        return [
-            *self._visits.elements(),
-            *(event for event in self._alerts.values() if event.direction == "raised"),
-        ]
 
 
 @dataclass
@@ -69,17 +38,17 @@ class Cameras:
     def __init__(self, recorder: Recorder) -> None:
         self.runs: dict[str, CameraRun] = {}
         self._recorder, self._references = recorder, References(recorder.state.path.parent)
-        self._standing: defaultdict[str, Standing] = defaultdict(Standing)
-        for name, entries in recorder.state.visits().items():
-            self._standing[name].add(entries)
-        for event in recorder.state.raised():
-            self._standing[event.camera].add([event])
+        self.standing = stored_standing(recorder.state)
 
-    def start(self, deployment: Deployment, name: str) -> Start:
-        """Its IDs, visits, alerts and reference view go on from where they were, and so does a file."""
+    def start(self, deployment: Deployment, name: str, wanted_from: float | None = None) -> Start:
+        """Its IDs, visits, alerts and reference view go on from where they were, and so does a file.
+
+        That is played again from the second `wanted_from`, so that an area's files start in step.
+        """
         place = self._recorder.played.place(name, file := deployment.files.get(name))
-        run = self.runs[name] = CameraRun(file, place.frames - place.lead_in, place.lead_in)
-        first_id, standing = self._recorder.first_id(name), self._standing[name].events()
+        lead_in = place.lead_in(wanted_from)
+        run = self.runs[name] = CameraRun(file, place.frames - lead_in, lead_in)
+        first_id, standing = self._recorder.first_id(name), self.standing[name].events()
         source, reference = deployment.sources[name], self._references.get(name)
         return Start(source, first_id, standing, run.start_at, run.lead_in, reference=reference)
 
@@ -90,10 +59,8 @@ class Cameras:
         name, recorder = report.camera, self._recorder
         run, now = self.runs[name], report.time + time.monotonic() - report.captured
         if isinstance(report, FrameReport):
-            last_id, place = (
-                max(report.tracks.ids.tolist(), default=0),
-                Place(run.start_at + report.index + 1),
-            )
+            last_id = max(report.tracks.ids.tolist(), default=0)
+            place = Place(run.start_at + report.index + 1, False, report.time)
             run.latest = report
             recorder.occupied(name, {} if run.is_leading_in else report.occupancy)
             run.latencies.append(report.latency or 0.0)
@@ -102,6 +69,6 @@ class Cameras:
         if events := () if run.is_leading_in else report.events:
             # A site that was slow has not seen every frame's tracks.
             last_id = max(last_id, *(event.track_id for event in events))
-            self._standing[name].add(events)
+            self.standing[name].add(events)
         recorder.record(device, name, events, last_id, now, (run.file, place) if run.file else None)
         run.has_ended |= place.is_end

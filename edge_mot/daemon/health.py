@@ -1,13 +1,15 @@
 """The daemon's report on itself, which HTTP, MQTT and the metrics publish."""
 
 import time
-from importlib.metadata import version
 from typing import Any
 
 from edge_mot.config.secrets import conceal
-from edge_mot.daemon.service import Service, Statuses
+from edge_mot.core.version import VERSION, commit
+from edge_mot.daemon.service import Service
+from edge_mot.daemon.trust import Statuses
 
-VERSION = version("edge-mot")
+COMMIT = commit()
+"""It is read at the start, since the files may be replaced while the daemon runs."""
 
 
 def summary(service: Service, statuses: Statuses) -> dict[str, Any]:
@@ -16,6 +18,10 @@ def summary(service: Service, statuses: Statuses) -> dict[str, Any]:
     faults: dict[str, str | None] = {
         f"camera {name}": problem.text for name, (_, problem) in statuses.items() if problem
     }
+    site, places = service.deployment.site, service.places(statuses) if plan else {}
+    for kind, tables in (("area", site.area), ("headcount", site.headcount)):
+        problems_of = {table.name: places[table.name].problem for table in tables if table.name in places}
+        faults |= {f"{kind} {name}": problem.text for name, problem in problems_of.items() if problem}
     faults |= {f"worker {number}": slot.problem for number, slot in enumerate(plan.slots if plan else (), 1)}
     faults |= {
         "detector": "it is stuck, and its worker cannot be killed" if service.is_stuck else None,
@@ -32,6 +38,7 @@ def summary(service: Service, statuses: Statuses) -> dict[str, Any]:
         "status": "starting" if plan is None else running,
         "problems": problems,
         "version": VERSION,
+        "commit": COMMIT,
         "backend": plan and plan.loaded.backend,
     }
 

@@ -9,13 +9,13 @@ import select
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.machine import give_way
-from edge_mot.outputs.store.history import read_history
+from edge_mot.outputs.store.history import read_heat_map, read_history
 from edge_mot.outputs.tables import count_lines, count_values
 
 _IDLE_SECONDS = 600.0
@@ -31,8 +31,8 @@ class Historian:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
-    def ask(self, site: Site, device: str, query: Mapping[str, str]) -> bytes:
-        """JSON or CSV. A mistake in the query is an EdgeMotError."""
+    def ask(self, question: str, site: Site, device: str, query: Mapping[str, str]) -> bytes:
+        """For "history" or "heat", JSON or CSV. A mistake in the query is an EdgeMotError."""
         with self._lock:
             for _ in range(2):  # It may have ended since the last question.
                 if self._process is None:
@@ -42,7 +42,7 @@ class Historian:
                     )
                 with suppress(OSError, EOFError, pickle.UnpicklingError):
                     assert self._process.stdin and self._process.stdout
-                    pickle.dump((site, device, dict(query)), self._process.stdin)
+                    pickle.dump((question, site, device, dict(query)), self._process.stdin)
                     self._process.stdin.flush()
                     if isinstance(answer := pickle.load(self._process.stdout), str):
                         raise EdgeMotError(answer)
@@ -57,9 +57,20 @@ class Historian:
                 process.kill()
 
 
-def _answer(site: Site, device: str, query: dict[str, str]) -> bytes:
-    for key in query.keys() - set(_KEYS):
-        raise EdgeMotError(f"there is no parameter {key!r}; they are {', '.join(_KEYS)}")
+def _check_keys(query: Mapping[str, str], keys: Sequence[str]) -> None:
+    for key in query.keys() - set(keys):
+        raise EdgeMotError(f"there is no parameter {key!r}; they are {', '.join(keys)}")
+
+
+def _heat(site: Site, query: Mapping[str, str]) -> bytes:
+    _check_keys(query, ("area", "since", "until"))
+    since, until, heat = read_heat_map(site, query["area"], query.get("since"), query.get("until"))
+    span = {"since": since.isoformat(timespec="seconds"), "until": until.isoformat(timespec="seconds")}
+    return json.dumps({"cell": heat.cell, "cells": heat.cells()} | span).encode()
+
+
+def _history(site: Site, device: str, query: Mapping[str, str]) -> bytes:
+    _check_keys(query, _KEYS)
     only = {key: query[key] for key in _FILTERS if key in query}
     by_class = query.get("by_class", "0") not in ("0", "false") or "class" in only
     span = query.get("every", "hour"), query.get("since"), query.get("until")
@@ -72,9 +83,9 @@ def _answer(site: Site, device: str, query: dict[str, str]) -> bytes:
 def _serve() -> None:
     give_way()
     while select.select([sys.stdin], [], [], _IDLE_SECONDS)[0]:
-        question = pickle.load(sys.stdin.buffer)
+        question, site, device, query = pickle.load(sys.stdin.buffer)
         try:
-            answer: bytes | str = _answer(*question)
+            answer: bytes | str = _heat(site, query) if question == "heat" else _history(site, device, query)
         except EdgeMotError as error:
             answer = str(error).replace("--", "")
         pickle.dump(answer, sys.stdout.buffer)

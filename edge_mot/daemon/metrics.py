@@ -75,6 +75,7 @@ class Metrics(Part, Collector):
     def __init__(self, service: Service) -> None:
         self._service = service
         self._classes: dict[str, dict[tuple[str, str], list[str]]] = {}
+        self._cameras: set[str] = set()
         self.registry = registry = CollectorRegistry()
         self._latency, self._age = (
             Histogram(f"edge_mot_{name}_seconds", text, ["camera"], buckets=buckets, registry=registry)
@@ -99,22 +100,27 @@ class Metrics(Part, Collector):
         """Have a series for all that this site can count with its model."""
         site, class_names = deployment.site, self._service.class_names
         classes = {
-            camera.name: {
-                (measure.kind, measure.name): site.counted_classes(camera, measure, class_names)
-                for measure in site.measures(camera)
+            place.name: {
+                (measure.kind, measure.name): site.counted_classes(place, measure, class_names)
+                for measure in site.measures(place)
             }
-            for camera in site.camera
+            for place in site.places()
         }
+        classes |= {table.name: {("alert", own.name): [] for own in table.alert} for table in site.headcount}
+        cameras = {camera.name for camera in site.camera}
         for histogram in (self._latency, self._age):
-            for camera in self._classes.keys() - classes.keys():
+            for camera in self._cameras - cameras:
                 histogram.remove(camera)
-            for camera in classes:
+            for camera in cameras:
                 histogram.labels(camera)
-        self._classes = classes
+        self._classes, self._cameras = classes, cameras
 
     def collect(self) -> Iterator[Metric]:
         report = health_of(self._service)
-        storage, build = report["storage"], {key: report[key] or "" for key in ("version", "backend")}
+        storage, build = (
+            report["storage"],
+            {key: report[key] or "" for key in ("version", "commit", "backend")},
+        )
         yield InfoMetricFamily("edge_mot_build", "The version, and what runs the detector.", build)
         yield GaugeMetricFamily("edge_mot_healthy", "1 if health lists no problem.", report["status"] == "ok")
         yield GaugeMetricFamily(

@@ -30,9 +30,8 @@ class Publishing(Part):
         if self._publisher:
             self._publisher.close(2.0)
         topics = Topics(service)
-        self._publisher = broker and Publisher(
-            broker, service.recorder, topics.retained, service.faults.guard, topics.announcements
-        )
+        sources = topics.retained, service.faults.guard, topics.announcements
+        self._publisher = Publisher(broker, service.recorder, *sources) if broker else None
 
     def take(self, report: FrameReport | Aside) -> None:
         if (publisher := self._publisher) and isinstance(report, FrameReport):

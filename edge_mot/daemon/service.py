@@ -9,15 +9,25 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
-from edge_mot.analytics.totals import Occupants, Totals
+from edge_mot.analytics.totals import Totals
 from edge_mot.config import Site
 from edge_mot.config.shapes import Measure
 from edge_mot.core.intervals import local
+from edge_mot.daemon.areas import Areas
 from edge_mot.daemon.cameras import CameraRun, Cameras
 from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.editing import Change, ConflictError
+from edge_mot.daemon.headcounts import Headcounts
 from edge_mot.daemon.parts import Part
-from edge_mot.daemon.trust import Problem, camera_problem, worker_problem
+from edge_mot.daemon.problem_times import ProblemTimes
+from edge_mot.daemon.trust import (
+    HeadcountFigures,
+    PlaceStatus,
+    Problem,
+    Statuses,
+    camera_problem,
+    worker_problem,
+)
 from edge_mot.outputs.meters import Meters
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.pipeline.schedules.status import CameraStatus
@@ -28,7 +38,6 @@ from edge_mot.workers.pool import Pool
 _SAVING_SECONDS = 10.0
 STUCK_SECONDS = 15.0
 """A worker that has outlived its killing by this long will not end."""
-Statuses = dict[str, tuple[CameraStatus, Problem | None]]
 
 
 @dataclass
@@ -38,6 +47,9 @@ class Service:
     deployment: Deployment
     recorder: Recorder
     cameras: Cameras
+    areas: Areas
+    headcounts: Headcounts
+    problem_times: ProblemTimes
     pool: Pool
     meters: Meters
     parts: Sequence[Part] = ()
@@ -48,8 +60,6 @@ class Service:
     reload_error: str | None = None
     faults: Faults = field(default_factory=Faults)
     camera_faults: defaultdict[str, Faults] = field(default_factory=lambda: defaultdict(Faults))
-    problem_since: dict[str, float] = field(default_factory=dict)
-    """For each camera that is not tracked, since when."""
     changes: SimpleQueue[tuple[Change, Future[Site]]] = field(default_factory=SimpleQueue)
     """From the page, for the main thread."""
     started: float = field(default_factory=time.monotonic)
@@ -77,11 +87,52 @@ class Service:
             cameras[name] = status, camera_problem(status, camera, faults, run.lead_in)
         return cameras
 
+    def places(self, statuses: Statuses) -> dict[str, PlaceStatus]:
+        """How each of the `measures`' cameras, areas and headcounts is doing."""
+        places = {}
+        for name, measures in self.measures.items():
+            if name in self.areas.runs:
+                places[name] = self.areas.status(name, measures, statuses)
+            elif name in statuses:
+                problem, run = statuses[name][1], self.cameras.runs.get(name)
+                latest = run.latest if run and not problem else None
+                places[name] = (
+                    PlaceStatus(problem, (), latest.occupancy, latest.waits)
+                    if latest
+                    else PlaceStatus(problem)
+                )
+            else:
+                places[name] = self.headcounts.status(name)
+        return places
+
+    def counts(self) -> dict[str, Any]:
+        measures, places = self.measures, self.places(self.statuses())
+        return {name: self.report(name, measures.get(name, ()), status) for name, status in places.items()}
+
+    def report(self, place: str, measures: Sequence[Measure], status: PlaceStatus) -> dict[str, Any]:
+        """A place's totals, and what holds there now."""
+        totals = status.laid_over(self.recorder.totals.get(place) or Totals())
+        report: dict[str, Any] = totals.report(own for own in measures if own.kind != "headcount")
+        if any(own.kind == "headcount" for own in measures):
+            report["headcount"] = self.describe_headcount(place, status)
+        return report
+
+    def describe_headcount(self, name: str, status: PlaceStatus) -> dict[str, Any]:
+        value, next_reset, resets = status.headcount or HeadcountFigures(None, None, ())
+        problem = self.describe_problem(name, status.problem)
+        return {
+            "value": value,
+            "problem": problem["problem"],
+            "problem_since": problem["problem_since"],
+            "next_reset": next_reset and self.local_time(next_reset),
+            "resets": [{"time": self.local_time(then), "left": left} for then, left in resets],
+        }
+
     def describe_problem(self, place: str, problem: Problem | None) -> dict[str, str | None]:
         """As health gives it."""
         if problem is None:
             return dict.fromkeys(("reason", "problem", "problem_since"))
-        since = self.local_time(self.problem_since.get(place, time.time()))
+        since = self.local_time(self.problem_times.since(place))
         return {"reason": problem.reason, "problem": problem.text, "problem_since": since}
 
     def local_time(self, moment: float) -> str:
@@ -114,18 +165,3 @@ class Service:
         if wait([done], _SAVING_SECONDS).not_done and done.cancel():
             raise ConflictError("the daemon is busy loading its model; try again in a minute")
         return done.result()
-
-    def occupants(self, camera: str, problem: Problem | None) -> tuple[Occupants | None, Mapping[str, float]]:
-        """Who is in each of its zones, and the longest waits. That is unknown while it is not tracked."""
-        latest = run.latest if not problem and (run := self.cameras.runs.get(camera)) else None
-        return (latest.occupancy, latest.waits) if latest else (None, {})
-
-    def counts(self) -> dict[str, Any]:
-        config, totals = self.deployment.site, self.recorder.totals
-        there = {name: self.occupants(name, problem) for name, (_, problem) in self.statuses().items()}
-        return {
-            camera.name: totals.get(camera.name, Totals())
-            .with_occupants(*there.get(camera.name, (None, None)))
-            .report(config.measures(camera))
-            for camera in config.camera
-        }

@@ -3,35 +3,41 @@
 import logging
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from edge_mot.analytics.totals import measures_by_place
 from edge_mot.config import Site
 from edge_mot.config.secrets import conceal
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.daemon.accounting import Accounting
 from edge_mot.daemon.api import CountsApi
+from edge_mot.daemon.areas import Areas
+from edge_mot.daemon.areas_api import AreasApi
 from edge_mot.daemon.cameras import Cameras
 from edge_mot.daemon.deployment import Deployment, prepare_deployment
 from edge_mot.daemon.editing import Change
+from edge_mot.daemon.headcounts import Headcounts
+from edge_mot.daemon.headcounts_api import HeadcountsApi
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.notify import notify, watchdog_period
 from edge_mot.daemon.parts import Part
+from edge_mot.daemon.problem_times import ProblemTimes
 from edge_mot.daemon.publishing import Publishing
 from edge_mot.daemon.reloading import ReloadRequests
 from edge_mot.daemon.service import STUCK_SECONDS, Service
 from edge_mot.daemon.shapes_api import ShapesApi
 from edge_mot.daemon.signals import Signals
-from edge_mot.daemon.trust import TrackedTime
 from edge_mot.daemon.web import WebServer
 from edge_mot.daemon.webhooks import Webhooks
 from edge_mot.outputs.meters import Meters
 from edge_mot.outputs.store.batch import Stored
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.state import State
+from edge_mot.workers.messages import Start
 from edge_mot.workers.pool import Plan, Pool
 from edge_mot.workers.report import Aside, FrameReport
 
@@ -40,6 +46,8 @@ log = logging.getLogger(__name__)
 PARTS: Sequence[Callable[[Service], Part]] = (
     CountsApi,
     ShapesApi,
+    AreasApi,
+    HeadcountsApi,
     Metrics,
     Publishing,
     Webhooks,
@@ -65,13 +73,13 @@ class Daemon:
         state = State(deployment.site.state_dir, deployment.device)
         recorder = Recorder(state, deployment.site.retention_days, zone=deployment.site.zone)
         cameras = Cameras(recorder)
-        pool = Pool(self._deliver, lambda name: cameras.start(self._service.deployment, name), self._tick)
-        self._service: Service = Service(deployment, recorder, cameras, pool, Meters(recorder))
+        places = cameras, Areas(recorder, cameras.standing), Headcounts(recorder), ProblemTimes(recorder)
+        pool = Pool(self._deliver, self._start_camera, self._tick)
+        self._service: Service = Service(deployment, recorder, *places, pool, Meters(recorder))
         self._service.parts = [part(self._service) for part in PARTS]
         recorder.on_stored = self._tell_stored
         self._web = WebServer(deployment.site.http.listen, self._service)
-        self._tracked: defaultdict[str, TrackedTime] = defaultdict(TrackedTime)
-        self._accounted_at, self._fed_at, self._status = time.monotonic(), -math.inf, ""
+        self._accounting, self._fed_at, self._status = Accounting(self._service), -math.inf, ""
         self._extend_at = math.inf
 
     def run(self) -> None:
@@ -125,7 +133,7 @@ class Daemon:
         ended = [name for name, run in service.cameras.runs.items() if run.has_ended and reopen_ended]
         keys = {camera.name: deployment.opening(camera) for camera in site.camera}
         service.pool.stop_cameras(plan, keys, ended)
-        self._account()
+        self._accounting.settle()
         for name in service.deployment.sources.keys() - deployment.sources.keys():
             service.cameras.runs.pop(name, None)
         service.class_names = plan.loaded.class_names
@@ -134,10 +142,15 @@ class Daemon:
 
     def _configure(self, deployment: Deployment) -> None:
         service, site = self._service, deployment.site
-        service.measures = {place.name: site.measures(place) for place in site.camera}
-        service.deployment = deployment
         service.recorder.configure(site)
+        service.areas.configure(deployment)
+        service.headcounts.configure(deployment)
+        service.measures, service.deployment = measures_by_place(site), deployment
         self._each_part(lambda part: part.configure(deployment))
+
+    def _start_camera(self, name: str) -> Start:
+        service = self._service
+        return service.cameras.start(service.deployment, name, service.areas.start_camera(name))
 
     def _each_part(self, call: Callable[[Part], None]) -> None:
         for part in self._service.parts:
@@ -150,6 +163,8 @@ class Daemon:
         self._each_part(lambda part: part.take(report))
         with service.camera_faults[report.camera].guard("recording"):
             service.cameras.record(service.deployment.device, report)
+        with service.faults.guard("areas"):
+            service.areas.take(report)
 
     def _tell_stored(self, events: Sequence[Stored]) -> None:
         self._each_part(lambda part: part.stored(events))
@@ -221,32 +236,19 @@ class Daemon:
         if now - self._fed_at > watchdog_period() and not service.is_stuck:
             self._fed_at = now
             notify("WATCHDOG=1")
-        if now - self._accounted_at >= _ACCOUNTING_SECONDS:
-            status = f"tracking {self._account()} of {self._describe()}"
+        if now - self._accounting.settled_at >= _ACCOUNTING_SECONDS:
+            status = f"tracking {self._accounting.settle()} of {self._describe()}"
             self._each_part(lambda part: part.tick())
             if status != self._status:
                 self._status = status
                 notify(f"STATUS={status}")
-
-    def _account(self) -> int:
-        """Note the time for which each camera has been tracked since the last call. Returns how many are."""
-        service, now = self._service, time.monotonic()
-        elapsed, self._accounted_at, cameras = now - self._accounted_at, now, service.statuses()
-        for name, (_, problem) in cameras.items():
-            service.recorder.tracked(
-                name, service.measures[name], self._tracked[name].earned(problem, elapsed)
-            )
-            if problem:
-                service.problem_since.setdefault(name, time.time() - problem.seconds)
-            else:
-                service.problem_since.pop(name, None)
-        return sum(problem is None for _, problem in cameras.values())
 
     def _stop(self) -> None:
         service, until = self._service, time.monotonic() + 1.9
         notify("STOPPING=1")
         self._web.close()
         service.pool.close()
+        service.areas.close(0.25)
         if not service.recorder.close(until - time.monotonic()):
             log.error("storage: %d events could not be written", service.recorder.waiting)
         self._each_part(lambda part: part.close(max(0.0, min(0.5, until - time.monotonic()))))

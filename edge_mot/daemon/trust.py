@@ -1,10 +1,13 @@
-"""When a camera's counts can be trusted, and for how long they could."""
+"""When a place's counts can be trusted, and for how long they could."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from edge_mot.analytics.totals import Occupants, Totals
 from edge_mot.config import CameraConfig
 from edge_mot.config.secrets import conceal
+from edge_mot.config.shapes import Measure
 from edge_mot.pipeline.schedules.status import CameraStatus
 from edge_mot.video.health import AILMENTS, describe
 
@@ -13,13 +16,55 @@ _HELD_SECONDS = 2.0
 
 
 class Problem(NamedTuple):
-    """Why a camera is not tracked."""
+    """Why a camera or an area is not tracked, or a headcount is unknown."""
 
     reason: str
     """One word, for programs."""
     text: str
     seconds: float = 0.0
     """How long it had gone on when it was noticed."""
+
+
+Statuses = dict[str, tuple[CameraStatus, Problem | None]]
+"""By the camera's name."""
+
+
+class HeadcountFigures(NamedTuple):
+    """A headcount's value, its next reset, and the time of each past one with what was left, newest first."""
+
+    value: int | None
+    next_reset: float | None
+    resets: tuple[tuple[float, int | None], ...]
+
+
+@dataclass(frozen=True)
+class PlaceStatus:
+    """How a camera, an area or a headcount is doing now."""
+
+    problem: Problem | None
+    covered: Collection[tuple[str, str]] = ()
+    """The kind and name of each of an area's measures that is tracked in spite of the problem."""
+    occupants: Occupants | None = None
+    waits: Mapping[str, float] = field(default_factory=dict)
+    headcount: HeadcountFigures | None = None
+
+    def is_tracked(self, kind: str, name: str) -> bool:
+        return self.problem is None or (kind, name) in self.covered
+
+    def untracked(self, measures: Iterable[Measure]) -> list[dict[str, str]]:
+        return [
+            {"kind": own.kind, "name": own.name}
+            for own in measures
+            if not self.is_tracked(own.kind, own.name)
+        ]
+
+    def laid_over(self, totals: Totals) -> Totals:
+        """A copy of its totals, with the occupants of those zones that are tracked."""
+        unknown = {zone for zone in self.occupants or () if not self.is_tracked("zone", zone)}
+        return totals.with_occupants(self.occupants, self.waits, unknown)
+
+
+STARTING = PlaceStatus(Problem("down", "starting"))
 
 
 def camera_problem(
@@ -63,7 +108,7 @@ def worker_problem(failure: str | None, silent_seconds: float) -> Problem:
 
 
 class TrackedTime:
-    """One camera's account of tracked time. What passed before a problem was noticed is taken back."""
+    """One account of tracked time. What passed before a problem was noticed is taken back."""
 
     def __init__(self) -> None:
         self._unbroken = self._since = 0.0

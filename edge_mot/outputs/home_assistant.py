@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from edge_mot.analytics.totals import heading_of
+from edge_mot.analytics.totals import heading_of, measures_by_place
 from edge_mot.config import Site
 from edge_mot.config.shapes import Measure
 from edge_mot.outputs.broker import Broker
@@ -18,6 +18,8 @@ _NOW = {"state_class": "measurement"}
 # Speeds are summed up over all time. A state class would have Home Assistant take statistics of statistics.
 _SPEED = {"device_class": "speed", "unit_of_measurement": "km/h"}
 _MEASURED = {"entity_category": "diagnostic"}
+_JPEG = {"image_encoding": "b64", "content_type": "image/jpeg"}
+_LEFT = "{{ value_json.headcount.resets[0].left if value_json.headcount.resets else None }}"
 _SENSORS: dict[str, dict[str, tuple[str, dict[str, str]]]] = {
     "line": {"in": ("in", _COUNT), "out": ("out", _COUNT)},
     "zone": {
@@ -69,13 +71,20 @@ def announcements(site: Site, broker: Broker, version: str) -> dict[str, str]:
     entities: list[tuple[str, str, dict[str, Any]]] = [
         ("binary_sensor", "health", health | {"availability": online})
     ]
-    for camera in site.camera:
-        tracked = {"availability": [*online, {"topic": broker.topic(camera.name, "availability")}]}
-        for measure in site.measures(camera):
-            for component, key, entity in _entities(camera.name, measure, broker):
+    areas = {area.name for area in site.area}
+    has_pictures = site.evidence is not None and site.evidence.home_assistant and site.pictures != "off"
+    for place, measures in measures_by_place(site).items():
+        for measure in measures:
+            shape = (measure.kind, measure.name) * (place in areas)  # Each of an area's is tracked by itself.
+            tracked = [*online, {"topic": broker.topic(place, "availability", *shape)}]
+            for component, key, entity in _entities(place, measure, broker):
+                own = _digest(place, measure.kind, measure.name, key)
                 entities.append(
-                    (component, _digest(camera.name, measure.kind, measure.name, key), entity | tracked)
+                    (component, own, entity | {"availability": online if key == "left" else tracked})
                 )
+        if has_pictures and any(measure.kind == "alert" for measure in measures):
+            picture = {"name": f"{place} latest alert", "image_topic": broker.topic(place, "picture")}
+            entities.append(("image", _digest(place, "picture"), picture | _JPEG | {"availability": online}))
     return {
         f"{prefix}/{component}/edge-mot-{device_id}/{own}/config": json.dumps(
             entity | shared | {"unique_id": f"edge-mot-{device_id}-{own}"}
@@ -92,6 +101,19 @@ def _entities(camera: str, measure: Measure, broker: Broker) -> Iterator[tuple[s
             "binary_sensor",
             "raised",
             {"name": title, "state_topic": broker.topic(camera, "alerts", measure.name)} | states,
+        )
+        return
+    if measure.kind == "headcount":
+        sensor = _NOW | {"state_topic": broker.topic(camera, "counts")}
+        yield (
+            "sensor",
+            "value",
+            sensor | {"name": camera, "value_template": "{{ value_json.headcount.value }}"},
+        )
+        yield (
+            "sensor",
+            "left",
+            sensor | _MEASURED | {"name": f"{camera} left at reset", "value_template": _LEFT},
         )
         return
     # Escaped, so that nothing in a name is read as a template.

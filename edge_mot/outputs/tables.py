@@ -15,7 +15,7 @@ EVENT_COLUMNS = (
     *("time", "seconds", "device", "camera", "kind", "name", "direction", "class", "track_id"),
     *("dwell", "speed_kmh", "x", "y", "shape", "figure", "x_metres", "y_metres"),
 )
-FINER_COLUMNS = ("peak", "median_dwell", "p90_dwell", *SPEED_KEYS)
+FINER_COLUMNS = ("peak", "median_dwell", "p90_dwell", *SPEED_KEYS, "left")
 
 
 class Origin(NamedTuple):
@@ -94,7 +94,9 @@ def count_values(row: Row, device: str) -> dict[str, Any]:
         "median_dwell": timed.dwell_percentile(0.5),
         "p90_dwell": timed.dwell_percentile(0.9),
         "device": device,
-    } | speeds
+        **speeds,
+        "left": row.left,
+    }
 
 
 def count_cells(row: Row, device: str, *, for_csv: bool = True) -> dict[str, str]:

@@ -11,6 +11,7 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from edge_mot import Event
+from edge_mot.analytics.totals import measures_by_place
 from edge_mot.daemon import serving
 from edge_mot.daemon.metrics import Metrics
 from edge_mot.daemon.publishing import Publishing
@@ -33,7 +34,7 @@ class Box:
         self.service, self.topics = daemon._service, Topics(daemon._service)
         [self._metrics] = (part for part in self.service.parts if isinstance(part, Metrics))
         self.service.class_names = ["person", "forklift"]
-        self.service.measures = {"gate": (site := self.service.deployment.site).measures(site.camera[0])}
+        self.service.measures = measures_by_place(self.service.deployment.site)
         self._metrics.configure(self.service.deployment)
 
     def sensor(self):

@@ -9,10 +9,15 @@ from typing import Any, NamedTuple
 from edge_mot.analytics.totals import Sum, way_of
 from edge_mot.core.event import Event
 from edge_mot.core.intervals import BUCKET_SECONDS
+from edge_mot.outputs.store.heat import HeatMap
 from edge_mot.outputs.store.tallies import SETTLED, UNDATED, IntervalKey, Tally
 
+LEFT = "left"
+"""The direction of the sums whose counts are the people that were left at a headcount's resets."""
 MOST_SUMS = 100_000
 """A batch that a full disk holds up keeps no more sums by time than this."""
+_SUMS_A_MAP = 100
+"""About as many take the memory that an hour's heat map does."""
 
 VisitKey = tuple[str, str, str, int]
 
@@ -79,6 +84,8 @@ class Batch:
     """The highest occupancies of zones and headcounts."""
     alerts: dict[tuple[str, str], Event] = field(default_factory=dict)
     """The last event of each, by camera and name."""
+    heat: dict[tuple[str, int], HeatMap] = field(default_factory=dict)
+    """By area and hour."""
     next_ids: dict[str, int] = field(default_factory=dict)
     meta: dict[str, Any] = field(default_factory=dict)
     """New values for the state's `meta`, such as the consumers' cursors."""
@@ -89,7 +96,7 @@ class Batch:
 
     @property
     def is_full(self) -> bool:
-        return len(self.sums) + len(self.tracked) >= MOST_SUMS
+        return len(self.sums) + len(self.tracked) + _SUMS_A_MAP * len(self.heat) >= MOST_SUMS
 
     def add(
         self,
@@ -104,7 +111,10 @@ class Batch:
         camera, what = event.camera, (event.kind, event.name, way_of(event.direction), event.class_name)
         if not sums_only:
             self.events.append(Entry(time, device, event, in_metres, has_picture))
-        self.sums[(UNDATED if self.is_full else bucket_of(time), camera, *what)] += Sum.of(event)
+        bucket = UNDATED if self.is_full else bucket_of(time)
+        self.sums[(bucket, camera, *what)] += Sum.of(event)
+        if (event.kind, event.direction) == ("headcount", "reset") and event.figure is not None:
+            self.sums[bucket, camera, event.kind, event.name, LEFT, ""] += Sum(int(event.figure))
         if event.kind == "alert":
             self.alerts[camera, event.name] = event
         if event.kind == "zone":

@@ -82,6 +82,11 @@ class Clock:
         wall, own = self._system.wall(), self.running() + self._offset
         return wall if abs(wall - own) <= _JUMP_SECONDS else own
 
+    def time_at(self, running: float) -> float:
+        """The time of day at a running time, in this run or an earlier one."""
+        earlier = [reading for reading in self.readings if reading.running < running]
+        return running + (earlier[-1] if earlier else self.readings[0]).offset
+
     @property
     def has_jumped(self) -> bool:
         return abs(self._system.wall() - self.running() - self._seen) > _JUMP_SECONDS

@@ -12,12 +12,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
-from edge_mot.analytics.totals import Sum
+from edge_mot.analytics.totals import Sum, measures_by_place
 from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.intervals import BUCKET_SECONDS, DAY, interval_edges, local, parse_step, parse_time
-from edge_mot.outputs.store.batch import bucket_of
+from edge_mot.outputs.store.batch import LEFT, bucket_of
 from edge_mot.outputs.store.days import first_bucket
+from edge_mot.outputs.store.heat import HOUR, HeatMap, hour_of, read_heat
+from edge_mot.outputs.store.old_formats import NO_HISTORY
 from edge_mot.outputs.store.schema import MEASURE, is_damage, select
 from edge_mot.outputs.store.state import open_existing
 from edge_mot.outputs.store.tallies import MeasureKey, Tally, sum_rows
@@ -47,6 +49,8 @@ class Row:
     """The highest occupancy of a zone or a headcount; of the row's class, if it has one."""
     has_speed: bool = False
     """Whether the config has a ground for it."""
+    left: int | None = None
+    """What was left in a headcount at its resets, of all classes together, if that was known."""
 
     @property
     def counts(self) -> tuple[int | None, int | None]:
@@ -73,15 +77,7 @@ def read_history(
     """
     now = time.time() if now is None else now
     zone, step = config.zone, parse_step(every)
-    end = now if until is None else min(now, parse_time("--until", until, zone))
-    usual_days = 1 if isinstance(step, int) else 366
-    start = end - usual_days * DAY if since is None else parse_time("--since", since, zone)
-    if start >= now:
-        raise EdgeMotError(
-            f"--since is in the future: it is now {local(now, zone):%Y-%m-%dT%H:%M} at the site"
-        )
-    if start >= end:
-        raise EdgeMotError("--since must be before --until, which is exclusive: for one day, give the next")
+    start, end = _span(config, since, until, 1 if isinstance(step, int) else 366, now)
     widest = interval_edges(start, start + 1, step, zone)[0], end + BUCKET_SECONDS
     with open_existing(config.state_dir, widest) as database:
         if since is None:
@@ -100,6 +96,32 @@ def read_history(
         return sum_up(database, config, [*edges[:-1], min(edges[-1], now)], by_class, only)
 
 
+def read_heat_map(
+    config: Site, area: str, since: str | None = None, until: str | None = None
+) -> tuple[datetime, datetime, HeatMap]:
+    """The start and the end, rounded outwards to hours, and the map. By default, of the last day."""
+    now, zone = time.time(), config.zone
+    start, end = _span(config, since, until, 1, now)
+    start, end = hour_of(start, zone), min(hour_of(math.ceil(end) - 1, zone) + HOUR, now)
+    with open_existing(config.state_dir, NO_HISTORY) as database:
+        return local(start, zone), local(end, zone), read_heat(database, area, start, end)
+
+
+def _span(
+    config: Site, since: str | None, until: str | None, usual_days: int, now: float
+) -> tuple[float, float]:
+    zone = config.zone
+    end = now if until is None else min(now, parse_time("--until", until, zone))
+    start = end - usual_days * DAY if since is None else parse_time("--since", since, zone)
+    if start >= now:
+        raise EdgeMotError(
+            f"--since is in the future: it is now {local(now, zone):%Y-%m-%dT%H:%M} at the site"
+        )
+    if start >= end:
+        raise EdgeMotError("--since must be before --until, which is exclusive: for one day, give the next")
+    return start, end
+
+
 def sum_up(
     database: sqlite3.Connection,
     config: Site,
@@ -112,9 +134,9 @@ def sum_up(
     tracked: defaultdict[tuple[object, ...], Tally] = defaultdict(Tally)
     sums: defaultdict[tuple[object, ...], Sum] = defaultdict(Sum)
     with_speed = {
-        (own.name, measure.kind, measure.name)
-        for own in config.camera
-        for measure in config.measures(own)
+        (place, measure.kind, measure.name)
+        for place, measures in measures_by_place(config).items()
+        for measure in measures
         if measure.has_speed
     }
     days = dict(pairwise(interval_edges(edges[0], edges[-1], "day", config.zone)))
@@ -128,7 +150,9 @@ def sum_up(
                 if by_class:  # One that was there throughout has no entry and no exit.
                     labels.update(name for name in tally.class_peaks if only.get("class", name) == name)
                 for (way, class_name), own in tally.sums.items():
-                    if only.get("class", class_name) == class_name:
+                    if way not in ("in", "out"):  # A headcount's resets and corrections have no class.
+                        sums[(index, *key, None, way)] += own
+                    elif only.get("class", class_name) == class_name:
                         labels.add(label := class_name if by_class else None)
                         sums[(index, *key, label, way)] += own
     if reader.has_met_damage:
@@ -143,7 +167,10 @@ def sum_up(
                 for label in sorted(labels, key=str) or [None]:
                     came, went = (sums.get((index, *key, label, way), Sum()) for way in ("in", "out"))
                     peak = tally.peak_of(label or only.get("class")) if tally.seconds else None
-                    yield Row(*bounds, *key, label, came, went, share, peak, key in with_speed)
+                    left = sums.get((index, *key, label, LEFT))
+                    yield Row(
+                        *bounds, *key, label, came, went, share, peak, key in with_speed, left and left.count
+                    )
 
     return rows()
 
@@ -196,7 +223,9 @@ def _measures(config: Site, only: Mapping[str, str]) -> list[tuple[str, str, str
     if camera and kind and name:
         return [(camera, kind, name)]
     every = (
-        (own.name, measure.kind, measure.name) for own in config.camera for measure in config.measures(own)
+        (place, own.kind, own.name)
+        for place, measures in measures_by_place(config).items()
+        for own in measures
     )
     return [
         key for key in every if all(choice in (None, part) for choice, part in zip(wanted, key, strict=True))

@@ -16,15 +16,18 @@ class Place(NamedTuple):
 
     frames: int = 0
     is_end: bool = False
+    seconds: float = 0.0
+    """The last one's time in the file."""
 
-    @property
-    def lead_in(self) -> int:
-        """How many of those to play again."""
+    def lead_in(self, wanted_from: float | None = None) -> int:
+        """How many of those to play again; or as many as begin at that second."""
+        if wanted_from is not None and wanted_from < self.seconds:
+            return self.frames - int((self.frames - 1) * wanted_from / self.seconds)
         return min(self.frames, _LAST_FRAMES if self.is_end else _LEAD_IN_FRAMES)
 
 
 class Played:
-    """For each camera, its place in its latest files, by their fingerprints. Any thread may use it."""
+    """For each camera or area, its place in its latest files, by their fingerprints. For any thread."""
 
     def __init__(self, stored: Mapping[str, Mapping[str, Any]]) -> None:
         self._places: dict[str, dict[str, Place]] = {

@@ -19,6 +19,7 @@ from edge_mot.core.event import Event
 from edge_mot.core.intervals import DAY
 from edge_mot.outputs.store.batch import Batch, Stored, over_buckets
 from edge_mot.outputs.store.clock import Clock, SystemClock
+from edge_mot.outputs.store.heat import EMPTY, HeatMap, hour_of, summed
 from edge_mot.outputs.store.played import Place, Played
 from edge_mot.outputs.store.schema import is_damage
 from edge_mot.outputs.store.state import State
@@ -66,6 +67,10 @@ class Recorder:
         )
         self.on_stored: Callable[[Sequence[Stored]], None] = lambda events: None
         """It is called after each commit."""
+        self.on_recorded: Callable[[Event, float], None] = lambda event, age: None
+        """It is called under `lock` with each event that is noted, and the seconds since that happened."""
+        self.kept: dict[str, Callable[[], Any]] = {}
+        """By a key of the state's `meta`, what gives its value at each commit. It is called under `lock`."""
         self._areas: Collection[str] = ()
         self._has_pictures = False
         self.totals: defaultdict[str, Totals] = defaultdict(Totals)
@@ -83,7 +88,9 @@ class Recorder:
         self._pending = Batch()
         self._unsaved: tuple[Batch, str] | None = None
         self._is_suspect, self._recovered_at = False, -math.inf
-        self._lock, self._flushing, self._closing = threading.Lock(), threading.Lock(), threading.Event()
+        self.lock = threading.RLock()
+        """All that one thread notes while it holds this is written in one transaction."""
+        self._flushing, self._closing = threading.Lock(), threading.Event()
         self.thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self.thread.start()
 
@@ -131,18 +138,19 @@ class Recorder:
 
         `frame_time` is on the events' own clock. A `file` has its fingerprint, and the place reached.
         """
-        with self._lock:
+        with self.lock:
             self._note_id(camera, last_id)
             for event in events:
-                full = self.waiting >= self._most_waiting
+                full, age = self.waiting >= self._most_waiting, max(frame_time - event.time, 0)
                 self._pending.add(
-                    *(device, event, self.clock.now() - max(frame_time - event.time, 0)),
+                    *(device, event, self.clock.now() - age),
                     sums_only=full,
                     in_metres=camera in self._areas,
                     has_picture=event.direction == "raised" and self._has_pictures,
                 )
                 self.dropped += full
                 self.waiting += not full
+                self.on_recorded(event, age)
             if file:
                 self.played.reach(camera, *file)
 
@@ -160,13 +168,13 @@ class Recorder:
 
     def first_id(self, camera: str) -> int:
         """Where a new tracker's IDs start."""
-        with self._lock:
+        with self.lock:
             self._note_id(camera, self._first_track - 1)
             return self._next_ids[camera]
 
     def tracked(self, camera: str, shapes: Iterable[Measure], seconds: float) -> None:
         """Note that these are being served, and counted for the last `seconds`; or did not, if negative."""
-        with self._lock:
+        with self.lock:
             parts = list(over_buckets(self.clock.now(), seconds))
             for shape in () if self._pending.is_full else shapes:
                 for bucket, part in parts:
@@ -174,21 +182,36 @@ class Recorder:
 
     def occupied(self, camera: str, occupants: Occupants) -> None:
         """Note a frame's occupancies, for the intervals' peaks."""
-        with self._lock:
+        with self.lock:
             for zone, there in occupants.items():
                 self._pending.note_occupancy(self.clock.now(), camera, zone, sum(there.values()), there)
 
+    def note_headcount(self, name: str, value: int) -> None:
+        with self.lock:
+            self._pending.note_occupancy(self.clock.now(), name, name, value, kind="headcount")
+
+    def add_to_sums(self, event: Event, age: float) -> None:
+        """Count what happened so many seconds ago, and keep no event of it."""
+        with self.lock:
+            self._pending.add("", event, self.clock.now() - age, sums_only=True)
+
+    def add_heat(self, area: str, heat: HeatMap) -> None:
+        with self.lock:
+            maps, key = self._pending.heat, (area, hour_of(self.clock.now(), self.zone))
+            if not self._pending.is_full:
+                maps[key] = summed([heat, maps.get(key, EMPTY)])
+
     def mark_retained(self, topics: Iterable[str]) -> None:
-        with self._lock:
+        with self.lock:
             if (listed := sorted(topics)) != self.retained:
                 self.retained = self._pending.meta["retained"] = listed
 
     def mark_sent(self, event_id: int, consumer: str = BROKER) -> None:
-        with self._lock:
+        with self.lock:
             self.cursors = self._pending.meta["cursors"] = self.cursors | {consumer: event_id}
 
     def forget_cursor(self, consumer: str) -> None:
-        with self._lock:
+        with self.lock:
             others = {name: event for name, event in self.cursors.items() if name != consumer}
             self.cursors = self._pending.meta["cursors"] = others
 
@@ -199,11 +222,12 @@ class Recorder:
                 return False
             if self._unsaved is not None and not self._save(*self._unsaved):
                 return False
-            with self._lock:
+            with self.lock:
                 batch, self._pending = self._pending, Batch()
                 batch.stretch, batch.correction = self.clock.stretch, self.clock.look()
                 if (readings := list(map(list, self.clock.readings))) != self.state.meta("readings"):
                     batch.meta["readings"] = readings
+                batch.meta |= {key: give() for key, give in list(self.kept.items())}
                 if files := self.played.news():
                     batch.meta["files"] = files
             self._unsaved = batch, uuid.uuid4().hex
@@ -211,7 +235,7 @@ class Recorder:
 
     def expiry(self, days: float) -> float:
         """The running time up to which what was stored is surely older than this."""
-        with self._lock:
+        with self.lock:
             return self.clock.expiry(days * DAY)
 
     def prune(self) -> bool:
@@ -271,7 +295,7 @@ class Recorder:
             return False
         finally:
             self._recovered_at = time.monotonic()
-        with self._lock:  # The file may have lost them, and they are written only when they change.
+        with self.lock:  # The file may have lost them, and they are written only when they change.
             self._pending.meta |= {"retained": self.retained, "cursors": self.cursors}
         self._is_suspect = False
         return True
@@ -316,7 +340,7 @@ class Recorder:
             log.warning("storage: writing again%s", lost)
         self._unsaved = self.error = None
         self.safe_ids = self.safe_ids | batch.next_ids
-        with self._lock:
+        with self.lock:
             self.waiting -= len(batch.events)
         self.on_stored(batch.stored())
         return True

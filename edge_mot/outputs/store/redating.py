@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from edge_mot.core.intervals import BUCKET_SECONDS, DAY
 from edge_mot.outputs.store.batch import Batch, Correction, bucket_of, over_buckets
+from edge_mot.outputs.store.heat import move_heat
 from edge_mot.outputs.store.rows import event_of
 from edge_mot.outputs.store.schema import MEASURE, Values, put, select
 from edge_mot.outputs.store.tallies import (
@@ -27,6 +28,7 @@ def redate(database: sqlite3.Connection, stretch: int, correction: Correction) -
     Each interval's time is shared between the two that it now lies across. Its counts are made again from
     its events; if those are no longer all there, they go to the nearer of the two.
     """
+    move_heat(database, stretch, (correction.since, correction.until), *correction[2:])
     events = Counter(_key(row) for rows in _events(database, stretch) for row in rows)
     recounted = set()
     # An event is stored some time after it happened, so the first may be from before the stretch.

@@ -10,6 +10,7 @@ from typing import Any
 from edge_mot.analytics.totals import Sum
 from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch, Entry
+from edge_mot.outputs.store.heat import add_heat
 from edge_mot.outputs.store.schema import WHAT, Values, put, read_meta, select, set_meta
 from edge_mot.outputs.store.tallies import TotalKey, add_to_intervals, add_to_totals, note_first_speeds
 
@@ -22,6 +23,7 @@ def write_batch(database: sqlite3.Connection, batch: Batch, running: float) -> N
         put(database, "events", rows)
         set_meta(database, {"last_event": first + len(batch.events) - 1})
     add_to_intervals(database, batch.tallies(), batch.stretch)
+    add_heat(database, batch.heat, batch.stretch)
     totals: defaultdict[TotalKey, Sum] = defaultdict(Sum)
     for key, own in batch.sums.items():
         totals[key[1:]] += own

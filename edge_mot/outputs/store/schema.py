@@ -29,6 +29,7 @@ TABLES = {
     "events": ("id", f"device, running, stretch, {EVENT}, in_metres, has_picture"),
     "intervals": (f"start, {MEASURE}", "seconds, parts"),
     "days": (f"start, {MEASURE}", "seconds, parts, finish"),
+    "heat": ("area, start, stretch", "cell, squares"),
 }
 """Each one's key, and its other columns. A kind of measure is only a word in them."""
 META: Mapping[str, Any] = {
@@ -46,13 +47,16 @@ META: Mapping[str, Any] = {
     "files": {},
     "visits": [],
     "alerts": [],
+    "present": {},  # For each area, its zones' occupants and its objects' IDs.
+    "headcounts": {},
+    "problems": {},  # For each place, the running time since which it has not been tracked, or None.
     "next_ids": {},
     "first_track": 1,
     "incident": None,
 }
 """The keys that every file has, with their first values. They are stored as JSON."""
 
-_WITH_ROWIDS = ("intervals", "days")
+_WITH_ROWIDS = ("intervals", "days", "heat")
 """Without, a row of over 1 KB would take a page to itself, and a branch page would hold rows of many days."""
 DEFINITIONS = {
     table: f"CREATE TABLE {table} ({key}, {others}, checksum, PRIMARY KEY ({key}))"
