@@ -47,7 +47,7 @@ class Job:
         source: Location | Iterable[Image] | None = None,
         model: AnyDetector | None = None,
         *,
-        config: str | PathLike[str] | None = None,
+        config: str | PathLike[str] | Site | None = None,
         camera: str | None = None,
         detections: str | PathLike[str] | None = None,
         class_names: Sequence[str] | None = None,
@@ -61,7 +61,7 @@ class Job:
     ) -> None:
         if camera is not None and config is None:
             raise EdgeMotError(f"{spell('camera')} names a camera in the file that {spell('config')} gives")
-        site = Site() if config is None else load_site(config)
+        site = config if isinstance(config, Site) else Site() if config is None else load_site(config)
         location = source if isinstance(source, str | int | PathLike) else ""
         # The source may be a recording from the config's camera, which is not opened as the camera is. A file
         # of detections replaces the model, and numbers its own classes.
@@ -102,7 +102,8 @@ class Job:
         if not site.camera:
             self.camera = self.camera.model_copy(update={"name": self.source.name})
         models = self.site.detector.model, self.site.detector.reid
-        self.inputs = [*self.source.files, *models, self.camera.ca_file, detections, config]
+        config_file = None if isinstance(config, Site) else config
+        self.inputs = [*self.source.files, *models, self.camera.ca_file, detections, config_file]
         """Every file that the job reads."""
         self.analysis = Analysis.of(self.site, self.camera)
 
