@@ -20,6 +20,7 @@ from edge_mot.daemon.areas_api import AreasApi
 from edge_mot.daemon.cameras import Cameras
 from edge_mot.daemon.deployment import Deployment, prepare_deployment
 from edge_mot.daemon.editing import Change
+from edge_mot.daemon.evidence.part import Evidence
 from edge_mot.daemon.headcounts import Headcounts
 from edge_mot.daemon.headcounts_api import HeadcountsApi
 from edge_mot.daemon.metrics import Metrics
@@ -48,6 +49,7 @@ PARTS: Sequence[Callable[[Service], Part]] = (
     ShapesApi,
     AreasApi,
     HeadcountsApi,
+    Evidence,
     Metrics,
     Publishing,
     Webhooks,

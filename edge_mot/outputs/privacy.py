@@ -52,7 +52,7 @@ class Privacy(NamedTuple):
         return Privacy(pictures, self.masks + tuple(mask for mask in other.masks if mask not in self.masks))
 
     def enforce(self, image: Image, made_under: "Privacy") -> Image:
-        """Hide what these settings do in an older picture. Its detections are gone, so a blur covers it all."""
+        """Apply these to an older picture. Its detections are gone, so a new blur covers all of it."""
         if made_under.pictures == "plain" != self.pictures:
             image = _coarse(image, _CELLS_OF_FRAME)
         return _black_out(image, self.masks)

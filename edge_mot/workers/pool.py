@@ -75,7 +75,7 @@ class Plan:
 
 
 class Pool(Closing):
-    """The workers. One lasting thread drives them, and any may call `status`, `picture`, `stills` or `accept`.
+    """The workers. One lasting thread drives them, and any may ask about a camera.
 
     A change goes through `prepare`, `stop_cameras` and `serve`.
 

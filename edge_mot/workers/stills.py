@@ -12,6 +12,7 @@ from typing import NamedTuple
 import cv2
 
 from edge_mot.config import CameraConfig, Site
+from edge_mot.config.areas import AreaConfig
 from edge_mot.core.frame import Frame
 from edge_mot.core.machine import give_way
 from edge_mot.core.tracks import Tracks
@@ -56,7 +57,7 @@ def jpeg_of(frame: Frame, tracks: Tracks, veil: Veil) -> bytes:
 
 def may_show_an_alert(site: Site, camera: CameraConfig) -> bool:
     """Whether it has alerts, or is part of an area or a headcount that has."""
-    places = [camera, *(area for area in site.area if camera.name in area.cameras)]
+    places: list[CameraConfig | AreaConfig] = [camera, *(area for area in site.area if camera.name in area.cameras)]
     doors = {f"{place.name}/{line.name}" for place in places for line in place.line}
     return any(place.alert for place in places) or any(
         headcount.alert and doors & {*headcount.doors} for headcount in site.headcount
@@ -64,7 +65,7 @@ def may_show_an_alert(site: Site, camera: CameraConfig) -> bool:
 
 
 class Ring:
-    """One camera's stills. The frame thread calls `offer`, the maker's `make`, and the main thread the rest."""
+    """One camera's stills. The frame thread calls `offer`, the maker `make`, and the main one the rest."""
 
     def __init__(self, veil: Veil, maker: "StillMaker") -> None:
         self._veil, self._maker = veil, maker

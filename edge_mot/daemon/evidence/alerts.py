@@ -1,0 +1,136 @@
+"""Each raised alert's picture, and its clip."""
+
+import time
+from collections import deque
+from typing import NamedTuple
+
+from edge_mot.config import Site
+from edge_mot.core.event import Event
+from edge_mot.core.intervals import local
+from edge_mot.core.scaling import image_size
+from edge_mot.daemon.evidence.archive import Archive, Item, Key
+from edge_mot.daemon.evidence.pictures import image_of, wanted_privacy
+from edge_mot.daemon.evidence.scenes import Scene, scenes_of
+from edge_mot.outputs.store.batch import Stored
+from edge_mot.workers.messages import GetStills
+from edge_mot.workers.pool import Pool
+from edge_mot.workers.stills import ALERT_FPS, RING_SECONDS, Still, to_jpeg
+
+CLIP_SECONDS = 3.0
+"""Before the moment, and after it."""
+_NEAR_SECONDS = 1.5
+"""A still that is further than this from the moment is no picture of it."""
+_MAKING_SECONDS = 0.4
+"""By then, the worker has made its stills of a moment."""
+_MOST_PICTURES, _MOST_CLIPS = 5000, 100
+"""That may wait. In a storm, the oldest are left out."""
+
+
+class _Clip(NamedTuple):
+    key: Key
+    scene: Scene
+    objects: list[int]
+
+
+class AlertEvidence:
+    """The alerts that wait for their pictures and clips. A thread of its own may make each of the two."""
+
+    def __init__(self, archive: Archive, pool: Pool) -> None:
+        self._archive, self._pool = archive, pool
+        self._crossings: dict[tuple[str, str], tuple[float, Event]] = {}
+        self._pictures: deque[tuple[Stored, float]] = deque(maxlen=_MOST_PICTURES)
+        self._clips: deque[_Clip] = deque(maxlen=_MOST_CLIPS)
+        self._picturing: int | None = None
+        self._clipping: Key | None = None
+
+    def note(self, stored: Stored, moment: float) -> None:
+        """`moment` is the event's on the steady clock."""
+        event = stored.event
+        if event.kind == "line":
+            self._crossings[event.camera, event.name] = moment, event
+        elif (event.kind, event.direction) == ("alert", "raised"):
+            self._pictures.append((stored, moment))
+
+    def awaits_picture(self, number: int) -> bool:
+        return any(stored.id == number for stored, _ in self._pictures.copy()) or number == self._picturing
+
+    def awaits_clip(self, key: Key) -> bool:
+        return any(clip.key == key for clip in self._clips.copy()) or key == self._clipping
+
+    def make_a_picture(self, site: Site, running: float) -> bool:
+        """Returns whether one was due."""
+        if not self._pictures or self._pictures[0][1] + _MAKING_SECONDS > time.monotonic():
+            return False
+        self._picturing = self._pictures[0][0].id
+        try:
+            self._keep(site, running, *self._pictures.popleft())
+        finally:
+            self._picturing = None
+        return True
+
+    def make_a_clip(self) -> bool:
+        """Returns whether one was due."""
+        if not self._clips or self._clips[0].scene.moment + CLIP_SECONDS + _MAKING_SECONDS > time.monotonic():
+            return False
+        self._clipping = self._clips[0].key
+        try:
+            self._encode(*self._clips.popleft())
+        finally:
+            self._clipping = None
+        return True
+
+    def _keep(self, site: Site, running: float, stored: Stored, moment: float) -> None:
+        if site.evidence is None:
+            return
+        event, key, archive = stored.event, Key("alert", stored.id), self._archive
+        record = {
+            "event": stored.id,
+            "time": local(stored.time, site.zone).isoformat(timespec="seconds"),
+            "place": event.camera,
+            "name": event.name,
+            "shape": event.shape,
+            "figure": event.figure,
+            "unit": _unit(site, event),
+            "class": event.class_name,
+        }
+        found = None if site.pictures == "off" else self._find(site, event, moment)
+        camera = found[0].camera.name if found else None
+        privacy = wanted_privacy(site, camera)
+        archive.delete(key)  # If the state was deleted and the evidence was not, IDs come again.
+        archive.save(key, Item(event.camera, camera, privacy, running, site.evidence.days), record)
+        if found:
+            scene, still = found
+            objects = scene.objects(still)
+            picture = to_jpeg(scene.mark(image_of(still, privacy), still, objects))
+            with archive.lock:
+                if archive.get(key):
+                    archive.write(key, ".jpg", picture)
+            self._clips.append(_Clip(key, scene, objects))
+
+    def _find(self, site: Site, event: Event, moment: float) -> tuple[Scene, Still] | None:
+        is_in_time = time.monotonic() < moment + RING_SECONDS + _NEAR_SECONDS
+        for scene in scenes_of(site, event, moment, self._crossings) if is_in_time else ():
+            span = scene.moment - _NEAR_SECONDS, scene.moment + _NEAR_SECONDS
+            for still in self._pool.stills(GetStills(scene.camera.name, *span, nearest_to=scene.moment)):
+                return scene, still
+        return None
+
+    def _encode(self, key: Key, scene: Scene, objects: list[int]) -> None:
+        if (item := self._archive.get(key)) is None or item.privacy.pictures == "off":
+            return
+        span = scene.moment - CLIP_SECONDS, scene.moment + CLIP_SECONDS
+        if len(stills := self._pool.stills(GetStills(scene.camera.name, *span))) > 1:
+            size = image_size(image_of(stills[0], item.privacy))
+            with self._archive.writing_video(key, size, ALERT_FPS) as encoder:
+                for still in stills:
+                    image = scene.mark(image_of(still, item.privacy, encoder.size), still, objects)
+                    encoder.write(image, still.captured - stills[0].captured)
+
+
+def _unit(site: Site, event: Event) -> str:
+    """That of an alert's figure."""
+    for place in (*site.camera, *site.area):
+        for table in place.alert if place.name == event.camera else ():
+            if table.name == event.name and table.occupancy_above is None:
+                return "km/h" if table.line else "s"
+    return "inside"
