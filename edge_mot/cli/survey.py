@@ -11,10 +11,14 @@ from edge_mot.core.errors import EdgeMotError, say
 
 def survey(
     path: Annotated[
-        Path, Argument(metavar="CONFIG", help="The TOML file with the camera's lines and zones.")
+        Path, Argument(metavar="CONFIG", help="The TOML file with the cameras' lines and zones.")
     ],
     recordings: Annotated[
-        list[Path], Argument(metavar="RECORDING...", help="Video files, or folders of them.")
+        list[Path],
+        Argument(
+            metavar="RECORDING...",
+            help="Video files or folders; for several cameras, CAMERA=PATH, or a folder with one for each.",
+        ),
     ],
     folder: Annotated[
         Path | None,
@@ -54,7 +58,8 @@ def survey(
     detections: Annotated[
         list[Path] | None,
         Option(
-            metavar="FILE|FOLDER", help="MOTChallenge boxes in the model's place: for each recording, or all."
+            metavar="FILE|FOLDER",
+            help="MOTChallenge boxes in the model's place: for each recording, all, or CAMERA=PATH.",
         ),
     ] = None,
     every: Annotated[str, Option(metavar="INTERVAL", help="5m, 15m, hour, day, week or month.")] = "15m",
@@ -73,47 +78,48 @@ def survey(
     backend: options.Backend = None,
     fps: options.Fps = None,
 ) -> None:
-    """Count a camera's recordings as one stream, and report on them. Run it again to resume or recount."""
-    from edge_mot.config import load_site, with_options
+    """Count the recordings of a camera or an area, and report on them. Run it again to resume or recount."""
+    from edge_mot.config import load_site
     from edge_mot.core.intervals import parse_time
     from edge_mot.offline.survey import surveying
+    from edge_mot.offline.survey.arguments import assign_detections, assign_recordings, surveyed_site
     from edge_mot.offline.survey.given_starts import parse_zone
-    from edge_mot.offline.survey.plan import check_rates, plan_lines
+    from edge_mot.offline.survey.plan_table import check_rates, plan_lines
+    from edge_mot.offline.survey.planning import make_plan
     from edge_mot.offline.survey.starts import TimeOptions
 
-    keys, site = options.keys_of(locals()) | {"model": model}, load_site(path)
+    keys, whole = options.keys_of(locals()) | {"model": model}, load_site(path)
+    given = assign_recordings(whole, recordings, camera, folder, lambda text: say(f"note: {text}"))
+    boxes = assign_detections(whole, detections or (), list(given))
     # A file of detections replaces the model, and numbers its own classes.
     replaced = ("model", "size", "reid", "classes") if detections else ()
-    site = with_options(site, site.choose_camera(camera), keys, options.spell, replaced)
+    site = surveyed_site(whole, list(given), keys, options.spell, replaced)
     began = None if start is None else parse_time("--start", start, site.zone)
     zone = None if recorder_zone is None else parse_zone(recorder_zone)
     time_options = TimeOptions(site.zone, began, zone, pattern, starts, joined)
     if plan:
-        found, origin = surveying.make_plan(
-            site, recordings, folder, time_options, lambda text: say(f"note: {text}")
-        )
-        print(*plan_lines(found, origin, site.camera[0].fps is not None), sep="\n")
-        check_rates(found)
+        planned = make_plan(site, given, folder, time_options, say)
+        for own in planned.cameras:
+            print(*[f"{own.name}:"] * bool(own.prefix), *plan_lines(own, planned.origin), sep="\n")
+        for own in planned.cameras:
+            check_rates(own.recordings)
         return
     if folder is None:
         raise EdgeMotError("give -o FOLDER for the results, or --plan")
     if detections and (model or size or backend):
         say("--detections replaces the detector, so no model is loaded")
-    if not (measures := site.measures(site.camera[0])):
+    if not any(map(site.measures, site.places())):
         raise EdgeMotError(
-            f"{path} gives this camera nothing to count: add a [[camera.line]] or [[camera.zone]]"
+            f"{path} gives {' and '.join(given)} nothing to count: add a [[camera.line]] or [[camera.zone]]"
         )
     totals, written = surveying.survey(
-        site,
-        recordings,
+        make_plan(site, given, folder, time_options, say),
         folder,
-        time_options,
-        detections=detections or (),
+        detections=boxes,
         every=every,
         ray=ray,
         clips=clip or (),
         leaps=leaps,
+        starts=starts,
     )
-    for measure in measures:
-        print(f"{measure.kind} {totals.describe(measure, by_class=True)}")
-    print(f"wrote {', '.join(map(str, written))}")
+    print(*totals, f"wrote {', '.join(map(str, written))}", sep="\n")

@@ -14,7 +14,7 @@ from edge_mot.formats.chunks import CHUNK_FRAMES, read_chunks, write_chunk
 _COLUMNS = {
     "ids": "i8",
     "boxes": "f4",
-    "scores": "f2",
+    "scores": "f4",
     "classes": "i4",
     "detection_index": "i2",
     "hidden": "?",

@@ -22,6 +22,7 @@ from edge_mot.video import open_source
 from tests.daemon.running import LINE
 from tests.footage import write_pictures
 from tests.offline.recorders import RECORDERS, draw_takes, named
+from tests.offline.reports import Report
 
 SITE = f'timezone = "Europe/Paris"\ndetector.model = "motion"\n[[camera]]\nname = "road"\n{LINE}'
 GROUND = np.random.default_rng(0).integers(20, 90, (96, 160, 1), np.uint8).repeat(3, axis=2)
@@ -86,8 +87,7 @@ def table(path):
 
 def untracked(tmp_path):
     """The report's spans, as minutes and seconds."""
-    part = (tmp_path / "out/report.html").read_text().partition("Untracked time")[2].partition("<h2>")[0]
-    return re.findall(r"<tr><td>[^<]*(\d\d:\d\d)</td><td>[^<]*(\d\d:\d\d)</td>", part)
+    return [(row[0][-5:], row[1][-5:]) for row in Report(tmp_path / "out").under("Untracked time")]
 
 
 @pytest.mark.parametrize("seed", [1, 16])
@@ -135,9 +135,9 @@ def test_the_plan_is_printed_and_nothing_is_done(survey, tmp_path):
     ]
     assert not (tmp_path / "out").exists()
     assert survey(*options)[0] == [2, 6, 2402]
-    report = (tmp_path / "out/report.html").read_text()
-    assert "".join(f"<td>{cell}</td>" for cell in last) in report
-    assert "<td>09:45</td><td></td><td></td><td>0.0%</td>" in report
+    report = Report(tmp_path / "out")
+    assert report.under("Recordings")[-1] == last
+    assert ["09:45–10:00", "", "", "none"] in report.under("Counts by interval")
     assert [row["in"] for row in table(tmp_path / "out/counts.csv")] == ["2", "", "", "1"]
 
 

@@ -1,1 +1,1 @@
-"""`edge-mot survey`: from a camera's recordings to its events, counts and report."""
+"""`edge-mot survey`: from recordings to their events, counts and report."""

@@ -9,6 +9,7 @@ from edge_mot.core.detections import Detections
 from edge_mot.core.detector import Detector, Request
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.formats.mot import read_rows
+from edge_mot.formats.sequence import INFO_FILE
 from edge_mot.inference.detectors.recorded import RecordedDetector
 from edge_mot.offline.survey.cache import file_digest
 from edge_mot.offline.survey.recordings import Recording
@@ -24,6 +25,8 @@ class DetectionFiles(Detector):
     ) -> None:
         files = [file for path in given for file in _files_in(path)]
         sound = [one.path for one in recordings if not one.fault]
+        if not files:
+            raise EdgeMotError(f"--detections: {given[0]} holds no .txt or .csv file")
         self.is_shared = len(files) == 1 and (
             len(sound) == 1 or all(path.stem != files[0].stem for path in sound)
         )
@@ -68,6 +71,8 @@ class DetectionFiles(Detector):
 def _files_in(path: Path) -> list[Path]:
     if not path.exists():
         raise EdgeMotError(f"--detections: there is no file or folder {path}")
+    if (path / INFO_FILE).exists() and (path / "det/det.txt").exists():
+        return [path / "det/det.txt"]
     return [file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES] if path.is_dir() else [path]
 
 

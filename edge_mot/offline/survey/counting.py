@@ -1,61 +1,87 @@
-"""Counting a log of tracks into a database like the daemon's, so that both are summed up by the same code."""
+"""Counting the cameras' logs of tracks, in the order of capture, and their areas and headcounts."""
 
-import math
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from edge_mot.analytics.totals import Occupants
 from edge_mot.config import Site
-from edge_mot.core.event import Event
-from edge_mot.core.intervals import interval_edges
+from edge_mot.core.detections import Detections
 from edge_mot.core.observation import Observation
-from edge_mot.offline.survey.timeline import SurveyTimeline
-from edge_mot.outputs.store.batch import Batch, over_buckets
-from edge_mot.outputs.store.history import Row, sum_up
-from edge_mot.outputs.store.rows import read_events, write_batch
-from edge_mot.outputs.store.schema import create_tables
-from edge_mot.pipeline.analysis import Analysis
+from edge_mot.formats.track_log import TrackLog
+from edge_mot.offline.survey.database import SurveyDatabase
+from edge_mot.offline.survey.headcounts import HeadcountHistory
+from edge_mot.offline.survey.report.maps import AreaMap
+from edge_mot.offline.survey.tracking import DetectedCamera
+from edge_mot.pipeline.analysis import Analysis, occupants_in
+from edge_mot.pipeline.area import AreaResult
+from edge_mot.pipeline.whole_site import WholeSite
 
-_BATCH_EVENTS = 1000
+_Frame = tuple[Observation, Detections | None, str | None]
+"""A frame's tracks; and for an area or a headcount, its detections and its picture's ailment."""
 
 
-class SurveyDatabase:
-    """A survey's events and sums. With no known `start`, it is taken to begin with the year 1970, in UTC."""
+class SiteCounter:
+    """The analysers of a survey's cameras, areas and headcounts, which write to its database."""
 
-    def __init__(
-        self, database: sqlite3.Connection, site: Site, timeline: SurveyTimeline, start: float | None
+    def __init__(self, site: Site, database: SurveyDatabase, start: float | None) -> None:
+        self._site, self._database = site, database
+        self._whole_site = WholeSite(
+            site, lambda time: None if start is None else start + time, self._note_area
+        )
+        self.maps = {area.name: AreaMap(site, area) for area in site.area}
+        self.headcounts = [HeadcountHistory(site, table) for table in site.headcount]
+        self.most_inside: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        """For each camera and area, each zone's highest occupancy."""
+
+    def count(
+        self,
+        cameras: Sequence[DetectedCamera],
+        logs: Mapping[str, TrackLog],
+        advance: Callable[[float], None],
     ) -> None:
-        self._site = site.model_copy(update={"timezone": "UTC"}) if start is None else site
-        self._database, self._timeline, self._start = database, timeline, start or 0.0
-        database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-        create_tables(database)
-
-    def take(self, observations: Iterable[Observation], advance: Callable[[float], None]) -> None:
-        camera, batch = self._site.camera[0], Batch()
-        for time, findings in Analysis.of(self._site, camera).replay(observations):
-            for zone, stays in findings.stays.items():
-                batch.note_occupancy(self._start + time, camera.name, zone, len(stays))
-            for event in findings.events:
-                batch.add("", event, self._start + round(event.time, 3))
-            if len(batch.events) >= _BATCH_EVENTS:
-                write_batch(self._database, batch, 0)
-                batch = Batch()
-            advance(time)
-        for first, last in self._timeline.tracked():
-            for bucket, seconds in over_buckets(self._start + last, last - first):
-                for measure in self._site.measures(camera):
-                    batch.tracked[bucket, camera.name, measure.kind, measure.name] += seconds
-        write_batch(self._database, batch, 0)
-
-    def events(self, first: float = -math.inf, last: float = math.inf) -> Iterator[Event]:
-        """In order, and timed from the first frame."""
-        for event in read_events(
-            self._database, "time BETWEEN ? AND ?", self._start + first, self._start + last
+        analyses = {one.config.name: Analysis.of(one.site, one.config) for one in cameras}
+        delays = {config.name: config.delay for config in self._site.camera}
+        streams = (self._frames(one, logs[one.config.name]) for one in cameras)
+        for seen, found, problem in heapq.merge(
+            *streams, key=lambda own: own[0].time - delays[own[0].camera]
         ):
-            yield replace(event, time=round(event.time - self._start, 3))
+            findings = analyses[seen.camera].analyse(seen)
+            if findings.stays:
+                self._note_occupants(seen.time, seen.camera, occupants_in(findings))
+            self._database.add(findings.events)
+            if found is not None:
+                self._database.add(
+                    self._whole_site.add(seen, findings.events, problem, found.rows, found.looks)
+                )
+            for history in self.headcounts:
+                history.note(seen.time, self._whole_site.headcount(history.table.name) is not None)
+            advance(seen.time)
+        for name, analysis in analyses.items():
+            events = analysis.finish()
+            self._database.add([*events, *self._whole_site.finish(name, events)])
+        for history in self.headcounts:
+            history.replay(self._database)
 
-    def rows(self, step: int | str, by_class: bool) -> Iterator[Row]:
-        """The first and the last interval are cut where the recordings begin and end."""
-        start, end = self._start, self._start + self._timeline.end
-        edges = interval_edges(start, end - 1e-3, step, self._site.zone)
-        return sum_up(self._database, self._site, [start, *edges[1:-1], end], by_class)
+    def problems(self, area: str) -> list[str]:
+        """What an area has found wrong with its cameras' grounds."""
+        fits = self._whole_site.areas[area].tracker.fits()
+        return [f"{name}: {fit.problem}" for name, fit in fits.items() if fit.problem]
+
+    def _frames(self, camera: DetectedCamera, log: TrackLog) -> Iterator[_Frame]:
+        observations = log.observations(camera.config.name, camera.class_names)
+        if not self._site.area and not self._site.headcount:
+            return ((seen, None, None) for seen in observations)
+        frames = zip(observations, camera.frames(), strict=True)
+        return ((seen, found, health.ailment) for seen, (_, found, health) in frames)
+
+    def _note_area(self, name: str, result: AreaResult) -> None:
+        self._note_occupants(result.moment.time, name, result.occupancy)
+        self.maps[name].add(result.moment)
+
+    def _note_occupants(self, time: float, place: str, occupants: Occupants) -> None:
+        most = self.most_inside[place]
+        for zone, by_class in occupants.items():
+            count = sum(by_class.values())
+            most[zone] = max(most.get(zone, 0), count)
+            self._database.note_occupancy(time, place, zone, count, by_class)

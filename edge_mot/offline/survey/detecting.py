@@ -20,8 +20,9 @@ from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.schedules.every_frame import track_every_frame
 from edge_mot.video import open_source
-from edge_mot.video.opening import in_hardware
+from edge_mot.video.opening import NoPixelsError, in_hardware
 from edge_mot.video.samples import Sampler
+from edge_mot.video.source import Source
 from edge_mot.video.timing import is_gap
 
 
@@ -66,7 +67,7 @@ class DetectionRunner(Closing):
         """Write a recording's detections to a file. `advance` is given each frame's time."""
         config, sampler, summary = self._settings.camera[0], Sampler(), RecordingSummary()
         try:
-            source = open_source(path, fps=config.fps)
+            source = self._open(path, config.fps)
         except EdgeMotError as error:
             return RecordingSummary(fault=str(error))
         times: deque[float] = deque()
@@ -118,6 +119,14 @@ class DetectionRunner(Closing):
 
     def close(self) -> None:
         self._held.close()
+
+    def _open(self, path: Path, fps: float | None) -> Source:
+        try:
+            return open_source(path, fps=fps)
+        except NoPixelsError:
+            if self._detector is None:
+                raise EdgeMotError(f"{path} has no pictures to detect in; give --detections") from None
+            return open_source(path, fps=fps, pixels=False)
 
     def _models(self, size: Size) -> Models:
         if self._loaded is None or self._loaded[0] != size:

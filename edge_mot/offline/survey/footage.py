@@ -7,14 +7,12 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from edge_mot.config import Site
 from edge_mot.core.detections import Detections
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.scaling import scale_image
 from edge_mot.core.types import Image
-from edge_mot.offline.survey.detection_cache import DetectionCache
-from edge_mot.offline.survey.timeline import SurveyTimeline
+from edge_mot.offline.survey.tracking import DetectedCamera
 from edge_mot.outputs.privacy import Veil
 from edge_mot.video import open_source
 
@@ -23,15 +21,13 @@ _CELLS = 80
 """Along its longer side. A face that is a tenth of a wide picture's height gets four or five."""
 
 
-def footage(
-    timeline: SurveyTimeline, detection_cache: DetectionCache, span: tuple[float, float], fps: float | None
-) -> Iterator[tuple[Frame, Detections]]:
+def footage(camera: DetectedCamera, span: tuple[float, float]) -> Iterator[tuple[Frame, Detections]]:
     """The frames of a span, on the timeline's clock, with all that was detected in them."""
-    for segment in timeline.segments:
+    for segment in camera.timeline.segments:
         if segment.first_new < span[1] and segment.end > span[0]:
             # The survey has told of any fault in it.
-            with suppress(EdgeMotError), open_source(segment.recording.path, fps=fps) as source:
-                for frame, kept in zip(source, detection_cache.frames(segment.recording), strict=False):
+            with suppress(EdgeMotError), open_source(segment.recording.path, fps=camera.config.fps) as source:
+                for frame, kept in zip(source, camera.cache.frames(segment.recording), strict=False):
                     if (time := segment.place(frame.time)) is not None and time >= span[0]:
                         if time > span[1]:
                             return
@@ -39,23 +35,20 @@ def footage(
                         yield frame, kept.detections
 
 
-def backdrop(site: Site, timeline: SurveyTimeline, detection_cache: DetectionCache) -> Image:
+def backdrop(camera: DetectedCamera) -> Image:
     """The scene from the middle recording, without what was detected in it. It is grey if pictures are off.
 
     No detector finds every face and number plate, so it is also too coarse to show one.
     """
-    segment, camera = timeline.segments[len(timeline.segments) // 2], site.camera[0]
-    width, height = next(detection_cache.frames(segment.recording)).size
+    site, segments = camera.site, camera.timeline.segments
+    segment = segments[len(segments) // 2]
+    width, height = next(camera.cache.frames(segment.recording)).size
     size = _BACKDROP_WIDTH, max(1, round(_BACKDROP_WIDTH * height / width))
     across, down = (max(1, round(_CELLS * side / max(width, height))) for side in (width, height))
     stride, samples = max(1, min(segment.summary.frames, _BACKDROP_SPAN) // _BACKDROP_FRAMES), []
-    frames = (
-        ()
-        if site.pictures == "off"
-        else footage(timeline, detection_cache, (segment.first_new, segment.end), camera.fps)
-    )
+    frames = () if site.pictures == "off" else footage(camera, (segment.first_new, segment.end))
     for frame, found in islice(frames, 0, stride * _BACKDROP_FRAMES, stride):
-        (veil := Veil(site, camera)).note(frame, found)
+        (veil := Veil(site, camera.config)).note(frame, found)
         sample = np.ma.masked_array(scale_image(veil.picture(frame, size), (across, down)), False)
         boxes = found.rows[:, :4] / (frame.size * 2) * (across, down, across, down) + (0, 0, 1, 1)
         for left, top, right, bottom in np.nan_to_num(boxes).clip(0, _CELLS).astype(int).tolist():

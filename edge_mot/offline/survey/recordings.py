@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import fingerprint
+from edge_mot.formats.sequence import INFO_FILE, read_sequence_info
+from edge_mot.offline.survey.cache import digest_of
 from edge_mot.video import open_source
 from edge_mot.video.container import count_frames, open_file
-from edge_mot.video.images import natural_key
+from edge_mot.video.images import list_images, natural_key
 
 SLACK_SECONDS = 2.0
 """Two files that are this near follow each other."""
@@ -75,12 +77,11 @@ def find_recordings(given: Sequence[Path], leaving_out: Path | None, fps: float 
     The folder `leaving_out` is skipped, and so are the results of other surveys.
     """
     paths: list[Path] = []
-    leaving_out = leaving_out and leaving_out.resolve()
     for path in given:
         if not path.exists():
             raise EdgeMotError(f"there is no file or folder {path}")
-        found = list(_videos_in(path, leaving_out)) if path.is_dir() else [path]
-        if path.resolve() == leaving_out:
+        found = list(recordings_in(path, leaving_out))
+        if leaving_out and path.resolve() == leaving_out.resolve():
             raise EdgeMotError(f"{path} holds the recordings; give -o a folder of its own")
         if not found:
             raise EdgeMotError(f"{path} holds no videos (.mp4, .mkv, .avi, .ts, .dav, …)")
@@ -102,18 +103,28 @@ def creation_time(path: Path) -> float | None:
     return None
 
 
-def _videos_in(folder: Path, leaving_out: Path | None) -> Iterator[Path]:
-    for path in sorted(folder.iterdir(), key=natural_key):
+def recordings_in(given: Path, leaving_out: Path | None) -> Iterator[Path]:
+    """A file itself, or a folder's videos. A MOTChallenge sequence with no video is one recording."""
+    if not given.is_dir():
+        yield given
+        return
+    paths, leaving_out = sorted(given.iterdir(), key=natural_key), leaving_out and leaving_out.resolve()
+    if (given / INFO_FILE).exists() and not any(_VIDEO.fullmatch(path.suffix.lower()) for path in paths):
+        yield given
+        return
+    for path in paths:
         if path.name.startswith(".") or path.resolve() == leaving_out or (path / "cache/lock").exists():
             continue
         if path.is_dir() and not path.is_symlink():
-            yield from _videos_in(path, leaving_out)
+            yield from recordings_in(path, leaving_out)
         elif _VIDEO.fullmatch(path.suffix.lower()):
             yield path
 
 
 def _probe(path: Path, fps: float | None) -> Recording:
     try:
+        if (path / INFO_FILE).exists():
+            return _probe_sequence(path, fps)
         if not path.is_file():
             raise EdgeMotError(f"{path} is not a file")
         with open_source(path, fps=fps, pixels=False) as source:
@@ -129,7 +140,16 @@ def _probe(path: Path, fps: float | None) -> Recording:
         return Recording(path, fault=str(error))
 
 
+def _probe_sequence(folder: Path, fps: float | None) -> Recording:
+    info = read_sequence_info(folder)
+    images = list_images(folder / info.image_folder) if (folder / info.image_folder).is_dir() else []
+    key = digest_of(repr([fingerprint(path) for path in (folder / INFO_FILE, *images[:1], *images[-1:])]))
+    return Recording(folder, key, info.length / (fps or info.fps), fps or info.fps)
+
+
 def _counted(recording: Recording) -> Recording:
+    if recording.path.is_dir():
+        return recording
     frames = count_frames(recording.path)
     seconds = frames / recording.fps if recording.fps else 0.0
     if 0 < recording.stated_seconds < 1.5 * seconds:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone, tzinfo
@@ -21,7 +21,7 @@ from edge_mot.offline.survey.path_times import (
     times_in,
 )
 from edge_mot.offline.survey.readings import StartReading, are_ends, counting_step, read_metadata, read_paths
-from edge_mot.offline.survey.recordings import Recording, creation_time
+from edge_mot.offline.survey.recordings import Recording, StartTime, creation_time
 from edge_mot.offline.survey.summer_time import AGREEING_SECONDS, agrees
 
 _LONGEST_GAP_DAYS = 90
@@ -31,7 +31,7 @@ _WAYS_OUT = """Say which it is, and check with --plan:
   --pattern '%d-%m-%Y %H.%M'  how the paths write the time, in strptime's codes
   --starts starts.csv         a row of file and start for each, or for those in doubt
   --joined                    they follow each other with no gap
-If they are of several cameras, survey each camera's by themselves."""
+If they are of several cameras, give each camera's as CAMERA=FOLDER."""
 _MAY_BE_A_CLOCK = re.compile(
     r"(?<![0-9])(?:[01][0-9]|2[0-3])(?:[0-5][0-9]){1,2}(?![0-9])|[0-9a-f]{8}|[0-9]{7}"
     r"|(?<![0-9a-z])[0-9]{1,2}[-_.:h/][0-5][0-9](?![0-9])",
@@ -55,18 +55,21 @@ class TimeOptions:
 
 
 def with_times(
-    recordings: Sequence[Recording], options: TimeOptions, note: Note
+    recordings: Sequence[Recording],
+    options: TimeOptions,
+    note: Note,
+    listed: Mapping[Path, StartTime] | None = None,
 ) -> tuple[list[Recording], float | None]:
     """The recordings in order, and the first one's start. Either all have a start time, or none has.
 
     Those with none follow each other. `options.start` moves them all, and keeps their gaps.
+    `listed` is the result of `listed_starts`, where that was read for several cameras at once.
     """
     if options.joined and (options.pattern or options.starts):
         raise EdgeMotError(
             "--joined takes no time from the files, so it goes with neither --pattern nor --starts"
         )
-    zone = options.recorder_zone or options.zone
-    listed = read_starts(options.starts, recordings, zone, note) if options.starts else {}
+    listed = listed_starts(recordings, options, note) if listed is None else listed
     timed = [replace(one, start_time=listed[one.path]) for one in recordings if one.path in listed]
     found = {one.path: _times_of(one.path, options) for one in recordings if one.path not in listed}
     rest = list(_without_copies([one for one in recordings if one.path in found], found, note))
@@ -97,6 +100,12 @@ def with_times(
                 "separately, or give --starts for the one whose clock was wrong"
             )
     return timed, timed[0].start if options.start is None else options.start
+
+
+def listed_starts(recordings: Sequence[Recording], options: TimeOptions, note: Note) -> dict[Path, StartTime]:
+    """The start times in the file of `--starts`, if there is one."""
+    zone = options.recorder_zone or options.zone
+    return read_starts(options.starts, recordings, zone, note) if options.starts else {}
 
 
 def start_of(path: Path, seconds: float, zone: tzinfo | None) -> float | None:

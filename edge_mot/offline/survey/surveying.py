@@ -1,240 +1,176 @@
-"""A survey from start to end."""
+"""A survey from start to end: detect, track, count and report."""
 
 import fcntl
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
-from functools import partial
-from itertools import chain
 from pathlib import Path
-from time import monotonic
-from typing import IO
 
-from edge_mot.analytics.totals import Totals
-from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
-from edge_mot.core.files import replacing
 from edge_mot.core.intervals import parse_step
 from edge_mot.core.progress import Progress
 from edge_mot.formats.guard import check_outputs
 from edge_mot.formats.track_log import TrackLog
 from edge_mot.offline.survey.boxes import DetectionFiles
-from edge_mot.offline.survey.cache import digest_of
+from edge_mot.offline.survey.cache_filling import detect_recordings, read_detections
 from edge_mot.offline.survey.clips import BLUR_LEAD_IN_SECONDS, parse_span, write_clip
-from edge_mot.offline.survey.counting import SurveyDatabase
-from edge_mot.offline.survey.detecting import DetectionRunner, detection_settings, is_complete
+from edge_mot.offline.survey.counting import SiteCounter
+from edge_mot.offline.survey.database import SurveyDatabase
+from edge_mot.offline.survey.detecting import detection_settings
 from edge_mot.offline.survey.detection_cache import DetectionCache, RecordingSummary
 from edge_mot.offline.survey.footage import backdrop, footage
-from edge_mot.offline.survey.maps import draw_maps
-from edge_mot.offline.survey.plan import check_rates, plan_rows
-from edge_mot.offline.survey.recordings import Recording, find_recordings
-from edge_mot.offline.survey.report import make_report
-from edge_mot.offline.survey.starts import TimeOptions, with_times
+from edge_mot.offline.survey.plan_table import check_rates, plan_rows
+from edge_mot.offline.survey.planning import CameraPlan, SurveyPlan
+from edge_mot.offline.survey.report.figures import Figures
+from edge_mot.offline.survey.report.maps import camera_maps
+from edge_mot.offline.survey.report.page import Chapter, HeadcountChapter
+from edge_mot.offline.survey.results import FILES, write_results
+from edge_mot.offline.survey.stages import timed_stage
 from edge_mot.offline.survey.timeline import Leaps, lay_out
-from edge_mot.offline.survey.tracking import track_timeline
+from edge_mot.offline.survey.tracked_time import area_spans, camera_spans
+from edge_mot.offline.survey.tracking import DetectedCamera
 from edge_mot.outputs.privacy import check_pictures_are_on
 from edge_mot.outputs.store.schema import connect
-from edge_mot.outputs.tables import EVENT_COLUMNS, Origin, count_cells, count_columns, csv_lines, event_cells
-
-FILES = ("events.csv", "counts.csv", "report.html")
-
-
-def make_plan(
-    site: Site, given: Sequence[Path], folder: Path | None, options: TimeOptions, note: Callable[[str], None]
-) -> tuple[list[Recording], Origin]:
-    """The recordings in order, and when the first began."""
-    recordings, began = with_times(find_recordings(given, folder, site.camera[0].fps), options, note)
-    return recordings, Origin(site.device_name(or_as_written=True), began, site.zone)
+from edge_mot.outputs.tables import Origin
 
 
 def survey(
-    site: Site,
-    given: Sequence[Path],
+    plan: SurveyPlan,
     folder: Path,
-    options: TimeOptions,
     *,
-    detections: Sequence[Path] = (),
+    detections: Mapping[str, Sequence[Path]],
     every: str = "15m",
     ray: str | None = None,
     clips: Sequence[str] = (),
     leaps: Leaps | None = None,
-) -> tuple[Totals, list[Path]]:
-    """Survey the site's one camera. Returns its totals, and the files that were written."""
-    camera, progress, notes, step = site.camera[0], Progress(), list[str](), parse_step(every)
-
-    def note(text: str) -> None:
-        notes.append(text)
-        progress.say(f"note: {text}")
-
+    starts: Path | None = None,
+) -> tuple[list[str], list[Path]]:
+    """Carry out a plan. Returns the totals as lines of text, and the files that were written."""
+    site, origin, progress, step = plan.site, plan.origin, Progress(), parse_step(every)
     if detections and ray:
         raise EdgeMotError("--detections leaves nothing to detect, so leave out --ray")
-    recordings, origin = make_plan(site, given, folder, options, note)
-    check_rates(recordings)
-    boxes = DetectionFiles(detections, recordings, site.classes(camera)) if detections else None
-    spans = {folder / _clip_name(origin, span): span for span in (parse_span(text, origin) for text in clips)}
-    written = [*(folder / name for name in FILES), *spans]
-    if spans:
+    boxes = {}
+    for own in plan.cameras:
+        check_rates(own.recordings)
+        if detections:
+            classes = own.site.classes(own.site.camera[0])
+            boxes[own.name] = DetectionFiles(detections[own.name], own.recordings, classes)
+    spans = [parse_span(text, origin) for text in clips]
+    videos = {
+        folder / _clip_name(own, origin, span): (own.name, span) for span in spans for own in plan.cameras
+    }
+    if videos:
         check_pictures_are_on(site)
+    written = [folder / name for name in FILES]
+    recordings = (one.path for own in plan.cameras for one in own.recordings)
     check_outputs(
-        written, [*(one.path for one in recordings), options.starts, *(boxes.digests if boxes else ())]
+        [*written, *videos], [*recordings, starts, *(file for own in boxes.values() for file in own.digests)]
     )
     with ExitStack() as stack:
-        detection_cache = DetectionCache(
-            stack.enter_context(_own_cache(folder)), settings := detection_settings(site), not boxes
-        )
-        if boxes:
-            recordings = list(_take_boxes(recordings, boxes, settings, detection_cache, progress, note))
-        else:
-            _detect(recordings, settings, detection_cache, ray, progress)
-        summaries = [detection_cache.summary(one) or RecordingSummary(fault=one.fault) for one in recordings]
-        timeline = lay_out(recordings, summaries, note, leaps)
-        if not timeline.segments:
-            raise EdgeMotError("no recording could be read")
-        first = timeline.segments[0].summary
-        site.check_classes(first.class_names)
-        with _stage(progress, "tracking", timeline.end) as advance:
-            log = TrackLog(
-                stack.enter_context(track_timeline(site, timeline, detection_cache, advance).open("rb"))
-            )
-        observations = partial(log.observations, camera.name, first.class_names)
+        cache = stack.enter_context(_own_cache(folder))
+        cameras = {
+            own.name: _detect(own, cache, boxes.get(own.name), ray, leaps, progress) for own in plan.cameras
+        }
+        site.check_classes(max((camera.class_names for camera in cameras.values()), key=len))
+        seconds, logs = max(camera.timeline.end for camera in cameras.values()), {}
+        for own in plan.cameras:
+            cameras[own.name].timeline.extend(seconds)
+            with timed_stage(progress, f"{own.prefix}tracking", seconds) as advance:
+                logs[own.name] = TrackLog(stack.enter_context(cameras[own.name].track(advance).open("rb")))
 
-        (scratch := detection_cache.folder / "count.sqlite").unlink(missing_ok=True)
+        (scratch := cache / "count.sqlite").unlink(missing_ok=True)
         stack.callback(scratch.unlink, missing_ok=True)
-        count = SurveyDatabase(
-            stack.enter_context(closing(connect(scratch, create=True))), site, timeline, origin.start
-        )
-        with _stage(progress, "counting", timeline.end) as advance:
-            count.take(observations(), advance)
-        totals = _write_tables(count, step, origin, *written[:2])
-        maps = draw_maps(log, backdrop(site, timeline, detection_cache), site)
-        alerts = (event for event in count.events() if event.direction == "raised")
-        plan = plan_rows(recordings, origin, camera.fps is not None)
-        report = make_report(
-            site, origin, timeline, totals, count.rows(step, False), alerts, maps, plan, notes
-        )
-        _write(written[2], [report])
-        if seconds := timeline.end - sum(last - first for first, last in timeline.tracked()):
-            progress.say(f"note: {seconds:.0f} s of {timeline.end:.0f} are untracked; the report says why")
-        for path, span in spans.items():
-            pictures = footage(
-                timeline, detection_cache, (span[0] - BLUR_LEAD_IN_SECONDS, span[1]), camera.fps
-            )
-            write_clip(path, span, site, timeline, pictures, observations(), count.events(*span), origin)
+        connection = stack.enter_context(closing(connect(scratch, create=True)))
+        database = SurveyDatabase(connection, site, origin.start, seconds)
+        counter = SiteCounter(site, database, origin.start)
+        with timed_stage(progress, "counting", seconds) as advance:
+            counter.count(list(cameras.values()), logs, advance)
+        chapters = list(_chapters(plan, cameras, logs, counter, database, progress))
+        totals = write_results(folder, site, database, chapters, origin, step)
+
+        for path, (name, span) in videos.items():
+            camera = cameras[name]
+            if len(cameras) > 1 and not camera.timeline.has_footage(*span):
+                progress.say(
+                    f"note: {name} recorded nothing from {origin.clock(span[0])} to {origin.clock(span[1])}"
+                )
+                continue
+            frames = footage(camera, (span[0] - BLUR_LEAD_IN_SECONDS, span[1]))
+            events = (event for event in database.events(*span) if event.camera == name)
+            observations = logs[name].observations(name, camera.class_names)
+            write_clip(path, span, camera.site, camera.timeline, frames, observations, events, origin)
+            written.append(path)
     return totals, written
 
 
 def _detect(
-    recordings: Sequence[Recording],
-    settings: Site,
-    detection_cache: DetectionCache,
+    plan: CameraPlan,
+    folder: Path,
+    boxes: DetectionFiles | None,
     ray: str | None,
+    leaps: Leaps | None,
     progress: Progress,
-) -> None:
-    distinct = {one.fingerprint: one for one in recordings if not one.fault}.values()
-    summaries, fps = ((one, detection_cache.summary(one)) for one in distinct), settings.camera[0].fps
-    wanted = [one for one, kept in summaries if kept is None or not is_complete(one.path, kept, fps)]
-    if kept := len(distinct) - len(wanted):
-        progress.say(f"the detections of {kept} of {len(distinct)} recordings are kept from an earlier run")
-    lengths = {one.path: one.stated_seconds or max(o.stated_seconds for o in wanted) or 1.0 for one in wanted}
-    done, notice = 0.0, None
-
-    def keep(recording: Recording, write: Callable[[IO[bytes]], RecordingSummary]) -> None:
-        nonlocal notice
-        summary = detection_cache.keep(recording, write)
-        if not notice and (notice := summary.fallback_notice):
-            progress.say(notice)
-
-    with _stage(progress, "detecting", sum(lengths.values())) as advance:
-        if ray is None:
-            with DetectionRunner(settings) as runner:
-                for one in wanted:
-                    shown = partial(lambda before, time: advance(before + time), done)
-                    keep(one, partial(runner.detect, one.path, advance=shown))
-                    done += lengths[one.path]
-        elif wanted:
-            from edge_mot.offline.survey.cluster import detect_on_cluster
-
-            for one, summary, data in detect_on_cluster(ray, settings, wanted):
-                keep(one, partial(_copy, summary, data))
-                advance(done := done + lengths[one.path])
+) -> DetectedCamera:
+    settings = detection_settings(plan.site)
+    cache = DetectionCache(folder, settings, has_model=boxes is None)
+    if boxes:
+        plan.recordings = list(read_detections(plan, boxes, settings, cache, progress))
+    else:
+        detect_recordings(plan, settings, cache, ray, progress)
+    summaries = [cache.summary(one) or RecordingSummary(fault=one.fault) for one in plan.recordings]
+    timeline = lay_out(plan.recordings, summaries, plan.note, leaps)
+    if not timeline.segments:
+        raise EdgeMotError(f"{plan.prefix}no recording could be read")
+    timeline.move(plan.offset)
+    return DetectedCamera(plan.site, timeline, cache)
 
 
-def _take_boxes(
-    recordings: Sequence[Recording],
-    boxes: DetectionFiles,
-    settings: Site,
-    detection_cache: DetectionCache,
+def _chapters(
+    plan: SurveyPlan,
+    cameras: Mapping[str, DetectedCamera],
+    logs: Mapping[str, TrackLog],
+    counter: SiteCounter,
+    database: SurveyDatabase,
     progress: Progress,
-    note: Callable[[str], None],
-) -> Iterator[Recording]:
-    """Each recording, with the fingerprint under which it is kept with these boxes and their looks."""
-    before, done, total = 0, 0.0, sum(one.stated_seconds for one in recordings) or 1.0
-    sound = [one for one in recordings if not one.fault]
-    with _stage(progress, "reading", total) as advance, DetectionRunner(settings, boxes) as runner:
-        for one in recordings:
-            if one.fault and boxes.is_shared and one is not recordings[-1]:
-                raise EdgeMotError(
-                    f"{one.fault}, so later frames have no numbers; give --detections a file for each"
-                )
-            if one.fault:
-                yield one
-                continue
-            file, is_last = boxes.files[one.path], not boxes.is_shared or one is sound[-1]
-            key = one.fingerprint, boxes.digests[file], boxes.class_names, before
-            one = replace(one, fingerprint=digest_of(repr(key)))
-            boxes.turn_to(one.path, before)
-            summary = detection_cache.summary(one)
-            if summary is None or not is_complete(one.path, summary, settings.camera[0].fps):
-                summary = detection_cache.keep(one, partial(runner.detect, one.path))
-            if is_last and boxes.last_frame > before + summary.frames:
-                note(
-                    f"{file.name} goes on to frame {boxes.last_frame}, but the footage ends at frame "
-                    f"{before + summary.frames}; do they belong together?"
-                )
-            before += summary.frames * boxes.is_shared
-            advance(done := done + one.stated_seconds)
-            yield one
+) -> Iterator[Chapter | HeadcountChapter]:
+    """The report's chapters, with no events in them yet. The database is told what was tracked."""
+    site, origin, seconds = plan.site, plan.origin, database.seconds
+    for history in counter.headcounts:
+        yield HeadcountChapter(history, Figures(origin, seconds, history.known))
+    for area in site.area:
+        timelines = {name: camera.timeline for name, camera in cameras.items()}
+        tracked, untracked = area_spans(site, area, timelines, seconds)
+        database.note_tracked(area.name, tracked)
+        notes = [f"{name} has no recordings" for name in area.cameras if name not in cameras]
+        notes += counter.problems(area.name)
+        for note in notes:
+            progress.say(f"note: {area.name}: {note}")
+        figures, maps = Figures(origin, seconds, tracked), counter.maps[area.name].html()
+        yield Chapter(site.overhead(area), figures, maps, counter.most_inside[area.name], untracked, notes)
+    for own in plan.cameras:
+        camera = cameras[own.name]
+        tracked = camera_spans(site, camera.config, camera.timeline)
+        database.note_tracked(own.name, tracked)
+        figures = Figures(origin, seconds, tracked)
+        if (lost := seconds - figures.tracked_seconds) >= 0.5:
+            progress.say(
+                f"note: {own.prefix}{lost:.0f} s of {seconds:.0f} are untracked; the report says why"
+            )
+        yield Chapter(
+            camera.config,
+            figures,
+            camera_maps(logs[own.name], backdrop(camera), camera.site),
+            counter.most_inside[own.name],
+            camera.timeline.untracked,
+            own.notes,
+            list(plan_rows(own, origin)),
+        )
 
 
-def _copy(summary: RecordingSummary, data: bytes, file: IO[bytes]) -> RecordingSummary:
-    file.write(data)
-    return summary
-
-
-def _write_tables(
-    count: SurveyDatabase, step: int | str, origin: Origin, events: Path, counts: Path
-) -> Totals:
-    totals, header = Totals(), count_columns(by_class=True)
-    for event in count.events():
-        totals.add(event)
-    _write(
-        events, csv_lines(chain([EVENT_COLUMNS], (event_cells(event, origin) for event in count.events())))
-    )
-
-    def rows() -> Iterator[Sequence[str]]:
-        yield header
-        for row in count.rows(step, by_class=True):
-            cells = count_cells(row, origin.device)
-            if origin.start is None:
-                cells |= {
-                    "start": origin.clock(row.start.timestamp()),
-                    "end": origin.clock(row.end.timestamp()),
-                }
-            yield [cells[key] for key in header]
-
-    _write(counts, csv_lines(rows()))
-    return totals
-
-
-def _write(path: Path, texts: Iterable[str]) -> None:
-    with replacing(path) as file:
-        file.writelines(text.encode(errors="replace") for text in texts)
-
-
-def _clip_name(origin: Origin, span: tuple[float, float]) -> str:
+def _clip_name(camera: CameraPlan, origin: Origin, span: tuple[float, float]) -> str:
     start = re.sub("[-:]", "", origin.clock(max(span[0], 0))).replace(" ", "-")
-    return f"clip-{start}-{span[1] - span[0]:.0f}s.mp4"
+    name = f"{camera.name.replace('/', '_')}-" * bool(camera.prefix)
+    return f"clip-{name}{start}-{span[1] - span[0]:.0f}s.mp4"
 
 
 @contextmanager
@@ -248,18 +184,3 @@ def _own_cache(folder: Path) -> Iterator[Path]:
         except BlockingIOError:
             raise EdgeMotError(f"another survey is writing in {folder}") from None
         yield cache
-
-
-@contextmanager
-def _stage(progress: Progress, title: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the seconds of footage that are done."""
-    started = shown = monotonic()
-    with progress.stage(title) as show:
-
-        def advance(done: float) -> None:
-            nonlocal shown
-            if done > 0 and (now := monotonic()) - shown > 0.2:
-                share, shown = min(done / total, 1), now
-                show(share, (now - started) * (1 - share) / share)
-
-        yield advance

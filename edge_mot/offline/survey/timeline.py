@@ -10,6 +10,7 @@ from edge_mot.offline.survey.detection_cache import RecordingSummary
 from edge_mot.offline.survey.recordings import SLACK_SECONDS, Recording
 
 _LEAP_SECONDS, _LONG_LEAP_SECONDS = 60.0, 3600.0
+_NO_RECORDING = "there is no recording"
 
 Leaps = Literal["close", "keep"]
 """What the user says to do with a skip of over a minute in a file's timestamps."""
@@ -63,6 +64,27 @@ class SurveyTimeline:
                 yield start, span.start
             start = max(start, span.end)
 
+    def has_footage(self, start: float, end: float) -> bool:
+        return any(one.first_new < end and one.end > start for one in self.segments)
+
+    def move(self, seconds: float) -> None:
+        """Make it begin later, after a span with no recording."""
+        self.segments = [
+            one._replace(start=one.start + seconds, first_new=one.first_new + seconds)
+            for one in self.segments
+        ]
+        self.untracked = [
+            *[UntrackedSpan(0.0, seconds, _NO_RECORDING)] * (seconds > 0),
+            *(UntrackedSpan(start + seconds, end + seconds, why) for start, end, why in self.untracked),
+        ]
+        self.end += seconds
+
+    def extend(self, end: float) -> None:
+        """Make it end no earlier than this, with a span that has no recording."""
+        if end > self.end:
+            self.untracked.append(UntrackedSpan(self.end, end, _NO_RECORDING))
+            self.end = end
+
 
 def lay_out(
     recordings: Sequence[Recording],
@@ -89,7 +111,7 @@ def lay_out(
             length = room
         elif summary.frames:
             if start > reached:
-                timeline.untracked.append(UntrackedSpan(reached, start, reason or "there is no recording"))
+                timeline.untracked.append(UntrackedSpan(reached, start, reason or _NO_RECORDING))
             if start < reached:  # One of the two has the wrong time, or is another camera's.
                 timeline.untracked.append(
                     UntrackedSpan(start, min(reached, segment.end), f"{name} overlaps the file before it")

@@ -1,9 +1,10 @@
-"""Tracking a timeline's kept detections in order, as one stream."""
+"""Tracking one camera's cached detections in order, as one stream."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from edge_mot.config import Site
+from edge_mot.config import CameraConfig, Site
 from edge_mot.core.detections import Detections
 from edge_mot.core.frame import Frame
 from edge_mot.cues import CueChoice
@@ -13,69 +14,77 @@ from edge_mot.offline.survey import cache
 from edge_mot.offline.survey.detection_cache import DetectionCache
 from edge_mot.offline.survey.timeline import SurveyTimeline, UntrackedSpan
 from edge_mot.pipeline.assembly import build_camera
+from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.models import Models
 from edge_mot.video.health import PictureHealth, describe
 
 
-def track_timeline(
-    site: Site, timeline: SurveyTimeline, detection_cache: DetectionCache, advance: Callable[[float], None]
-) -> Path:
-    """The log of its tracks, which is kept for the next run. The timeline gains the blind spells."""
-    segments = [
-        (detection_cache.path(p.recording).name, p.summary, p.start, p.first_new, p.leaps)
-        for p in timeline.segments
-    ]
-    settings = site.tracker, site.camera[0].ignore, segments
-    path = detection_cache.folder / f"tracks-{cache.digest_of(repr(settings))}.gz"
-    if (facts := cache.recall(path)) is None:
-        for old in detection_cache.folder.glob("tracks-*"):
-            old.unlink()
-        facts = cache.keep(
-            path, lambda file: {"untracked": _track(site, timeline, detection_cache, TrackLog(file), advance)}
-        )
-    timeline.untracked += [UntrackedSpan(*span) for span in facts["untracked"]]
-    return path
+@dataclass
+class DetectedCamera:
+    """A camera whose recordings' detections are in the cache."""
 
+    site: Site
+    """With this camera alone."""
+    timeline: SurveyTimeline
+    cache: DetectionCache
 
-def _track(
-    site: Site,
-    timeline: SurveyTimeline,
-    detection_cache: DetectionCache,
-    log: TrackLog,
-    advance: Callable[[float], None],
-) -> list[UntrackedSpan]:
-    config, first = site.camera[0], timeline.segments[0].summary
-    detector = FunctionDetector(lambda _: [], first.class_names)
-    detector.high_score = first.high_score
-    camera = build_camera(site, config, Models(detector, CueChoice(())), first.fps)
-    untracked: list[UntrackedSpan] = []
-    index, health = 0, PictureHealth()
-    for segment in timeline.segments:
-        for own_time, size, found, sample in detection_cache.frames(segment.recording):
-            if (time := segment.place(own_time)) is None:
-                continue
-            if sample:
-                health.judge(time, sample)
-            if health.ailment:  # From when it began, which was before it was believed.
-                span = UntrackedSpan(
-                    max(health.since, 0), time + 1 / segment.summary.fps, describe(health.ailment)
-                )
-                goes_on = (
-                    untracked and untracked[-1].reason == span.reason and untracked[-1].end >= span.start
-                )
-                untracked.append(
-                    span._replace(start=min(span.start, untracked.pop().start)) if goes_on else span
-                )
-            if (kept := camera.wanted(found.rows, size)) is not None:
-                found = Detections(
-                    found.rows[kept],
-                    looks=[None if x is None else x[kept] for x in found.looks],
-                    unwanted=found.rows[~kept],
-                )
-            result = camera.track(Frame(index, time, size), found)
+    @property
+    def config(self) -> CameraConfig:
+        return self.site.camera[0]
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.timeline.segments[0].summary.class_names
+
+    def track(self, advance: Callable[[float], None]) -> Path:
+        """The log of its tracks, which is kept for the next run. Bad pictures become untracked time."""
+        segments = [
+            (self.cache.path(one.recording).name, one.summary, one.start, one.first_new, one.leaps)
+            for one in self.timeline.segments
+        ]
+        settings = self.site.tracker, self.config.ignore, self._build().mount_classes, segments
+        folder, prefix = self.cache.folder, f"tracks-{cache.digest_of(self.config.name)}"
+        path = folder / f"{prefix}-{cache.digest_of(repr(settings))}.gz"
+        if (facts := cache.recall(path)) is None:
+            for old in folder.glob(f"{prefix}-*"):
+                old.unlink()
+            facts = cache.keep(path, lambda file: {"untracked": self._track(TrackLog(file), advance)})
+        self.timeline.untracked += [UntrackedSpan(*span) for span in facts["untracked"]]
+        return path
+
+    def frames(self) -> Iterator[tuple[Frame, Detections, PictureHealth]]:
+        """Each frame as the tracker gets it, with the picture's health at that moment."""
+        camera, index = self._build(), 0
+        for segment in self.timeline.segments:
+            for own_time, size, found, sample in self.cache.frames(segment.recording):
+                if (time := segment.place(own_time)) is None:
+                    continue
+                if sample:
+                    camera.health.judge(time, sample)
+                if (kept := camera.wanted(found.rows, size)) is not None:
+                    looks = [None if own is None else own[kept] for own in found.looks]
+                    found = Detections(found.rows[kept], looks=looks, unwanted=found.rows[~kept])
+                yield Frame(index, time, size), found, camera.health
+                index += 1
+
+    def _build(self) -> Camera:
+        first = self.timeline.segments[0].summary
+        detector = FunctionDetector(lambda _: [], first.class_names)
+        detector.high_score = first.high_score
+        return build_camera(self.site, self.config, Models(detector, CueChoice(())), first.fps)
+
+    def _track(self, log: TrackLog, advance: Callable[[float], None]) -> list[UntrackedSpan]:
+        camera, spans = self._build(), list[UntrackedSpan]()
+        period = 1 / min(segment.summary.fps for segment in self.timeline.segments)
+        for frame, found, health in self.frames():
+            if health.ailment:  # It began some time before it was confirmed.
+                start, reason = max(health.since, 0), describe(health.ailment)
+                if spans and spans[-1].reason == reason and spans[-1].end >= start:
+                    start = min(start, spans.pop().start)
+                spans.append(UntrackedSpan(start, min(frame.time + period, self.timeline.end), reason))
+            result = camera.track(frame, found)
             health.mark(result)
             log.append(result)
-            index += 1
-            advance(time)
-    log.flush()
-    return untracked
+            advance(frame.time)
+        log.flush()
+        return spans

@@ -1,10 +1,11 @@
-"""A survey's plan: each recording's start, length and rate, as known before anything is detected."""
+"""The table of a survey's plan: each recording's start, length and rate, and where they come from."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from os.path import commonpath, relpath
 
 from edge_mot.core.errors import EdgeMotError
+from edge_mot.offline.survey.planning import CameraPlan
 from edge_mot.offline.survey.recordings import SLACK_SECONDS, Recording
 from edge_mot.outputs.tables import Origin
 
@@ -20,10 +21,13 @@ PLAN_COLUMNS = (
 )
 
 
-def plan_rows(recordings: Sequence[Recording], origin: Origin, is_rate_given: bool) -> Iterator[list[str]]:
+def plan_rows(camera: CameraPlan, survey: Origin) -> Iterator[list[str]]:
+    recordings, origin = camera.recordings, camera.origin(survey)
+    is_rate_given = camera.site.camera[0].fps is not None
     folder = commonpath([one.path.absolute().parent for one in recordings])
     first, reached = recordings[0], 0.0
-    is_moved = origin.start is not None and not (first.start_time and first.start == origin.start)
+    is_moved = origin.start is not None and not (first.start_time and abs(first.start - origin.start) < 1e-3)
+    mover = "--start or its delay" if camera.prefix else "--start"
     for one in recordings:
         start = one.start - first.start if one.start_time else reached
         source = (
@@ -34,12 +38,12 @@ def plan_rows(recordings: Sequence[Recording], origin: Origin, is_rate_given: bo
             else "the end of the file before"
         )
         if is_moved and (one is first or (one.start_time and not one.start_time.follows)):
-            source = f"{source}, moved by --start" if one.start_time else "--start"
+            source = f"{source}, moved by {mover}" if one.start_time else "--start"
         moment, apart = origin.moment(start), start - reached
         length = "its header" if one.counted_frames is None else f"its {one.counted_frames} frames"
         yield [
             relpath(one.path, folder),
-            origin.clock(start) + (f" {moment:%Z}" if moment else ""),
+            survey.clock(camera.offset + start) + (f" {moment:%Z}" if moment else ""),
             source,
             f"{one.stated_seconds:.1f}" if one.stated_seconds else "unknown",
             "it cannot be read" if one.fault else "its frames" if is_rate_given else length,
@@ -56,8 +60,8 @@ def plan_rows(recordings: Sequence[Recording], origin: Origin, is_rate_given: bo
         reached = max(reached, start + one.stated_seconds)
 
 
-def plan_lines(recordings: Sequence[Recording], origin: Origin, is_rate_given: bool) -> Iterator[str]:
-    rows = [PLAN_COLUMNS, *plan_rows(recordings, origin, is_rate_given)]
+def plan_lines(camera: CameraPlan, survey: Origin) -> Iterator[str]:
+    rows = [PLAN_COLUMNS, *plan_rows(camera, survey)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
