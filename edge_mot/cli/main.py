@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from edge_mot.cli.adapt import adapt
+from edge_mot.cli.align import align
 from edge_mot.cli.backup import backup, restore
 from edge_mot.cli.bench import bench
 from edge_mot.cli.build import build
@@ -30,7 +31,7 @@ from edge_mot.core.errors import EdgeMotError, say
 
 _COMMANDS = (
     *(demo, track, survey, build, doctor, bench, evaluate, refine, tune, adapt),
-    *(serve, reload, check, counts, backup, restore, service),
+    *(serve, reload, check, align, counts, backup, restore, service),
 )
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -45,9 +46,9 @@ def _root(
 ) -> None:
     """Multi-object tracking for edge devices."""
     if version:
-        from importlib.metadata import version as installed_version
+        from edge_mot.core.version import VERSION, commit
 
-        print(f"edge-mot {installed_version('edge-mot')}")
+        print(f"edge-mot {VERSION} (commit {commit()})")
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())

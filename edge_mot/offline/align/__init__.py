@@ -1,0 +1,1 @@
+"""Finding cameras' grounds and delays from recordings of the same walkers."""
