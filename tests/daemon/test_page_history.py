@@ -54,6 +54,7 @@ def served(tmp_path_factory):
 def history(served, page):
     page.open(served)
     page["#to-history"].click()
+    assert page["[name=range] :checked"].get_attribute("text") == "Today"
     page.choose("[name=range]", "Yesterday")
     page.wait(".summary", "in 288; out 0")
     yield page

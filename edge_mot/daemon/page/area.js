@@ -67,7 +67,9 @@ export class AreaCard extends PlaceCard {
     if (wanted !== this.wantedHeat) return;
     const hottest = this.surface.showHeat(heat);
     if (heat)
-      words = hottest ? `0 to ${durationText(hottest)} spent in a square of ${heat.cell} m` : "Nobody was seen then.";
+      words = hottest
+        ? `0 to ${durationText(hottest)} spent in a square of ${heat.cell} m`
+        : "Nobody is recorded on these days, up to a minute ago.";
     setText(this.$(".heat-key"), words);
     this.$(".heat-key").classList.toggle("scaled", hottest > 0);
   }

@@ -19,6 +19,7 @@ export function dateFields(title, moreRanges = []) {
   const range = element("select", { name: "range" }),
     date = (name) => element("input", { name, type: "date", min: EARLIEST, max: LATEST });
   setOptions(range, [...RANGES, ["", "Other"], ...moreRanges]);
+  range.selectedIndex = 0;
   return [
     element("label", {}, title, range),
     element("label", {}, "From", date("first")),

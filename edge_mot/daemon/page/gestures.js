@@ -1,8 +1,7 @@
 // Moving a shape by its label, or a point by its handle: with a mouse, a finger or the arrow keys.
 import { focusMark } from "./overlay.js";
 
-const SNAP = 0.015,
-  SLOP_PIXELS = 4;
+const SLOP_PIXELS = 4;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export function listenForGestures(stage, editor) {
@@ -27,7 +26,7 @@ export function listenForGestures(stage, editor) {
     const { width, height } = stage.getBoundingClientRect(),
       { item, index } = drag.mark;
     const by = [(clientX - drag.x) / width, (clientY - drag.y) / height];
-    editor.move(item, shifted(editor.surface, drag.points, index, by, SNAP), drag);
+    editor.move(item, shifted(editor.surface, drag.points, index, by, editor.surface.snap), drag);
   };
   stage.onpointerup = stage.onpointercancel = () => (drag = null);
 
@@ -57,15 +56,16 @@ function nearest(mark, { clientX, clientY }) {
 }
 
 // One point, or with no `index` all of them, as far as the stage's edges allow. A point within `snap` of an edge goes
-// onto it, so that nobody slips round a line's end.
-function shifted(surface, points, index, by, snap) {
+// onto it. On a map that is zoomed, a shape may reach past the edges, and moves freely.
+function shifted(surface, points, index, by, snap = 0) {
   const moving = index === undefined ? points : [points[index]],
     near = index === undefined ? 0 : snap;
   const allowed = by.map((shift, axis) => {
     const places = moving.map((point) => surface.toStage(point)[axis]);
-    return Math.min(Math.max(shift, -Math.min(...places)), 1 - Math.max(...places));
+    const [low, high] = [Math.min(...places), Math.max(...places)];
+    return low < 0 || high > 1 ? shift : Math.min(Math.max(shift, -low), 1 - high);
   });
-  const settle = (x) => (x < near ? 0 : x > 1 - near ? 1 : x);
+  const settle = (x) => (!near ? x : x < near ? 0 : x > 1 - near ? 1 : x);
   const moved = (point) => surface.fromStage(surface.toStage(point).map((x, axis) => settle(x + allowed[axis])));
   return points.map((point) => (moving.includes(point) ? moved(point) : point));
 }

@@ -4,7 +4,7 @@ const GAPS = [0, 10, 26, 42, 60, 84, 116], // Pixels from the label's anchor to 
   TURNS = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6].map((step) => (step * Math.PI) / 6),
   CLEARANCE = 3;
 
-// A label has an `anchor` in fractions of the stage. A line's has the angle of the `side` that its arrow leaves free.
+// A label has an `anchor` in fractions of the stage. One that goes beside it has the angle of that `side`.
 export function placeLabels(marks) {
   const stage = marks.getBoundingClientRect();
   const boxOf = (mark) => {

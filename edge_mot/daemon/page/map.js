@@ -4,6 +4,7 @@ import { colourOf } from "./picture.js";
 
 const MARGIN = 0.07,
   ASPECTS = [0.9, 2.2],
+  ZOOMS = [0.5, 32],
   TRAIL_MS = 2000,
   HOTTEST_SHARE = 0.99; // One place where somebody sat all day would leave the rest dark.
 const HEAT_COLOURS = [
@@ -16,8 +17,17 @@ const HEAT_COLOURS = [
 
 export class AreaMap {
   constructor(canvas, onReshape) {
-    Object.assign(this, { canvas, onReshape, aspect: 16 / 9, trails: new Map(), people: { objects: [], cameras: {} } });
+    Object.assign(this, {
+      canvas,
+      onReshape,
+      aspect: 16 / 9,
+      zoom: 1,
+      trails: new Map(),
+      people: { objects: [], cameras: {} },
+    });
     new ResizeObserver(() => this.paint()).observe(canvas.parentElement);
+    this.addZoomButtons(canvas.parentElement);
+    this.listenForPanning(canvas.parentElement);
   }
 
   // x points right, and y whichever way shows the place as it is, and not its mirror image.
@@ -29,17 +39,68 @@ export class AreaMap {
     const shapes = [...(tables.line ?? []), ...(tables.zone ?? [])].map(({ metres }) => metres);
     const layout = JSON.stringify([reach, shapes, y_is_up]);
     if (layout === this.layout) return;
-    const points = [...Object.values(reach), ...shapes].flat();
+    const given = [...Object.values(reach), ...shapes].flat(),
+      points = given.length
+        ? given
+        : [
+            [0, 0],
+            [10, 5],
+          ];
     const ends = [0, 1].map((axis) => [Math.min, Math.max].map((end) => end(...points.map((point) => point[axis]))));
     const sizes = ends.map(([low, high]) => high - low),
       [width, height] = sizes.map((size) => size + 2 * MARGIN * Math.max(...sizes));
     const aspect = Math.min(Math.max(width / height, ASPECTS[0]), ASPECTS[1]),
       across = Math.max(width, height * aspect);
     const centre = ends.map(([low, high]) => (low + high) / 2);
-    Object.assign(this, { layout, reach, aspect, centre, span: [across, ((y_is_up ? -1 : 1) * across) / aspect] });
+    Object.assign(this, {
+      layout,
+      reach,
+      aspect,
+      whole: { centre, span: [across, ((y_is_up ? -1 : 1) * across) / aspect] },
+    });
     this.canvas.parentElement.style.setProperty("--aspect", aspect);
+    this.look(this.zoom, this.centre);
+  }
+
+  // At a `zoom` of 1 or less, the map is centred on the whole area.
+  look(zoom, centre) {
+    this.zoom = Math.min(Math.max(zoom, ZOOMS[0]), ZOOMS[1]);
+    this.span = this.whole.span.map((metres) => metres / this.zoom);
+    this.centre = this.whole.centre.map((middle, axis) => {
+      const room = Math.abs(this.whole.span[axis]) / 2;
+      return this.zoom > 1 ? Math.min(Math.max(centre[axis], middle - room), middle + room) : middle;
+    });
+    this.canvas.parentElement.classList.toggle("zoomed", this.zoom > 1);
     this.paint();
     this.onReshape();
+  }
+
+  addZoomButtons(stage) {
+    const button = (textContent, name, factor) =>
+      element("button", {
+        textContent,
+        name,
+        ariaLabel: `Zoom ${name}`,
+        onclick: () => this.look(this.zoom * factor, this.centre),
+      });
+    stage.append(element("div", { className: "zoom buttons" }, button("−", "out", 0.5), button("+", "in", 2)));
+  }
+
+  listenForPanning(stage) {
+    let start = null;
+    stage.addEventListener("pointerdown", ({ target, clientX, clientY, pointerId, button }) => {
+      start = this.zoom > 1 && !button && !target.closest("button") && { at: [clientX, clientY], centre: this.centre };
+      if (start) stage.setPointerCapture(pointerId);
+    });
+    stage.addEventListener("pointermove", ({ clientX, clientY }) => {
+      if (!start) return;
+      const shares = [(clientX - start.at[0]) / stage.clientWidth, (clientY - start.at[1]) / stage.clientHeight];
+      this.look(
+        this.zoom,
+        start.centre.map((metres, axis) => metres - shares[axis] * this.span[axis]),
+      );
+    });
+    stage.addEventListener("lostpointercapture", ({ target }) => target === stage && (start = null));
   }
 
   showPeople(people) {
@@ -97,7 +158,7 @@ export class AreaMap {
         .map(at);
       const room = ([x, y]) => others.reduce((sum, other) => sum + Math.hypot(x - other[0], y - other[1]), 0);
       const [x, y] = points.reduce((best, point) => (room(point) > room(best) ? point : best)),
-        [middleX, middleY] = at(this.centre);
+        [middleX, middleY] = at(this.whole.centre);
       Object.assign(pen, { fillStyle: isDown ? "#ffc266" : "#8cc4ff", textAlign: x < middleX ? "left" : "right" });
       pen.fillText(isDown ? `${name}: not tracked` : name, x + (x < middleX ? 8 : -8), y + (y < middleY ? 16 : -8));
     }

@@ -33,11 +33,15 @@ export function drawOverlay(stage, items, aspect, editing, toStage = (point) => 
       arrow.style.rotate = `${way}rad`;
       marks.push(arrow);
       position = { anchor, side: way + Math.PI };
+    } else if (!editing) {
+      // Above its highest edge, where it hides nobody who is inside.
+      const middles = points.map((point, index) => middleOf([point, points.at(index - 1)]));
+      position = { anchor: middles.reduce((best, one) => (one[1] < best[1] ? one : best)), side: -Math.PI / 2 };
     }
     // The crop and the ground lie over the other shapes, so they have a label only while they are chosen.
     if (item.name !== undefined || isSelected || (editing && kind === "ignore")) {
       const label = element(editing ? "button" : "span", { className: `label ${style}`, textContent: titleOf(item) });
-      marks.push(Object.assign(label, position, { item, key: `${item.id}` }));
+      marks.push(Object.assign(label, position, { hidden: isOffStage(position.anchor), item, key: `${item.id}` }));
     }
     for (const [index, point] of isSelected ? points.entries() : []) {
       const className = `handle ${style}${index === editing.point ? " current" : ""}`;
@@ -67,5 +71,8 @@ function outline(tag, points, style) {
 
 function placed(mark, [x, y]) {
   Object.assign(mark.style, { left: `${100 * x}%`, top: `${100 * y}%` });
-  return mark;
+  return Object.assign(mark, { hidden: isOffStage([x, y]) });
 }
+
+// As on a map that is zoomed. A point on the edge may have been rounded to just past it.
+const isOffStage = (point) => point.some((share) => Math.abs(share - 0.5) > 0.51);

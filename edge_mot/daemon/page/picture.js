@@ -8,6 +8,7 @@ export class Picture {
     Object.assign(this, { canvas, onReshape, trails: new Map(), aspect: 16 / 9 });
   }
 
+  snap = 0.015; // A point so near an edge goes onto it, so that nobody slips round a line's end.
   toStage = (point) => point;
   fromStage = (point) => point.map((x) => +x.toFixed(4));
 
