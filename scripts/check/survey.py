@@ -13,6 +13,7 @@ import time
 from datetime import datetime, timedelta
 from itertools import islice
 
+import numpy as np
 from daemon_report import ROOT, SHARED, Report
 
 from edge_mot.video import open_source
@@ -27,9 +28,9 @@ ROADS = TOP + 'detector.model = "motion"\n' + junction.TABLES + BOX
 MOST_SECONDS, MOST_GROWTH = 30, 1.1
 
 
-def rendered(seconds, seed=0):
-    if not (path := FOLDER / f"junction-{seconds}-{seed}.mp4").exists():
-        vehicles = [one for one in junction.traffic(seconds // 2, seed) if one.starts < seconds - 12]
+def rendered(seconds, vehicles=60):
+    if not (path := FOLDER / f"junction-{seconds}-{vehicles}.mp4").exists():
+        vehicles = [one for one in junction.traffic(vehicles) if one.starts < seconds - 12]
         write_pictures(path, junction.pictures(vehicles, 25, seconds), 25, quality=24)
     return path, seconds
 
@@ -92,11 +93,14 @@ def names(report):
 def picture(report):
     from tests.daemon.browser import open_browser
 
-    parts = [rendered(120, number % 2) for number in range(45)]
-    parts[24:27] = [(None, 360)]
-    through = junction.movement_tables(junction.ARMS, turning_back=True)
-    survey("junction", ROADS.replace(through, junction.movement_tables(junction.ARMS)) + ALERT, parts)
-    with open_browser((1240, 1330)) as browser:
+    # Busy minutes are commonest in the middle of the survey, so that it has a peak.
+    chances = np.sin(np.linspace(0.2, 2.9, 120)) > np.random.default_rng(0).random(120)
+    parts = [rendered(60, vehicles=30 if is_busy else 6) for is_busy in chances]
+    parts[108:114] = [(None, 360)]
+    arms = f'name = "junction"\narms = {list(junction.ARMS)}\n'
+    tables = ROADS.replace(junction.movement_tables(junction.ARMS, turning_back=True), "").replace(BOX, "")
+    survey("junction", tables.replace('name = "junction"\n', arms) + ALERT, parts)
+    with open_browser((1180, 1400)) as browser:
         browser.get((FOLDER / "junction/report.html").as_uri())
         browser.save_screenshot(ROOT / "docs/report.png")
         report(not browser.get_log("browser"), "the report loads with no error")

@@ -45,7 +45,9 @@ class HeadcountHistory:
         for event in database.events():
             if self._doors.add(event):
                 value = max(value + (1 if event.direction == "in" else -1), 0)
-                event = replace(event, camera=name, kind="headcount", name=name, speed_kmh=None)
+                event = replace(
+                    event, camera=name, kind="headcount", name=name, class_name="", speed_kmh=None
+                )
             elif (event.kind, event.name, event.direction) == ("headcount", name, "reset"):
                 value = 0
             else:

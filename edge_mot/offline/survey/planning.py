@@ -65,10 +65,10 @@ def make_plan(
         if config.name in given
     ]
     every = [one for camera in cameras for one in camera.recordings]
-    listed, begun = listed_starts(every, options, cameras[0].note), {}
+    listed, begun = listed_starts(every, options, cameras[0].notes.append), {}
     for camera in cameras:
         try:
-            camera.recordings, _ = with_times(camera.recordings, options, camera.note, listed)
+            camera.recordings, _ = with_times(camera.recordings, options, camera.notes.append, listed)
         except EdgeMotError as error:
             raise EdgeMotError(f"{camera.prefix}{error}") from None
         if camera.recordings[0].start_time:
@@ -81,8 +81,11 @@ def make_plan(
         )
     for camera in cameras:
         camera.offset = begun[camera.name] - min(begun.values()) if begun else 0.0
-    for camera in untimed[1:]:
-        camera.note(f"its recordings are taken to begin together with those of {untimed[0].name}")
+    for camera in untimed if len(cameras) > 1 else ():
+        camera.notes.append("all the cameras' recordings are taken to begin together")
+    for text in dict.fromkeys(text for camera in cameras for text in camera.notes):
+        prefixes = [camera.prefix for camera in cameras if text in camera.notes]
+        say(f"note: {''.join(prefixes) * (len(prefixes) < len(cameras))}{text}")
     start = min(begun.values(), default=None) if options.start is None else options.start
     if len(cameras) > 1:
         site, moved = _with_clocks_corrected(site, cameras)

@@ -32,6 +32,8 @@ def count_chart(figures: Figures, step: int | str, flows: Mapping[str, Sequence[
 
 def time_chart(figures: Figures, intervals: Sequence[Interval], series: Mapping[str, Counts]) -> str:
     """A bar for each interval. That of an incomplete one is pale, and stands in a grey band."""
+    if len(intervals) < 2:
+        return ""
     starts, seconds = [one.start for one in intervals], intervals[0].whole_seconds
     ticks = {n: figures.clock(time) for n, time in enumerate(starts) if n or intervals[0].is_complete}
     if figures.end - figures.start > 2 * DAY and figures.origin.start is not None:

@@ -47,7 +47,7 @@ def count_tables(place: CameraConfig, figures: Figures, step: int | str, peak: H
     if not (groups := list(_column_groups(place, figures, step))):
         return
     notes = [
-        "A grey row is of an interval that was only partly recorded or tracked, so its counts are too low."
+        "A grey row is of an interval that was only partly recorded or tracked: it lacks the rest's traffic."
     ]
     notes *= not all(one.is_complete for group in groups for one in group.intervals)
     peak = peak if isinstance(step, int) and step <= 900 else None

@@ -141,7 +141,7 @@ class AreaMap:
         ):
             metres = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
             pixels = self._pixels(np.column_stack([metres, metres]))[:, axis].astype(int)
-            np.moveaxis(scene, 1 - axis, 0)[pixels.clip(0, self._size[axis] - 1)] = 130
+            np.moveaxis(scene, 1 - axis, 0)[pixels.clip(0, self._size[axis] - 1)] = 160
         words = f"The grid's squares are {step:g} m wide. A dashed outline is the ground that a camera sees."
         return self._traces.html(scene, self._outlines, lambda image: image, words)
 
@@ -182,6 +182,8 @@ def _drawing(outlines: Sequence[Outline], labels: Sequence[str], size: Sequence[
         in_view = points[((points >= 0) & (points <= size)).all(axis=1)]
         outwards = (places := in_view if len(in_view) else points) - points.mean(axis=0)
         outwards /= np.maximum(np.abs(outwards).max(axis=1, keepdims=True), 1e-9)
+        if kind == "reach":  # On the outline, where it is most in view.
+            places, outwards = places[np.abs(places - np.divide(size, 2)).sum(axis=1).argsort()], 0 * outwards
         centres = np.clip(places + outwards * half, half, size - half)
         centre = next(
             (at for at in centres if not any((abs(at - box[0]) < half + box[1]).all() for box in taken)),

@@ -41,6 +41,7 @@ h1, h2, h3, .lead { break-after: avoid; } tr, section, .pair, .short, .lead { br
 @page { size: A4; margin: 10mm 12mm 12mm;
   @bottom-right { content: "Page " counter(page) " of " counter(pages); font: 7pt sans-serif; } }
 @media print { body { font-size: 8pt; line-height: 1.25; padding: 0; print-color-adjust: exact; }
+  article + article { margin: 0; }
   .table { overflow: visible; } .intervals { font-size: 6.8pt; } .intervals :is(td, th) { padding: 0 .25em; }
   .full { break-inside: auto; } .full + .table, .table + .full, .new-page { break-before: page; }
   .full table { font-size: 6.4pt; line-height: 9px; } .full, .new-page h2 { margin: 0; }

@@ -53,7 +53,8 @@ def movement_summary(
         counts = (figures.total(own, [one]) for one in classes)
         rows.append([name, *counts, figures.total(own), float(travel.mean()) if len(travel) else None])
     yield tag("h3", "By class") + table(["Movement", *classes, "All", "Mean travel, s"], rows, has_total=True)
-    yield pairs([section("All movements", count_chart(figures, step, {"Movements": list(flows.values())}))])
+    if chart := count_chart(figures, step, {"Movements": list(flows.values())}):
+        yield pairs([section("All movements", chart)])
 
 
 def shape_summaries(
