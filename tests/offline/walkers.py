@@ -19,6 +19,8 @@ class Pole:
     start: float = 0
     focal: float = 1000
     bulge: float = 0
+    shows_lean: bool = False
+    """Walkers lean outwards near the picture's sides, so the middle of a box is not above their feet."""
 
     def pixels(self, places, height=0.0):
         """With each place's distance along the axis."""
@@ -46,6 +48,7 @@ class Pole:
         for route in routes:
             places = np.column_stack([np.interp(times, route[:, 0], route[:, axis]) for axis in (1, 2)])
             (feet, depths), heads = self.pixels(places), self.pixels(places, 1.7)[0]
+            heads[:, 0] = heads[:, 0] if self.shows_lean else feet[:, 0]
             half = (self.focal * 0.28 / depths)[:, None] * (1, 0.3)
             boxes = np.hstack([np.minimum(feet, heads) - half, np.maximum(feet, heads) + half * (1, 0)])
             boxes = (boxes + random.normal(0, 0.1, boxes.shape) * half[:, :1]).clip(0, SIZE * 2)

@@ -12,7 +12,7 @@ from edge_mot.offline.align.walks import TICK, Rows
 
 _BLOCK_TICKS = 8
 """Samples that are this far apart in time count as separate evidence."""
-_LEAST_AGREEMENT, _LEAST_SECONDS, _MOST_SIZE_RATIO = 0.35, 5, 2.2
+_LEAST_AGREEMENT, LEAST_SECONDS, _MOST_SIZE_RATIO = 0.35, 5, 2.2
 _MISS_COST = 0.5
 """What a walker that only one camera has, where both look, takes from the evidence. A match adds about 2."""
 
@@ -41,7 +41,7 @@ class Overlap:
     def is_real(self) -> bool:
         """Whether it is more than chance would leave between two views that are placed."""
         is_alike = 1 / _MOST_SIZE_RATIO < self.size_ratio < _MOST_SIZE_RATIO
-        return is_alike and self.agreement >= _LEAST_AGREEMENT and self.seconds >= _LEAST_SECONDS
+        return is_alike and self.agreement >= _LEAST_AGREEMENT and self.seconds >= LEAST_SECONDS
 
 
 def overlap(view: View, other: View) -> Overlap:

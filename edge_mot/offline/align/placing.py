@@ -9,10 +9,10 @@ import numpy as np
 from edge_mot.config.lens import projection_of
 from edge_mot.core.types import Array
 from edge_mot.offline.align.adjusting import adjust
-from edge_mot.offline.align.judging import Overlap, breadth, lead, overlap, variety
+from edge_mot.offline.align.judging import LEAST_SECONDS, Overlap, breadth, lead, overlap, variety
 from edge_mot.offline.align.search import search
 from edge_mot.offline.align.views import View
-from edge_mot.offline.align.walks import Walks
+from edge_mot.offline.align.walks import TICK, Walks
 
 _LEAST_LEAD = 3.0
 """The standard errors by which a placing must beat each rival."""
@@ -59,7 +59,9 @@ def place(
 ) -> dict[str, Placing | Refusal]:
     """Each camera's placing or refusal. `grounds` has the projections of those whose ground is given."""
     outcomes: dict[str, Placing | Refusal] = {
-        name: Refusal(Obstacle.NOTHING_SHARED if len(own.moving) else Obstacle.NOBODY_WALKS)
+        name: Refusal(
+            Obstacle.NOBODY_WALKS if len(own.moving) * TICK < LEAST_SECONDS else Obstacle.NOTHING_SHARED
+        )
         for name, own in walks.items()
     }
     for first, projection in grounds.items():
@@ -77,7 +79,11 @@ def _grow(
 ) -> None:
     """Put all that can be reached from one camera on its ground and its clock."""
     views, discords = [first], {}
-    waiting = {name: own for name, own in outcomes.items() if isinstance(own, Refusal) and name != first.name}
+    waiting = {
+        name: own
+        for name, own in outcomes.items()
+        if isinstance(own, Refusal) and own.obstacle is not Obstacle.NOBODY_WALKS and name != first.name
+    }
     for number, _ in enumerate(views):  # The list grows on the way.
         for name in sorted(waiting, key=lambda name: name not in grounds):
             guesses = search(walks[name], views[number].walks, views[number].projection, most_delay)

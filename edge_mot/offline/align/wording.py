@@ -32,7 +32,7 @@ def _of_placing(placing: Placing) -> str:
         f" It agrees with {names} to {np.median(misses):.2f} m, on {seconds:.0f} s of walking within "
         f"{_extent(places)}."
     )
-    if view.name != placing.first:
+    if abs(view.delay) >= 0.005:
         way = "later" if view.delay >= 0 else "earlier"
         text += f" Its recording shows things {abs(view.delay):.2f} s {way} than {placing.first}'s."
     return text
