@@ -17,7 +17,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.folders import cache_folder
 from edge_mot.core.machine import JETSON_RELEASE, is_jetson, usable_cores
 from edge_mot.core.version import VERSION, commit
-from edge_mot.inference.engines.backends import with_way_round
+from edge_mot.inference.engines.backends import with_cpu_advice
 from edge_mot.inference.engines.gpu import find_gpu
 from edge_mot.inference.engines.nvidia import is_installed, is_supported, load_pycuda, load_tensorrt
 from edge_mot.inference.engines.ort_probe import why_onnxruntime_aborts
@@ -101,7 +101,7 @@ def _gpu() -> Iterator[Finding]:
     try:
         gpu = find_gpu()
     except EdgeMotError as error:
-        yield Finding("GPU", "present, but not usable", with_way_round(error))
+        yield Finding("GPU", "present, but not usable", with_cpu_advice(error))
         return
     if gpu is None:
         yield Finding("GPU", "no NVIDIA GPU")
@@ -120,7 +120,7 @@ def _attempt(subject: str, describe: Callable[[], str]) -> Finding:
     try:
         return Finding(subject, describe())
     except EdgeMotError as error:
-        return Finding(subject, "not usable", with_way_round(error))
+        return Finding(subject, "not usable", with_cpu_advice(error))
 
 
 def _imported(subject: str, module: str, describe: Callable[[Any], str]) -> Finding:

@@ -29,7 +29,7 @@ from edge_mot.training.learning.dataset import Dataset, load_dataset
 from edge_mot.training.learning.randomise import Randomiser, Style, read_styles
 from edge_mot.training.learning.schedule import Schedule
 from edge_mot.training.learning.trainer import Trainer, choose_device
-from edge_mot.training.students import TEACHER, UNTUNED, Rival, StudentPlan
+from edge_mot.training.students import TEACHER, UNTUNED, Baseline, StudentPlan
 
 _STUDENT = "Student"
 _IN_A_SENTENCE = {TEACHER: "its teacher", UNTUNED: "the untuned model"}
@@ -38,8 +38,8 @@ _CANDIDATE = "candidate.onnx"
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A run's result: how the student and its rivals did, and where it and the report are."""
+class AdaptResult:
+    """A run's result: how the student and its baselines did, and where it and the report are."""
 
     trials: dict[str, Trial]
     method: str
@@ -64,7 +64,7 @@ def adapt(
     fps: float | None = None,
     device_name: str | None = None,
     runtime: DetectorConfig | None = None,
-) -> Outcome | None:
+) -> AdaptResult | None:
     """Train a student, and write it to `output` if it is shown to be better.
 
     With `teaching`, the footage is model-labelled, and `labels` only guide the thresholds. Without, they
@@ -95,7 +95,7 @@ def adapt(
         assert given is not None
         progress.say(summary.contents(given))
         if training is None or plan is None:
-            progress.say(summary.prospect(given))
+            progress.say(summary.sufficiency(given))
             return None
         split = split_labels(given)
         progress.say(summary.objects(split))
@@ -104,10 +104,10 @@ def adapt(
         trainer = _train(plan, dataset, training, styles, device, work / "checkpoint.pt", progress)
         model = work / _CANDIDATE
         write_atomically(model, trainer.student.export().SerializeToString())
-        rivals = plan.rivals(dataset, given.frame_size)
-        detectors = {_STUDENT: Rival(str(model), dataset.size), **rivals}
+        baselines = plan.baselines(dataset, given.frame_size)
+        detectors = {_STUDENT: Baseline(str(model), dataset.size), **baselines}
         trials = _trials(detectors, split, given, runtime, progress)
-        called = {_IN_A_SENTENCE[name]: trials[name] for name in rivals}
+        called = {_IN_A_SENTENCE[name]: trials[name] for name in baselines}
         verdict = judge(trials[_STUDENT], called, given.class_names)
         if verdict.passed:
             model = _deploy(model, output, progress)
@@ -115,7 +115,7 @@ def adapt(
         facts = summary.facts(split, dataset, training, trainer)
         page = report.page(model.name, verdict.text, method, trials, facts, trainer.history)
         write_atomically(work / "report.html", page.encode(errors="replace"))
-    return Outcome(trials, method, verdict, model, work / "report.html")
+    return AdaptResult(trials, method, verdict, model, work / "report.html")
 
 
 @contextmanager
@@ -140,8 +140,8 @@ def _train(
     key = hashlib.sha256(repr((training, styles, device, dataset.class_names)).encode())
     for file in plan.files:
         key.update(file.read_bytes())
-    for shot in dataset.shots:
-        for part in (shot.jpeg, shot.boxes, shot.classes, shot.identities, shot.ignored):
+    for example in dataset.examples:
+        for part in (example.jpeg, example.boxes, example.classes, example.identities, example.ignored):
             key.update(part.tobytes())
     randomiser = Randomiser(styles) if training.is_randomised else None
     trainer = Trainer(plan.make(dataset), dataset, training, randomiser, device, checkpoint, key.hexdigest())
@@ -163,7 +163,7 @@ def _train(
 
 
 def _trials(
-    detectors: dict[str, Rival], split: Split, labels: Labels, runtime: DetectorConfig, progress: Progress
+    detectors: dict[str, Baseline], split: Split, labels: Labels, runtime: DetectorConfig, progress: Progress
 ) -> dict[str, Trial]:
     clips = [portion.clip for portion in split.judged]
     with ExitStack() as stack:

@@ -60,7 +60,7 @@ def page(
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
-    """Of cells that are HTML already."""
+    """An HTML table, of cells that are HTML already."""
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
     return f"<table><tr>{''.join(f'<th>{cell}</th>' for cell in header)}</tr>{body}</table>"
 

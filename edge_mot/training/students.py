@@ -28,7 +28,7 @@ TEACHER, UNTUNED = "Teacher", "Untuned"
 
 
 @dataclass(frozen=True)
-class Rival:
+class Baseline:
     """A detector that the user could run in the student's place."""
 
     model: str
@@ -74,18 +74,21 @@ class StudentPlan:
             return JointStudent(self._start, dataset, self._training.is_randomised)
         return TunedStudent(self._start, dataset)
 
-    def rivals(self, dataset: Dataset, frame: Size) -> dict[str, Rival]:
+    def baselines(self, dataset: Dataset, frame: Size) -> dict[str, Baseline]:
         """The first teacher, and what the student started as, if that is another model or size."""
-        rivals = {TEACHER: Rival(self._teaching.teachers[0], self._teaching.size)} if self._teaching else {}
+        baselines = (
+            {TEACHER: Baseline(self._teaching.teachers[0], self._teaching.size)} if self._teaching else {}
+        )
         is_teacher = any(
-            rival.model == self._name and _same_scale(rival.size or usual_size(frame), dataset.size, frame)
-            for rival in rivals.values()
+            baseline.model == self._name
+            and _same_scale(baseline.size or usual_size(frame), dataset.size, frame)
+            for baseline in baselines.values()
         )
         if isinstance(self._start, Model) and not is_teacher:
             known = class_numbers(dataset.class_names, self._start.recipe.classes) >= 0
             if known[dataset.shown].any():
-                rivals[UNTUNED] = Rival(self._name, dataset.size)
-        return rivals
+                baselines[UNTUNED] = Baseline(self._name, dataset.size)
+        return baselines
 
 
 def _same_scale(one: Size, other: Size, frame: Size) -> bool:

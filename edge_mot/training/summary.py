@@ -30,7 +30,7 @@ def objects(split: Split) -> str:
     return f"{split.taught} objects to learn from, and {len(split.unseen)} others to judge by"
 
 
-def prospect(labels: Labels) -> str:
+def sufficiency(labels: Labels) -> str:
     """Whether labels are enough to train on."""
     try:
         return objects(split_labels(labels))
@@ -85,10 +85,10 @@ def length(schedule: Schedule, training: Training) -> str:
 
 
 def facts(split: Split, dataset: Dataset, training: Training, trainer: Trainer) -> dict[str, str]:
-    boxes = sum(len(shot.boxes) for shot in dataset.shots)
+    boxes = sum(len(example.boxes) for example in dataset.examples)
     return {
         "Classes taught": ", ".join(dataset.class_names[kind] for kind in dataset.shown),
-        "Trained on": f"{len(dataset.shots)} frames, {boxes} boxes, {split.taught} objects",
+        "Trained on": f"{len(dataset.examples)} frames, {boxes} boxes, {split.taught} objects",
         "Pasted into crowds": f"{len(trainer.batches.cutouts)} objects",
         "Network": network(trainer.student, dataset, training),
         "Training": f"{length(trainer.schedule, training)}; {hardware(trainer)}",

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge_mot.training.judging.objects import number_objects
-from edge_mot.training.judging.split import Portion, Split
+from edge_mot.training.judging.split import ClipPortion, Split
 from edge_mot.training.labels.clips import Clip, Labels
 from edge_mot.training.learning.dataset import load_dataset
 from tests.footage import picture, square_at, write_sequence_info
@@ -72,7 +72,9 @@ def labels_of(*clips):
 
 def portions_of(clips):
     """With every frame held out."""
-    return [Portion(clip, own, clip.frames) for clip, own in zip(clips, number_objects(clips), strict=True)]
+    return [
+        ClipPortion(clip, own, clip.frames) for clip, own in zip(clips, number_objects(clips), strict=True)
+    ]
 
 
 def whole_dataset(labels, size=(160, 96), unseen=()):

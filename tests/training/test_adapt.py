@@ -161,14 +161,14 @@ def test_the_student_is_the_first_teacher_that_can_be_tuned_at_its_cost(toy, sta
 
 
 @pytest.mark.parametrize(
-    ("size", "rivals"), [((832, 480), ["Teacher"]), ((640, 640), ["Teacher", "Untuned"])]
+    ("size", "baselines"), [((832, 480), ["Teacher"]), ((640, 640), ["Teacher", "Untuned"])]
 )
 def test_a_student_that_sees_more_than_its_teacher_must_also_match_its_untuned_self(
-    shared, tmp_path, size, rivals
+    shared, tmp_path, size, baselines
 ):
     plan = StudentPlan(Training(), Teaching((str(shared / "models/yolox_nano.onnx"),), size))
     dataset = whole_dataset(read_labels(write_parade(tmp_path / "gate")))
-    assert list(plan.rivals(replace(dataset, size=(832, 480)), (1920, 1080))) == rivals
+    assert list(plan.baselines(replace(dataset, size=(832, 480)), (1920, 1080))) == baselines
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from edge_mot.inference import open_detector
 from edge_mot.inference.models.loading import load_model
 from edge_mot.kernels import iou_matrix
 from edge_mot.training.finetune.losses import box_targets, detection_losses, drift
-from edge_mot.training.finetune.network import Answers, TunedNetwork, can_tune
+from edge_mot.training.finetune.network import Predictions, TunedNetwork, can_tune
 from edge_mot.training.learning.samples import Cropped
 from tests.inference import toys
 from tests.inference.fixtures import needs
@@ -60,11 +60,11 @@ def changed(shared, tmp_path_factory):
 def test_both_back_ends_give_torch_s_answer(machine, changed, street, backend, error):
     network, path = changed
     with torch.no_grad():
-        answers = network(as_batch(street))
-    score, cell = (answers.objectness.sigmoid() * answers.classes[..., 0].sigmoid())[0].max(0)
+        predictions = network(as_batch(street))
+    score, cell = (predictions.objectness.sigmoid() * predictions.classes[..., 0].sigmoid())[0].max(0)
     score = score.item()
     rows = detections(path, street, backend=backend)
-    overlaps = iou_matrix(rows[:, :4], answers.boxes[0, cell][None].double().numpy())[:, 0]
+    overlaps = iou_matrix(rows[:, :4], predictions.boxes[0, cell][None].double().numpy())[:, 0]
     assert overlaps.max() > 1 - 2 * error and rows[overlaps.argmax(), 4] == pytest.approx(score, abs=error)
 
 
@@ -91,18 +91,18 @@ def undecided(half_side=12):
     middles = 8 * torch.cartesian_prod(torch.arange(16.0), torch.arange(16.0)) + 4
     boxes = torch.cat([middles - half_side, middles + half_side], 1)[None].requires_grad_()
     objectness, classes = torch.zeros(1, 256, requires_grad=True), torch.zeros(1, 256, 3, requires_grad=True)
-    return Answers(boxes, objectness, classes, torch.cat([middles, torch.full((256, 1), 8.0)], 1), [])
+    return Predictions(boxes, objectness, classes, torch.cat([middles, torch.full((256, 1), 8.0)], 1), [])
 
 
-def teach(answers, box, ignored=(), frame=(-99, -99, 299, 299), whole_class=2):
+def teach(predictions, box, ignored=(), frame=(-99, -99, 299, 299), whole_class=2):
     crop = Cropped(128, np.array([box]), np.array([2]), None, np.reshape(ignored, (-1, 4)), np.array(frame))
     padded = torch.cat([*box_targets(whole_class, crop), torch.zeros(1, 9)])
-    sum(detection_losses(answers, padded[None], torch.tensor([0, 2])).values()).backward()
+    sum(detection_losses(predictions, padded[None], torch.tensor([0, 2])).values()).backward()
 
 
 def test_objects_raise_their_cells_ignored_places_nothing_and_unshown_classes_are_left_alone():
-    boxes, objectness, classes, *_ = answers = undecided()
-    teach(answers, (9, 8, 33, 32), ignored=(88, 88, 112, 112))
+    boxes, objectness, classes, *_ = predictions = undecided()
+    teach(predictions, (9, 8, 33, 32), ignored=(88, 88, 112, 112))
     on_object, on_ignored, elsewhere = 16 * 2 + 2, 16 * 12 + 12, 16 * 12 + 2
     assert objectness.grad[0, [on_object, on_ignored, elsewhere]].sign().tolist() == [-1, 0, 1]
     assert classes.grad[0, on_object].sign().tolist() == [1, 0, -1]
@@ -120,6 +120,6 @@ def test_objects_raise_their_cells_ignored_places_nothing_and_unshown_classes_ar
     ],
 )
 def test_a_box_may_go_on_past_the_frame_and_must_go_on_past_a_crop(top, frame_top, whole_class, push):
-    answers = undecided()
-    teach(answers, (9, top, 33, 14), frame=(-99, frame_top, 299, 299), whole_class=whole_class)
-    assert answers.boxes.grad[0, 16 * 2, 1].sign() == push and answers.objectness.grad[0, 16 * 2] < 0
+    predictions = undecided()
+    teach(predictions, (9, top, 33, 14), frame=(-99, frame_top, 299, 299), whole_class=whole_class)
+    assert predictions.boxes.grad[0, 16 * 2, 1].sign() == push and predictions.objectness.grad[0, 16 * 2] < 0

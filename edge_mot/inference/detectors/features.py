@@ -20,7 +20,7 @@ class _Seen:
 
 
 class FeatureReader:
-    """The maker of read-outs. It remembers each camera's last features, and shares them with those."""
+    """A maker of read-outs. It remembers each camera's last features, for correlation."""
 
     def __init__(self, layers: FeatureLayers, cameras: int) -> None:
         self._last: list[_Seen | None] = [None] * cameras

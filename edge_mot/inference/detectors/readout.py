@@ -36,7 +36,7 @@ _LOOKS_GRID = _grid(6, 6 * _STRIPES, 0.7, 0.9)
 
 @dataclass(frozen=True)
 class Readout:
-    """A `FeatureReadout`, which documents it. The volumes are by level, finest first."""
+    """One frame's features and correlation volumes, finest level first: see `FeatureReadout`."""
 
     _placement: Placement
     _looks: NDArray[np.float32]

@@ -51,7 +51,7 @@ class RecordedDetector(Detector):
                 raise EdgeMotError(f"{self._path} has no class {name!r}; it has {', '.join(present[:80])}")
 
     def rows(self, index: int) -> NDArray[np.float64]:
-        """Those of a frame, which counts from 0."""
+        """The detections of a frame, which counts from 0."""
         return self._rows[slice(*np.searchsorted(self._frame_numbers, (index + 1, index + 2)))].copy()
 
     def _finish(self, request: Request) -> Detections:

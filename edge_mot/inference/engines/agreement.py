@@ -32,14 +32,14 @@ make the cut, and each sways the others. An overflow spoils nearly all."""
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What one frame showed."""
+class Comparison:
+    """The result of comparing two engines on one frame."""
 
     fault: str | None = None
     conclusive: bool = True
 
 
-Compare = Callable[[Tensors, Tensors], Verdict]
+Compare = Callable[[Tensors, Tensors], Comparison]
 """Judges an engine's outputs against the reference's."""
 
 
@@ -82,15 +82,15 @@ class CheckedEngine(Engine):
         self._runs += 1
         item, outputs = items[self._runs % len(items)], answers[self._runs % len(items)]
         reference.submit([item], camera)
-        verdict = self._compare(outputs, expected := reference.collect()[0])
-        if verdict.conclusive and self.batch > 1:
-            verdict = self._compare(self._engine.run(item), expected)
-            if not verdict.fault:
+        comparison = self._compare(outputs, expected := reference.collect()[0])
+        if comparison.conclusive and self.batch > 1:
+            comparison = self._compare(self._engine.run(item), expected)
+            if not comparison.fault:
                 self._check_batches(item, outputs, expected)
-        if verdict.fault:
+        if comparison.fault:
             peer = reference.description
-            raise EdgeMotError(f"the new engine disagrees with {peer}: {verdict.fault}; {self._fix}")
-        if verdict.conclusive:
+            raise EdgeMotError(f"the new engine disagrees with {peer}: {comparison.fault}; {self._fix}")
+        if comparison.conclusive:
             self._settle(reference)
         return answers
 
@@ -123,7 +123,7 @@ class CheckedEngine(Engine):
 
 def compare_detections(
     outputs: Tensors, reference: Tensors, spared: float = 0, quantised: bool = False
-) -> Verdict:
+) -> Comparison:
     """Whether each side's confident boxes, after NMS, are among the other's candidates.
 
     Among candidates, because where two boxes on one object nearly tie, rounding decides which NMS keeps.
@@ -131,7 +131,7 @@ def compare_detections(
     """
     ours, theirs = outputs[DETECTIONS], reference[DETECTIONS]
     if not np.isfinite(ours).all() and np.isfinite(theirs).all():
-        return Verdict("its output is not finite")
+        return Comparison("its output is not finite")
     min_iou, max_gap = _MIN_IOU, _MAX_SCORE_GAP
     if quantised:
         min_iou, max_gap = _QUANTISED_MIN_IOU, _QUANTISED_MAX_SCORE_GAP
@@ -149,26 +149,26 @@ def compare_detections(
                 strays.append(f"{fault} a box of score {row[4]:.2f} at {box}")
                 continue
             if len(row) > 6 and not _cosines(row[6:], others[matches, 6:]).max() >= _MIN_COSINE:
-                return Verdict("its embeddings differ")
+                return Comparison("its embeddings differ")
             checked += 1
             relabelled += row[5] not in others[matches, 5]
     if len(strays) > spared * (checked + len(strays)):
-        return Verdict(strays[0])
+        return Comparison(strays[0])
     if 2 * relabelled > checked:  # Two classes can nearly tie as well, but not on most objects.
-        return Verdict("it gives other classes")
+        return Comparison("it gives other classes")
     if checked == 0:  # The picture may be blank, and a blank picture's features are only rounding.
-        return Verdict(conclusive=False)
+        return Comparison(conclusive=False)
     return compare_values({name: outputs[name] for name in outputs if name != DETECTIONS}, reference)
 
 
-def compare_values(outputs: Tensors, reference: Tensors) -> Verdict:
+def compare_values(outputs: Tensors, reference: Tensors) -> Comparison:
     """Whether each output is the reference's, but for errors that are small beside the values."""
     for name, values in outputs.items():
         error = np.linalg.norm(values - reference[name])
         # At least one in size: a volume against a blank frame is all but zero.
         if not error <= _MAX_FEATURE_ERROR * max(1.0, float(np.linalg.norm(reference[name]))):
-            return Verdict(f"its {name.rpartition('/')[2]} values differ")
-    return Verdict()
+            return Comparison(f"its {name.rpartition('/')[2]} values differ")
+    return Comparison()
 
 
 def _cosines(vector: Tensor, others: Tensor) -> Tensor:

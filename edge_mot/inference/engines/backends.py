@@ -33,7 +33,7 @@ def check_choices(backend: str | None, precision: str) -> None:
 
 def choose_backend(backend: str | None) -> str:
     """The back end that will run. A GPU that cannot be used is an error, never a silent drop to the CPU."""
-    with naming_the_way_round():
+    with advising_the_cpu():
         if backend == "tensorrt" or (backend is None and find_gpu() is not None):
             _usable_gpu()
             return "tensorrt"
@@ -41,18 +41,18 @@ def choose_backend(backend: str | None) -> str:
     return "onnxruntime"
 
 
-def with_way_round(error: EdgeMotError) -> str:
+def with_cpu_advice(error: EdgeMotError) -> str:
     """An error of the GPU's, with the advice that the CPU would do, where it would."""
     return str(error) + ("" if why_onnxruntime_aborts() else "; or run on the CPU with --backend onnxruntime")
 
 
 @contextmanager
-def naming_the_way_round() -> Iterator[None]:
-    """Give each error that is raised inside `with_way_round`."""
+def advising_the_cpu() -> Iterator[None]:
+    """Add that advice to any error that is raised inside this context."""
     try:
         yield
     except EdgeMotError as error:
-        raise EdgeMotError(with_way_round(error)) from error
+        raise EdgeMotError(with_cpu_advice(error)) from error
 
 
 def open_engine(
@@ -72,7 +72,7 @@ def open_engine(
     from edge_mot.inference.engines.trt_build import best_plan
     from edge_mot.inference.engines.trt_engine import TensorRTEngine
 
-    with naming_the_way_round(), ExitStack() as on_failure:
+    with advising_the_cpu(), ExitStack() as on_failure:
         gpu, tensorrt = _usable_gpu()
         plan = best_plan(tensorrt, gpu, model, precision, usage)
         engine = on_failure.enter_context(TensorRTEngine(tensorrt, gpu, plan, usage, in_flight))
@@ -82,7 +82,7 @@ def open_engine(
         reference: Engine | None = None
         if not plan.entry.is_checked(engine.plan, str(gpu)):
             if not why_onnxruntime_aborts():
-                reference = _on_cpu(model, threads, usage, behind=True)
+                reference = _on_cpu(model, threads, usage, low_priority=True)
             elif precision != "fp32":
                 in_fp32 = _reference_plan(tensorrt, gpu, model, usage)
                 reference = TensorRTEngine(tensorrt, gpu, in_fp32, usage)
@@ -107,7 +107,7 @@ class Built:
 
 def backend_to_build_for(backend: str | None) -> str:
     """TensorRT, unless told otherwise, wherever it could run or build."""
-    with naming_the_way_round():
+    with advising_the_cpu():
         return backend or ("tensorrt" if find_gpu() or is_installed("tensorrt_rtx") else "onnxruntime")
 
 
@@ -118,7 +118,7 @@ def build_ahead(model: "onnx.ModelProto", backend: str, precision: str, usage: "
 
     check_choices(backend, precision)
     if backend != "onnxruntime":
-        with naming_the_way_round():
+        with advising_the_cpu():
             gpu = find_gpu()
             tensorrt = load_tensorrt(gpu)
             plan = best_plan(tensorrt, gpu, model, precision, usage)
@@ -135,7 +135,7 @@ def _reference_plan(
 ) -> "EnginePlan":
     from edge_mot.inference.engines.trt_build import EnginePlan
 
-    return EnginePlan(tensorrt, gpu, model, "fp32", replace(usage, batch=1), hurried=True)
+    return EnginePlan(tensorrt, gpu, model, "fp32", replace(usage, batch=1), quick_build=True)
 
 
 def _usable_gpu() -> tuple[Gpu, TensorRT]:
@@ -153,7 +153,11 @@ def _check_cpu() -> None:
 
 
 def _on_cpu(
-    model: "onnx.ModelProto", threads: int | None, usage: "Usage", in_flight: int = 1, behind: bool = False
+    model: "onnx.ModelProto",
+    threads: int | None,
+    usage: "Usage",
+    in_flight: int = 1,
+    low_priority: bool = False,
 ) -> "Engine":
     _check_cpu()  # Before the import, which is what aborts.
     from edge_mot.inference.engines.ort_engine import OnnxRuntimeEngine
@@ -161,7 +165,7 @@ def _on_cpu(
 
     with ExitStack() as on_failure:
         engine = on_failure.enter_context(
-            OnnxRuntimeEngine(for_cpu(model), threads, usage, in_flight, behind)
+            OnnxRuntimeEngine(for_cpu(model), threads, usage, in_flight, low_priority)
         )
         _warm_up(engine, model, usage)
         on_failure.pop_all()

@@ -31,7 +31,7 @@ def _open_session(model: onnx.ModelProto, threads: int) -> Any:
 
 
 class OnnxRuntimeEngine(Engine):
-    """An engine that runs a graph in FP32, on threads of its own, which may be put `behind` the cameras.
+    """An engine that runs a graph in FP32, on threads of its own, which may have a `low_priority`.
 
     Cores that share one run wait for each other after every layer, and for long if a decoder has taken one.
     With several runs in flight they never wait, so more frames get through, though each takes longer.
@@ -43,14 +43,14 @@ class OnnxRuntimeEngine(Engine):
         threads: int | None = None,
         usage: Usage = PLAIN,
         in_flight: int = 1,
-        behind: bool = False,
+        low_priority: bool = False,
     ) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
         threads = threads or engine_threads()
         self.in_flight = 1 if usage.carried else min(in_flight, threads)
         self._worker = ThreadPoolExecutor(
-            self.in_flight, "edge-mot-onnxruntime", give_way if behind else None
+            self.in_flight, "edge-mot-onnxruntime", give_way if low_priority else None
         )
         # Each run brings a thread of its own, and the session's threads take that one's priority.
         self._session = self._worker.submit(_open_session, model, threads - self.in_flight + 1).result()

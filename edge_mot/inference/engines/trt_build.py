@@ -26,7 +26,7 @@ _BUILDER_SETTINGS = "strongly typed"  # Part of the cache's key: change it whene
 class EnginePlan:
     """One graph's serialised engine on this machine, which is built only if the cache lacks it.
 
-    A `hurried` one is only to check another against, so it is built quickly and may run slowly.
+    A `quick_build` one is only to check another against, so it is built quickly and may run slowly.
     """
 
     def __init__(
@@ -36,10 +36,10 @@ class EnginePlan:
         model: onnx.ModelProto,
         precision: str,
         usage: Usage = PLAIN,
-        hurried: bool = False,
+        quick_build: bool = False,
     ) -> None:
         self._tensorrt = tensorrt
-        self._precision, self._hurried = precision, hurried
+        self._precision, self._quick_build = precision, quick_build
         self.types = describe_precision(model, precision)
         """What its layers compute in, for the user."""
         model = to_half(model) if precision == "fp16" else with_float_biases(model)
@@ -53,7 +53,7 @@ class EnginePlan:
         device = None if tensorrt.is_rtx or gpu is None else (gpu.name, gpu.capability, gpu.cuda_version)
         # The graph stands for the weights, size, recipe, precision and surgery.
         key = hashlib.sha256(self._graph)
-        settings = _BUILDER_SETTINGS, self._for_turing, hurried, self.profile
+        settings = _BUILDER_SETTINGS, self._for_turing, quick_build, self.profile
         key.update(repr((tensorrt.name, device, platform.system(), platform.machine(), settings)).encode())
         self.entry = CacheEntry(key.hexdigest()[:32])
 
@@ -64,7 +64,7 @@ class EnginePlan:
     def _build(self) -> bytes:
         tensorrt, api = self._tensorrt, self._tensorrt.api
         wait = "" if tensorrt.is_rtx else "; this can take minutes, once"
-        purpose = ", to check the FP16 one against" if self._hurried else ""
+        purpose = ", to check the FP16 one against" if self._quick_build else ""
         log.info("building an %s engine with %s%s%s", self.types, tensorrt.name, purpose, wait)
         start = time.monotonic()
         tensorrt.take_error()
@@ -86,7 +86,7 @@ class EnginePlan:
             for name, shapes in self.profile.items():
                 profile.set_shape(name, *shapes)
             config.add_optimization_profile(profile)
-        if self._hurried:
+        if self._quick_build:
             config.builder_optimization_level = 0
         if self._for_turing:
             config.num_compute_capabilities = 1

@@ -65,7 +65,7 @@ class Graph:
             return None
 
     def class_names(self) -> tuple[str, ...]:
-        """Those in the metadata, if any."""
+        """The class names in the metadata, if any."""
         names = self.literal("names")
         if isinstance(names, dict):
             names = [names.get(number, names.get(str(number), number)) for number in range(len(names))]

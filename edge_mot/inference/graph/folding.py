@@ -1,6 +1,7 @@
 """Constant folding: working out all of a graph that does not depend on its inputs' values.
 
-It computes with NumPy. ONNX Runtime could do the same, but aborts the process on some Jetsons.
+It computes with NumPy. ONNX Runtime could do the same, but aborts the process on some Jetsons, and
+onnxscript's optimiser folds no node with several outputs, so the shapes after a Split stay unknown.
 """
 
 from collections.abc import Iterator, Sequence

@@ -9,7 +9,7 @@ from edge_mot.inference.graph.probing import ABOVE_ONE, BoxForm, box_form, leadi
 
 @dataclass(frozen=True)
 class Columns:
-    """What each candidate has."""
+    """The columns of a table of candidates."""
 
     form: BoxForm | None
     """None where the graph does not show it."""
@@ -25,7 +25,7 @@ def main_output(graph: Graph) -> str:
 
 
 def columns_of(graph: Graph, name: str, axis: int, objectness: bool = False) -> Columns:
-    """Of a 1×N×W table if `axis` is 0, or else of a 1×W×N one."""
+    """The columns of a 1×N×W table if `axis` is 0, or else of a 1×W×N one."""
     width = graph.shape(name)[2 - axis]
     values = probe(graph, name, ABOVE_ONE)
     rows = None if values is None else values[0].T if axis else values[0]

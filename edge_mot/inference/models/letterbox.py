@@ -39,7 +39,7 @@ class Placement(NamedTuple):
         return np.asarray((boxes - self.offset * 2) * (self.scale * 2))
 
 
-class Layout(NamedTuple):
+class LetterboxGeometry(NamedTuple):
     """Where a frame, or a window of it, is put in a network's input."""
 
     size: Size
@@ -61,7 +61,7 @@ class Prepared(NamedTuple):
 
 
 @lru_cache(256)
-def lay_out(frame_size: Size, size: Size, fit: Fit, window: Window | None) -> Layout:
+def lay_out(frame_size: Size, size: Size, fit: Fit, window: Window | None) -> LetterboxGeometry:
     x1, y1, x2, y2 = window or (0, 0, *frame_size)
     width, height = size
     if fit != "stretch":
@@ -75,7 +75,7 @@ def lay_out(frame_size: Size, size: Size, fit: Fit, window: Window | None) -> La
     across, down = width / (x2 - x1), height / (y2 - y1)
     whole = round(frame_size[0] * across), round(frame_size[1] * down)
     offset = left - round(x1 * across), top - round(y1 * down)
-    return Layout((width, height), (left, top), Placement(frame_size, whole, offset))
+    return LetterboxGeometry((width, height), (left, top), Placement(frame_size, whole, offset))
 
 
 def letterbox(frame: Frame, size: Size, fit: Fit, window: Window | None = None) -> Prepared:

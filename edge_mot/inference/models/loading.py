@@ -107,5 +107,5 @@ def describe_model(model: str) -> tuple[Sequence[str], str]:
 
 
 def digest(model: onnx.ModelProto) -> str:
-    """Of the graph rather than its file, since the weights may lie in another."""
+    """A hash of the graph rather than of its file, since the weights may lie in another."""
     return hashlib.sha256(model.SerializeToString()).hexdigest()

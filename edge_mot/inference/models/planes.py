@@ -15,7 +15,7 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.planes import Planes
 from edge_mot.core.types import Size, Window
 from edge_mot.inference.graph.editing import Dims, Graph, Tensor, floats
-from edge_mot.inference.models.letterbox import PADDING, Fit, Layout, Prepared, lay_out
+from edge_mot.inference.models.letterbox import PADDING, Fit, LetterboxGeometry, Prepared, lay_out
 
 PLANES = "edge_mot/planes"
 """Input: up to `most_bytes` of uint8, which are three planes one after another."""
@@ -78,7 +78,7 @@ def pack_planes(frame: Frame, size: Size, fit: Fit, window: Window | None = None
 
 @lru_cache(128)
 def _plan(
-    shapes: tuple[Dims, ...], window: Window | None, layout: Layout, size: Size
+    shapes: tuple[Dims, ...], window: Window | None, layout: LetterboxGeometry, size: Size
 ) -> tuple[list[Dims], Tensor, Tensor]:
     """What to copy of each plane, and the tables that go with it."""
     x1, y1, x2, y2 = np.divide(window, layout.placement.frame_size * 2).tolist() if window else (0, 0, 1, 1)
@@ -105,7 +105,7 @@ def _reduce(start: float, end: float, pixels: int, most: int) -> tuple[int, int,
     )
 
 
-def _tables(spans: list[tuple[_Span, _Span]], layout: Layout, size: Size) -> tuple[Tensor, Tensor]:
+def _tables(spans: list[tuple[_Span, _Span]], layout: LetterboxGeometry, size: Size) -> tuple[Tensor, Tensor]:
     places, weights = (np.zeros((2, 3, sum(size)), dtype) for dtype in (np.int32, np.float32))
     offset = 0
     for plane, (down, across) in enumerate(spans):

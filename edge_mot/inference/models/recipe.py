@@ -90,7 +90,7 @@ def built_in_recipes() -> dict[str, Path]:
 
 
 def built_in_recipe(name: str) -> Path | None:
-    """The one of this name, however it is typed."""
+    """The built-in recipe of this name, however it is typed."""
     return built_in_recipes().get(name.lower().replace("_", "-"))
 
 

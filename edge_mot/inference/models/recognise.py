@@ -39,7 +39,7 @@ _TASKS = {"detect": "", "pose": " pose", "segment": " segmentation"}
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _Interpretation:
     """One way to feed a model and read its output."""
 
     family: str
@@ -52,16 +52,16 @@ def recognise(model: onnx.ModelProto, path: Path) -> tuple[Recipe, str]:
     """The recipe for a model, and its family's name."""
     try:
         evidence = _Evidence(model, path)
-        return evidence.verdict()
-    except _Unsettled as doubt:
-        raise EdgeMotError(evidence.refusal(doubt.reason, doubt.readings)) from None
+        return evidence.recognise()
+    except _AmbiguousModelError as doubt:
+        raise EdgeMotError(evidence.refusal(doubt.reason, doubt.interpretations)) from None
     except EdgeMotError as error:
         raise EdgeMotError(f"{path}: {error}") from error
 
 
-class _Unsettled(Exception):
-    def __init__(self, reason: str, readings: list[_Reading]) -> None:
-        self.reason, self.readings = reason, readings
+class _AmbiguousModelError(Exception):
+    def __init__(self, reason: str, interpretations: list[_Interpretation]) -> None:
+        self.reason, self.interpretations = reason, interpretations
 
 
 class _Evidence:
@@ -82,77 +82,81 @@ class _Evidence:
         self.names = self.graph.class_names()
         self.scales_pixels = plausibility.scales_pixels(self.graph)
 
-    def verdict(self) -> tuple[Recipe, str]:
+    def recognise(self) -> tuple[Recipe, str]:
         graph = self.graph
         if {"Cos", "Sin"} <= {node.op_type for node in tails.tail(graph)}:
             raise EdgeMotError(_ROTATED)
         if outputs := tables.query_outputs(graph):
-            reading = self._of_queries(outputs[1])
+            interpretation = self._of_queries(outputs[1])
         elif dense := tails.proposals(graph):
-            reading = self._of_rows(dense.count, dense.class_count)
+            interpretation = self._of_rows(dense.count, dense.class_count)
         elif any(map(tails.is_nms, graph.nodes())):
             raise EdgeMotError("the boxes and scores that go into its NMS cannot be found: export it without")
         elif self.takes_sizes and set(graph.outputs) == {"labels", "boxes", "scores"}:
-            reading = _Reading("RT-DETR or D-FINE", "rows", len(self.names or COCO), _RT_DETR)
-            raise _Unsettled("the graph does not show how many classes it has", [reading])
+            interpretation = _Interpretation("RT-DETR or D-FINE", "rows", len(self.names or COCO), _RT_DETR)
+            raise _AmbiguousModelError("the graph does not show how many classes it has", [interpretation])
         else:
-            reading = self._of_table()
-        name, joint, ending = reading.family.partition(" with ")
-        family, count = name + _TASKS[self.task] + joint + ending, reading.class_count
+            interpretation = self._of_table()
+        name, joint, ending = interpretation.family.partition(" with ")
+        family, count = name + _TASKS[self.task] + joint + ending, interpretation.class_count
         if len(self.names) != count:
             family += (
                 ", assuming COCO names" if count in (len(COCO), len(COCO_91)) else ", with no class names"
             )
-        return self._recipe(reading), family
+        return self._recipe(interpretation), family
 
-    def refusal(self, reason: str, readings: list[_Reading]) -> str:
+    def refusal(self, reason: str, interpretations: list[_Interpretation]) -> str:
         saving = f"beside it as {self.path.with_suffix('.toml').name}, and give that to --model:\n"
-        if len(readings) == 1:
+        if len(interpretations) == 1:
             advice = f"Check these lines against how it was trained, save them {saving}"
-            return f"{self.path} needs a recipe: {reason}. {advice}{self._recipe(readings[0]).to_toml()}"
-        listed = "\n\n".join(f"# If it is {r.family}:\n{self._recipe(r).to_toml()}" for r in readings)
-        advice = (
-            f"The file does not settle which of these {len(readings)} is right, if any. Save one {saving}"
-        )
+            return (
+                f"{self.path} needs a recipe: {reason}. {advice}{self._recipe(interpretations[0]).to_toml()}"
+            )
+        listed = "\n\n".join(f"# If it is {r.family}:\n{self._recipe(r).to_toml()}" for r in interpretations)
+        count = len(interpretations)
+        advice = f"The file does not settle which of these {count} is right, if any. Save one {saving}"
         return f"{self.path} needs a recipe: {reason}. {advice}{listed}"
 
-    def _of_queries(self, logits: str) -> _Reading:
+    def _of_queries(self, logits: str) -> _Interpretation:
         """These share their outputs, but differ in their pixels and in how logits become scores."""
         width = self.graph.shape(logits)[2]
         if known := self._transformer("rtdetr", width):
             return known
         if logits == "labels" and not self.scales_pixels:
-            return _Reading("RF-DETR", "rtdetr", width, _DETR)
-        softmax = _Reading("DETR or YOLOS", "detr", width - 1, _DETR)
+            return _Interpretation("RF-DETR", "rtdetr", width, _DETR)
+        softmax = _Interpretation("DETR or YOLOS", "detr", width - 1, _DETR)
         if self.scales_pixels:
-            readings = [_Reading("RT-DETR, D-FINE or RF-DETR", "rtdetr", width, _RT_DETR)]
-            readings += [_Reading(softmax.family, "detr", width - 1, _RT_DETR)] * (width > 1)
-            raise _Unsettled(
-                "it scales its own pixels, from a range that is not in the file", _both_ranges(readings)
+            interpretations = [_Interpretation("RT-DETR, D-FINE or RF-DETR", "rtdetr", width, _RT_DETR)]
+            interpretations += [_Interpretation(softmax.family, "detr", width - 1, _RT_DETR)] * (width > 1)
+            raise _AmbiguousModelError(
+                "it scales its own pixels, from a range that is not in the file",
+                _both_ranges(interpretations),
             )
         if width == len(COCO_91) + 1 and "GridSample" not in self.operators:
-            raise _Unsettled("it looks like DETR, whose preprocessing is not in the file", [softmax])
-        readings = [
+            raise _AmbiguousModelError(
+                "it looks like DETR, whose preprocessing is not in the file", [softmax]
+            )
+        interpretations = [
             *[softmax] * (width > 1 and "GridSample" not in self.operators),
-            _Reading("Deformable DETR, Conditional DETR or RF-DETR", "rtdetr", width, _DETR),
-            _Reading("RT-DETR or D-FINE", "rtdetr", width, _RT_DETR),
+            _Interpretation("Deformable DETR, Conditional DETR or RF-DETR", "rtdetr", width, _DETR),
+            _Interpretation("RT-DETR or D-FINE", "rtdetr", width, _RT_DETR),
         ]
-        raise _Unsettled("several families of DETR have these outputs", readings)
+        raise _AmbiguousModelError("several families of DETR have these outputs", interpretations)
 
-    def _transformer(self, layout: Layout, class_count: int) -> _Reading | None:
+    def _transformer(self, layout: Layout, class_count: int) -> _Interpretation | None:
         """The real-time DETRs sample their features, at places that their encoder picks."""
         said = " ".join(self.graph.metadata.get(key, "") for key in ("description", "head")).lower()
         if "rtdetr" in said.replace("-", ""):
-            return _Reading("Ultralytics' RT-DETR", layout, class_count, _RT_DETR)
+            return _Interpretation("Ultralytics' RT-DETR", layout, class_count, _RT_DETR)
         if self.scales_pixels or not (self.takes_sizes or self._picks_queries()):
             return None
         if self._cuts_patches():
-            return _Reading("RF-DETR", layout, class_count, _DETR)
+            return _Interpretation("RF-DETR", layout, class_count, _DETR)
         if self.operators & {"InstanceNormalization", "GroupNormalization"}:  # Deformable DETR, and DINO.
             return None
-        return _Reading("RT-DETR or D-FINE", layout, class_count, _RT_DETR)
+        return _Interpretation("RT-DETR or D-FINE", layout, class_count, _RT_DETR)
 
-    def _of_rows(self, count: int, class_count: int) -> _Reading:
+    def _of_rows(self, count: int, class_count: int) -> _Interpretation:
         """The output's meaning is known, so only the pixels are in question."""
         has_queries = self.takes_sizes or not self._is_dense(count)
         if has_queries and (known := self._transformer("rows", class_count)):
@@ -161,18 +165,18 @@ class _Evidence:
         ending = " with NMS" if any(map(tails.is_nms, choosing)) else " for DeepStream" * bool(choosing)
         picks_boxes = ending != " with NMS" and any(node.op_type == "TopK" for node in choosing)
         if self._has_pyramid(count) and self._takes_raw_pixels() and self._starts_with_focus():
-            return _Reading(f"YOLOX{ending}", "rows", class_count, _YOLOX)
+            return _Interpretation(f"YOLOX{ending}", "rows", class_count, _YOLOX)
         if self._takes_fractions():
             if self._has_pyramid(count) and (self._by_ultralytics() or self._joins_boxes_and_scores(count)):
                 family = "YOLOv10/26" if picks_boxes else f"YOLOv8/11{ending}"
-                return _Reading(family, "rows", class_count, _ULTRALYTICS)
+                return _Interpretation(family, "rows", class_count, _ULTRALYTICS)
             if self._has_pyramid(count, anchors=3):
-                return _Reading(f"YOLOv5/7{ending}", "rows", class_count, _ULTRALYTICS)
-        raise _Unsettled(
+                return _Interpretation(f"YOLOv5/7{ending}", "rows", class_count, _ULTRALYTICS)
+        raise _AmbiguousModelError(
             "its output is understood, but not what pixels it takes", self._feeds("rows", class_count)
         )
 
-    def _of_table(self) -> _Reading:
+    def _of_table(self) -> _Interpretation:
         graph, name = self.graph, tables.main_output(self.graph)
         shape = graph.shape(name)
         gives = anatomy.describe(graph, graph.outputs)
@@ -185,12 +189,16 @@ class _Evidence:
         _, rows, width = shape
         if anatomy.yolox_levels(graph) and self._has_pyramid(rows):
             if self._takes_raw_pixels():
-                return _Reading("YOLOX", "yolox", width - 5, _YOLOX)
+                return _Interpretation("YOLOX", "yolox", width - 5, _YOLOX)
             if self._takes_raw_pixels() is None:
                 feeds = self._feeds("yolox", width - 5, "YOLOX")
-                raise _Unsettled("it is YOLOX, but its first layer does not show what pixels it takes", feeds)
-            reading = _Reading("ByteTrack's", "yolox", width - 5, _BYTETRACK)
-            raise _Unsettled("it is YOLOX trained on normalised pixels, as ByteTrack's models are", [reading])
+                raise _AmbiguousModelError(
+                    "it is YOLOX, but its first layer does not show what pixels it takes", feeds
+                )
+            interpretation = _Interpretation("ByteTrack's", "yolox", width - 5, _BYTETRACK)
+            raise _AmbiguousModelError(
+                "it is YOLOX trained on normalised pixels, as ByteTrack's models are", [interpretation]
+            )
         reason = f"its output, {anatomy.describe(graph, [name])}, could be read in more than one way"
         count, values = max(rows, width), min(rows, width)
         if self._is_dense(count) and (rows < width or tables.is_transposed_yolov8(graph, name)):
@@ -199,8 +207,10 @@ class _Evidence:
                 raise EdgeMotError(_ROTATED)
             if self._takes_fractions() and columns.form and self._joins_boxes_and_scores(count):
                 twice = [graph.shape(output) for output in graph.outputs].count(shape) > 1
-                return _Reading("YOLOv9" if twice else "YOLOv8/11", "yolov8", columns.scores, _ULTRALYTICS)
-            raise _Unsettled(reason, self._feeds("yolov8", columns.scores))
+                return _Interpretation(
+                    "YOLOv9" if twice else "YOLOv8/11", "yolov8", columns.scores, _ULTRALYTICS
+                )
+            raise _AmbiguousModelError(reason, self._feeds("yolov8", columns.scores))
         columns = tables.columns_of(graph, name, 0, objectness=True)
         if columns.form in (None, BoxForm(fractions=True)):
             # Six columns are two classes' scores, or any number of classes' best score and class.
@@ -214,35 +224,41 @@ class _Evidence:
             width > 5 and centred and self._has_pyramid(rows, anchors=3) and not tails.selections(graph)
         )
         if anchored and self._takes_fractions() and len(self.names) in (0, class_count):
-            return _Reading("YOLOv5/7", "yolov5", class_count, _ULTRALYTICS)
-        raise _Unsettled(reason, self._candidates(rows, width, columns))
+            return _Interpretation("YOLOv5/7", "yolov5", class_count, _ULTRALYTICS)
+        raise _AmbiguousModelError(reason, self._candidates(rows, width, columns))
 
-    def _candidates(self, rows: int, width: int, columns: tables.Columns) -> list[_Reading]:
-        """Every reading of a table of rows that its shape and its boxes' form allow."""
-        readings, form = [], columns.form
+    def _candidates(self, rows: int, width: int, columns: tables.Columns) -> list[_Interpretation]:
+        """Every interpretation of a table of rows that its shape and its boxes' form allow."""
+        interpretations, form = [], columns.form
         dense, chooses = self._is_dense(rows), bool(tails.selections(self.graph))
         if width > 5 and dense and not chooses and (form is None or not form.fractions):
-            readings += self._feeds("yolov5", columns.scores - 1, "rows of box, objectness and classes")
+            interpretations += self._feeds(
+                "yolov5", columns.scores - 1, "rows of box, objectness and classes"
+            )
         if width > 5 and self._has_pyramid(rows) and not chooses and (form is None or form.fractions):
-            readings += self._feeds("yolox", width - 5, "raw YOLOX")
+            interpretations += self._feeds("yolox", width - 5, "raw YOLOX")
         if width == 6 and (form is None or form.corners):
-            readings += self._feeds("rows", len(self.names or COCO), "rows of corners, score and class")
+            interpretations += self._feeds(
+                "rows", len(self.names or COCO), "rows of corners, score and class"
+            )
         if not dense and not chooses and (form is None or form == BoxForm(fractions=True)):
-            readings.append(_Reading("Ultralytics' RT-DETR", "rtdetr", width - 4, _RT_DETR))
-        if not readings:
+            interpretations.append(_Interpretation("Ultralytics' RT-DETR", "rtdetr", width - 4, _RT_DETR))
+        if not interpretations:
             gives = anatomy.describe(self.graph, self.graph.outputs)
             raise EdgeMotError(_UNKNOWN.format(gives))
-        return readings
+        return interpretations
 
-    def _feeds(self, layout: Layout, class_count: int, what: str = "a model") -> list[_Reading]:
-        """A reading for each usual kind of pixels that the first layer does not rule out."""
+    def _feeds(self, layout: Layout, class_count: int, what: str = "a model") -> list[_Interpretation]:
+        """An interpretation for each usual kind of pixels that the first layer does not rule out."""
         feeds = {"RGB from 0 to 1": _ULTRALYTICS, "ImageNet's normalised RGB": _BYTETRACK}
         raw = {"BGR from 0 to 255": _YOLOX, "RGB from 0 to 255": _YOLOX | {"colours": "rgb"}}
         if self._takes_raw_pixels() is None:
             feeds |= raw
         elif self._takes_raw_pixels():
             feeds = raw
-        return [_Reading(f"{what}, fed {name}", layout, class_count, feed) for name, feed in feeds.items()]
+        return [
+            _Interpretation(f"{what}, fed {name}", layout, class_count, feed) for name, feed in feeds.items()
+        ]
 
     def _has_pyramid(self, count: int, anchors: int = 1) -> bool:
         """Whether a pyramid has this many candidates. A fourth level's stride is kept for the recipe."""
@@ -284,19 +300,23 @@ class _Evidence:
     def _joins_boxes_and_scores(self, count: int) -> bool:
         return tables.joined_classes(self.graph, count) > 0
 
-    def _recipe(self, reading: _Reading) -> Recipe:
-        count = reading.class_count
+    def _recipe(self, interpretation: _Interpretation) -> Recipe:
+        count = interpretation.class_count
         names = next((n for n in (self.names, COCO, COCO_91) if len(n) == count), None)
-        keys: dict[str, Any] = {"file": self.path.name, "layout": reading.layout, "size": self.trained_size}
+        keys: dict[str, Any] = {
+            "file": self.path.name,
+            "layout": interpretation.layout,
+            "size": self.trained_size,
+        }
         keys |= {"stride": self.stride, "classes": names or [str(n) for n in range(count)]}
         grey = self.graph.shape(anatomy.image_input(self.graph))[1] == 1
-        return Recipe.model_validate(keys | reading.feed | ({"colours": "grey"} if grey else {}))
+        return Recipe.model_validate(keys | interpretation.feed | ({"colours": "grey"} if grey else {}))
 
 
-def _both_ranges(readings: list[_Reading]) -> list[_Reading]:
+def _both_ranges(interpretations: list[_Interpretation]) -> list[_Interpretation]:
     return [
         replace(r, family=f"{r.family}, fed 0 to {255 // scale}", feed=r.feed | {"divide_by": scale})
-        for r in readings
+        for r in interpretations
         for scale in (255, 1)
     ]
 

@@ -84,20 +84,20 @@ def _at_best_size(model: Model, frame_size: Size, asked: Size | None, extras: Ex
         width, height = (math.ceil(side / recipe.stride) * recipe.stride for side in asked)
         size = width, height
     if own is None or not can_resize(model):
-        graph = _operate(model, own or size, extras)
+        graph = _rewrite(model, own or size, extras)
     else:
         try:
-            graph = _operate(model, size, extras)
+            graph = _rewrite(model, size, extras)
         except EdgeMotError as error:
             log.debug("%s cannot run at %dx%d: %s", model.name, *size, error)
-            graph = _operate(model, own, extras)
+            graph = _rewrite(model, own, extras)
     if asked is not None and graph.size != asked:
         reason = f"needs multiples of {recipe.stride}" if graph.size == size else "cannot be resized"
         log.warning("%s %s, so it runs at %dx%d, not %dx%d", model.name, reason, *graph.size, *asked)
     return graph
 
 
-def _operate(model: Model, size: Size, extras: Extras) -> DetectorGraph:
+def _rewrite(model: Model, size: Size, extras: Extras) -> DetectorGraph:
     recipe = model.recipe
     graph = anatomy.at_size(model.onnx, size)
     network_input = anatomy.image_input(graph)

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
-from edge_mot.training.finetune.network import Answers
+from edge_mot.training.finetune.network import Predictions
 from edge_mot.training.labels.edges import OUTWARDS, at_edge
 from edge_mot.training.learning.samples import Cropped
 
@@ -20,7 +20,7 @@ _OVERLAP_WEIGHT, _OUTSIDE = 3.0, 1e4
 _ON_IGNORED = 0.3
 """A cell whose box has this IoU with an ignored one is not told that it is background."""
 _BOX_WEIGHT = 10.0
-_FEATURE_WEIGHT, _ANSWER_WEIGHT = 5.0, 0.2
+_FEATURE_WEIGHT, _PREDICTION_WEIGHT = 5.0, 0.2
 
 
 def box_targets(whole_class: int, crop: Cropped) -> list[Tensor]:
@@ -73,19 +73,19 @@ def assign(boxes: Tensor, scores: Tensor, cells: Tensor, objects: Tensor) -> tup
     return chosen, owners[chosen], overlaps[owners[chosen], chosen]
 
 
-def detection_losses(answers: Answers, targets: Tensor, shown: Tensor) -> dict[str, Tensor]:
+def detection_losses(predictions: Predictions, targets: Tensor, shown: Tensor) -> dict[str, Tensor]:
     """Means over the cells that find an object. Only the `shown` classes' scores are taught."""
-    present, counted = torch.zeros_like(answers.objectness), torch.ones_like(answers.objectness)
-    box = kind = answers.boxes.new_zeros(())
+    present, counted = torch.zeros_like(predictions.objectness), torch.ones_like(predictions.objectness)
+    box = kind = predictions.boxes.new_zeros(())
     for number, rows in enumerate(targets):
-        boxes, objectness, logits = (part[number] for part in answers[:3])
+        boxes, objectness, logits = (part[number] for part in predictions[:3])
         if len(ignored := rows[rows[:, 4] == _IGNORED]):
             counted[number] = _overlaps(boxes.detach(), ignored).amax(0) < _ON_IGNORED
         if not len(objects := rows[rows[:, 4] > 0]):
             continue
         classes = objects[:, 4].long() - 1
         scores = (logits.detach().T[classes].sigmoid() * objectness.detach().sigmoid()).sqrt()
-        cells, owners, overlaps = assign(boxes, scores, answers.cells, objects)
+        cells, owners, overlaps = assign(boxes, scores, predictions.cells, objects)
         present[number, cells] = counted[number, cells] = 1
         said = _within(boxes[cells], objects[owners, 5:])
         box = box + generalized_box_iou_loss(said, objects[owners, :4], "sum")
@@ -93,29 +93,31 @@ def detection_losses(answers: Answers, targets: Tensor, shown: Tensor) -> dict[s
         kind = kind + functional.binary_cross_entropy_with_logits(
             logits[cells][:, shown], wanted, reduction="sum"
         )
-    found = functional.binary_cross_entropy_with_logits(answers.objectness, present, counted, reduction="sum")
+    found = functional.binary_cross_entropy_with_logits(
+        predictions.objectness, present, counted, reduction="sum"
+    )
     count = present.sum().clamp(min=_MOST_CELLS)
     return {"box": _BOX_WEIGHT * box / count, "objectness": found / count, "class": kind / count}
 
 
-def drift(answers: Answers, first: Answers) -> Tensor:
+def drift(predictions: Predictions, first: Predictions) -> Tensor:
     """How far a network has moved from what it first made of the same pictures."""
-    pairs = zip(answers.features, first.features, strict=True)
+    pairs = zip(predictions.features, first.features, strict=True)
     features = torch.stack(
         [functional.mse_loss(now.float(), then.float()) / then.float().var() for now, then in pairs]
     )
     chances = first.objectness.sigmoid()
 
-    def surprise(logits: Tensor, first_logits: Tensor) -> Tensor:
+    def kl_divergence(logits: Tensor, first_logits: Tensor) -> Tensor:
         cost = partial(
             functional.binary_cross_entropy_with_logits, target=first_logits.sigmoid(), reduction="none"
         )
         return cost(logits) - cost(first_logits)
 
-    boxes = generalized_box_iou_loss(answers.boxes, first.boxes)
-    on_objects = chances * (_BOX_WEIGHT * boxes + surprise(answers.classes, first.classes).sum(2))
-    scores = (surprise(answers.objectness, first.objectness) + on_objects).sum() / (
+    boxes = generalized_box_iou_loss(predictions.boxes, first.boxes)
+    on_objects = chances * (_BOX_WEIGHT * boxes + kl_divergence(predictions.classes, first.classes).sum(2))
+    scores = (kl_divergence(predictions.objectness, first.objectness) + on_objects).sum() / (
         _MOST_CELLS * len(chances)
     )
-    total: Tensor = _FEATURE_WEIGHT * features.mean() + _ANSWER_WEIGHT * scores
+    total: Tensor = _FEATURE_WEIGHT * features.mean() + _PREDICTION_WEIGHT * scores
     return total

@@ -24,7 +24,7 @@ _LEAST_SCALE = 0.1
 """Of a layer's median scale: a filter that has died may still learn."""
 
 
-class Answers(NamedTuple):
+class Predictions(NamedTuple):
     """What a YOLOX says of each of its N cells, for B pictures."""
 
     boxes: Tensor
@@ -103,7 +103,7 @@ class TunedNetwork(nn.Module):
         read = {name for _, operands, _ in self._steps for name in operands}
         self._steps = [step for step in self._steps if step[0] is not torch.sigmoid or step[2] in read]
 
-    def forward(self, images: Tensor) -> Answers:
+    def forward(self, images: Tensor) -> Predictions:
         values = {self._input: self._normalised(images)}
         for operation, operands, result in self._steps:
             values[result] = operation(*(values[name] for name in operands))
@@ -117,7 +117,7 @@ class TunedNetwork(nn.Module):
         table, grid = torch.cat(tables, 1), torch.cat(cells)
         centres = grid[:, :2] + (table[..., :2] - 0.5) * grid[:, 2:]
         halves = table[..., 2:4].clamp(max=8).exp() * grid[:, 2:] / 2
-        return Answers(
+        return Predictions(
             torch.cat([centres - halves, centres + halves], 2),
             table[..., 4],
             table[..., 5:],

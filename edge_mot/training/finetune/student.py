@@ -20,7 +20,7 @@ _PULL = 1.0
 _ZOOMS = (0.75, 1.35)
 _SIDES = (256, 640)
 _ROOM = 1.6
-_STRANGE, _CROWDED = 0.25, 0.6
+_OUT_OF_DOMAIN, _CROWDED = 0.25, 0.6
 
 
 class TunedStudent(Student):
@@ -39,13 +39,15 @@ class TunedStudent(Student):
         side = stride * math.ceil(min(max(_ROOM * dataset.longest, _SIDES[0]), _SIDES[1]) / stride)
         targets = partial(box_targets, dataset.whole_class)
         self.sampling = Sampling(
-            side, _ZOOMS, 0, targets, dataset.whole_class, strange=_STRANGE, crowded=_CROWDED
+            side, _ZOOMS, 0, targets, dataset.whole_class, out_of_domain=_OUT_OF_DOMAIN, crowded=_CROWDED
         )
 
     def forward(self, batch: TrainingBatch, half: torch.dtype | None) -> tuple[Tensor, dict[str, Tensor]]:
-        answers = self.network(batch.images)
-        strange = self.network(batch.strange), self.first(batch.strange)
-        losses = detection_losses(answers, batch.targets[0], self.shown) | {"drift": drift(*strange)}
+        predictions = self.network(batch.images)
+        out_of_domain = self.network(batch.out_of_domain), self.first(batch.out_of_domain)
+        losses = detection_losses(predictions, batch.targets[0], self.shown) | {
+            "drift": drift(*out_of_domain)
+        }
         return torch.stack(list(losses.values())).sum(), losses
 
     def rate_and_decay(self, name: str, parameter: Tensor) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from torch.nn import functional
 from edge_mot.training.joint.losses import normalised
 from edge_mot.training.joint.network import JointNetwork
 from edge_mot.training.joint.targets import make_targets
-from edge_mot.training.learning.dataset import Dataset, Shot
+from edge_mot.training.learning.dataset import Dataset, TrainingFrame
 
 _FRAMES = 24
 _PEAKS = 1000
@@ -26,16 +26,16 @@ _GAINS = (0.5, 3.0)
 @torch.no_grad()
 def calibrate(network: JointNetwork, dataset: Dataset) -> None:
     """Stretch and shift the heatmap's logits, by how they fall on frames that were trained on."""
-    shots = dataset.shots
+    examples = dataset.examples
     peaks, objects = [], 0
     # Evenly among the objects, not the frames, most of which may be empty.
-    counts = np.cumsum([len(shot.boxes) for shot in shots])
+    counts = np.cumsum([len(example.boxes) for example in examples])
     for number in np.unique(np.searchsorted(counts, np.linspace(1, counts[-1], _FRAMES))):
-        shot = shots[number]
-        paired = shot.earlier and network.correlations
-        previous = network.units(_input(network, shots[number - 1])) if paired else None
-        peaks.append(_peaks(network(_input(network, shot), previous).heatmap.cpu(), shot, dataset))
-        objects += len(shot.boxes)
+        example = examples[number]
+        paired = example.earlier and network.correlations
+        previous = network.units(_input(network, examples[number - 1])) if paired else None
+        peaks.append(_peaks(network(_input(network, example), previous).heatmap.cpu(), example, dataset))
+        objects += len(example.boxes)
     logits, right = np.concatenate(peaks).T
     gain, shift = fit_scale(logits, right, objects)
     assert network.heatmap.bias is not None
@@ -59,14 +59,16 @@ def _logit(score: float) -> float:
     return math.log(score / (1 - score))
 
 
-def _input(network: JointNetwork, shot: Shot) -> torch.Tensor:
-    image = torch.from_numpy(shot.image()).permute(2, 0, 1).flip(0)
+def _input(network: JointNetwork, example: TrainingFrame) -> torch.Tensor:
+    image = torch.from_numpy(example.image()).permute(2, 0, 1).flip(0)
     return normalised(image[None].to(network.heatmap.weight.device))
 
 
-def _peaks(heatmap: torch.Tensor, shot: Shot, dataset: Dataset) -> NDArray[np.float64]:
+def _peaks(heatmap: torch.Tensor, example: TrainingFrame, dataset: Dataset) -> NDArray[np.float64]:
     """Rows of a peak's logit, and 1 if it is the best on an object."""
-    targets = make_targets(dataset.size, shot.boxes, shot.classes, len(dataset.class_names), shot.ignored)
+    targets = make_targets(
+        dataset.size, example.boxes, example.classes, len(dataset.class_names), example.ignored
+    )
     logits = heatmap.amax(dim=1)
     is_peak = (logits == functional.max_pool2d(logits, 3, 1, 1))[0].numpy() & (targets.counted[0] > 0)
     values, owners = logits[0].numpy()[is_peak], targets.owners[is_peak]

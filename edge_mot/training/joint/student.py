@@ -34,13 +34,16 @@ class JointStudent(Student):
 
     def __init__(self, parts: Parts, dataset: Dataset, randomised: bool) -> None:
         super().__init__()
-        if parts.correlation and not any(shot.earlier for shot in dataset.shots):
+        if parts.correlation and not any(example.earlier for example in dataset.examples):
             raise EdgeMotError("--correlation learns from consecutive labelled frames, and there are none")
         # A class that is never trained on would take memory and time, and promise what it cannot do.
         shown = dataset.shown
         self._dataset = replace(
             dataset,
-            shots=[replace(shot, classes=np.searchsorted(shown, shot.classes)) for shot in dataset.shots],
+            examples=[
+                replace(example, classes=np.searchsorted(shown, example.classes))
+                for example in dataset.examples
+            ],
             class_names=tuple(dataset.class_names[kind] for kind in shown),
         )
         network = JointNetwork(parts, len(shown), 16 if dataset.longest <= _REACH_AT_16 else 32)

@@ -25,7 +25,7 @@ _SAME_PLACE = 0.5
 """The IoU by which a box has stayed for that long, and by which it is in the same place after any gap."""
 
 
-class _End(NamedTuple):
+class _TrackEndpoint(NamedTuple):
     """A track's first or last sighting."""
 
     video: int
@@ -39,7 +39,7 @@ class _End(NamedTuple):
 def number_objects(clips: Sequence[Clip]) -> list[NDArray[np.int64]]:
     """For each clip, the object that each row of its table shows, or -1 for a row not to consider."""
     videos = list(dict.fromkeys(clip.video for clip in clips))
-    starts: list[_End] = []
+    starts: list[_TrackEndpoint] = []
     ends, track_of_rows = [], []
     for clip in clips:
         if (clip.objects[:, ID] < 0).any():
@@ -56,16 +56,18 @@ def number_objects(clips: Sequence[Clip]) -> list[NDArray[np.int64]]:
     return [np.append(objects, -1)[tracks] for tracks in track_of_rows]
 
 
-def _end(rows: Table, clip: Clip, video: int) -> _End:
-    """At the first of these rows."""
+def _end(rows: Table, clip: Clip, video: int) -> _TrackEndpoint:
+    """A track's endpoint, at the first of these rows."""
     rows = rows[abs(rows[:, FRAME] - rows[0, FRAME]) <= _STILL_SECONDS * clip.fps]
     boxes, frames = corners(rows), rows[-1, FRAME] - rows[0, FRAME]
     velocity = (boxes[-1] - boxes[0]).reshape(2, 2).mean(axis=0) * clip.fps / (frames or 1)
     still = bool(iou_matrix(boxes[:1], boxes).min() >= _SAME_PLACE)
-    return _End(video, (clip.start + rows[0, FRAME]) / clip.fps, rows[0, CLASS], still, boxes[0], velocity)
+    return _TrackEndpoint(
+        video, (clip.start + rows[0, FRAME]) / clip.fps, rows[0, CLASS], still, boxes[0], velocity
+    )
 
 
-def _first_tracks(starts: list[_End], ends: list[_End]) -> NDArray[np.int64]:
+def _first_tracks(starts: list[_TrackEndpoint], ends: list[_TrackEndpoint]) -> NDArray[np.int64]:
     """For each track, the earliest of those that it continues. Each is continued once, by the best."""
     firsts, free = np.arange(len(starts)), np.ones(len(ends), bool)
     if not ends:

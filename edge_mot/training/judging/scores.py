@@ -9,7 +9,7 @@ import numpy as np
 from edge_mot.core.types import Array, Size
 from edge_mot.kernels import lapjv
 from edge_mot.offline.table import CLASS, CONSIDER, FRAME, ID, Table, by_frame
-from edge_mot.training.judging.split import Numbers, Portion
+from edge_mot.training.judging.split import ClipPortion, Numbers
 from edge_mot.training.labels.certainty import ROUGH
 from edge_mot.training.labels.matching import compare
 
@@ -62,7 +62,7 @@ class Score:
         return 100 * float((self.matched.sum(axis=0) / self._union()).mean())
 
     def hota(self) -> float:
-        """In per cent. Broken and swapped identities lower it too."""
+        """HOTA, in per cent. Broken and swapped identities lower it too."""
         return 100 * float(np.sqrt(self.associated.sum(axis=0) / self._union()).mean())
 
     def without_object(self, place: int) -> "Score":
@@ -78,7 +78,7 @@ class Score:
         return np.asarray(self.labelled.sum() + self.found.sum() + false - self.matched.sum(axis=0))
 
 
-def score(tracks: Sequence[Table], portions: Sequence[Portion], judged: Numbers) -> Score:
+def score(tracks: Sequence[Table], portions: Sequence[ClipPortion], judged: Numbers) -> Score:
     """`tracks` has a table like `Clip.table` for each portion."""
     labelled, found, seconds = np.zeros((3, len(judged)))
     classes = np.zeros(len(judged), np.int64)
@@ -120,7 +120,7 @@ def _part(track: Table, size: Size) -> int:
     return int(_PARTS * row + column)
 
 
-def _pair(table: Table, portion: Portion) -> Array:
+def _pair(table: Table, portion: ClipPortion) -> Array:
     """For each tracked box: its frame and track, the label's row that it is on or -1, and its IoU.
 
     A box on a place that the labels do not consider is left out. One that finds a rough label has IoU 1.
@@ -155,7 +155,7 @@ def difference(ours: Score, theirs: Score, measure: Callable[[Score], float]) ->
 
 
 def _students_t(freedom: int) -> float:
-    """By Fisher's expansion around the normal quantile, which is within 0.01 from 3 degrees of freedom."""
+    """Student's t quantile, by Fisher's expansion, which is within 0.01 from 3 degrees of freedom."""
     z = NormalDist().inv_cdf(CONFIDENCE)
     terms = (
         (z**3 + z) / 4,

@@ -29,7 +29,7 @@ Numbers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Portion:
+class ClipPortion:
     """Some frames of a clip."""
 
     clip: Clip
@@ -43,8 +43,8 @@ class Portion:
 class Split:
     """What a student is trained on, and what it is judged by."""
 
-    trained: list[Portion]
-    judged: list[Portion]
+    trained: list[ClipPortion]
+    judged: list[ClipPortion]
     """The frames that are held out, and those before them."""
     unseen: Numbers
     """The objects to judge by. They must be painted out of the frames that are trained on."""
@@ -57,7 +57,7 @@ def split_labels(labels: Labels) -> Split:
     if labels.frame_count < LEAST_FRAMES:
         raise EdgeMotError(f"the labels cover {labels.frame_count} frames, and training needs {LEAST_FRAMES}")
     numbers = number_objects(labels.clips)
-    whole = [Portion(clip, own, clip.frames[:0]) for clip, own in zip(labels.clips, numbers, strict=True)]
+    whole = [ClipPortion(clip, own, clip.frames[:0]) for clip, own in zip(labels.clips, numbers, strict=True)]
     count = max(int(own.max(initial=-1)) for own in numbers) + 1
     trained, judged = _by_time(whole)
     can_teach, can_judge = _lasting(trained, count), _lasting(judged, count)
@@ -72,7 +72,7 @@ def split_labels(labels: Labels) -> Split:
     return Split(trained, judged, unseen, taught)
 
 
-def _by_time(whole: Sequence[Portion]) -> tuple[list[Portion], list[Portion]]:
+def _by_time(whole: Sequence[ClipPortion]) -> tuple[list[ClipPortion], list[ClipPortion]]:
     """The frames to train on, and to judge on. They are held out from where a video's last boxes begin."""
     trained, judged = [], []
     for _, group in groupby(whole, lambda portion: portion.clip.video):
@@ -91,13 +91,13 @@ def _by_time(whole: Sequence[Portion]) -> tuple[list[Portion], list[Portion]]:
     return [p for p in trained if len(p.clip.frames)], [p for p in judged if len(p.clip.frames)]
 
 
-def on_frames(portion: Portion, frames: Numbers) -> Portion:
+def on_frames(portion: ClipPortion, frames: Numbers) -> ClipPortion:
     kept = np.isin(portion.clip.table[:, FRAME], frames)
     clip = replace(portion.clip, frames=frames, table=portion.clip.table[kept])
-    return Portion(clip, portion.objects[kept], np.intersect1d(portion.held_out, frames))
+    return ClipPortion(clip, portion.objects[kept], np.intersect1d(portion.held_out, frames))
 
 
-def _lasting(portions: Sequence[Portion], count: int) -> NDArray[np.bool_]:
+def _lasting(portions: Sequence[ClipPortion], count: int) -> NDArray[np.bool_]:
     """Which objects are labelled for long enough to count."""
     seconds = np.zeros(count)
     for portion in portions:

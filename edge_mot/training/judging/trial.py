@@ -18,7 +18,7 @@ from edge_mot.tracking import Tracks
 from edge_mot.training.judging.scores import Score, score
 from edge_mot.training.judging.split import Split
 from edge_mot.training.labels.clips import Clip
-from edge_mot.training.labels.hindsight import as_labels
+from edge_mot.training.labels.offline_tracking import as_labels
 from edge_mot.training.labels.teachers import TeacherView
 from edge_mot.video import open_source
 

@@ -10,7 +10,7 @@ from edge_mot.training.judging.scores import CONFIDENCE, Score, difference
 from edge_mot.training.judging.trial import Trial
 
 _USABLE = 50.0
-"""The detection accuracy below which a student that has no rival is refused."""
+"""The detection accuracy below which a student that has no baseline is refused."""
 _RECALL_SLACK = 0.1
 """How far a student may be behind in the recall of any one class."""
 _BROKEN_IDENTITY = 25.0
@@ -28,16 +28,16 @@ class Verdict:
     text: str
 
 
-def judge(student: Trial, rivals: Mapping[str, Trial], class_names: Sequence[str]) -> Verdict:
-    """A student must be shown to be better than the first rival, and must not detect worse than another.
+def judge(student: Trial, baselines: Mapping[str, Trial], class_names: Sequence[str]) -> Verdict:
+    """A student must be shown to be better than the first baseline, and must not detect worse than another.
 
-    The rivals' keys are what a sentence calls them.
+    The baselines' keys are what a sentence calls them.
     """
-    if not rivals:
+    if not baselines:
         return _alone(student.score)
-    (name, rival), *others = rivals.items()
-    verdict = _against(student.score, rival.score, name, class_names)
-    ratio = student.fps / rival.fps
+    (name, baseline), *others = baselines.items()
+    verdict = _against(student.score, baseline.score, name, class_names)
+    ratio = student.fps / baseline.fps
     speed = "about as fast" if abs(ratio - 1) <= _SAME_SPEED else "faster" if ratio > 1 else "SLOWER"
     text = f"{verdict.text} It is {speed}, at {ratio:.2f} times the frame rate."
     for name, other in others:

@@ -14,7 +14,7 @@ from edge_mot.offline.sequences import TRUTH_FILE, find_sequences
 from edge_mot.offline.table import BOX, CLASS, CONSIDER, FRAME, ID, Table, as_labelled, corners, read_tracks
 from edge_mot.training.labels.certainty import mark_rough
 from edge_mot.training.labels.edges import past_edge
-from edge_mot.training.labels.origin import ORIGIN_FILE, read_origin, video_name
+from edge_mot.training.labels.provenance import PROVENANCE_FILE, read_provenance, video_name
 from edge_mot.video import open_source
 from edge_mot.video.images import IMAGE_SUFFIXES
 
@@ -122,7 +122,7 @@ def read_labels(
         table[~objects, CLASS] = 0
         pictures = _pictures(one, footage, alone=len(folders) == 1)
         clips.append(_clip(one, pictures, frames, table[table[:, CLASS] >= 0], fps))
-    model_labelled = all((one / ORIGIN_FILE).exists() for one in folders)
+    model_labelled = all((one / PROVENANCE_FILE).exists() for one in folders)
     whole = _whole_class(clips, chosen, model_labelled)
     return Labels([replace(clip, whole_class=whole) for clip in clips], chosen, model_labelled)
 
@@ -159,7 +159,7 @@ def _pictures(sequence: Path, footage: Sequence[Path], alone: bool) -> Path:
     """What a sequence's frames are: the footage of its name, its own pictures, or the only one."""
     named = [one for one in footage if video_name(one).casefold() == video_name(sequence).casefold()]
     named = [one for one in named if one.samefile(sequence)] or named
-    if named and not (sequence / ORIGIN_FILE).exists():
+    if named and not (sequence / PROVENANCE_FILE).exists():
         if len(named) > 1:
             raise EdgeMotError(f"{sequence} could label {named[0]} or {named[1]}; rename the other")
         return named[0]
@@ -181,9 +181,9 @@ def _clip(folder: Path, pictures: Path, frames: NDArray[np.int64], table: Table,
             f"{folder / TRUTH_FILE} goes on to frame {frames.max()}, but {pictures} has {length}"
         )
     video, start = str(folder.resolve()), 0
-    if origin := read_origin(folder):  # The teacher saw every frame, so one with no rows is empty.
+    if provenance := read_provenance(folder):  # The teacher saw every frame, so one with no rows is empty.
         frames = np.union1d(frames, np.arange(1, length + 1))
-        video, start = origin.video, origin.first_frame - 1
+        video, start = provenance.video, provenance.first_frame - 1
         mark_rough(table, folder)
     if len(table) and ((table[:, 2:4] < source.size).all(axis=1).mean() < 0.9):
         raise EdgeMotError(

@@ -12,7 +12,7 @@ from edge_mot.core.files import write_atomically
 from edge_mot.core.types import Size
 from edge_mot.formats.sequence import INFO_FILE, SequenceInfo, format_sequence_info
 from edge_mot.training.labels.clips import LEAST_FRAMES, count_frames
-from edge_mot.training.labels.origin import Origin, video_name, write_origin
+from edge_mot.training.labels.provenance import Provenance, video_name, write_provenance
 from edge_mot.video import open_source
 
 _CLIP_SECONDS = 5.0
@@ -35,7 +35,7 @@ class Video:
 
 
 @dataclass(frozen=True)
-class Cut:
+class Segment:
     """Consecutive frames of a video, and the folder that holds them."""
 
     video: Video
@@ -73,43 +73,47 @@ def measure(paths: Sequence[Path], fps: float | None) -> list[Video]:
     return videos
 
 
-def plan_cuts(videos: Sequence[Video], frames: int, folder: Path) -> list[Cut]:
+def plan_segments(videos: Sequence[Video], frames: int, folder: Path) -> list[Segment]:
     """About `frames` frames, shared equally: a whole video if it fits its share, or else clips of it."""
     if frames < LEAST_FRAMES * len(videos):
         raise EdgeMotError(f"{len(videos)} videos need --frames {LEAST_FRAMES * len(videos)} or more")
-    cuts = {}
+    segments = {}
     for done, video in enumerate(sorted(videos, key=lambda video: video.length)):
         share = min(video.length, frames // (len(videos) - done))
         frames -= share
         if share == video.length:
-            cuts[video.name] = [Cut(video, range(share), folder / video.name)]
+            segments[video.name] = [Segment(video, range(share), folder / video.name)]
             continue
         count = min(share // LEAST_FRAMES, max(_LEAST_CLIPS, int(share / (_CLIP_SECONDS * video.fps))))
         last = video.length - (length := share // count)
         starts = np.linspace(0, last, count).astype(int).tolist() if count > 1 else [last // 2]
-        cuts[video.name] = [
-            Cut(video, range(start, start + length), folder / f"{video.name}@{start + 1:08}")
+        segments[video.name] = [
+            Segment(video, range(start, start + length), folder / f"{video.name}@{start + 1:08}")
             for start in starts
         ]
-    return [cut for video in videos for cut in cuts[video.name]]
+    return [segment for video in videos for segment in segments[video.name]]
 
 
-def save_cuts(video: Video, cuts: Sequence[Cut], request: str, advance: Callable[[], None]) -> None:
-    """Write some cuts of one video, in one pass over it. `request` says what is to label them."""
+def save_segments(
+    video: Video, segments: Sequence[Segment], request: str, advance: Callable[[], None]
+) -> None:
+    """Write some segments of one video, in one pass over it. `request` says what is to label them."""
     with open_source(video.path, fps=video.fps) as source:
         frames = iter(source)
-        for cut in cuts:
-            info = SequenceInfo(cut.folder.name, video.fps, video.size, len(cut.frames))
-            cut.folder.mkdir(parents=True, exist_ok=True)
-            write_origin(cut.folder, Origin(video.name, cut.frames.start + 1, request))
-            (images := cut.folder / info.image_folder).mkdir(exist_ok=True)
+        for segment in segments:
+            info = SequenceInfo(segment.folder.name, video.fps, video.size, len(segment.frames))
+            segment.folder.mkdir(parents=True, exist_ok=True)
+            write_provenance(segment.folder, Provenance(video.name, segment.frames.start + 1, request))
+            (images := segment.folder / info.image_folder).mkdir(exist_ok=True)
             for frame in frames:
                 advance()
-                if frame.index in cut.frames:
+                if frame.index in segment.frames:
                     jpeg = cv2.imencode(_SUFFIX, frame.bgr(video.size), [cv2.IMWRITE_JPEG_QUALITY, 95])[1]
-                    (images / f"{frame.index - cut.frames.start + 1:06}{_SUFFIX}").write_bytes(jpeg.tobytes())
-                if frame.index == cut.frames[-1]:
+                    (images / f"{frame.index - segment.frames.start + 1:06}{_SUFFIX}").write_bytes(
+                        jpeg.tobytes()
+                    )
+                if frame.index == segment.frames[-1]:
                     break
             else:
-                raise EdgeMotError(f"{video.path} ends before frame {cut.frames.stop}: is it damaged?")
-            write_atomically(cut.folder / INFO_FILE, format_sequence_info(info, _SUFFIX).encode())
+                raise EdgeMotError(f"{video.path} ends before frame {segment.frames.stop}: is it damaged?")
+            write_atomically(segment.folder / INFO_FILE, format_sequence_info(info, _SUFFIX).encode())

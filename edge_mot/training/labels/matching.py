@@ -23,10 +23,10 @@ def compare(found: Table, labels: Table, clip: Clip | None = None) -> tuple[Arra
     ours, theirs = corners(found), corners(labels)
     overlaps = iou_matrix(ours, theirs)
     if clip is not None:
-        cut = at_edge(theirs, clip.picture) & (labels[:, CLASS, None] == clip.whole_class)
+        segment = at_edge(theirs, clip.picture) & (labels[:, CLASS, None] == clip.whole_class)
         reaching = at_edge(ours, clip.picture) | past_edge(ours, clip.picture)
-        for row in np.flatnonzero(cut.any(axis=1)):
-            level = np.where(cut[row] & reaching, theirs[row], ours)
+        for row in np.flatnonzero(segment.any(axis=1)):
+            level = np.where(segment[row] & reaching, theirs[row], ours)
             overlaps[:, row] = iou_matrix(level, theirs[row, None])[:, 0]
     considered = labels[:, CONSIDER] != 0
     excused = overlaps[:, ~considered].max(axis=1, initial=0) >= _SAME_OBJECT
@@ -50,7 +50,7 @@ class Agreement:
 
 
 def agreement(found: Table, labels: Table, frames: NDArray[np.int64]) -> Agreement:
-    """On `frames` alone. A box on a place that the labels do not consider counts neither way."""
+    """The counts on `frames`. A box in a region that the labels ignore counts neither way."""
     total = Agreement()
     for ours, theirs in zip(by_frame(found, frames), by_frame(labels, frames), strict=True):
         overlaps, excused = compare(ours, theirs)

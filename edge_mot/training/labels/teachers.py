@@ -35,7 +35,7 @@ _MARGIN = 4.0
 
 @dataclass(frozen=True)
 class TeacherView:
-    """One look at a frame."""
+    """One teacher at one scale, plain or mirrored: a view of test-time augmentation."""
 
     detector: Detector
     numbers: NDArray[np.int64]
@@ -43,7 +43,7 @@ class TeacherView:
     mirrored: bool = False
 
     def detect(self, frame: Frame) -> Detections:
-        """With the student's class numbers."""
+        """This view's detections, with the student's class numbers."""
         if self.mirrored:
             frame = Frame.from_image(frame.bgr()[:, ::-1].copy(), frame.index, frame.time)
         self.detector.submit(self.detector.prepare(frame), np.flatnonzero(self.numbers >= 0).tolist())

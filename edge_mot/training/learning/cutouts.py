@@ -12,12 +12,12 @@ import torch
 from numpy.typing import NDArray
 
 from edge_mot.core.types import Array, Image
-from edge_mot.training.learning.dataset import Shot
+from edge_mot.training.learning.dataset import TrainingFrame
 
 _Item = TypeVar("_Item")
 
 _STRETCH, _VIEWS = 150, 11
-"""Light changes, so the empty scene is made anew for each stretch of this many shots, from a few of them."""
+"""Light changes, so the empty scene is made anew for each run of this many frames, from a few of them."""
 _MOST_STRETCHES, _MOST_SHOTS, _MOST_LOOKS = 12, 300, 50
 _BORDER = 0.15
 """How much is looked at around a box, as a share of its smaller side."""
@@ -31,7 +31,7 @@ _LEAST_FILLED, _MOST_CHANGED_AROUND = 0.35, 0.1
 
 
 class Cutout(NamedTuple):
-    """One look of an object."""
+    """An object's pixels on one frame, without its background."""
 
     pixels: Image
     """Blue, green, red and opacity."""
@@ -40,18 +40,18 @@ class Cutout(NamedTuple):
     kind: int
 
 
-def cut_out(shots: Sequence[Shot]) -> list[list[Cutout]]:
+def cut_out(examples: Sequence[TrainingFrame]) -> list[list[Cutout]]:
     """For each object that moves in the open, some looks of it."""
-    clips = (list(own) for _, own in groupby(shots, lambda shot: shot.clip))
+    clips = (list(own) for _, own in groupby(examples, lambda example: example.clip))
     stretches = [own[n : n + _STRETCH] for own in clips for n in range(0, len(own), _STRETCH)]
     stretches = _thinned(stretches, _MOST_STRETCHES)
     looks = defaultdict(list)
     for stretch in stretches:
         scene = _empty_scene(_thinned(stretch, _VIEWS))
-        for shot in _thinned(stretch, _MOST_SHOTS // len(stretches)):
-            image = shot.image()
-            for row, identity in enumerate(shot.identities):
-                if cutout := _cutout(shot, row, image, scene):
+        for example in _thinned(stretch, _MOST_SHOTS // len(stretches)):
+            image = example.image()
+            for row, identity in enumerate(example.identities):
+                if cutout := _cutout(example, row, image, scene):
                     looks[identity].append(cutout)
     return [_thinned(own, _MOST_LOOKS) for own in looks.values()]
 
@@ -67,23 +67,23 @@ def _covered(boxes: Array, image: Image) -> NDArray[np.bool_]:
     return covered
 
 
-def _empty_scene(shots: Sequence[Shot]) -> NDArray[np.float16]:
-    """Each pixel's median over the shots that have no box there, or NaN if all do."""
+def _empty_scene(examples: Sequence[TrainingFrame]) -> NDArray[np.float16]:
+    """Each pixel's median over the examples that have no box there, or NaN if all do."""
     views = []
-    for shot in shots:
-        covered = _covered(np.vstack([shot.boxes, shot.ignored]), image := shot.image())
+    for example in examples:
+        covered = _covered(np.vstack([example.boxes, example.ignored]), image := example.image())
         views.append(np.where(covered[..., None], np.float16("nan"), image))
     return torch.from_numpy(np.stack(views, axis=-1)).nanmedian(-1).values.numpy()
 
 
-def _cutout(shot: Shot, row: int, image: Image, scene: NDArray[np.float16]) -> Cutout | None:
-    side = (shot.boxes[row, 2:] - shot.boxes[row, :2]).min()
-    area = (shot.boxes[row] + (_BORDER * side + 2) * np.array([-1, -1, 1, 1])).astype(int)
-    if side < _LEAST_SIDE or area.min() < 0 or (area[2:] > shot.content).any():
+def _cutout(example: TrainingFrame, row: int, image: Image, scene: NDArray[np.float16]) -> Cutout | None:
+    side = (example.boxes[row, 2:] - example.boxes[row, :2]).min()
+    area = (example.boxes[row] + (_BORDER * side + 2) * np.array([-1, -1, 1, 1])).astype(int)
+    if side < _LEAST_SIDE or area.min() < 0 or (area[2:] > example.content).any():
         return None
     around = np.s_[area[1] : area[3], area[0] : area[2]]
     picture, behind = image[around], scene[around].astype(np.float32)
-    boxes = np.vstack([shot.boxes, shot.ignored]) - np.tile(area[:2], 2)
+    boxes = np.vstack([example.boxes, example.ignored]) - np.tile(area[:2], 2)
     inside = _covered(boxes[row, None], picture)
     unknown = _covered(np.delete(boxes, row, axis=0), picture) | np.isnan(behind[..., 0])
     if unknown[inside].mean() > _MOST_COVERED:
@@ -92,7 +92,7 @@ def _cutout(shot: Shot, row: int, image: Image, scene: NDArray[np.float16]) -> C
     changed = (difference > _DIFFERENT).astype(np.uint8)
     if changed[inside].mean() < _LEAST_FILLED or changed[~inside].mean() > _MOST_CHANGED_AROUND:
         return None
-    return Cutout(np.dstack([picture, _opacity(changed)]), boxes[row].copy(), int(shot.classes[row]))
+    return Cutout(np.dstack([picture, _opacity(changed)]), boxes[row].copy(), int(example.classes[row]))
 
 
 def _opacity(changed: NDArray[np.uint8]) -> NDArray[np.uint8]:

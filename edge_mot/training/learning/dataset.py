@@ -15,7 +15,7 @@ from edge_mot.core.types import Image, Size
 from edge_mot.inference.models.letterbox import PADDING, letterbox
 from edge_mot.kernels import iou_matrix
 from edge_mot.offline.table import BOX, CLASS, FRAME, Table, by_frame, corners
-from edge_mot.training.judging.split import Numbers, Portion, Split, on_frames
+from edge_mot.training.judging.split import ClipPortion, Numbers, Split, on_frames
 from edge_mot.training.labels.clips import Clip
 from edge_mot.video import open_source
 
@@ -30,7 +30,7 @@ _LEAST_UNPAINTED = 0.6
 
 
 @dataclass(frozen=True)
-class Shot:
+class TrainingFrame:
     """One frame as the student takes it, with its boxes as corners in that picture."""
 
     jpeg: NDArray[np.uint8]
@@ -41,9 +41,9 @@ class Shot:
     identities: NDArray[np.int64]
     ignored: NDArray[np.float64]
     earlier: int
-    """How many of the shots before it can be its pair."""
+    """How many of the examples before it can be its pair."""
     clip: int
-    """Shots of one clip share this, and so their view and their light."""
+    """Examples of one clip share this, and so their view and their light."""
 
     def image(self) -> Image:
         return cast(Image, cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR))
@@ -53,11 +53,11 @@ class Shot:
 class Dataset:
     """The frames that a student trains on, at its size."""
 
-    shots: list[Shot]
+    examples: list[TrainingFrame]
     class_names: tuple[str, ...]
     """All that the labels name, whether or not these frames show them."""
     identities: int
-    """Each shot's are below this number."""
+    """Each example's are below this number."""
     size: Size
     longest: float
     """The side that all but the largest objects fit within."""
@@ -67,7 +67,7 @@ class Dataset:
     @property
     def shown(self) -> Numbers:
         """The classes that there is an object of."""
-        return np.unique(np.concatenate([shot.classes for shot in self.shots]))
+        return np.unique(np.concatenate([example.classes for example in self.examples]))
 
 
 def load_dataset(
@@ -75,18 +75,18 @@ def load_dataset(
 ) -> Dataset:
     """Read the frames to train on, with the objects that are to judge the student painted out."""
     step = math.ceil(sum(len(portion.clip.frames) for portion in split.trained) / _MOST_FRAMES)
-    shots: list[Shot] = []
+    examples: list[TrainingFrame] = []
     for number, portion in enumerate(split.trained):
         filled = _with_gaps_filled(portion, split.unseen)
-        for shot in _shots(on_frames(filled, portion.clip.frames[::step]), split.unseen, size, number):
-            shots.append(shot)
+        for example in _examples(on_frames(filled, portion.clip.frames[::step]), split.unseen, size, number):
+            examples.append(example)
             advance()
-    if not any(len(shot.boxes) for shot in shots):
+    if not any(len(example.boxes) for example in examples):
         raise EdgeMotError("every object to learn from is hidden by one to judge by; give more footage")
-    identities = max(int(shot.identities.max(initial=0)) for shot in shots) + 1
+    identities = max(int(example.identities.max(initial=0)) for example in examples) + 1
     longest = np.percentile(object_sides([portion.clip for portion in split.trained], size).max(axis=1), 95)
     return Dataset(
-        shots, tuple(class_names), identities, size, float(longest), split.trained[0].clip.whole_class
+        examples, tuple(class_names), identities, size, float(longest), split.trained[0].clip.whole_class
     )
 
 
@@ -95,7 +95,7 @@ def object_sides(clips: Sequence[Clip], size: Size) -> NDArray[np.float64]:
     return np.concatenate([clip.objects[:, BOX][:, 2:] * min(np.divide(size, clip.size)) for clip in clips])
 
 
-def _with_gaps_filled(portion: Portion, unseen: Numbers) -> Portion:
+def _with_gaps_filled(portion: ClipPortion, unseen: Numbers) -> ClipPortion:
     """With rows for these objects where the labels lose them, or they would be taught as background."""
     clip, tables, objects = portion.clip, [portion.clip.table], [portion.objects]
     for number in np.intersect1d(unseen, portion.objects):
@@ -110,7 +110,7 @@ def _with_gaps_filled(portion: Portion, unseen: Numbers) -> Portion:
     return replace(portion, clip=replace(clip, table=np.vstack(tables)), objects=np.concatenate(objects))
 
 
-def _labelled_frames(portion: Portion) -> Iterator[tuple[Frame, Table]]:
+def _labelled_frames(portion: ClipPortion) -> Iterator[tuple[Frame, Table]]:
     """Each labelled frame, and its rows, with the object's number in a last column."""
     clip = portion.clip
     rows_by_frame = by_frame(np.column_stack([clip.table, portion.objects]), clip.frames)
@@ -124,7 +124,7 @@ def _labelled_frames(portion: Portion) -> Iterator[tuple[Frame, Table]]:
     raise EdgeMotError(f"the labels go on to frame {max(wanted)}, but {clip.pictures} ends before it")
 
 
-def _shots(portion: Portion, unseen: Numbers, size: Size, clip: int) -> Iterator[Shot]:
+def _examples(portion: ClipPortion, unseen: Numbers, size: Size, clip: int) -> Iterator[TrainingFrame]:
     fps = portion.clip.fps
     times = (portion.clip.frames - 1) / fps
     for number, (frame, rows) in enumerate(_labelled_frames(portion)):
@@ -135,7 +135,7 @@ def _shots(portion: Portion, unseen: Numbers, size: Size, clip: int) -> Iterator
         taught = (objects >= 0) & _paint_out(image, boxes, np.isin(objects, unseen))
         earlier = number - int(np.searchsorted(times, times[number] - max(_LONGEST_PAIR, 1.5 / fps)))
         jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 97])[1]
-        yield Shot(
+        yield TrainingFrame(
             jpeg, content, boxes[taught], classes[taught], objects[taught], boxes[~taught], earlier, clip
         )
 

@@ -45,7 +45,7 @@ def read_styles(folder: Path) -> list[Style]:
 
 
 class Randomiser:
-    """A changer of 3×H×W RGB pictures of bytes, which moves nothing. It draws on torch's random numbers."""
+    """Photometric augmentation of 3×H×W RGB pictures of bytes. It draws on torch's random numbers."""
 
     def __init__(self, styles: list[Style]) -> None:
         self._styles = styles

@@ -15,9 +15,9 @@ from torch.utils import data
 from edge_mot.core.types import Image
 from edge_mot.training.learning.crowding import crowd
 from edge_mot.training.learning.cutouts import cut_out
-from edge_mot.training.learning.dataset import Dataset, Shot
+from edge_mot.training.learning.dataset import Dataset, TrainingFrame
+from edge_mot.training.learning.out_of_domain import out_of_domain_pictures
 from edge_mot.training.learning.randomise import Randomiser
-from edge_mot.training.learning.strange import strange_pictures
 
 _ON_OBJECTS = 0.7
 """The share of crops that are placed on an object. The others fall anywhere, and teach the background."""
@@ -61,8 +61,8 @@ class Sampling:
     """When randomising, follow each crop with its changed copy. Otherwise some crops are changed."""
     pairs: bool = False
     """Give each crop of an earlier frame too."""
-    strange: float = 0.0
-    """How many crops unlike the footage come with each that is labelled."""
+    out_of_domain: float = 0.0
+    """How many out-of-domain pictures come with each labelled crop."""
     crowded: float = 0.0
     """The share of crops in which objects are pasted in front of others. It does not go with `pairs`."""
 
@@ -78,12 +78,16 @@ class TrainingBatch(NamedTuple):
     """Whether there is one."""
     targets: list[Tensor]
     """Those that differ in length are padded with zeros."""
-    strange: Tensor
-    """Pictures that have no labels, and are as unlike the footage as can be made of it."""
+    out_of_domain: Tensor
+    """Pictures with no labels, made by distorting the footage."""
 
     def to(self, device: torch.device) -> "TrainingBatch":
-        images, previous, paired, strange = (part.to(device) for part in (*self[:3], self.strange))
-        return TrainingBatch(images, previous, paired, [part.to(device) for part in self.targets], strange)
+        images, previous, paired, out_of_domain = (
+            part.to(device) for part in (*self[:3], self.out_of_domain)
+        )
+        return TrainingBatch(
+            images, previous, paired, [part.to(device) for part in self.targets], out_of_domain
+        )
 
 
 class Batches(data.Dataset[TrainingBatch]):
@@ -101,11 +105,11 @@ class Batches(data.Dataset[TrainingBatch]):
         self._dataset, self._sampling, self._seed, self._randomiser = dataset, sampling, seed, randomiser
         self._crops = crops // 2 if randomiser and sampling.copies else crops
         self._vary_hues = not keep_colours and len(dataset.shown) == 1  # They may tell classes apart.
-        counts = np.array([len(shot.boxes) for shot in dataset.shots])
+        counts = np.array([len(example.boxes) for example in dataset.examples])
         self._chances = counts / counts.sum()
         whole = np.arange(len(dataset.class_names)) == sampling.whole_class
         self._least_inside = np.where(whole, _LEAST_OF_WHOLE_CLASS, _LEAST_INSIDE)
-        self.cutouts = cut_out(dataset.shots) if sampling.crowded else []
+        self.cutouts = cut_out(dataset.examples) if sampling.crowded else []
 
     def __getitem__(self, step: int) -> TrainingBatch:
         random = np.random.default_rng([self._seed, step])
@@ -114,29 +118,33 @@ class Batches(data.Dataset[TrainingBatch]):
             samples = [sample for _ in range(self._crops) for sample in self._samples(random)]
         images, previous, paired, targets = zip(*samples, strict=True)
         padded = [pad_sequence(list(part), batch_first=True) for part in zip(*targets, strict=True)]
-        count = round(self._sampling.strange * self._crops)
-        strange = torch.from_numpy(strange_pictures(self._dataset, self._sampling.side, count, random))
-        return TrainingBatch(torch.stack(images), torch.stack(previous), torch.stack(paired), padded, strange)
+        count = round(self._sampling.out_of_domain * self._crops)
+        out_of_domain = torch.from_numpy(
+            out_of_domain_pictures(self._dataset, self._sampling.side, count, random)
+        )
+        return TrainingBatch(
+            torch.stack(images), torch.stack(previous), torch.stack(paired), padded, out_of_domain
+        )
 
     def _samples(self, random: np.random.Generator) -> list[tuple[Tensor, Tensor, Tensor, list[Tensor]]]:
-        shots, side = self._dataset.shots, self._sampling.side
+        examples, side = self._dataset.examples, self._sampling.side
         if random.random() < _ON_OBJECTS:
-            shot = shots[number := random.choice(len(shots), p=self._chances)]
-            box = random.choice(shot.boxes)
+            example = examples[number := random.choice(len(examples), p=self._chances)]
+            box = random.choice(example.boxes)
             centre = (box[:2] + box[2:]) / 2 + random.uniform(-0.3, 0.3, 2) * side
         else:
-            shot = shots[number := int(random.integers(len(shots)))]
-            centre = random.uniform(0, shot.content)
-        warp = self._warp(centre, shot, random)
-        frames = [shot]
-        if paired := self._sampling.pairs and shot.earlier > 0 and random.random() > _UNPAIRED:
-            back = random.integers(len(shots) if random.random() < _STALE else shot.earlier) + 1
-            frames.append(shots[number - back])
+            example = examples[number := int(random.integers(len(examples)))]
+            centre = random.uniform(0, example.content)
+        warp = self._warp(centre, example, random)
+        frames = [example]
+        if paired := self._sampling.pairs and example.earlier > 0 and random.random() > _UNPAIRED:
+            back = random.integers(len(examples) if random.random() < _STALE else example.earlier) + 1
+            frames.append(examples[number - back])
         # Side by side, so that both frames of a pair get the same light and weather.
         strip = np.hstack(
             [cv2.warpAffine(s.image(), warp, (side, side), borderValue=_PADDING) for s in frames]
         )
-        labels = self._labels(shot, warp)
+        labels = self._labels(example, warp)
         if self.cutouts and random.random() < self._sampling.crowded:
             labels = self._crowded(np.asarray(strip, np.uint8), labels, random)
         lit = _recoloured(strip, self._vary_hues, random)
@@ -154,31 +162,33 @@ class Batches(data.Dataset[TrainingBatch]):
         return labels._replace(boxes=boxes, classes=classes, identities=identities)
 
     def _warp(
-        self, centre: NDArray[np.float64], shot: Shot, random: np.random.Generator
+        self, centre: NDArray[np.float64], example: TrainingFrame, random: np.random.Generator
     ) -> NDArray[np.float64]:
-        """From the shot to a crop around `centre`, which reaches only a little past the picture."""
+        """From the example to a crop around `centre`, which reaches only a little past the picture."""
         side, (least, most) = self._sampling.side, np.log(self._sampling.zooms)
         zoom = np.exp(random.triangular(least, 0, most))
         degrees = self._sampling.degrees * random.uniform(-1, 1) if self._randomiser else 0
-        margin = np.minimum(0.45 * side / zoom, np.divide(shot.content, 2))
-        centre = centre.clip(margin, shot.content - margin)
+        margin = np.minimum(0.45 * side / zoom, np.divide(example.content, 2))
+        centre = centre.clip(margin, example.content - margin)
         linear = cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2] * [[random.choice([-1, 1])], [1]]
         return np.column_stack([linear, side / 2 - linear @ centre])
 
-    def _labels(self, shot: Shot, warp: NDArray[np.float64]) -> Cropped:
+    def _labels(self, example: TrainingFrame, warp: NDArray[np.float64]) -> Cropped:
         side = self._sampling.side
-        boxes = warp_boxes(shot.boxes, warp)
-        in_view = warp_boxes(shot.boxes.clip(0, shot.content * 2), warp)
+        boxes = warp_boxes(example.boxes, warp)
+        in_view = warp_boxes(example.boxes.clip(0, example.content * 2), warp)
         inside = _areas(in_view.clip(0, side)) / _areas(in_view).clip(1e-6)
-        taught = inside >= self._least_inside[shot.classes]
+        taught = inside >= self._least_inside[example.classes]
         cut = in_view[(inside > 0) & ~taught].clip(0, side)
-        ignored = np.vstack([warp_boxes(shot.ignored, warp), boxes[(inside > 0) & ~taught], cut])
-        (frame,) = warp_boxes(np.array([(0, 0, *shot.content)]), warp)
-        return Cropped(side, boxes[taught], shot.classes[taught], shot.identities[taught], ignored, frame)
+        ignored = np.vstack([warp_boxes(example.ignored, warp), boxes[(inside > 0) & ~taught], cut])
+        (frame,) = warp_boxes(np.array([(0, 0, *example.content)]), warp)
+        return Cropped(
+            side, boxes[taught], example.classes[taught], example.identities[taught], ignored, frame
+        )
 
 
 def _recoloured(image: cv2.typing.MatLike, swap: bool, random: np.random.Generator) -> NDArray[np.uint8]:
-    """In other light and colours. Footage shows few people, whose clothes are soon learnt by heart."""
+    """A crop in other light and colours, since the few people's clothes are soon learnt by heart."""
     channels = np.eye(3)[random.permutation(3)] if swap and random.random() < 0.5 else np.eye(3)
     saturation, gain = random.uniform(0.3, 1.5), np.exp(random.uniform(-0.45, 0.35))
     mixing = gain * (saturation * channels + (1 - saturation) / 3)

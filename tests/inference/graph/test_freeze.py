@@ -42,6 +42,15 @@ def test_grids_that_are_computed_from_shapes_become_constants(opset):
     assert left_of(model) == ["Reshape", "Add"]
 
 
+def test_a_shape_that_is_split_into_its_sides_becomes_constants():
+    add = Builder(opset=17)
+    shape = add("Shape", "images")
+    add.nodes.append(helper.make_node("Split", [shape], ["n", "c", "h", "w"]))
+    rows = add("Range", 0, add("Squeeze", add("Mul", "h", "w")), 1)
+    flat = add("Reshape", "images", add("Concat", "n", "c", [-1], axis=0))
+    assert left_of(add.model(add("Add", flat, add("Cast", rows, to=TensorProto.FLOAT)))) == ["Reshape", "Add"]
+
+
 def test_nodes_that_do_nothing_go_and_outputs_keep_their_names():
     add = Builder()
     shared = add("Relu", add("Cast", add("Identity", "images"), to=TensorProto.FLOAT))

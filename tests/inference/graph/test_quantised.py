@@ -103,8 +103,8 @@ def test_a_few_of_a_quantised_model_s_boxes_may_differ(moved, passes):
     reference = floats([[100 * k, 0, 100 * k + 20, 20, 0.9, 0] for k in range(4)])
     ours = reference.copy()
     ours[:moved, [1, 3]] += 10
-    verdict = compare_detections({DETECTIONS: ours}, {DETECTIONS: reference}, quantised=True)
-    assert (verdict.fault is None) == passes
+    comparison = compare_detections({DETECTIONS: ours}, {DETECTIONS: reference}, quantised=True)
+    assert (comparison.fault is None) == passes
 
 
 @pytest.mark.parametrize("precision", ["fp16", "fp32"])

@@ -50,6 +50,13 @@ def test_a_model_is_downloaded_once_and_again_if_damaged(server, cache):
     assert (server.requests, path.read_bytes()) == (4, server.model)
 
 
+def test_a_model_in_the_debian_package_is_not_downloaded(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge_mot.inference.models.download._PACKAGED", folder := tmp_path / "packaged")
+    folder.mkdir()
+    (folder / "toy.onnx").write_bytes(server.model)
+    assert (load_model(server.recipe).files[1], server.requests) == (folder / "toy.onnx", 0)
+
+
 @pytest.mark.parametrize("terminal", [True, False])
 def test_the_progress_bar_shows_on_a_terminal(server, monkeypatch, capsys, terminal):
     monkeypatch.setenv("TERM", "xterm")

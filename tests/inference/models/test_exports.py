@@ -214,8 +214,8 @@ def test_the_places_that_a_transformer_samples_are_worked_out_in_fp32():
 )
 def test_the_first_frame_check_spares_only_a_few_of_a_transformer_s_queries(lost, spared, passes):
     rows = floats([[20 * n, 0, 20 * n + 10, 10, 0.9, 0] for n in range(6)])
-    verdict = compare_detections({DETECTIONS: rows[lost:]}, {DETECTIONS: rows}, spared)
-    assert (verdict.fault is None) == passes
+    comparison = compare_detections({DETECTIONS: rows[lost:]}, {DETECTIONS: rows}, spared)
+    assert (comparison.fault is None) == passes
 
 
 def test_deformable_detr_is_not_taken_for_rt_detr(tmp_path):

@@ -12,9 +12,9 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.progress import Progress
 from edge_mot.training.choices import Teaching
 from edge_mot.training.labels.clips import read_labels
-from edge_mot.training.labels.footage import Video, plan_cuts
-from edge_mot.training.labels.hindsight import label_tracks
-from edge_mot.training.labels.steadying import steady
+from edge_mot.training.labels.footage import Video, plan_segments
+from edge_mot.training.labels.offline_tracking import label_tracks
+from edge_mot.training.labels.smoothing import steady
 from edge_mot.training.labels.teachers import fuse, open_views
 from edge_mot.training.labels.thresholds import learn_policy, search_threshold, split_scores
 from tests.inference import toys
@@ -135,10 +135,10 @@ def test_the_policy_moves_to_the_reward(best):
 
 def test_long_footage_is_sampled_from_end_to_end():
     short, long = (Video(Path(name), name, (9, 9), 20, n, []) for name, n in (("a", 200), ("b", 72_000)))
-    first, *cuts = plan_cuts([short, long], 1000, Path())
+    first, *cuts = plan_segments([short, long], 1000, Path())
     assert (first.frames, first.folder.name) == (range(200), "a")
     assert [len(cut.frames) for cut in cuts] == [100] * 8
-    assert [cut.frames.start for cut in plan_cuts([long], 200, Path())] == [0, 23983, 47966, 71950]
+    assert [cut.frames.start for cut in plan_segments([long], 200, Path())] == [0, 23983, 47966, 71950]
     assert (cuts[0].frames.start, cuts[-1].frames.stop, cuts[-1].folder.name) == (0, 72_000, "b@00071901")
 
 

@@ -7,7 +7,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.training.labels.certainty import ROUGH
 from edge_mot.training.labels.clips import read_labels, write_labels
 from edge_mot.training.labels.matching import Agreement, agreement
-from edge_mot.training.labels.origin import Origin, write_origin
+from edge_mot.training.labels.provenance import Provenance, write_provenance
 from tests.footage import write_video
 from tests.training.scenery import square_rows, write_sequence, write_truth
 
@@ -91,5 +91,5 @@ def test_labels_that_the_teachers_were_unsure_of_are_rough_but_never_most(tmp_pa
     (folder / "det").mkdir()
     np.savetxt(folder / "det/det.txt", found, "%g", ",")
     assert (read_labels(folder).clips[0].table[:, 6] == 1).all()  # A person's labels are exact.
-    write_origin(folder, Origin("walk", 1, ""))
+    write_provenance(folder, Provenance("walk", 1, ""))
     assert read_labels(folder).clips[0].table[:, 6].tolist() == [ROUGH] * rough + [1] * (60 - rough)

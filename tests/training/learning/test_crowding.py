@@ -40,7 +40,7 @@ def dataset(tmp_path_factory):
 
 
 def test_only_what_moves_and_is_not_to_judge_by_is_cut_out_along_its_outline(dataset):
-    (looks,) = cut_out(dataset.shots)
+    (looks,) = cut_out(dataset.examples)
     assert len(looks) == 50
     for pixels, box, _ in looks:
         opacity = pixels[..., 3] / 255
@@ -51,11 +51,11 @@ def test_only_what_moves_and_is_not_to_judge_by_is_cut_out_along_its_outline(dat
 
 
 def test_nothing_is_cut_out_before_a_moving_camera(tmp_path):
-    assert cut_out(balls(tmp_path, pan=7).shots) == []
+    assert cut_out(balls(tmp_path, pan=7).examples) == []
 
 
 def test_a_pasted_object_is_where_its_box_says_and_in_front_of_one_of_its_class(dataset):
-    objects, host, checked = cut_out(dataset.shots), np.array([[50.0, 40, 78, 68]]), 0
+    objects, host, checked = cut_out(dataset.examples), np.array([[50.0, 40, 78, 68]]), 0
     for random in map(np.random.default_rng, range(30)):
         image = np.zeros((128, 128, 3), np.uint8)
         assert len(crowd(image, host, np.array([1]), objects, LEAST, random)[0]) == 1 and not image.any()
@@ -69,11 +69,11 @@ def test_a_pasted_object_is_where_its_box_says_and_in_front_of_one_of_its_class(
 
 
 def test_each_clip_has_its_own_empty_scene(dataset):
-    def lit(shot, clip):
-        jpeg = cv2.imencode(".png", cv2.add(shot.image(), (40.0 * clip,) * 3))[1]
-        return replace(shot, jpeg=jpeg, clip=clip, identities=shot.identities + 9 * clip)
+    def lit(example, clip):
+        jpeg = cv2.imencode(".png", cv2.add(example.image(), (40.0 * clip,) * 3))[1]
+        return replace(example, jpeg=jpeg, clip=clip, identities=example.identities + 9 * clip)
 
-    assert len(cut_out([lit(shot, clip) for clip in range(3) for shot in dataset.shots])) == 3
+    assert len(cut_out([lit(example, clip) for clip in range(3) for example in dataset.examples])) == 3
 
 
 def test_no_object_is_pasted_over_wholly_or_by_one_that_is_further_away():

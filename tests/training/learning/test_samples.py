@@ -66,7 +66,7 @@ def test_boxes_move_with_the_picture(labels, randomiser, monkeypatch):
 )
 def test_hues_are_kept_where_they_may_mark_a_class(labels, names, keep, red):
     dataset = whole_dataset(replace(labels, class_names=names))
-    dataset.shots[0].classes[:] = len(names) - 1
+    dataset.examples[0].classes[:] = len(names) - 1
     images = batches(dataset, 24, 0, None, keep)[0].images.int()
     assert bool((images[:, 1:] - images[:, :1]).max() < 30) == red
     pairs = batches(dataset, 64, 0, Randomiser([]), keep)[0].images.float()
@@ -79,9 +79,9 @@ def test_a_batch_depends_on_its_seed_and_step_alone(labels):
 
     def images(seed, step):
         torch.rand(3)
-        batch = batches(dataset, 8, seed, Randomiser([]), strange=0.5)[step]
-        assert batch.strange.shape == (2, *batch.images.shape[1:])
-        return torch.cat([batch.images, batch.strange])
+        batch = batches(dataset, 8, seed, Randomiser([]), out_of_domain=0.5)[step]
+        assert batch.out_of_domain.shape == (2, *batch.images.shape[1:])
+        return torch.cat([batch.images, batch.out_of_domain])
 
     assert torch.equal(images(1, 5), images(1, 5))
     assert not torch.equal(images(1, 5), images(2, 5)) and not torch.equal(images(1, 5), images(1, 6))
@@ -139,9 +139,9 @@ def test_no_pixel_of_an_object_to_judge_by_is_trained_on(labels):
     )
     crowd = replace(labels, clips=[replace(clip, table=np.vstack([clip.table, beneath, beside]))])
     for unseen, red, taught in (([], True, [0, 1, 2]), ([0], False, [2])):
-        for shot in whole_dataset(crowd, unseen=unseen).shots:
-            assert (np.ptp(shot.image().astype(int), axis=2).max() > 30) == red
-            assert shot.identities.tolist() == taught and len(shot.ignored) == 3 - len(taught)
+        for example in whole_dataset(crowd, unseen=unseen).examples:
+            assert (np.ptp(example.image().astype(int), axis=2).max() > 30) == red
+            assert example.identities.tolist() == taught and len(example.ignored) == 3 - len(taught)
 
 
 def test_nor_is_it_trained_on_where_the_labels_lose_it(labels):
@@ -149,8 +149,11 @@ def test_nor_is_it_trained_on_where_the_labels_lose_it(labels):
     table = np.vstack(
         [np.delete(clip.table, np.s_[20:40], 0), clip.table + np.array([0, 1, 0, 40, 0, 0, 0, 0])]
     )
-    shots = whole_dataset(replace(labels, clips=[replace(clip, table=table)]), unseen=[0]).shots
-    assert len(shots) == 60 and max(np.ptp(shot.image().astype(int), axis=2).max() for shot in shots) < 30
+    examples = whole_dataset(replace(labels, clips=[replace(clip, table=table)]), unseen=[0]).examples
+    assert (
+        len(examples) == 60
+        and max(np.ptp(example.image().astype(int), axis=2).max() for example in examples) < 30
+    )
 
 
 def test_the_input_is_as_small_as_the_objects_allow(labels):

@@ -1,4 +1,4 @@
-"""Taking the sway out of labelled boxes, so that a student follows a body and not its legs."""
+"""Smoothing labelled boxes along their tracks, so that a student follows a body and not its legs."""
 
 import numpy as np
 
@@ -36,13 +36,13 @@ def steady(table: Table, fps: float, size: Size) -> Table:
 
 
 def _keep_their_heights(paths: list[TrackPath], fps: float) -> bool:
-    """Dancers and players do not, and their quick moves are real."""
+    """Whether the objects keep their heights. Dancers and players do not, and their quick moves are real."""
     ratios = [smoothed(path.boxes[:, 3], _SECONDS[3] * fps) / path.boxes[:, 3] for path in paths]
     return bool(np.median(abs(np.concatenate(ratios) - 1)) <= _MOST_STOOP)
 
 
 def _steadied(boxes: Array, fps: float) -> Array:
-    """Of centres and sizes."""
+    """The smoothed centres and sizes."""
     columns = []
     for values, sides, seconds, sway in zip(
         boxes.T, np.tile(boxes[:, 2:], 2).T, _SECONDS, _SWAY, strict=True

@@ -1,4 +1,4 @@
-"""Pictures unlike a site's footage, made of it: a stand-in for all that the footage does not show."""
+"""Out-of-domain pictures: a site's footage, distorted so as to stand in for all that it does not show."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ _CONTRASTS = np.log([0.6, 2.2])
 _TINT = 0.25
 
 
-def strange_pictures(
+def out_of_domain_pictures(
     dataset: Dataset, side: int, count: int, random: np.random.Generator
 ) -> NDArray[np.uint8]:
     """count×3×side×side bytes: other scales, angles, colours and clutter."""
@@ -31,13 +31,13 @@ def strange_pictures(
 
 
 def _view(dataset: Dataset, side: int, random: np.random.Generator) -> NDArray[np.float32]:
-    shot = dataset.shots[random.integers(len(dataset.shots))]
-    centre = random.uniform(0, shot.content)
-    if len(shot.boxes) and random.random() < _ON_OBJECTS:
-        centre = random.choice(shot.boxes).reshape(2, 2).mean(axis=0)
+    example = dataset.examples[random.integers(len(dataset.examples))]
+    centre = random.uniform(0, example.content)
+    if len(example.boxes) and random.random() < _ON_OBJECTS:
+        centre = random.choice(example.boxes).reshape(2, 2).mean(axis=0)
     degrees = random.uniform(0, 360) * (random.random() < _TURNED)
     linear = cv2.getRotationMatrix2D((0, 0), degrees, np.exp(random.uniform(*_ZOOMS)))[:, :2]
     linear = linear * [[random.choice([-1, 1]) * np.exp(random.uniform(-_STRETCH, _STRETCH))], [1]]
     warp = np.column_stack([linear, side * random.uniform(0.3, 0.7, 2) - linear @ centre])
-    content = shot.image()[: shot.content[1], : shot.content[0]]
+    content = example.image()[: example.content[1], : example.content[0]]
     return np.asarray(cv2.warpAffine(content, warp, (side, side), borderMode=cv2.BORDER_REFLECT), np.float32)
