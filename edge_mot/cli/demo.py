@@ -1,11 +1,21 @@
 """`edge-mot demo`."""
 
+import shlex
+import shutil
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from edge_mot.cli.options import output_option
 from edge_mot.core.errors import say
+
+_NEXT = """
+Next, track a video of your own. This downloads a detector the first time:
+  {command} track street.mp4 -o tracked.mp4
+Or see whether this machine's GPU and decoder work:
+  {command} doctor
+To count at a door or on a road, follow the walk-throughs that README.md links to."""
 
 
 def demo(
@@ -15,7 +25,7 @@ def demo(
 ) -> None:
     """Track a rendered scene, with no download, and score the tracks."""
     from edge_mot.cli.running import run_to_files
-    from edge_mot.demo import IdentityScore, Scene, find_coats
+    from edge_mot.demo import CoatDetector, IdentityScore, Scene
     from edge_mot.outputs.group import needs_pixels
     from edge_mot.pipeline import Job
 
@@ -27,7 +37,7 @@ def demo(
         video = Path(folder) / "plaza.mp4"
         scene.write_video(video)
         summary = run_to_files(
-            Job(video, find_coats, class_names=["person"]),
+            Job(video, CoatDetector()),
             paths,
             watch=lambda result: score.add(scene.truth(result.index), result.tracks),
         )
@@ -36,6 +46,9 @@ def demo(
     print(f"found: {score.recall:.1%} of the people in plain view, as {summary.ids} tracks")
     print(f"identity errors: {score.switches}")
     print(f"wrote {', '.join(map(str, paths))}")
+    # From a clone, the command is not on the PATH.
+    command = "edge-mot" if shutil.which("edge-mot") else Path(sys.executable).with_name("edge-mot")
+    print(_NEXT.format(command=shlex.quote(str(command))))
 
 
 def _unused_name() -> Path:

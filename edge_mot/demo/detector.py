@@ -5,10 +5,19 @@ import numpy as np
 
 from edge_mot.core.types import Image
 from edge_mot.demo.scene import COAT_AREA, COAT_CENTRE, COATS, stature_at
+from edge_mot.inference.detectors.function import FunctionDetector
 
 _SHRINK = 2
 _TOLERANCE = 28
 _LEAST_SHOWN = 0.5
+
+
+class CoatDetector(FunctionDetector):
+    """The demo's detector, under a description that a newcomer can read."""
+
+    def __init__(self) -> None:
+        super().__init__(find_coats, ["person"])
+        self.description = "detecting people by the colours of their coats, which works only in this scene"
 
 
 def find_coats(image: Image) -> list[tuple[float, ...]]:
