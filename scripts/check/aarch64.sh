@@ -23,10 +23,10 @@ rm -rf "$work/tree"
 mkdir "$work/tree"
 cp -r edge_mot tests pyproject.toml "$work/tree"
 rm "$work"/tree/edge_mot/*.so
-"$python" setup.py --quiet --version >/dev/null # Writes the C files.
+scripts/setup.sh # Writes the C files.
 flags="-shared -fPIC -w -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -fopt-info-vec-optimized
        -I$("$python" -c 'import numpy; print(numpy.get_include())')"
-for module in core vision; do
+for module in $(basename --suffix .pyx csrc/*.pyx); do
     code=build/cython/csrc/$module.c
     aarch64-linux-gnu-gcc $flags $code -I"$(echo "$root"/usr/include/python3.*)" -idirafter "$root/usr/include" \
         -o "$work/tree/edge_mot/_$module.so" 2>"$work/aarch64.log"
@@ -35,8 +35,8 @@ for module in core vision; do
     echo "Functions of _$module with vectorised code:"
     for target in native aarch64; do
         echo "$target:" $(awk -F: 'NR == FNR { hit[$2]; next }
-            /^static .*__pyx_[a-z]*f_.*_(core|vision)_.*\{$/ {
-                name = $0; sub(/\(.*/, "", name); sub(/.*_(core|vision)_[0-9]*/, "", name) }
+            /^static .*__pyx_[a-z]*f_.*_(core|vision|analytics|areas)_.*\{$/ {
+                name = $0; sub(/\(.*/, "", name); sub(/.*_(core|vision|analytics|areas)_[0-9]*/, "", name) }
             FNR in hit && name { print name }' "$work/$target.log" $code | sort -u)
     done
 done

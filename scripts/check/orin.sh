@@ -28,7 +28,7 @@ cp -r edge_mot tests scripts/check/orin_trial.py "$tree"
 cp -r engines "$tree/edge_mot"
 cp -r .venv/lib/python3*/site-packages/edge_mot-*.dist-info "$tree"
 rm -f "$tree"/edge_mot/*.so
-for module in core vision; do
+for module in $(basename --suffix .pyx csrc/*.pyx); do
     aarch64-linux-gnu-gcc -shared -fPIC -w -O1 -I"$prefix/include/python3.10" -I"$work/site/numpy/core/include" \
         build/cython/csrc/$module.c -o "$tree/edge_mot/_$module.so"
 done
