@@ -29,8 +29,7 @@ fi
 
 rm -rf "$media" "$cache/later" && mkdir -p "$media/frames"
 if [ -z "$package" ]; then
-    mkdir -p "$cache/models" && cp "$shared/models/yolox_nano.onnx" "$cache/models"
-    package=$(EDGE_MOT_CACHE=$cache scripts/package.sh --model yolox-nano --no-pycuda --output "$media/built")
+    package=$(scripts/package.sh --model "$shared/models/yolox_nano.onnx" --no-pycuda --output "$media/built")
 fi
 cp "$package" "$media/first.deb"
 rm -rf "$media/built"

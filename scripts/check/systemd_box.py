@@ -32,7 +32,9 @@ def step(text):
 
 
 def run(command, *, fails=False):
-    done = subprocess.run(["bash", "-ec", command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    done = subprocess.run(
+        ["bash", "-ec", command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
     if "sudo" in command or bool(done.returncode) != fails:
         print(f"$ {command}\n{done.stdout}", end="")
     assert bool(done.returncode) == fails, f"its exit status was {done.returncode}"
@@ -42,7 +44,9 @@ def run(command, *, fails=False):
 def ask(path, body=None):
     token = (SECRETS / "HTTP_TOKEN").read_text().strip()
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    request = urllib.request.Request(f"http://127.0.0.1:8470{path}", body and json.dumps(body).encode(), headers)
+    request = urllib.request.Request(
+        f"http://127.0.0.1:8470{path}", body and json.dumps(body).encode(), headers
+    )
     with urllib.request.urlopen(request, timeout=120) as response:
         text = response.read().decode()
         return json.loads(text) if "json" in response.headers["Content-Type"] else text
@@ -122,13 +126,14 @@ def new_box():
     assert (service("UnitFileState"), service("ActiveState")) == ("disabled", "inactive")
 
     step("start, with the package's model and a camera's password")
-    configure_and_start(network := 'model = "yolox-nano"\nsize = "64x64"')
+    configure_and_start(network := 'model = "/usr/lib/edge-mot/models/yolox_nano.onnx"\nsize = "64x64"')
     until(lambda: ask("/healthz")["cameras"]["gate"]["detected"] > 0)
     health = ask("/healthz")
     assert health["backend"] == "onnxruntime" and re.match("[0-9a-f]{12}", health["commit"])
     assert run("edge-mot --version") == f"edge-mot {health['version']} (commit {health['commit']})"
     assert f'commit="{health["commit"]}"' in ask("/metrics")
-    assert run(f"stat -c %U /proc/{(pid := service('MainPID'))}") == "edge-mot"
+    pid = service("MainPID")
+    assert Path(f"/proc/{pid}").owner() == "edge-mot"
 
     step("reload a mistake, and then another detector")
     good = CONFIG.read_text().replace(network, MOTION)
@@ -186,7 +191,9 @@ def after_the_cut():
 
     step("purge")
     run("sudo dpkg --purge edge-mot")
-    assert service("ActiveState") == "inactive" and not UNIT.exists() and not [*Path("/usr").glob("*/edge-mot*")]
+    assert (
+        service("ActiveState") == "inactive" and not UNIT.exists() and not [*Path("/usr").glob("*/edge-mot*")]
+    )
     assert CONFIG.read_bytes() == config and (BACKUPS / "state.sqlite").exists()
     with closing(sqlite3.connect(STATE)) as database:
         assert database.execute("SELECT sum(count) FROM totals WHERE kind = 'line'").fetchone() == (8,)
@@ -194,7 +201,8 @@ def after_the_cut():
 
 def from_a_clone():
     step("0.2.0 counts, from a clone, as its own manual said")
-    run("mkdir /opt/edge-mot; mount /dev/vdc /opt/edge-mot; ln -s /opt/edge-mot/.venv/bin/edge-mot /usr/local/bin/")
+    run("mkdir /opt/edge-mot; mount /dev/vdc /opt/edge-mot")
+    run("ln -s /opt/edge-mot/.venv/bin/edge-mot /usr/local/bin/")
     run("install -d /etc/edge-mot; install -d -m 700 /etc/edge-mot/credentials")
     configure_and_start(MOTION)
     save_the_door()
@@ -205,7 +213,10 @@ def from_a_clone():
     step("upgrade to the package")
     install("first")
     count(2, 3)
-    assert "commit" in ask("/healthz") and run("command -v edge-mot") in ("/usr/bin/edge-mot", "/bin/edge-mot")
+    assert "commit" in ask("/healthz") and run("command -v edge-mot") in (
+        "/usr/bin/edge-mot",
+        "/bin/edge-mot",
+    )
     assert CONFIG.read_bytes() == config and format_of(BACKUPS / "state.sqlite") == 2 < format_of(STATE)
     last = ask("/api/events")[-1]["id"]
 

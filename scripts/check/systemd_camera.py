@@ -1,4 +1,4 @@
-"""A camera for the box in systemd.sh: MJPEG on loopback, behind a password, in which a block walks on request.
+"""A camera for the box in systemd.sh: MJPEG on loopback, with a password, in which a block walks on request.
 
 The box has no library but Python's own, so the frames are rendered beforehand: systemd_camera.py FOLDER
 """
@@ -24,7 +24,10 @@ def render(folder):
     random = np.random.default_rng(0)
     ground = cv2.resize(random.uniform(20, 90, (45, 80)), (320, 180))
     coat = cv2.resize(random.uniform(150, 250, (15, 10)), (40, 60))
-    for name, x in [*((f"empty{n}", None) for n in range(7)), *((f"walk{x:03}", x) for x in range(0, 281, 14))]:
+    for name, x in [
+        *((f"empty{n}", None) for n in range(7)),
+        *((f"walk{x:03}", x) for x in range(0, 281, 14)),
+    ]:
         picture = ground + random.normal(0, 2, ground.shape)
         if x is not None:
             picture[60:120, x : x + 40] = coat

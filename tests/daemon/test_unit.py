@@ -53,6 +53,17 @@ def test_installing_into_an_image(tmp_path, capsys):
     assert (root / "etc/passwd").read_text().startswith("edge-mot:")
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to give the config's folder to the service")
+def test_a_unit_that_is_installed_before_its_config_is_enabled_only_after_it(tmp_path, capsys):
+    program("systemd-sysusers")
+    config, units = tmp_path / "etc/edge-mot/config.toml", tmp_path / "etc/systemd/system"
+    install = ["service", str(config), "--install", "--root", str(tmp_path), "--backend", "onnxruntime"]
+    assert main(install) == 0 and "To enable it, write" in capsys.readouterr().out
+    assert [path.name for path in units.iterdir()] == ["edge-mot.service"]
+    config.write_text(camera("gate", "rtsp://127.0.0.1/"))
+    assert main(install) == 0 and (units / "multi-user.target.wants/edge-mot.service").is_symlink()
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as the service's user")
 def test_the_services_user_can_save_the_installed_config():
     program("systemd-sysusers")
