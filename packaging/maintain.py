@@ -151,7 +151,9 @@ def go_back() -> None:
         _systemctl("stop", "edge-mot")
     if not _succeeds(*earlier.command("service", "--backend", earlier.backend)):
         if earlier.config.exists():
-            print(f"The earlier release cannot read the config, which is kept as {_set_aside(earlier.config)}.")
+            print(
+                f"The earlier release cannot read the config, which is kept as {_set_aside(earlier.config)}."
+            )
         _run("cp", "--preserve", "--remove-destination", SAVED_CONFIG, earlier.config)
     _run(*earlier.command("service", "--install", "--backend", earlier.backend))
     state = Installation.read(UNIT).state
