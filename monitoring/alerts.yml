@@ -36,6 +36,13 @@ groups:
         annotations:
           summary: "Camera {{ $labels.camera }} of {{ $labels.instance }} keeps dropping out. Check its cable and power."
 
+      - alert: EdgeMotGroundDisagrees
+        expr: edge_mot_area_camera_agrees == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The ground of {{ $labels.camera }} on {{ $labels.instance }} disagrees with the rest of {{ $labels.area }}."
+
       - alert: EdgeMotOverloaded
         expr: |
           (rate(edge_mot_missed_frames_total[10m]) + rate(edge_mot_dropped_frames_total[10m]))

@@ -14,6 +14,8 @@ tests:
       - {series: 'edge_mot_mqtt_up{instance="brief"}', values: 1x9 0x10}
       - {series: 'edge_mot_webhook_up{instance="d", webhook="guard"}', values: 0x20}
       - {series: 'edge_mot_webhook_up{instance="d", webhook="brief"}', values: 1x9 0x10}
+      - {series: 'edge_mot_area_camera_agrees{instance="e", area="shop", camera="left"}', values: 0x20}
+      - {series: 'edge_mot_area_camera_agrees{instance="e", area="shop", camera="brief"}', values: 1x9 0x10}
     promql_expr_test:
       - expr: &firing 'group without (alertstate) (ALERTS{alertstate="firing"})'
         eval_time: 20m
@@ -22,6 +24,7 @@ tests:
           - {labels: '{alertname="EdgeMotStorageFailing", severity="critical", instance="b"}', value: 1}
           - {labels: '{alertname="EdgeMotBrokerFailing", severity="warning", instance="c"}', value: 1}
           - {labels: '{alertname="EdgeMotWebhookFailing", severity="warning", instance="d", webhook="guard"}', value: 1}
+          - {labels: '{alertname="EdgeMotGroundDisagrees", severity="warning", instance="e", area="shop", camera="left"}', value: 1}
 
   - name: a camera whose reason changes is untracked, and a file that has ended is not
     interval: 1m
