@@ -1,6 +1,5 @@
 """The daemon's headcounts, which are stored in the same transactions as the crossings that they sum."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -44,7 +43,7 @@ class Headcounts:
     def advance(self, is_tracked: DoorTest, is_dark: DoorTest) -> None:
         """Note how the doors are doing, and record resets, alerts and peaks. Call it each second."""
         with self._recorder.lock:
-            now, wall = time.monotonic(), self._recorder.clock.now()
+            now, wall = self._recorder.clock.running(), self._recorder.clock.now()
             for name, headcount in self._counts.items():
                 for line, door in headcount.doors.items():
                     if is_tracked(*line):
@@ -57,7 +56,7 @@ class Headcounts:
         """Says whether there is such a headcount."""
         with self._recorder.lock:
             if headcount := self._counts.get(name):
-                self._record(name, headcount.correct(value, now := time.monotonic()), now)
+                self._record(name, headcount.correct(value, now := self._recorder.clock.running()), now)
             return headcount is not None
 
     def status(self, name: str) -> PlaceStatus:
@@ -70,11 +69,14 @@ class Headcounts:
 
     def _make(self, site: Site, table: HeadcountConfig) -> Headcount:
         recorder, stored = self._recorder, self._stored.get(table.name)
-        headcount = Headcount(site, table, time.monotonic(), recorder.clock.now())
+        headcount = Headcount(site, table, self._recorder.clock.running(), recorder.clock.now())
         self._resets[table.name] = [(then, left) for then, left in stored["resets"]] if stored else []
         totals = recorder.totals.get(table.name)
         if stored:
-            headcount.resume(stored["state"])
+            incident = recorder.incident or {}
+            is_restored = incident.get("name") == "restored" and incident["event"] > stored["last_event"]
+            doubt = {"doubt": "the state has been restored from an earlier copy"} if is_restored else {}
+            headcount.resume(stored["state"] | doubt)
         elif totals or recorder.news:  # It was once in the config, or the state has lost it.
             lost = {"doubt": "its value has not been kept", "raised": list(totals.raised if totals else ())}
             headcount.resume(headcount.state() | lost)
@@ -83,7 +85,7 @@ class Headcounts:
     def _count(self, event: Event, age: float) -> None:
         """The recorder calls it with each event that it takes, and the seconds since that happened."""
         if event.kind == "line" and self._counts:
-            crossing = replace(event, time=time.monotonic() - age)
+            crossing = replace(event, time=self._recorder.clock.running() - age)
             for name, headcount in self._counts.items():
                 if headcount.add(crossing):
                     own = Event(name, 0, "headcount", name, event.direction, event.class_name, 0)
@@ -103,5 +105,10 @@ class Headcounts:
 
     def _state(self) -> dict[str, Any]:
         return {
-            name: {"state": own.state(), "resets": self._resets[name]} for name, own in self._counts.items()
+            name: {
+                "state": own.state(),
+                "resets": self._resets[name],
+                "last_event": self._recorder.last_event,
+            }
+            for name, own in self._counts.items()
         }

@@ -18,7 +18,7 @@ def summary(service: Service, statuses: Statuses) -> dict[str, Any]:
     faults: dict[str, str | None] = {
         f"camera {name}": problem.text for name, (_, problem) in statuses.items() if problem
     }
-    site, places = service.deployment.site, service.places(statuses) if plan else {}
+    site, places = service.deployment.site, service.places(statuses) if statuses else {}
     for kind, tables in (("area", site.area), ("headcount", site.headcount)):
         problems_of = {table.name: places[table.name].problem for table in tables if table.name in places}
         faults |= {f"{kind} {name}": problem.text for name, problem in problems_of.items() if problem}

@@ -98,7 +98,8 @@ def test_a_file_is_counted_once_through_reloads_and_restarts(tmp_path):
         assert to_the_end() == (6, 6)
         write_parade(video, laps=5)
         reload(changes + "fps = 10\n")
-        assert to_the_end() == (6, 6) and not daemon.get("/healthz").json()["cameras"]["gate"]["frames"]
+        assert to_the_end() == (6, 6)
+        assert daemon.get("/healthz").json()["cameras"]["gate"]["frames"] <= 5  # For a picture to draw on.
 
 
 def test_a_folder_that_has_grown_is_counted_from_where_it_ended(tmp_path):

@@ -196,3 +196,20 @@ def test_sums_by_day_change_no_answer_whatever_comes_late_or_the_zone_becomes(tm
             assert stale == summed == answers(site)
             for day in days:
                 state._rows("INSERT INTO days VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *day)
+
+
+def test_each_class_has_its_own_peak(tmp_path):
+    batch, at = Batch(), 1_800_000_000
+    for later, there in enumerate([{"car": 3, "person": 1}, {"car": 1, "person": 2}]):
+        batch.note_occupancy(at + 300 * later, "gate", "queue", sum(there.values()), there)
+        batch.tracked[at + 300 * later, "gate", "zone", "queue"] = 300
+    with closing(State(tmp_path)) as state:
+        state.write(batch, "one", 1.0, at)
+    site = Site(state_dir=str(tmp_path), timezone="UTC")
+
+    def peaks(by_class=True, **only):
+        rows = read_history(site, by_class=by_class, only=only, now=at + 600)
+        return {row.class_name: row.peak for row in rows}
+
+    assert peaks(by_class=False) == {None: 4} and peaks() == {"car": 3, "person": 2}
+    assert peaks(**{"class": "person"}) == {"person": 2} and peaks(**{"class": "bus"}) == {None: 0}
