@@ -1,7 +1,5 @@
 """Headcounts and areas on the page. One daemon serves all these tests, on the rendered shop."""
 
-import re
-
 import numpy as np
 import pytest
 
@@ -62,8 +60,8 @@ def test_a_headcount_comes_first_and_is_corrected(page, daemon):
 
 
 def test_an_areas_shapes_are_drawn_in_metres(page, daemon):
-    text = daemon.config.read_text()
-    daemon.config.write_text(text.replace("[[area.zone]]", "# Where they pay.\n[[area.zone]]", 1))
+    text = daemon.config.read_text().replace("[[area.zone]]", "# Where they pay.\n[[area.zone]]")
+    daemon.config.write_text(text)
     page.open(daemon, TOKEN)
     page[".area .edit"].click()
     line, till = (corners_of(page, f".area .shapes .{kind}").mean(axis=0) for kind in ("line", "zone"))
@@ -72,30 +70,28 @@ def test_an_areas_shapes_are_drawn_in_metres(page, daemon):
     assert "Crop" not in page.text(".editing .add")
 
     page.choose(".editing .add", "Line")
-    page.type("name", name := f"aisle {page.is_phone}")
+    page.type("name", "aisle")
     for handle, y in (".handle", "0"), (".handle + .handle", "5"):
         page.tap(handle)
         page.type("x", "6,0")
         page.type("y", y)
     shares_a_metre = (line[0] - corners_of(page, ".shapes .selected")[0, 0]) / 4.5
     page['.zoom [name="in"]'].click()
-    page.look("zoomed")
     page.drag(".label.selected", -2 * shares_a_metre, 0)
     page.choose(".editing .add", "Alert")
     page.choose('.inspector [name="place"]', "zone visitors")
     page.type("occupancy_above", "1")
     page.save()
     (area,) = load_site(daemon.config).area
-    assert area.line[-1].name == name and area.alert[-1].zone == "visitors"
+    assert area.line[-1].name == "aisle" and area.alert[-1].zone == "visitors"
     assert sum(area.line[-1].metres, ()) == pytest.approx((5, 0, 5, 5), abs=0.06)
-    assert re.search(r"# Where they pay.\n\[\[area.zone]]\nname = .till", daemon.config.read_text())
     page.tap(".items button:nth-child(2)")
     page.run("document.querySelector('.editing').scrollIntoView()")
     page.look("area-editor")
-    for _ in range(10):
+    while not page[".editing .undo"].get_attribute("disabled"):
         page[".editing .undo"].click()
     page.save()
-    assert [line.name for line in load_site(daemon.config).area[0].line] == ["back"]
+    assert daemon.config.read_text().split() == text.split()
 
 
 @at_a_desk

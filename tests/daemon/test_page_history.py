@@ -13,7 +13,7 @@ from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.state import State
 from tests.daemon.browser import at_a_desk, on_a_phone
 from tests.daemon.running import LINE, ZONE, Served, camera
-from tests.rtsp import free_port
+from tests.rtsp import free_port, wait_for
 
 DAY = 86_400
 ZONE_OF_NOON = ZoneInfo(f"Etc/GMT{time.gmtime().tm_hour - 12:+}")
@@ -148,3 +148,17 @@ def test_a_day_that_has_only_just_begun_gets_a_sentence(history, page):
     page.choose("[name=range]", "Today")
     page.wait(".summary", "The day has only just begun")
     assert "NaN" not in page.text("body")
+
+
+@at_a_desk
+def test_an_outage_is_dated_from_its_start_after_a_restart(served, history, page):
+    def since():
+        return wait_for(lambda: page.text(".stale-since").partition("Not tracked since ")[2][:8])
+
+    before = since()
+    served.stop()
+    page.leave()
+    served.start()
+    served.ready()
+    page.open(served)
+    assert since() == before

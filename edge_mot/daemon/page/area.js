@@ -2,7 +2,7 @@
 import { explain, get } from "./api.js";
 import { PlaceCard } from "./card.js";
 import { Choices, dateFields } from "./choices.js";
-import { durationText, setChildren, setText } from "./dom.js";
+import { durationText, element, setChildren, setText } from "./dom.js";
 import { VISITORS } from "./draft.js";
 import { showTiles, totalsOf } from "./figures.js";
 import { AreaMap } from "./map.js";
@@ -14,6 +14,16 @@ const isVisitors = ({ kind, name }) => kind === VISITORS.kind && name === VISITO
 export class AreaCard extends PlaceCard {
   constructor(name) {
     super("area", AreaMap);
+    const zoomButton = (textContent, name, factor) =>
+      element("button", {
+        textContent,
+        name,
+        ariaLabel: `Zoom ${name}`,
+        onclick: () => this.surface.look(this.surface.zoom * factor),
+      });
+    this.$(".edit").before(
+      element("div", { className: "zoom buttons" }, zoomButton("−", "out", 0.5), zoomButton("+", "in", 2)),
+    );
     this.$(".heat").append(...dateFields("Heat map", [["none", "None"]]));
     this.heatChoices = new Choices(this.$(".heat"), `heat ${name}`, () => this.showHeat());
   }

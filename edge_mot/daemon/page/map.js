@@ -26,7 +26,6 @@ export class AreaMap {
       people: { objects: [], cameras: {} },
     });
     new ResizeObserver(() => this.paint()).observe(canvas.parentElement);
-    this.addZoomButtons(canvas.parentElement);
     this.listenForPanning(canvas.parentElement);
   }
 
@@ -59,11 +58,11 @@ export class AreaMap {
       whole: { centre, span: [across, ((y_is_up ? -1 : 1) * across) / aspect] },
     });
     this.canvas.parentElement.style.setProperty("--aspect", aspect);
-    this.look(this.zoom, this.centre);
+    this.look(this.zoom);
   }
 
   // At a `zoom` of 1 or less, the map is centred on the whole area.
-  look(zoom, centre) {
+  look(zoom, centre = this.centre) {
     this.zoom = Math.min(Math.max(zoom, ZOOMS[0]), ZOOMS[1]);
     this.span = this.whole.span.map((metres) => metres / this.zoom);
     this.centre = this.whole.centre.map((middle, axis) => {
@@ -73,17 +72,6 @@ export class AreaMap {
     this.canvas.parentElement.classList.toggle("zoomed", this.zoom > 1);
     this.paint();
     this.onReshape();
-  }
-
-  addZoomButtons(stage) {
-    const button = (textContent, name, factor) =>
-      element("button", {
-        textContent,
-        name,
-        ariaLabel: `Zoom ${name}`,
-        onclick: () => this.look(this.zoom * factor, this.centre),
-      });
-    stage.append(element("div", { className: "zoom buttons" }, button("−", "out", 0.5), button("+", "in", 2)));
   }
 
   listenForPanning(stage) {
