@@ -1,7 +1,7 @@
 """The ground that a camera covers."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from edge_mot.config import CameraConfig
 from edge_mot.config.ground import Ground
@@ -10,6 +10,7 @@ from edge_mot.core.types import Array
 _STEP, _COARSEST_METRES = 0.001, 0.5
 """Where a step of this share of the frame spans more metres than this, the horizon is too near."""
 _POINTS_A_SIDE, _HALVINGS = 16, 14
+_CELLS = 64
 
 
 def reach(camera: CameraConfig) -> Array:
@@ -43,3 +44,20 @@ def _can_place(ground: Ground, points: Array) -> NDArray[np.bool_]:
     at, across, down = (ground.to_metres(points + step) for step in _STEP * np.eye(3, 2, -1))
     spans = np.maximum(np.hypot(*(across - at).T), np.hypot(*(down - at).T))
     return np.asarray(spans <= _COARSEST_METRES)
+
+
+def region_map(camera: CameraConfig) -> NDArray[np.uint8]:
+    """A camera's frame in cells: 0 where it does not look, 2 among its ground's points, and else 1."""
+    import cv2
+
+    def cells(points: ArrayLike) -> NDArray[np.int32]:
+        return (np.clip(points, -1, 2) * _CELLS).astype(np.int32)
+
+    assert camera.ground is not None
+    marked, looked_at = np.ones((_CELLS, _CELLS), np.uint8), np.zeros((_CELLS, _CELLS), np.uint8)
+    cv2.fillConvexPoly(marked, cv2.convexHull(cells(camera.ground.points)), (2,))
+    left, top, right, bottom = cells(camera.crop or (0, 0, 1, 1))
+    looked_at[top:bottom, left:right] = 1
+    for polygon in camera.ignore:
+        cv2.fillPoly(looked_at, [cells(polygon)], (0,))
+    return marked * looked_at

@@ -26,6 +26,8 @@ class CameraView:
     looks: Sequence[Vectors | None] = ()
     """Each cue's descriptors of the rows, where there are any."""
     is_trusted: bool = True
+    rows_age: float = 0.0
+    """The seconds by which the frame that the rows were found on is older than this one."""
 
 
 @dataclass

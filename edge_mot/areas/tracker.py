@@ -1,112 +1,115 @@
 """The tracker of an area."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict
+from typing import Any
 
-import numpy as np
-
+from edge_mot._areas import AreaCamera, AreaCore
+from edge_mot.areas.calibration import Calibration
+from edge_mot.areas.classes import AreaClasses
+from edge_mot.areas.coverage import region_map
 from edge_mot.areas.records import CameraFit, CameraView, Moment
+from edge_mot.areas.tuning import AreaTuning
 from edge_mot.config import CameraConfig
 from edge_mot.config.shapes import ANCHORS
-from edge_mot.core.types import Array
 
-_NEAR_METRES, _LOST_SECONDS, _SHOWN_SECONDS = 1.0, 2.0, 0.5
-
-
-@dataclass
-class _Object:
-    place: Array
-    time: float
-    width: float
-    label: int
-    velocity: Array = field(default_factory=lambda: np.zeros(2))
-    seen: dict[str, tuple[float, Array]] = field(default_factory=dict)
+_CALIBRATE_SECONDS = 1.0
 
 
 class AreaTracker:
-    """Joins the objects of cameras whose grounds are on the same axes."""
+    """Joins the objects of cameras whose grounds are on the same axes. It is for one thread at a time.
 
-    def __init__(self, cameras: Sequence[CameraConfig], first_id: int = 1) -> None:
-        self._next_id, self._time = first_id, -np.inf
-        self._objects: dict[int, _Object] = {}
-        self._members: dict[str, dict[int, int]] = {}
-        self._names: Sequence[str] = ()
-        self._new: set[int] = set()
-        self._waiting: set[str] = set()
-        self.configure(cameras)
+    Give it every camera's frames, about in order of time. It gathers them into moments, each of which holds
+    one frame of a camera at most.
+    """
+
+    def __init__(
+        self, cameras: Sequence[CameraConfig], first_id: int = 1, tuning: AreaTuning | None = None
+    ) -> None:
+        self._core, self._classes = AreaCore(asdict(tuning or AreaTuning()), first_id), AreaClasses()
+        self._cameras: dict[str, AreaCamera] = {}
+        self._configs: dict[str, CameraConfig] = {}
+        self._calibrated_at = -math.inf
+        self._latest: Moment | None = None
+        self._set_cameras(cameras)
 
     def configure(self, cameras: Sequence[CameraConfig]) -> None:
-        """Take the cameras of a reloaded config. Objects keep their IDs."""
-        self._cameras = {c.name: (c, c.ground.ground()) for c in cameras if c.ground}
-        self._members = {name: self._members.get(name, {}) for name in self._cameras}
+        """Take the cameras of a reloaded config. Objects keep their IDs.
+
+        Delays and offsets are learnt again if a camera has come, gone or changed its geometry.
+        """
+        if list(map(_geometry, cameras)) != list(map(_geometry, self._configs.values())):
+            self._set_cameras(cameras)
 
     def add(self, view: CameraView) -> list[Moment]:
-        """Take one camera's frame. Returns the moments that it completes, in order."""
-        moments = self.finish() if view.camera in self._waiting else []
-        camera, ground = self._cameras[view.camera]
-        time, boxes = view.time - camera.delay, view.tracks.boxes / (view.size * 2)
-        self._time, self._names = max(self._time, time), view.class_names
-        self._waiting.add(view.camera)
-        feet = boxes[:, :2] + (boxes[:, 2:] - boxes[:, :2]) * ANCHORS[camera.anchor]
-        places = ground.to_metres(feet)
-        widths = np.hypot(*(ground.to_metres(np.column_stack([boxes[:, 0], feet[:, 1]])) - places).T) * 2
-        before = self._members[view.camera]
-        members = {t: before[t] for t in view.tracks.ids.tolist() if before.get(t) in self._objects}
-        rows = zip(view.tracks.ids.tolist(), view.tracks.classes.tolist(), places, widths, strict=True)
-        for track, label, place, width in rows if view.is_trusted else ():
-            if not np.isfinite(width):
-                continue
-            if track not in members:
-                free = [
-                    (float(np.hypot(*(other.place - place))), key)
-                    for key, other in self._objects.items()
-                    if other.label == label and key not in members.values()
-                ]
-                gap, members[track] = min(free, default=(np.inf, 0))
-                if gap > max(_NEAR_METRES, width):
-                    members[track], self._next_id = self._next_id, self._next_id + 1
-                    self._objects[members[track]] = _Object(place, time, width, label)
-                    self._new.add(members[track])
-            found = self._objects[members[track]]
-            if (last := found.seen.get(view.camera)) and time > last[0]:
-                found.velocity = 0.8 * found.velocity + 0.2 * (place - last[1]) / (time - last[0])
-            found.seen[view.camera], found.time = (time, place), max(time, found.time)
-            found.place = np.mean([at for then, at in found.seen.values() if then > time - 0.3], axis=0)
-        self._members[view.camera] = members
-        return moments + (self.finish() if len(self._waiting) == len(self._cameras) else [])
+        """Take one camera's frame. Returns the moments that it completes, in order.
+
+        A moment is complete when every running camera has a frame in it, or when a later frame comes.
+        """
+        camera, stamp = self._cameras[view.camera], view.time - self._configs[view.camera].delay
+        moments = self.finish() if self._core.is_of_next_moment(camera, stamp) else []
+        self._latest = None
+        if self._core.add(camera, view, stamp, self._classes.table(view.camera, view.class_names)):
+            moments += self.finish()
+        return moments
 
     def now(self) -> Moment:
-        """The area from all that has been added. Calling it changes no later result."""
-        ages = {key: self._time - found.time for key, found in self._objects.items()}
-        ids = [key for key, age in ages.items() if age < _SHOWN_SECONDS]
-        shown = [self._objects[key] for key in ids]
-        return Moment(
-            time=self._time if np.isfinite(self._time) else 0.0,
-            ids=np.array(ids, np.int64),
-            positions=np.array([found.place for found in shown]).reshape(-1, 2),
-            velocities=np.array([found.velocity for found in shown]).reshape(-1, 2),
-            widths=np.array([found.width for found in shown]),
-            classes=np.array([found.label for found in shown], np.int64),
-            class_names=self._names,
-            hidden=np.array([ages[key] > 0.3 for key in ids], np.bool_),
-            ended=[key for key, age in ages.items() if age > _LOST_SECONDS],
-            members={name: dict(members) for name, members in self._members.items()},
-            births={
-                key: (found.time, (found.place[0], found.place[1]))
-                for key, found in zip(ids, shown, strict=True)
-                if key in self._new
-            },
-        )
+        """The area from all that has been added. Calling it changes no later result.
+
+        While a moment waits for a camera, a newcomer in it has no ID yet, and is left out.
+        """
+        return self._latest or self._moment(self._core.preview())
 
     def finish(self) -> list[Moment]:
-        """The moment that was waiting for more cameras, if there is one. More views may follow."""
-        if not self._waiting:
+        """The moment that was waiting for more cameras, if there is one. More frames may follow."""
+        if not self._core.has_frames:
             return []
-        moment, self._new, self._waiting = self.now(), set(), set()
-        for key in moment.ended:
-            del self._objects[key]
+        self._latest = moment = self._moment(self._core.complete())
+        if moment.time - self._calibrated_at >= _CALIBRATE_SECONDS:
+            self._calibrated_at = moment.time
+            self._calibrate()
         return [moment]
 
     def fits(self) -> dict[str, CameraFit]:
         """How each camera agrees with the others."""
-        return {name: CameraFit(camera.delay, (0.0, 0.0)) for name, (camera, _) in self._cameras.items()}
+        estimates, problems = self._calibration.estimates.tolist(), self._calibration.problems()
+        return {
+            camera.name: CameraFit(camera.delay + delay, (x, y), problem)
+            for camera, (x, y, delay), problem in zip(
+                self._configs.values(), estimates, problems, strict=True
+            )
+        }
+
+    def _set_cameras(self, configs: Sequence[CameraConfig]) -> None:
+        cameras = {}
+        for config in configs:
+            if config.ground is None:
+                raise ValueError(f"{config.key} has no ground, so it cannot be in an area")
+            before = self._configs.get(config.name)
+            cameras[config.name] = camera = self._cameras.get(config.name) or AreaCamera()
+            if before is None or _geometry(before) != _geometry(config):
+                projection, anchor = config.ground.ground().projection, ANCHORS[config.anchor][1]
+                camera.configure(projection, anchor, config.crop or (0, 0, 1, 1), region_map(config))
+        self._cameras, self._configs = cameras, {config.name: config for config in configs}
+        self._core.set_cameras(list(cameras.values()))
+        self._calibration, self._latest = Calibration(list(cameras), self._core.agreement), None
+        self._calibrate()
+
+    def _calibrate(self) -> None:
+        self._calibration.update()
+        estimates, shared = self._calibration.estimates.tolist(), self._core.agreement.shared.tolist()
+        for camera, (x, y, delay), seconds in zip(self._cameras.values(), estimates, shared, strict=True):
+            camera.calibrate(x, y, delay, seconds)
+
+    def _moment(self, fields: tuple[Any, ...]) -> Moment:
+        time, ids, positions, velocities, widths, classes, hidden, ended, members, births = fields
+        return Moment(
+            *(time, ids, positions, velocities, widths, classes, self._classes.names, hidden, ended),
+            members=dict(zip(self._cameras, members, strict=True)),
+            births=births,
+        )
+
+
+def _geometry(camera: CameraConfig) -> tuple[object, ...]:
+    return camera.name, camera.ground, camera.anchor, camera.crop, camera.ignore, camera.delay

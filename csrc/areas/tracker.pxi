@@ -1,0 +1,454 @@
+# The area's objects, and the order of one moment's work.
+
+cdef double STUDY_SECONDS = 0.2  # between the moments from which cameras are compared
+cdef double SIZE_SECONDS = 1, MOST_CLASS_LEAD = 20
+
+
+@cython.final
+cdef class AreaCore:
+    cdef Tuning tuning
+    cdef Storage storage, spare
+    cdef Object* objects
+    cdef readonly int count  # of slots, some of which are free
+    cdef int first_free
+    cdef int64_t next_id
+    cdef double time
+    cdef double studied_at, first_stamp, batch_stamp, batch_period
+    cdef list cameras, waiting
+    cdef readonly Agreement agreement
+    cdef Matcher matcher
+    cdef Looks looks
+    cdef BoxGrid grid
+    cdef bint is_final  # the moment that is being worked out will be kept
+    cdef list ended
+    cdef dict births
+
+    def __cinit__(self, Tuning tuning, int64_t first_id):
+        self.tuning, self.next_id = tuning, first_id
+        self.storage, self.spare, self.matcher, self.looks, self.grid = Storage(), Storage(), Matcher(), Looks(), BoxGrid()
+        self.objects = <Object*> self.storage.reserve(0)
+        self.cameras, self.waiting = [], []
+        self.time = self.studied_at = self.first_stamp = -INFINITY
+
+    def set_cameras(self, list cameras):
+        """Objects keep their links with the cameras that stay. The agreement starts afresh."""
+        cdef int i, k, kept
+        cdef Object* one
+        cdef AreaCamera camera
+        for camera in self.cameras:
+            camera.index = -1
+        for k, camera in enumerate(cameras):
+            camera.index = k
+        for i in range(self.count):
+            one, kept = &self.objects[i], 0
+            for k in range(one.link_count):
+                one.links[kept] = one.links[k]
+                one.links[kept].camera = (<AreaCamera> self.cameras[one.links[k].camera]).index
+                kept += one.links[kept].camera >= 0
+            one.link_count = kept
+        self.cameras, self.agreement = list(cameras), Agreement(len(cameras))
+        self.waiting = [camera for camera in self.waiting if camera.index >= 0]
+
+    @property
+    def has_frames(self):
+        return len(self.waiting) > 0
+
+    def is_of_next_moment(self, AreaCamera camera not None, double stamp):
+        """Whether a frame cannot join those that are waiting."""
+        return len(self.waiting) and (camera.is_waiting or stamp - self.batch_stamp > 0.9 * min(self.batch_period, camera.period or INFINITY))
+
+    def add(self, AreaCamera camera not None, view, double stamp, const int[:, ::1] classes not None):
+        """Take a frame into the next moment. Returns whether every camera that is running has one there."""
+        cdef AreaCamera other
+        if camera.is_waiting or camera.index < 0:
+            raise ValueError("the camera has a frame waiting, or is not one of the area's")
+        camera.load(view, stamp, classes, &self.tuning)
+        self.looks.prepare(camera)
+        if not self.waiting:
+            self.batch_stamp, self.batch_period = stamp, INFINITY
+        if self.first_stamp == -INFINITY:
+            self.first_stamp = stamp
+        self.batch_period = min(self.batch_period, camera.period or INFINITY)
+        self.waiting.append(camera)
+        for other in self.cameras:
+            if not other.is_waiting and stamp - max(other.time + other.lag, self.first_stamp) < other.patience(&self.tuning):
+                return False
+        return True
+
+    def complete(self):
+        """Work the waiting frames in, and return the moment's fields."""
+        cdef AreaCamera camera
+        self.step(True)
+        fields = self.fields()
+        for camera in self.waiting:
+            camera.is_waiting, camera.looks = False, []
+        self.waiting = []
+        return fields
+
+    def preview(self):
+        """The same, with nothing changed. It gives no ID out, since more frames may give that to another object."""
+        cdef int count = self.count
+        cdef double time = self.time
+        memcpy(self.spare.reserve(count * sizeof(Object)), self.objects, count * sizeof(Object))
+        try:
+            self.step(False)
+            return self.fields()
+        finally:
+            memcpy(self.objects, self.spare.data, count * sizeof(Object))
+            self.count, self.time = count, time
+
+    cdef step(self, bint is_final):
+        cdef const Tuning* t = &self.tuning
+        cdef AreaCamera camera
+        cdef double before = self.time
+        cdef int room = self.count, n
+        self.is_final, self.ended, self.births, self.first_free = is_final, [], {}, 0
+        if not self.waiting:
+            return
+        for camera in self.waiting:
+            self.time, room = max(self.time, min(camera.time, camera.stamp)), room + camera.count
+        self.objects = <Object*> self.storage.reserve(room * sizeof(Object))
+        self.looks.reserve(room)
+        self.advance()
+        self.follow_tracks()
+        for camera in self.waiting:
+            camera.expected = 0
+            self.expect_all(camera, CONFIRMED)
+        for n in range(t.passes if len(self.waiting) > 1 else 1):
+            for camera in self.waiting:
+                self.matcher.match(camera, 0, camera.expected, self.objects, self.looks, t)
+        for camera in self.waiting:
+            n = camera.expected
+            self.expect_all(camera, TENTATIVE)
+            self.matcher.match(camera, n, camera.expected, self.objects, self.looks, t)
+            self.add_objects(camera)
+        if is_final and self.time - self.studied_at >= STUDY_SECONDS:
+            self.agreement.study([camera for camera in self.waiting if camera.is_detected], self.objects, self.count, min(self.time - self.studied_at, 0.5), t)
+            self.studied_at = self.time
+        for camera in self.waiting:
+            self.keep_matches(camera)
+        self.review()
+        self.join_twins(clamp(self.time - before, 0, t.twin_seconds))
+        self.confirm()
+        while self.count and self.objects[self.count - 1].stage == FREE:
+            self.count -= 1
+        if is_final:
+            for camera in self.waiting:
+                camera.lag = self.time - camera.time
+
+    cdef inline double lag_of(self, AreaCamera camera) noexcept:
+        return self.time - camera.time if camera.is_waiting else camera.lag
+
+    cdef inline bint is_running(self, AreaCamera camera) noexcept:
+        return self.time - self.lag_of(camera) - camera.time <= camera.patience(&self.tuning)
+
+    cdef void advance(self) noexcept:
+        """Bring each filter to the time of the promptest camera that has its object."""
+        cdef int i, k
+        cdef Object* one
+        cdef double lag, seconds
+        for i in range(self.count):
+            one, lag = &self.objects[i], INFINITY
+            if not is_followed(one):
+                continue
+            for k in range(one.link_count):
+                if one.links[k].is_current:
+                    lag = min(lag, self.lag_of(<AreaCamera> self.cameras[one.links[k].camera]))
+            one.lag = lag if lag < INFINITY else one.lag
+            seconds = self.time - one.lag - one.time
+            if seconds > self.tuning.lost_seconds:  # every camera was silent
+                one.watchers = 0
+                self.lose(i)
+            elif seconds > 0:
+                predict(&one.filter, seconds, process_noise(one, &self.tuning), self.tuning.velocity_seconds)
+                one.time += seconds
+
+    cdef follow_tracks(self):
+        """Find each link's track in its camera's frame."""
+        cdef int i, k
+        cdef Link* link
+        cdef AreaCamera camera
+        for camera in self.waiting:
+            for i in range(camera.count):
+                camera.sightings[i].owner = camera.sightings[i].object = -1
+        for i in range(self.count):
+            for k in range(self.objects[i].link_count):
+                link = &self.objects[i].links[k]
+                camera, link.sighting = <AreaCamera> self.cameras[link.camera], -1
+                if not self.is_running(camera):  # its tracker may start again, and give the same IDs to others
+                    link.track, link.is_current, link.is_listed = -1, False, False
+                if not camera.is_waiting or link.track < 0:
+                    continue
+                track = link.track
+                shown = camera.tracks.get(track)
+                link.is_listed = shown is not None
+                if link.is_listed:
+                    link.sighting = shown
+                elif not camera.is_trusted or (camera.ended is not None and track in camera.ended):
+                    link.track = -1
+                if link.sighting >= 0:
+                    camera.sightings[link.sighting].owner = i
+
+    cdef int expect_all(self, AreaCamera camera, Stage stage) except -1:
+        cdef int i
+        cdef Expectation* e
+        camera.expectations = <Expectation*> camera.expectation_storage.reserve((camera.expected + self.count + camera.count) * sizeof(Expectation))
+        for i in range(self.count if camera.is_trusted else 0):
+            e = &camera.expectations[camera.expected]
+            if self.objects[i].stage == stage and expect(e, &self.objects[i], camera, &self.tuning):
+                e.object = i
+                camera.expected += 1
+        return 0
+
+    cdef void add_objects(self, AreaCamera camera) noexcept:
+        """Start a tentative object from each box that is left, if it is tracked or strong."""
+        cdef const Tuning* t = &self.tuning
+        cdef int j
+        cdef Sighting* seen
+        cdef Object* one
+        cdef Expectation* e
+        for j in range(camera.count if self.is_final else 0):
+            seen = &camera.sightings[j]
+            if seen.object >= 0 or (seen.track < 0 and seen.strength * (1 - seen.cover / 2) < t.birth_share):
+                continue
+            while self.first_free < self.count and self.objects[self.first_free].stage != FREE:
+                self.first_free += 1
+            self.count = max(self.count, self.first_free + 1)
+            one, e = &self.objects[self.first_free], &camera.expectations[camera.expected]
+            memset(one, 0, sizeof(Object))
+            one.origin = minus(middle_of(seen, depth_of(seen.width, seen.height, camera.anchor, t)), camera.offset)
+            start_filter(&one.filter, one.origin, sighting_doubt(seen, camera, t), t.first_speed * seen.width)
+            one.time, one.lag, one.born, one.seen, one.twin = camera.time, self.time - camera.time, self.time, self.time, -1
+            one.width, one.height, one.kind, one.watchers, one.is_in_view = seen.width, seen.height, seen.kind, 1, True
+            if expect(e, one, camera, t):
+                one.stage, seen.object, e.object, e.sighting = TENTATIVE, self.first_free, self.first_free, j
+                e.is_whole, e.is_alone = not seen.cuts, True
+                camera.expected += 1
+
+    cdef void keep_matches(self, AreaCamera camera) noexcept:
+        """Bring links, sizes, classes and evidence up to date with one camera's frame."""
+        cdef const Tuning* t = &self.tuning
+        cdef int i, n
+        cdef Link* link
+        cdef Object* one
+        cdef const Sighting* seen
+        cdef const Expectation* e
+        for i in range(self.count):
+            link = find_link(&self.objects[i], camera.index)
+            if not link:
+                continue
+            if camera.is_detected or link.track >= 0 or not camera.is_trusted:
+                link.is_current = False
+            if link.sighting >= 0 and camera.sightings[link.sighting].object not in (i, -1):
+                link.track, link.is_listed = -1, False
+                one = &self.objects[camera.sightings[link.sighting].object]
+                if self.objects[i].id and one.stage == TENTATIVE:
+                    one.heir_to = self.objects[i].id
+        for n in range(camera.expected):
+            e = &camera.expectations[n]
+            one = &self.objects[e.object]
+            one.evidence += vote_of(camera, e, one, self.is_final, t)
+            if camera.region_at(e.foot):
+                one.viewed = self.time
+            if e.sighting < 0:
+                continue
+            seen, link = &camera.sightings[e.sighting], make_link(one, camera.index)
+            if seen.track >= 0:
+                link.has_look = link.has_look and link.track == seen.track
+                link.track, link.is_listed, one.was_tracked = seen.track, True, True
+            note_size(one, link, e, seen, camera, t)
+            note_class(one, seen.kind)
+            link.time, link.is_current, link.precision = camera.time, True, inverted(sighting_doubt(seen, camera, t))
+            if not self.is_final:
+                continue
+            if camera.looks:
+                self.looks.remember(e.object, link, camera, e.sighting)
+            if e.is_whole and not e.is_alone and one.stage == CONFIRMED:
+                learn_noise(camera, e, t)
+
+    cdef review(self):
+        """Count who has each object now, and give up those that have been missed or voted against for long."""
+        cdef const Tuning* t = &self.tuning
+        cdef int i, k
+        cdef Object* one
+        cdef bint is_held
+        for i in range(self.count):
+            one = &self.objects[i]
+            if one.stage == FREE:
+                continue
+            one.watchers, is_held = 0, False
+            for k in range(one.link_count):
+                one.watchers += one.links[k].is_current
+                is_held |= one.links[k].track >= 0
+            if one.stage == LOST:
+                if self.time - one.seen > (t.held_seconds if is_held else t.lost_seconds):
+                    self.end(i)
+                continue
+            one.evidence = clamp(one.evidence, -t.confirm_evidence, t.most_evidence)
+            one.is_in_view = one.viewed == self.time or (one.is_in_view and len(self.waiting) < len(self.cameras) and self.time - one.viewed < t.hidden_seconds)
+            if not isfinite(one.filter.state[0] + one.filter.state[1] + one.filter.covariance[0][0] + one.width + one.height):
+                self.end(i)
+            elif one.watchers and (one.stage == TENTATIVE or one.evidence > -t.confirm_evidence):
+                if one.evidence > 0 or one.stage == TENTATIVE:
+                    one.seen, one.last_place, one.last_velocity = self.time, place_of(&one.filter, 0), velocity_of(&one.filter)
+            elif one.watchers or self.time - one.seen > (t.coast_seconds if one.stage == CONFIRMED else t.hidden_seconds):
+                self.lose(i)
+
+    cdef void lose(self, int i) noexcept:
+        cdef Object* one = &self.objects[i]
+        cdef int k
+        if not one.id:
+            self.free(i)
+            return
+        for k in range(one.link_count):
+            if one.links[k].is_current and one.watchers:  # the other cameras have voted against its boxes
+                one.links[k].track = -1
+            one.links[k].is_current = False
+        one.stage, one.watchers = LOST, 0
+
+    cdef end(self, int i):
+        if self.objects[i].id:
+            self.ended.append(self.objects[i].id)
+        self.free(i)
+
+    cdef void free(self, int i) noexcept:
+        self.objects[i].stage, self.objects[i].link_count, self.objects[i].watchers = FREE, 0, 0
+        if self.is_final:
+            self.looks.forget(i)
+
+    cdef join_twins(self, double seconds):
+        """Join objects that have kept together while no camera had both. The older keeps its ID."""
+        cdef const Tuning* t = &self.tuning
+        cdef int i, n, j, best
+        cdef Object* one
+        cdef Object* other
+        cdef Ellipse doubt
+        cdef Point place, reach
+        cdef double cost, least
+        self.grid.reserve(self.count)
+        for i in range(self.count):
+            one = &self.objects[i]
+            doubt = lasting_doubt(one, t) if one.watchers else circle(0)
+            place = place_of(&one.filter, min(one.lag, t.coast_seconds)) if one.watchers else one.origin
+            reach = Point(t.twin_sigmas * sqrt(doubt.xx), t.twin_sigmas * sqrt(doubt.yy))
+            self.grid.boxes[i] = Box(place.x - reach.x, place.y - reach.y, place.x + reach.x, place.y + reach.y)
+        self.grid.sort(self.count)
+        for i in range(self.count):
+            one, best, least = &self.objects[i], -1, square(t.twin_sigmas)
+            for n in range(self.grid.touching(self.grid.boxes[i]) if one.watchers else 0):
+                j = self.grid.found[n]
+                other = &self.objects[j]
+                if other.watchers and is_senior(other, one):
+                    cost = twin_cost(one, other, t)
+                    if cost < 2 * least:
+                        cost -= clamp(self.looks.of_objects(j, i), -4 * t.most_look, t.most_look)
+                    if cost < least:
+                        best, least = j, cost
+            one.twinned, one.twin = one.twinned + seconds if best >= 0 and best == one.twin else 0, best
+            if best >= 0 and (one.twinned >= t.twin_seconds if one.id else one.evidence >= t.confirm_evidence):
+                take_links(&self.objects[best], one)
+                self.objects[best].evidence = max(self.objects[best].evidence, one.evidence)
+                self.lose(i)
+
+    cdef confirm(self):
+        """Give each proven object the ID of a lost one that it continues, or else a new one."""
+        cdef const Tuning* t = &self.tuning
+        cdef int i, j, best
+        cdef Object* one
+        cdef Object* lost
+        cdef double cost, least
+        for i in range(self.count):
+            one = &self.objects[i]
+            if one.stage != TENTATIVE or not one.watchers or not one.was_tracked or one.evidence < t.confirm_evidence:
+                continue
+            if one.born == self.time and one.watchers == 1 and len(self.cameras) > 1:  # not every camera has had its say
+                continue
+            best, least = -1, t.resume_limit
+            for j in range(self.count):
+                lost = &self.objects[j]
+                if lost.stage == LOST or (lost.stage == CONFIRMED and not lost.watchers):
+                    cost = resume_cost(lost, one, self.looks.of_objects(j, i), t)
+                    if cost < least:
+                        best, least = j, cost
+            if best >= 0:
+                lost = &self.objects[best]
+                if one.heir_to != lost.id and self.time - one.born < t.heading_seconds:
+                    continue
+                one.id, one.born, one.origin = lost.id, lost.born, lost.origin
+                if self.is_final:
+                    self.looks.hand_on(best, i)
+                self.free(best)
+            elif self.is_final:
+                one.id, self.next_id = self.next_id, self.next_id + 1
+                self.births[one.id] = one.born - one.lag, (one.origin.x, one.origin.y)
+            else:
+                continue
+            one.stage = CONFIRMED
+
+    cdef inline bint is_shown(self, const Object* one) noexcept:
+        if one.stage != CONFIRMED or one.evidence <= 0:
+            return False
+        return one.watchers or (one.is_in_view and self.time - one.seen <= self.tuning.hidden_seconds)
+
+    cdef tuple fields(self):
+        """IDs, positions, velocities, widths, classes, hidden flags, ended IDs, each camera's members, and births."""
+        cdef int i, k, n = 0
+        cdef const Object* one
+        cdef const Link* link
+        for i in range(self.count):
+            n += self.is_shown(&self.objects[i])
+        ids, classes, hidden = new_array(n, 0, cnp.NPY_INT64), new_array(n, 0, cnp.NPY_INT64), new_array(n, 0, cnp.NPY_BOOL)
+        places, velocities, widths = new_array(n, 2, cnp.NPY_FLOAT64), new_array(n, 2, cnp.NPY_FLOAT64), new_array(n, 0, cnp.NPY_FLOAT64)
+        cdef list members = [{} for _ in self.cameras]
+        n = 0
+        for i in range(self.count):
+            one = &self.objects[i]
+            if not self.is_shown(one):
+                continue
+            (<int64_t*> cnp.PyArray_DATA(ids))[n] = one.id
+            (<int64_t*> cnp.PyArray_DATA(classes))[n] = one.kind.label
+            (<cnp.npy_bool*> cnp.PyArray_DATA(hidden))[n] = not one.watchers
+            (<Point*> cnp.PyArray_DATA(places))[n] = place_of(&one.filter, min(self.time - one.time, self.tuning.hidden_seconds))
+            (<Point*> cnp.PyArray_DATA(velocities))[n] = velocity_of(&one.filter)
+            (<double*> cnp.PyArray_DATA(widths))[n] = one.width
+            n += 1
+            key = one.id
+            for k in range(one.link_count):
+                link = &one.links[k]
+                if link.is_listed and link.track >= 0:
+                    (<dict> members[link.camera])[link.track] = key
+        return self.time if isfinite(self.time) else 0.0, ids, places, velocities, widths, classes, hidden, self.ended, members, self.births
+
+
+cdef inline bint is_senior(const Object* a, const Object* b) noexcept nogil:
+    if a.id and b.id:
+        return a.id < b.id
+    return a.id != 0 if a.id or b.id else a.born < b.born or (a.born == b.born and a < b)
+
+
+cdef inline void note_size(Object* one, Link* link, const Expectation* e, const Sighting* seen, AreaCamera camera, const Tuning* t) noexcept:
+    """A box's height is measured from where the filter has its foot, which holds while the real one is hidden."""
+    cdef double seconds = min(camera.time - link.time if link.is_old else INFINITY, max(camera.period, t.independent_seconds))
+    cdef double share = seconds / (seconds + SIZE_SECONDS) / max(one.watchers, 1), metres = one.width / e.width
+    cdef Point step = minus(place_of(&one.filter, e.lag), e.base)
+    cdef double stature = (e.foot.y + dot(e.row_slope, step) - seen.head) / (camera.anchor if camera.anchor else -1)
+    cdef double width = max(seen.box.x2 - seen.box.x1, THINNEST * (seen.box.y2 - seen.box.y1)) * metres
+    stature = clamp(stature * metres, seen.height / 2, 4 * seen.height) if not e.is_whole or not e.is_alone else seen.height
+    link.is_old = True
+    if seconds <= 0:
+        return
+    if not seen.cuts & CUT_HEAD and link.stature:
+        link.stature += (stature - link.stature) * seconds / (seconds + t.stature_seconds)
+    elif e.is_whole:
+        link.stature = stature
+    if e.is_whole or seen.width > one.width:
+        one.width += (seen.width - one.width) * share * (4 if seen.width > 1.5 * one.width and 4 * share < 1 else 1)
+    if e.is_whole or stature > one.height:
+        one.height += (stature - one.height) * share
+
+
+cdef inline void note_class(Object* one, Class kind) noexcept nogil:
+    """Boyer and Moore's vote, with a bound, so that it can change."""
+    if one.class_lead <= 0:
+        one.kind = kind
+    one.class_lead = min(one.class_lead + (1 if kind.label == one.kind.label else -1), MOST_CLASS_LEAD)
