@@ -35,7 +35,7 @@ class Video:
 
 
 @dataclass(frozen=True)
-class Segment:
+class VideoSegment:
     """Consecutive frames of a video, and the folder that holds them."""
 
     video: Video
@@ -73,7 +73,7 @@ def measure(paths: Sequence[Path], fps: float | None) -> list[Video]:
     return videos
 
 
-def plan_segments(videos: Sequence[Video], frames: int, folder: Path) -> list[Segment]:
+def plan_segments(videos: Sequence[Video], frames: int, folder: Path) -> list[VideoSegment]:
     """About `frames` frames, shared equally: a whole video if it fits its share, or else clips of it."""
     if frames < LEAST_FRAMES * len(videos):
         raise EdgeMotError(f"{len(videos)} videos need --frames {LEAST_FRAMES * len(videos)} or more")
@@ -82,20 +82,20 @@ def plan_segments(videos: Sequence[Video], frames: int, folder: Path) -> list[Se
         share = min(video.length, frames // (len(videos) - done))
         frames -= share
         if share == video.length:
-            segments[video.name] = [Segment(video, range(share), folder / video.name)]
+            segments[video.name] = [VideoSegment(video, range(share), folder / video.name)]
             continue
         count = min(share // LEAST_FRAMES, max(_LEAST_CLIPS, int(share / (_CLIP_SECONDS * video.fps))))
         last = video.length - (length := share // count)
         starts = np.linspace(0, last, count).astype(int).tolist() if count > 1 else [last // 2]
         segments[video.name] = [
-            Segment(video, range(start, start + length), folder / f"{video.name}@{start + 1:08}")
+            VideoSegment(video, range(start, start + length), folder / f"{video.name}@{start + 1:08}")
             for start in starts
         ]
     return [segment for video in videos for segment in segments[video.name]]
 
 
 def save_segments(
-    video: Video, segments: Sequence[Segment], request: str, advance: Callable[[], None]
+    video: Video, segments: Sequence[VideoSegment], request: str, advance: Callable[[], None]
 ) -> None:
     """Write some segments of one video, in one pass over it. `request` says what is to label them."""
     with open_source(video.path, fps=video.fps) as source:

@@ -19,7 +19,7 @@ from edge_mot.offline.table import CLASS, SCORE, by_frame, corners
 from edge_mot.training.choices import Teaching
 from edge_mot.training.labels.certainty import DETECTIONS_FILE
 from edge_mot.training.labels.clips import NAMES_FILE, Labels, write_labels
-from edge_mot.training.labels.footage import Segment, Video, plan_segments, save_segments
+from edge_mot.training.labels.footage import Video, VideoSegment, plan_segments, save_segments
 from edge_mot.training.labels.offline_tracking import label_tracks
 from edge_mot.training.labels.provenance import read_provenance, write_provenance
 from edge_mot.training.labels.reference import ReferenceLabels, find_reference
@@ -95,7 +95,7 @@ class Labeller:
             self._progress.say(f"removing {folder}, which another run left with no labels")
             shutil.rmtree(folder)
 
-    def _detect(self, segments: list[Segment]) -> None:
+    def _detect(self, segments: list[VideoSegment]) -> None:
         if not segments:
             return
         video = segments[0].video
@@ -119,7 +119,7 @@ class Labeller:
                             advance()
                     (segment.folder / _PARTIAL_FILE).replace(segment.folder / DETECTIONS_FILE)
 
-    def _label(self, segments: list[Segment], reference: ReferenceLabels | None) -> None:
+    def _label(self, segments: list[VideoSegment], reference: ReferenceLabels | None) -> None:
         video, found = segments[0].video, [_read_detections(segment) for segment in segments]
         if reference is None:
             threshold = split_scores(np.concatenate([rows[:, 4] for frames in found for rows in frames]))
@@ -184,7 +184,7 @@ def _detection_lines(index: int, rows: Rows) -> str:
     )
 
 
-def _read_detections(segment: Segment) -> list[Rows]:
+def _read_detections(segment: VideoSegment) -> list[Rows]:
     frames = by_frame(read_rows(segment.folder / DETECTIONS_FILE), np.arange(1, len(segment.frames) + 1))
     return [np.column_stack([corners(rows), rows[:, [SCORE, CLASS]]]) for rows in frames]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.offline.table import CLASS, CONSIDER, FRAME, Table
 from edge_mot.training.labels.clips import Labels, class_numbers, shows
-from edge_mot.training.labels.footage import Segment
+from edge_mot.training.labels.footage import VideoSegment
 from edge_mot.training.labels.matching import Agreement, agreement
 from edge_mot.training.labels.offline_tracking import label_tracks
 from edge_mot.training.labels.teachers import Rows
@@ -24,10 +24,12 @@ class ReferenceLabels:
     classes: NDArray[np.int64]
     """Those that it labels. It says nothing of the others."""
 
-    def within(self, segment: Segment) -> NDArray[np.int64]:
+    def within(self, segment: VideoSegment) -> NDArray[np.int64]:
         return self.frames[(self.frames > segment.frames.start) & (self.frames <= segment.frames.stop)]
 
-    def f1(self, segments: Sequence[Segment], found: Sequence[Sequence[Rows]], threshold: float) -> float:
+    def f1(
+        self, segments: Sequence[VideoSegment], found: Sequence[Sequence[Rows]], threshold: float
+    ) -> float:
         """The F1 score of the labels that a threshold gives. Boxes alone are tracked, for speed."""
         total = Agreement()
         for segment, detections in zip(segments, found, strict=True):
@@ -39,7 +41,7 @@ class ReferenceLabels:
 
 
 def find_reference(
-    segments: Sequence[Segment], known: Labels, classes: Sequence[str]
+    segments: Sequence[VideoSegment], known: Labels, classes: Sequence[str]
 ) -> ReferenceLabels | None:
     """What `known` says of these segments of one video, if anything."""
     numbers = class_numbers(known.class_names, classes)
