@@ -9,6 +9,7 @@ clone=$(realpath "$(dirname "$0")/..")
 python=/usr/bin/python3 prefix=/usr/lib/edge-mot
 # Nothing of the builder's own may stand in for a library that the box will need.
 export PYTHONNOUSERSITE=1 PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+export PIP_COMPILE=true # The service cannot write bytecode.
 unset PYTHONPATH
 
 fail() {
@@ -51,8 +52,9 @@ if [[ $nvcc ]]; then
     tar --extract --file "$scratch"/pycuda-*.tar.gz --directory "$scratch" --no-same-owner
     # Without cuRAND, which edge-mot does not use, a box needs the driver alone.
     echo 'CUDA_ENABLE_CURAND = False' >"$(echo "$scratch"/pycuda-*/)siteconf.py"
-    pip install --ignore-installed --constraint "$venv/constraints.txt" "$scratch"/pycuda-*/
-    [[ -z $extra ]] || pip install --constraint "$venv/constraints.txt" "${WHEEL}[$extra]"
+    PIP_QUIET=0 pip freeze --local --exclude edge-mot >"$scratch/pins" # Above all, a Jetson's NumPy must stay.
+    pip install --ignore-installed --constraint "$scratch/pins" "$scratch"/pycuda-*/
+    [[ -z $extra ]] || pip install --constraint "$scratch/pins" "${WHEEL}[$extra]"
 fi
 
 "$venv/bin/python" -I "$clone/packaging/add_models.py" "$venv/models" "${models[@]}" >&2
