@@ -96,7 +96,13 @@ class EvidenceApi:
                 has_clip = self._keeper.alerts.awaits_clip(key) or self._archive.path(key, ".mp4").exists()
                 has_picture = self._archive.path(key, ".jpg").exists()
                 alerts.append(
-                    record | {"seen_by": items[key].camera, "picture": has_picture, "clip": has_clip}
+                    record
+                    | {
+                        "seen_by": items[key].camera,
+                        "privacy": f"{hash(items[key].privacy):x}",
+                        "picture": has_picture,
+                        "clip": has_clip,
+                    }
                 )
         return JSONResponse(
             {
@@ -173,7 +179,9 @@ class EvidenceApi:
             watched = record["seconds"] if body.watched is None else min(body.watched, record["seconds"])
             if not all(0 <= tap.time <= watched + 1 for tap in body.taps):
                 return error(400, f"a tap's time must be from 0 to the {watched:g} seconds that were watched")
-            tally = {"taps": [tap.model_dump() for tap in body.taps], "watched": watched}
+            tally: dict[str, Any] = {"taps": [tap.model_dump() for tap in body.taps], "watched": watched}
+            before = record["tallies"].get(body.line, tally | {"is_amended": False})
+            tally["is_amended"] = before["is_amended"] or before["taps"] != tally["taps"]
             self._archive.amend(key, {"tallies": record["tallies"] | {body.line: tally}})
         return Response(status_code=204)
 
@@ -184,7 +192,9 @@ class EvidenceApi:
             return error(404, "that line has not been tallied")
         counted = [crossing for crossing in record["counted"] if crossing["line"] == line]
         sheet = compare(tally["taps"], counted, tally["watched"], record["untracked"])
-        return JSONResponse(sheet | {"is_final": record["state"] == "done"})
+        return JSONResponse(
+            sheet | {"is_final": record["state"] == "done", "is_amended": tally["is_amended"]}
+        )
 
     def _recorded(self, key: Key) -> dict[str, Any] | None:
         record = self._archive.read(key) if self._archive.get(key) else None

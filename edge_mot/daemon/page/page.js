@@ -1,4 +1,5 @@
 // Polls the daemon, and keeps a card for each headcount, area and camera.
+import { PastAlerts } from "./alerts.js";
 import { get, sleep, token } from "./api.js";
 import { AreaCard } from "./area.js";
 import { CameraCard } from "./camera.js";
@@ -11,6 +12,7 @@ const PATIENCE_MS = 4000;
 const CARDS = { headcounts: HeadcountCard, areas: AreaCard, cameras: CameraCard };
 const $ = (id) => document.getElementById(id);
 const cards = new Map(),
+  pastAlerts = new PastAlerts($("evidence")),
   history = new History($("history"));
 let site = null,
   silence = null;
@@ -44,6 +46,7 @@ async function refresh() {
       card.show(site, place, statuses.get(place.name), totals.get(place.name));
     });
   }
+  pastAlerts.show(site);
   history.show(site, totals);
 }
 
@@ -69,6 +72,7 @@ function showSilence(status = "no answer") {
 function askForToken() {
   showSilence(token.get() ? "wrong token" : "token needed");
   $("places").hidden = $("history").hidden = $("to-history").hidden = $("sign-out").hidden = true;
+  pastAlerts.hide();
   if (!$("login").hidden) return;
   $("login").hidden = false;
   scrollTo(0, 0);
