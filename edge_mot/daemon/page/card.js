@@ -33,7 +33,7 @@ export class PlaceCard {
     this.today = rows;
     const tracked = Math.max(0, ...(rows ?? []).map((row) => row.tracked));
     const share = tracked < 0.995 ? `, ${(100 * tracked).toFixed(tracked < 0.1 ? 1 : 0)}% tracked` : "";
-    const title = this.place.measures.length ? `Today${rows ? share : ": unknown"}` : "Nothing is counted yet";
+    const title = this.place.measures.length ? `Today${rows ? share : ": unknown"}` : "It has no line or zone";
     setText(this.$(".today-title"), title);
     showToday(this.$(".today"), measures, rows ?? [], this.totals);
   }

@@ -25,13 +25,13 @@ export function placeLabels(marks) {
   }
 }
 
-function* candidates({ anchor, side }, { width, height }, stage) {
+function* candidates({ anchor, side, item }, { width, height }, stage) {
   const inside = (at, size, room) => Math.max(size / 2, Math.min(at, room - size / 2));
   const boxAt = (x, y) => ({ x: inside(x, width, stage.width), y: inside(y, height, stage.height), width, height });
   const [x, y] = [anchor[0] * stage.width, anchor[1] * stage.height];
   if (side === undefined) yield boxAt(x, y);
   // Straight out from a line is tried at every distance, before anything that might lie along it.
-  for (const turns of side === undefined ? [TURNS] : [TURNS.slice(0, 1), TURNS.slice(1)]) {
+  for (const turns of item.kind === "line" ? [TURNS.slice(0, 1), TURNS.slice(1)] : [TURNS]) {
     for (const gap of GAPS.slice(side === undefined ? 0 : 1, turns.length > 1 ? undefined : 4)) {
       for (const angle of turns.map((turn) => turn + (side ?? -Math.PI / 2))) {
         const [across, down] = [Math.cos(angle), Math.sin(angle)],
