@@ -9,7 +9,7 @@ import numpy as np
 from edge_mot.analytics.totals import Totals
 from edge_mot.config import Site
 from edge_mot.core.types import Image, Size
-from edge_mot.outputs.privacy import Veil
+from edge_mot.outputs.privacy import PrivacyFilter
 from edge_mot.pipeline.result import Result
 
 Bgr = tuple[int, int, int]
@@ -34,7 +34,7 @@ class Annotator:
 
     def __init__(self, size: Size, site: Site = Site()) -> None:  # noqa: B008 (It is frozen.)
         camera = site.choose_camera(None)
-        self._size, self._shapes, self._veil = size, site.shapes(camera), Veil(site, camera)
+        self._size, self._shapes, self._filter = size, site.shapes(camera), PrivacyFilter(site, camera)
         self._others = site.measures(camera)[len(self._shapes) :]
         self._thickness = max(1, round(max(size) / 800))
         self._font_scale = max(0.4, max(size) / 3200)
@@ -42,13 +42,13 @@ class Annotator:
 
     def note(self, result: Result) -> None:
         """Take a result that is not drawn, so that its detections stay blurred in those that follow."""
-        self._veil.note(result.detected_frame, result.detections)
+        self._filter.note(result.detected_frame, result.detections)
 
     def draw(self, result: Result, totals: Totals | None = None, clock: str = "") -> Image:
         """The result's frame, at the annotator's size, with the tracks on it."""
         self.note(result)
         tracks = result.tracks
-        image = self._veil.picture(result.frame, self._size, tracks.boxes)
+        image = self._filter.picture(result.frame, self._size, tracks.boxes)
         scale = np.tile(np.divide(self._size, result.frame.size), 2)
         # A box may reach any distance past the frame, and OpenCV draws in 32-bit integers.
         margin = 2 * self._thickness
@@ -75,7 +75,7 @@ class Annotator:
             labels.append((text, (x1, y1), colour, hidden))
         for label in labels:  # Last, so that no box crosses them out.
             self._label(image, *label)
-        self._draw_shapes(self._veil.mask(image), totals or Totals())
+        self._draw_shapes(self._filter.mask(image), totals or Totals())
         if clock:
             self._label(image, clock, (self._size[0], 0), (255, 255, 255), dark=True, below=True)
         return image

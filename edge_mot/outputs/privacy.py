@@ -58,7 +58,7 @@ class Privacy(NamedTuple):
         return _black_out(image, self.masks)
 
 
-class Veil:
+class PrivacyFilter:
     """One camera's masks, and its blur if the site asks for that."""
 
     def __init__(self, site: Site, camera: CameraConfig) -> None:
@@ -79,11 +79,11 @@ class Veil:
             while not 0 <= frame.time - self._held[0][0] <= HELD_SECONDS:
                 self._held.popleft()
 
-    def copy(self) -> "Veil":
+    def copy(self) -> "PrivacyFilter":
         """As it is now, for a picture that will be made later."""
-        veil = copy.copy(self)
-        veil._held = self._held.copy()
-        return veil
+        privacy_filter = copy.copy(self)
+        privacy_filter._held = self._held.copy()
+        return privacy_filter
 
     def picture(self, frame: Frame, size: Size, tracks: Array | None = None) -> Image:
         """A frame as it may be shown. `tracks` are boxes in its pixels."""
@@ -147,3 +147,6 @@ def _coarse(image: Image, cells: int) -> Image:
         image, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=cv2.INTER_AREA
     )
     return np.asarray(cv2.resize(small, (width, height)), np.uint8)
+
+
+Veil = PrivacyFilter

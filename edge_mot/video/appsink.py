@@ -53,7 +53,7 @@ class PipelineError(EdgeMotError):
 
 
 @dataclass(frozen=True)
-class Sample:
+class DecodedPicture:
     """One picture from an `appsink`, with its time, its size and the stream's rate."""
 
     picture: av.VideoFrame
@@ -104,7 +104,7 @@ class GstPipeline:
         self._thread = threading.Thread(target=self._run, name="edge-mot pipeline", daemon=True)
         self._thread.start()
 
-    def read(self, timeout: float) -> Sample | None:
+    def read(self, timeout: float) -> DecodedPicture | None:
         """The next picture, or None at the end of the stream."""
         gst, deadline = self._gst, monotonic() + timeout
         while self._started.wait(timeout):
@@ -181,7 +181,7 @@ class GstPipeline:
         self._gst.g_error_free(error)
         return " ".join(text.split()).rstrip(".")
 
-    def _copy(self, sample: int) -> Sample:
+    def _copy(self, sample: int) -> DecodedPicture:
         gst, info, mapped = self._gst, libgst.VideoInfo(), libgst.VideoFrame()
         self._read_bus()
         buffer = gst.gst_sample_get_buffer(sample)
@@ -199,7 +199,7 @@ class GstPipeline:
         in_stream = gst.gst_segment_to_stream_time(
             gst.gst_sample_get_segment(sample), libgst.FORMAT_TIME, tick
         )
-        return Sample(
+        return DecodedPicture(
             picture,
             None if tick == libgst.NO_TIME else tick / libgst.SECOND,
             shown_size((original.width, original.height), original.par_n / (original.par_d or 1)),

@@ -11,7 +11,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.url import hide_passwords
 from edge_mot.video import libgst, stream
-from edge_mot.video.appsink import GstPipeline, PipelineError, Sample
+from edge_mot.video.appsink import DecodedPicture, GstPipeline, PipelineError
 from edge_mot.video.source import Source
 from edge_mot.video.timing import StreamClock
 
@@ -102,7 +102,7 @@ class PipelineSource(Source):
         # A camera's first frame is not used: building an engine may take minutes.
         self._first = None if live else first
 
-    def _first_sample(self, inlet: str | None) -> Sample | None:
+    def _first_sample(self, inlet: str | None) -> DecodedPicture | None:
         try:
             return self._pipeline.read(stream.TIMEOUT_SECONDS)
         except PipelineError:

@@ -13,7 +13,7 @@ from edge_mot._vision import CELL_GRID
 from edge_mot.core.frame import Frame
 from edge_mot.video.clarity import Blindness, Clarity, Usual
 from edge_mot.video.samples import Sample, Sampler
-from edge_mot.video.viewpoint import Place, Viewpoint
+from edge_mot.video.viewpoint import KnownViews, Viewpoint
 
 Ailment = Literal["black", "covered", "blurred", "hazy", "frozen", "moved"]
 AILMENTS: tuple[Ailment, ...] = get_args(Ailment)
@@ -71,7 +71,9 @@ class PictureHealth:
             steps = np.frombuffer(b64decode(kept["layouts"]), np.int8).reshape(-1, *CELL_GRID[::-1], 2)
             usual = Usual(*(float(kept[part.name]) for part in fields(Usual)))
             seconds = float(kept["held_seconds"]), float(kept["restless_seconds"])
-            place = Place(list((steps / _LAYOUT_STEPS).astype(np.float32)), *seconds, bool(kept["has_moved"]))
+            place = KnownViews(
+                list((steps / _LAYOUT_STEPS).astype(np.float32)), *seconds, bool(kept["has_moved"])
+            )
         except (KeyError, TypeError) as error:
             raise ValueError(f"it is not a camera's reference ({error})") from None
         self._clarity, self._viewpoint = Clarity(usual), Viewpoint(place)
@@ -79,7 +81,7 @@ class PictureHealth:
 
     def forget(self) -> None:
         """Take what the camera shows from now on for its right view."""
-        self._clarity, self._viewpoint = Clarity(Usual()), Viewpoint(Place())
+        self._clarity, self._viewpoint = Clarity(Usual()), Viewpoint(KnownViews())
         self._blindness: Blindness | None = None
         self._last_blindness: Blindness | None = None
         self._blind_since, self._blind_seconds, self._clear_in_a_row = 0.0, 0.0, 0

@@ -42,7 +42,7 @@ _CALM_AWAY, _CALM_IN_PLACE, _MOST_RESTLESS = 0.05, 4.0, 7200.0
 
 
 @dataclass
-class Place:
+class KnownViews:
     """What is known of where a camera looks."""
 
     layouts: list[Vectors] = field(default_factory=list)
@@ -118,7 +118,7 @@ class _Absence:
 class Viewpoint:
     """A judge of the clear samples by the `place`, which it keeps up to date."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: KnownViews) -> None:
         self.place = place
         self.is_hidden = False
         """Something has slid in front of the whole view, and stays there."""

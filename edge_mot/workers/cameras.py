@@ -37,7 +37,7 @@ class _Reporter:
         self, site: Site, camera: CameraConfig, start: Start, outbox: Outbox, maker: StillMaker
     ) -> None:
         self.faults, self.snapshots = Faults(), Snapshots(site, camera)
-        self.ring = Ring(self.snapshots.veil, maker)
+        self.ring = Ring(self.snapshots.privacy_filter, maker)
         self.analysis = Analysis(self.faults.guard)
         self.view = WatchedView(camera, start.reference, lambda reference: outbox.report(reference, 0))
         self.has_ended = False

@@ -17,7 +17,7 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.machine import give_way
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Image, Size
-from edge_mot.outputs.privacy import Privacy, Veil
+from edge_mot.outputs.privacy import Privacy, PrivacyFilter
 from edge_mot.pipeline.result import Result
 from edge_mot.workers.faults import Faults
 
@@ -27,7 +27,7 @@ RING_SECONDS = 75.0
 MOST_BYTES = 12_000_000
 _RECENT_SECONDS = 12.0
 """Nearly every alert comes within this time, so it is older stills that are thinned to make room."""
-_HURRIED = 4
+_HURRIED = 2
 """While the worker is short of time, stills are so many times fewer."""
 _LEASE_SECONDS = 5.0
 _TICK_SECONDS = 0.05
@@ -49,15 +49,18 @@ def to_jpeg(image: Image) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
 
 
-def jpeg_of(frame: Frame, tracks: Tracks, veil: Veil) -> bytes:
+def jpeg_of(frame: Frame, tracks: Tracks, privacy_filter: PrivacyFilter) -> bytes:
     scale = min(1.0, _LONGEST_SIDE / max(frame.size))
     width, height = (max(1, round(side * scale)) for side in frame.size)
-    return to_jpeg(veil.picture(frame, (width, height), tracks.boxes))
+    return to_jpeg(privacy_filter.picture(frame, (width, height), tracks.boxes))
 
 
 def may_show_an_alert(site: Site, camera: CameraConfig) -> bool:
     """Whether it has alerts, or is part of an area or a headcount that has."""
-    places: list[CameraConfig | AreaConfig] = [camera, *(area for area in site.area if camera.name in area.cameras)]
+    places: list[CameraConfig | AreaConfig] = [
+        camera,
+        *(area for area in site.area if camera.name in area.cameras),
+    ]
     doors = {f"{place.name}/{line.name}" for place in places for line in place.line}
     return any(place.alert for place in places) or any(
         headcount.alert and doors & {*headcount.doors} for headcount in site.headcount
@@ -67,10 +70,10 @@ def may_show_an_alert(site: Site, camera: CameraConfig) -> bool:
 class Ring:
     """One camera's stills. The frame thread calls `offer`, the maker `make`, and the main one the rest."""
 
-    def __init__(self, veil: Veil, maker: "StillMaker") -> None:
-        self._veil, self._maker = veil, maker
+    def __init__(self, privacy_filter: PrivacyFilter, maker: "StillMaker") -> None:
+        self._filter, self._maker = privacy_filter, maker
         self._stills: list[Still] = []
-        self._offered: deque[tuple[Frame, Tracks, Veil]] = deque(maxlen=3)
+        self._offered: deque[tuple[Frame, Tracks, PrivacyFilter]] = deque(maxlen=3)
         self._is_allowed = self._has_alerts = False
         self._due = self._recording_until = -math.inf
 
@@ -89,13 +92,19 @@ class Ring:
         if (self._has_alerts or is_recording) and frame.captured >= self._due:
             period = (_HURRIED if result.shed else 1) / (RECORDING_FPS if is_recording else ALERT_FPS)
             self._due = max(self._due + period, frame.captured + period / 2)
-            self._offered.append((frame, result.tracks, self._veil.copy()))
+            self._offered.append((frame, result.tracks, self._filter.copy()))
             self._maker.waiting.add(self)
 
     def make(self) -> None:
         for _ in range(len(self._offered)):
-            frame, tracks, veil = self._offered.popleft()
-            still = Still(frame.captured, jpeg_of(frame, tracks, veil), veil.privacy, tracks, frame.size)
+            frame, tracks, privacy_filter = self._offered.popleft()
+            still = Still(
+                frame.captured,
+                jpeg_of(frame, tracks, privacy_filter),
+                privacy_filter.privacy,
+                tracks,
+                frame.size,
+            )
             self._stills = _trimmed([*self._stills, still])
 
     def take(self, since: float, until: float, nearest_to: float | None, is_recording: bool) -> list[Still]:

@@ -15,7 +15,7 @@ from edge_mot.config import Site
 from edge_mot.core.detections import Detections
 from edge_mot.core.frame import Frame
 from edge_mot.outputs.file import OutputFile
-from edge_mot.outputs.privacy import Veil
+from edge_mot.outputs.privacy import PrivacyFilter
 from edge_mot.outputs.video import LiveVideoWriter
 from edge_mot.video import open_source
 from edge_mot.workers.snapshots import Snapshots
@@ -43,16 +43,18 @@ def test_all_that_may_be_an_object_is_blurred():
     keys = {"crop": [0, 0, 0.9, 1], "ignore": [[[0.3, 0], [0.5, 0], [0.5, 1], [0.3, 1]]], "classes": ["car"]}
     site = Site(pictures="blurred", camera=[{"name": "gate", **keys}])
     weak, ignored, other_class, uncropped, newcomer = ((x, 50, x + 50, 150) for x in (20, 230, 350, 585, 460))
-    veil, ground = Veil(site, site.camera[0]), GRAIN.copy()
+    privacy_filter, ground = PrivacyFilter(site, site.camera[0]), GRAIN.copy()
     with Pipeline(class_names=["car", "person"], **keys) as pipeline:
         for rows in ([(*weak, 0.11, 0), (*ignored, 0.9, 0), (*other_class, 0.9, 1)], [], None):
             if rows is None:
                 ground[50:150, 460:510] //= 2
             result = pipeline.push("gate", ground, detections=rows)
             if rows:
-                assert detail(veil.picture(result.frame, (640, 360)), 0, 250, 500, 350) < 3  # Before any.
-            veil.note(result.detected_frame, result.detections)
-    image = veil.picture(result.frame, (640, 360))
+                assert (
+                    detail(privacy_filter.picture(result.frame, (640, 360)), 0, 250, 500, 350) < 3
+                )  # Before any.
+            privacy_filter.note(result.detected_frame, result.detections)
+    image = privacy_filter.picture(result.frame, (640, 360))
     assert max(detail(image, *box) for box in (weak, ignored, other_class, uncropped, newcomer)) < 3
     assert (image[250:350, :500] == GRAIN[250:350, :500]).all()
 
@@ -157,5 +159,5 @@ def test_motion_which_misses_what_stands_still_has_all_blurred():
         Site(pictures="blurred", detector={"model": "motion"}, camera=[{"name": "a"}]),
         Frame.from_image(GRAIN),
     )
-    (veil := Veil(site, site.camera[0])).note(frame, Detections(np.empty((0, 6))))
-    assert detail(veil.picture(frame, (640, 360)), 0, 0, 640, 360) < 3
+    (privacy_filter := PrivacyFilter(site, site.camera[0])).note(frame, Detections(np.empty((0, 6))))
+    assert detail(privacy_filter.picture(frame, (640, 360)), 0, 0, 640, 360) < 3

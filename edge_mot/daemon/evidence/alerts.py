@@ -10,7 +10,7 @@ from edge_mot.core.intervals import local
 from edge_mot.core.scaling import image_size
 from edge_mot.daemon.evidence.archive import Archive, Item, Key
 from edge_mot.daemon.evidence.pictures import image_of, wanted_privacy
-from edge_mot.daemon.evidence.scenes import Scene, scenes_of
+from edge_mot.daemon.evidence.views import AlertView, views_of
 from edge_mot.outputs.store.batch import Stored
 from edge_mot.workers.messages import GetStills
 from edge_mot.workers.pool import Pool
@@ -28,7 +28,7 @@ _MOST_PICTURES, _MOST_CLIPS = 5000, 100
 
 class _Clip(NamedTuple):
     key: Key
-    scene: Scene
+    view: AlertView
     objects: list[int]
 
 
@@ -70,7 +70,7 @@ class AlertEvidence:
 
     def make_a_clip(self) -> bool:
         """Returns whether one was due."""
-        if not self._clips or self._clips[0].scene.moment + CLIP_SECONDS + _MAKING_SECONDS > time.monotonic():
+        if not self._clips or self._clips[0].view.moment + CLIP_SECONDS + _MAKING_SECONDS > time.monotonic():
             return False
         self._clipping = self._clips[0].key
         try:
@@ -99,31 +99,31 @@ class AlertEvidence:
         archive.delete(key)  # If the state was deleted and the evidence was not, IDs come again.
         archive.save(key, Item(event.camera, camera, privacy, running, site.evidence.days), record)
         if found:
-            scene, still = found
-            objects = scene.objects(still)
-            picture = to_jpeg(scene.mark(image_of(still, privacy), still, objects))
+            view, still = found
+            objects = view.objects(still)
+            picture = to_jpeg(view.mark(image_of(still, privacy), still, objects))
             with archive.lock:
                 if archive.get(key):
                     archive.write(key, ".jpg", picture)
-            self._clips.append(_Clip(key, scene, objects))
+            self._clips.append(_Clip(key, view, objects))
 
-    def _find(self, site: Site, event: Event, moment: float) -> tuple[Scene, Still] | None:
+    def _find(self, site: Site, event: Event, moment: float) -> tuple[AlertView, Still] | None:
         is_in_time = time.monotonic() < moment + RING_SECONDS + _NEAR_SECONDS
-        for scene in scenes_of(site, event, moment, self._crossings) if is_in_time else ():
-            span = scene.moment - _NEAR_SECONDS, scene.moment + _NEAR_SECONDS
-            for still in self._pool.stills(GetStills(scene.camera.name, *span, nearest_to=scene.moment)):
-                return scene, still
+        for view in views_of(site, event, moment, self._crossings) if is_in_time else ():
+            span = view.moment - _NEAR_SECONDS, view.moment + _NEAR_SECONDS
+            for still in self._pool.stills(GetStills(view.camera.name, *span, nearest_to=view.moment)):
+                return view, still
         return None
 
-    def _encode(self, key: Key, scene: Scene, objects: list[int]) -> None:
+    def _encode(self, key: Key, view: AlertView, objects: list[int]) -> None:
         if (item := self._archive.get(key)) is None or item.privacy.pictures == "off":
             return
-        span = scene.moment - CLIP_SECONDS, scene.moment + CLIP_SECONDS
-        if len(stills := self._pool.stills(GetStills(scene.camera.name, *span))) > 1:
+        span = view.moment - CLIP_SECONDS, view.moment + CLIP_SECONDS
+        if len(stills := self._pool.stills(GetStills(view.camera.name, *span))) > 1:
             size = image_size(image_of(stills[0], item.privacy))
             with self._archive.writing_video(key, size, ALERT_FPS) as encoder:
                 for still in stills:
-                    image = scene.mark(image_of(still, item.privacy, encoder.size), still, objects)
+                    image = view.mark(image_of(still, item.privacy, encoder.size), still, objects)
                     encoder.write(image, still.captured - stills[0].captured)
 
 

@@ -14,7 +14,7 @@ from edge_mot.daemon.editing import ConflictError
 from edge_mot.daemon.evidence.alerts import AlertEvidence
 from edge_mot.daemon.evidence.archive import Archive, Key, NoRoomError
 from edge_mot.daemon.evidence.pictures import hide_more, shows_too_much
-from edge_mot.daemon.evidence.recording import Recording, interrupted
+from edge_mot.daemon.evidence.recording import CheckRecording, interrupted
 from edge_mot.daemon.service import Service
 from edge_mot.outputs.store.batch import Stored
 from edge_mot.workers.faults import Faults
@@ -35,7 +35,7 @@ class Keeper:
         self.site = site
         self.archive = Archive(service.recorder.state.path.parent / "evidence")
         self.alerts = AlertEvidence(self.archive, service.pool)
-        self.recordings: list[Recording] = []
+        self.recordings: list[CheckRecording] = []
         self.latest_pictures: dict[str, str] = {}
         """For Home Assistant, by place, in base 64."""
         self.loaded = threading.Event()
@@ -91,7 +91,7 @@ class Keeper:
                 raise ConflictError("another recording is running; stop it, or wait for its end")
             used = [key.number for key in self.archive.items() if key.kind == "check"]
             key = Key("check", 1 + max([0, *used, *(recording.key.number for recording in self.recordings)]))
-            recording = Recording(self.archive, key, site, camera, seconds, plan.loaded.class_names)
+            recording = CheckRecording(self.archive, key, site, camera, seconds, plan.loaded.class_names)
             recording.begin(self._service.recorder.clock.running(), site.evidence.days)
             self.recordings = [*self.recordings, recording]
         return key

@@ -32,7 +32,7 @@ _UNREPORTED_SECONDS = 3.0
 """The crossings of so long may be on their way to the state at any time."""
 
 
-class Recording:
+class CheckRecording:
     """One check, from the request until its last crossing can have been reported.
 
     Any thread may call `note`, `watch` and `stop`. One calls `advance`.

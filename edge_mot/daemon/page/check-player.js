@@ -31,7 +31,7 @@ export class Player {
     await this.loading;
     const aspect = this.video.videoWidth / this.video.videoHeight;
     this.stage.style.setProperty("--aspect", aspect);
-    drawOverlay(this.stage, [{ kind: "line", name: line.name, points: line.points }], aspect, null);
+    drawOverlay(this.stage, [{ kind: "line", points: line.points }], aspect, null);
     const way = this.stage.querySelector(".arrow").style.rotate;
     $("in").firstChild.style.rotate = way;
     $("out").firstChild.style.rotate = `calc(${way} + 180deg)`;

@@ -19,8 +19,8 @@ export function showSheet(sheet, check, line, player) {
   showAccuracy(sheet.both);
   const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, `${cell}`)));
   $("figures").replaceChildren(
-    row("th", ["", ...COLUMNS.map(titled)]),
-    ...["in", "out", "both"].map((way) => row("td", [titled(way), ...COLUMNS.map((key) => sheet[way][key])])),
+    row("th", ["", ...COLUMNS.map(titled), "Net"]),
+    ...["in", "out", "both"].map((way) => row("td", [titled(way), ...COLUMNS.map((key) => sheet[way][key]), netOf(sheet[way])])),
   );
   const provisional = "A crossing may be counted up to a minute late, so these figures can still change.";
   setText($("provisional"), sheet.is_final ? "" : provisional);
@@ -43,14 +43,18 @@ export function showSheet(sheet, check, line, player) {
   );
 }
 
-function showAccuracy({ accuracy, interval, tallied, counted }) {
+// How far the count is from the tally, once missed and extra crossings have cancelled out.
+function netOf({ tallied, counted }) {
+  const off = Math.abs(counted - tallied);
+  if (!off) return 0;
+  return `${counted > tallied ? "+" : "−"}${tallied ? percent(off / tallied, Math.ceil) : off}`;
+}
+
+function showAccuracy({ accuracy, interval }) {
   if (accuracy === null) return setText($("accuracy"), "Nothing crossed in tracked time, so there is no accuracy to give.");
-  const surplus = counted - tallied,
-    share = tallied ? ` (${percent(Math.abs(surplus) / tallied, Math.ceil)})` : "";
-  const total = surplus ? `${Math.abs(surplus)}${share} too ${surplus > 0 ? "high" : "low"}` : "right";
   $("accuracy").replaceChildren(
     element("b", {}, percent(accuracy)),
-    ` accurate, with a 95% interval of ${percent(interval[0])} to ${percent(interval[1], Math.ceil)}. The total is ${total}.`,
+    ` accurate, with a 95% interval of ${percent(interval[0])} to ${percent(interval[1], Math.ceil)}.`,
   );
 }
 

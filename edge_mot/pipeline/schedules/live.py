@@ -22,7 +22,7 @@ from edge_mot.pipeline.schedules.frame_thread import FrameThread
 from edge_mot.pipeline.schedules.live_camera import LiveCamera
 from edge_mot.pipeline.schedules.sharing import DetectorQueue
 from edge_mot.pipeline.schedules.status import CameraStatus
-from edge_mot.pipeline.schedules.timing import Clock
+from edge_mot.pipeline.schedules.timing import SteadyClock
 from edge_mot.video import CameraOptions, Source
 from edge_mot.video.feed import Feed
 from edge_mot.video.health import PictureHealth
@@ -51,7 +51,7 @@ class LiveLoop(Closing):
         self._numbers: list[str | None] = [None] * cameras
         """The camera that has each of the detector's numbers."""
         self._report = report
-        self._clock = Clock()
+        self._clock = SteadyClock()
         self._queue = DetectorQueue(self._clock)
         self._news = threading.Condition()
         self._failure: BaseException | None = None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from edge_mot.core.detector import Answer
 from edge_mot.core.frame import Frame
 from edge_mot.pipeline.camera import Camera
-from edge_mot.pipeline.schedules.timing import Clock, Recent
+from edge_mot.pipeline.schedules.timing import Recent, SteadyClock
 
 _OVERDUE, _HICCUP_SECONDS = 1.5, 0.005
 """A run is overdue after so many times its usual length, plus a wait for a core."""
@@ -59,7 +59,7 @@ class DetectorQueue:
     `offer` and `collect`, and the detector's owner calls `take` and `finish`, on any threads.
     """
 
-    def __init__(self, clock: Clock, batch: int = 1) -> None:
+    def __init__(self, clock: SteadyClock, batch: int = 1) -> None:
         self.clock, self.batch = clock, batch
         self._lock = threading.RLock()
         self.change = threading.Condition(self._lock)

@@ -9,13 +9,13 @@ from edge_mot.pipeline.camera import Camera
 from edge_mot.pipeline.result import Result
 from edge_mot.pipeline.schedules.deadline import Deadline
 from edge_mot.pipeline.schedules.sharing import DetectorQueue
-from edge_mot.pipeline.schedules.timing import Clock
+from edge_mot.pipeline.schedules.timing import SteadyClock
 
 _TIE = 1e-6
 """A frame that arrives this close to the end of a detection is there in time to be taken next."""
 
 
-class SimulatedClock(Clock):
+class SimulatedClock(SteadyClock):
     """A clock that moves only when asked to, and runs the detector, which takes `delay(frame)` seconds."""
 
     def __init__(self, detector: Detector, delay: Callable[[Frame], float]) -> None:

@@ -5,7 +5,7 @@ import time
 from collections import deque
 
 
-class Clock:
+class SteadyClock:
     """Real time. A schedule has no other way to learn the time."""
 
     def now(self) -> float:

@@ -28,7 +28,7 @@ _CAUSE_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
-class Scene:
+class AlertView:
     """What happened at a place, as one camera saw it. The place is that camera, or an area that it is in."""
 
     camera: CameraConfig
@@ -122,42 +122,43 @@ class Scene:
         return points
 
 
-def scenes_of(site: Site, alert: Event, moment: float, crossings: Crossings) -> list[Scene]:
+def views_of(site: Site, alert: Event, moment: float, crossings: Crossings) -> list[AlertView]:
     """An alert as each camera that might show it saw it, the best first."""
     for headcount in site.headcount:
         if headcount.name == alert.camera:
             doors = [door for door in map(site.doors().get, headcount.doors) if door]
-            scenes = []
+            views = []
             # The door that was last used comes first.
             for door in sorted(doors, key=lambda door: -crossings[door][0] if door in crossings else np.inf):
                 when, crossing = crossings.get(door, (-np.inf, None))
                 is_cause = abs(moment - when) < _CAUSE_SECONDS
-                scenes += _scenes_at(
+                views += _views_at(
                     site, door[0], ("line", door[1]), *((crossing, when) if is_cause else (None, moment))
                 )
-            return scenes
+            return views
     tables = (
         table for place in (*site.camera, *site.area) if place.name == alert.camera for table in place.alert
     )
     is_at_a_line = any(table.name == alert.name and table.line for table in tables)
-    return _scenes_at(site, alert.camera, ("line" if is_at_a_line else "zone", alert.shape), alert, moment)
+    return _views_at(site, alert.camera, ("line" if is_at_a_line else "zone", alert.shape), alert, moment)
 
 
-def _scenes_at(
+def _views_at(
     site: Site, name: str, which: tuple[str, str | None], event: Event | None, moment: float
-) -> list[Scene]:
+) -> list[AlertView]:
     def shape_in(place: CameraConfig) -> Shape | None:
         return next((shape for shape in site.shapes(place) if (shape.kind, shape.name) == which), None)
 
     for area in site.area:
         if area.name == name:
             shape = shape_in(place := site.overhead(area))
-            scenes = [
-                Scene(camera, place, shape, event, moment + camera.delay) for camera in site.cameras_of(area)
+            views = [
+                AlertView(camera, place, shape, event, moment + camera.delay)
+                for camera in site.cameras_of(area)
             ]
-            return sorted(scenes, key=Scene.merit, reverse=True)
+            return sorted(views, key=AlertView.merit, reverse=True)
     return [
-        Scene(camera, camera, shape_in(camera), event, moment)
+        AlertView(camera, camera, shape_in(camera), event, moment)
         for camera in site.camera
         if camera.name == name
     ]
