@@ -42,12 +42,12 @@ def occupants_of(entries: Iterable[Event], zones: Iterable[str] = ()) -> Occupan
 
 @dataclass(frozen=True, slots=True)
 class Sum:
-    """Some events of one kind. `timed` had a dwell time and `gauged` a speed, with these sums and spreads."""
+    """Some events of one kind. `timed` had a dwell time, and `with_speed` a speed, with these sums."""
 
     count: int = 0
     timed: int = 0
     dwell: float = 0.0
-    gauged: int = 0
+    with_speed: int = 0
     speed: float = 0.0
     dwells: str = ""
     speeds: str = ""
@@ -63,7 +63,7 @@ class Sum:
     def __add__(self, other: "Sum") -> "Sum":
         return Sum(
             *(self.count + other.count, self.timed + other.timed, self.dwell + other.dwell),
-            *(self.gauged + other.gauged, self.speed + other.speed),
+            *(self.with_speed + other.with_speed, self.speed + other.speed),
             *(joined(self.dwells, other.dwells), joined(self.speeds, other.speeds)),
             self.earlier + other.earlier,
         )
@@ -75,15 +75,15 @@ class Sum:
     @property
     def has_fair_speeds(self) -> bool:
         """Whether so many were measured that the rest, which tend to be the fastest, cannot matter much."""
-        return self.gauged > _FAIR_SHARE * (self.count - self.earlier)
+        return self.with_speed > _FAIR_SHARE * (self.count - self.earlier)
 
     @property
     def mean_speed(self) -> float | None:
-        return round_speed(self.speed / self.gauged) if self.has_fair_speeds else None
+        return round_speed(self.speed / self.with_speed) if self.has_fair_speeds else None
 
     @property
     def p85_speed(self) -> float | None:
-        speed = percentile(self.speeds, 0.85, self.gauged) if self.has_fair_speeds else None
+        speed = percentile(self.speeds, 0.85, self.with_speed) if self.has_fair_speeds else None
         return None if speed is None or speed <= LEAST else round_speed(speed)
 
     def dwell_percentile(self, share: float) -> float | None:
@@ -170,7 +170,7 @@ def speed_figures(kind: str, came: Sum, went: Sum) -> dict[str, Any]:
     return {
         form.format(way): value
         for way, own in ways.items()
-        for form, value in zip(_SPEED_FORMS, (own.mean_speed, own.p85_speed, own.gauged), strict=True)
+        for form, value in zip(_SPEED_FORMS, (own.mean_speed, own.p85_speed, own.with_speed), strict=True)
     }
 
 

@@ -42,16 +42,14 @@ class CountsApi(Part):
         return JSONResponse(self._service.counts())
 
     def _events(self, call: Call) -> Response:
-        query, is_backwards = call.query, "before" in call.query
-        start = query.get("before", "").replace("latest", str(LARGEST_ID)) if is_backwards else None
-        numbers = query.get("after", "0") if start is None else start, query.get("limit", str(_MOST_EVENTS))
+        numbers = call.query.get("after", "0"), call.query.get("limit", str(_MOST_EVENTS))
         if not all(re.fullmatch("[0-9]{1,30}", number) for number in numbers):
-            return error(400, "after, before and limit must be whole numbers, 0 or more")
-        if is_backwards and "after" in query:
-            return error(400, "give after or before, and not both")
-        past, limit = min(int(numbers[0]), LARGEST_ID), min(int(numbers[1]), _MOST_EVENTS)
+            return error(400, "after and limit must be whole numbers, 0 or more")
+        after, limit = map(int, numbers)
         try:
-            return JSONResponse(self._service.recorder.events(past, limit, query.get("kind"), is_backwards))
+            return JSONResponse(
+                self._service.recorder.events(min(after, LARGEST_ID), min(limit, _MOST_EVENTS))
+            )
         except sqlite3.Error as failure:
             return error(503, f"cannot read the events: {failure}")
 

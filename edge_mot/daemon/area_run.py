@@ -17,7 +17,7 @@ from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.standing import Standing
 from edge_mot.daemon.trust import Problem
 from edge_mot.outputs.store.heat import HeatMap
-from edge_mot.outputs.store.played import Place
+from edge_mot.outputs.store.played import PlaybackPosition
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.pipeline.area import Area, AreaResult
 from edge_mot.pipeline.coverage import Coverage
@@ -215,7 +215,7 @@ class AreaRun:
 
     def _record_events(self, moment: Moment, events: Sequence[Event]) -> None:
         last_id = max([0, *moment.ids.tolist(), *moment.births, *(event.track_id for event in events)])
-        place = (self.recordings, Place(1, False, moment.time)) if self.recordings else None
+        place = (self.recordings, PlaybackPosition(1, False, moment.time)) if self.recordings else None
         self._standing.add(events)
         self._recorder.record(self._device, self.name, events, last_id, time.monotonic() + self._ahead, place)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from edge_mot.daemon.deployment import Deployment
 from edge_mot.daemon.references import References
 from edge_mot.daemon.standing import stored_standing
-from edge_mot.outputs.store.played import Place
+from edge_mot.outputs.store.played import PlaybackPosition
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.workers.messages import Start
 from edge_mot.workers.report import Aside, FrameReport, Reference
@@ -60,7 +60,7 @@ class Cameras:
         run, now = self.runs[name], report.time + time.monotonic() - report.captured
         if isinstance(report, FrameReport):
             last_id = max(report.tracks.ids.tolist(), default=0)
-            place = Place(run.start_at + report.index + 1, False, report.time)
+            place = PlaybackPosition(run.start_at + report.index + 1, False, report.time)
             run.latest = report
             recorder.occupied(name, {} if run.is_leading_in else report.occupancy)
             run.latencies.append(report.latency or 0.0)

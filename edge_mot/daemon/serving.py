@@ -250,7 +250,7 @@ class Daemon:
         notify("STOPPING=1")
         self._web.close()
         service.pool.close()
-        service.areas.close(0.25)
+        service.areas.close(max(until - time.monotonic() - 0.5, 0.2))
         if not service.recorder.close(until - time.monotonic()):
             log.error("storage: %d events could not be written", service.recorder.waiting)
         self._each_part(lambda part: part.close(max(0.0, min(0.5, until - time.monotonic()))))

@@ -19,7 +19,7 @@ Counts = dict[tuple[str, str, str, str], int]
 """One camera's, by kind, name, direction and class."""
 
 
-class Reading(NamedTuple):
+class MeterReading(NamedTuple):
     """What each camera has counted since a time, which is None if the totals are older than the meters."""
 
     since: str | None
@@ -49,11 +49,11 @@ class Meters:
         with suppress(OSError, ValidationError):
             self._start = _Start.model_validate_json(self._path.read_bytes())
         self._totals: Mapping[str, Totals] = {}
-        self._reading = Reading(None, {})
+        self._reading = MeterReading(None, {})
         self._event: int | None = -1  # The ID of the last incident's event, as last read.
         self.read()
 
-    def read(self) -> Reading:
+    def read(self) -> MeterReading:
         """A camera's counts are the same object until its totals are another."""
         with self._lock:
             incident, totals = self._recorder.incident, self._recorder.totals
@@ -85,7 +85,7 @@ class Meters:
                 now[key] = now.get(key, 0) - count
             if any(now.get(key, 0) < before.get(key, 0) for key in now.keys() | before.keys()):
                 return False
-        self._totals, self._reading = totals, Reading(self._start.time, counts)
+        self._totals, self._reading = totals, MeterReading(self._start.time, counts)
         return True
 
     def _begin(self, totals: Mapping[str, Totals], event: int | None) -> None:
@@ -94,7 +94,7 @@ class Meters:
         is_unbroken = self._start is None and event is None and bool(there)
         now, start = (None, {}) if is_unbroken else (datetime.now(timezone.utc).isoformat(), there)
         self._save(_Start(identity=self._identity, incident=event, time=now, totals=start))
-        self._totals, self._reading = {}, Reading(None, {})
+        self._totals, self._reading = {}, MeterReading(None, {})
         self._advance(totals)
 
     def _save(self, start: _Start) -> None:

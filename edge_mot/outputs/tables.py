@@ -77,7 +77,7 @@ def count_columns(by_class: bool) -> list[str]:
 def count_values(row: Row, device: str) -> dict[str, Any]:
     """By their columns' names."""
     timed, speeds = row.went + row.came, dict.fromkeys(SPEED_KEYS)
-    if timed.gauged or (row.has_speed and row.tracked):
+    if timed.with_speed or (row.has_speed and row.tracked):
         speeds |= speed_figures(row.kind, row.came, row.went)
     return {
         "start": row.start.isoformat(timespec="seconds"),

@@ -153,7 +153,7 @@ def test_brnos_cars_are_measured_as_its_lidar_did_at_any_rate(shared, tmp_path):
                 )
             total = sum(map(Sum.of, events), Sum())
             summaries.append([total.mean_speed, total.p85_speed])
-            print(f"{folder.name} at {fps} fps: {summaries[-1]}, from {total.gauged} of {total.count}")
+            print(f"{folder.name} at {fps} fps: {summaries[-1]}, from {total.with_speed} of {total.count}")
         # One car more or less moves the percentile by a rank, and ranks there are up to 1.7 km/h apart.
         assert (np.abs(np.subtract(*summaries)) <= (1, 2)).all()
     for fps, own in errors.items():

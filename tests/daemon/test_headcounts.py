@@ -44,6 +44,9 @@ def counting(folder, clock):
             clock.advance(30)
             headcounts.advance(lambda *_: True, lambda *_: False)
 
+    def events(kind):
+        return [event for event in recorder.events(0, 99) if event["kind"] == kind]
+
     def figures():
         return headcounts.status("inside").headcount
 
@@ -51,7 +54,9 @@ def counting(folder, clock):
         recorder = Recorder(state, 30, system=clock)
         recorder.close(30)  # Its thread would keep real time.
         (headcounts := Headcounts(recorder)).configure(SimpleNamespace(site=site_in(folder), device="pole7"))
-        yield SimpleNamespace(cross=cross, wait=wait, figures=figures, recorder=recorder, counts=headcounts)
+        yield SimpleNamespace(
+            cross=cross, wait=wait, figures=figures, events=events, recorder=recorder, counts=headcounts
+        )
         assert recorder.flush()
 
 
@@ -64,7 +69,7 @@ def test_what_was_left_at_a_reset_is_stored_and_in_the_history(tmp_path):
         own.cross("in")
     with counting(tmp_path, clock) as own:
         assert own.figures() == (1, START + 27 * HOUR, ((START + 3 * HOUR, 2),))
-        [reset] = own.recorder.events(0, 9, "headcount")
+        [reset] = own.events("headcount")
         assert (reset["direction"], reset["figure"], reset["time"][11:19]) == ("reset", 2, "03:00:00")
     rows = (count_values(row, "") for row in read_history(site_in(tmp_path), now=clock.true))
     found = [(row["in"], row["out"], row["left"]) for row in rows if row["kind"] == "headcount"]
@@ -83,7 +88,7 @@ def test_a_long_downtime_makes_it_unknown_until_it_is_corrected(tmp_path, downti
         assert own.counts.correct("inside", 1) and not own.counts.correct("outside", 1)
         own.wait(60)
         assert own.figures().value == 1 and own.recorder.flush()
-        assert [event["direction"] for event in own.recorder.events(0, 9, "alert")] == ["raised", "cleared"]
+        assert [event["direction"] for event in own.events("alert")] == ["raised", "cleared"]
 
 
 def test_every_commit_has_the_value_that_its_crossings_give(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 from edge_mot.config import Site
 from edge_mot.outputs.store.backup import back_up, restore
-from edge_mot.outputs.store.clock import Clock, SystemClock
+from edge_mot.outputs.store.clock import SiteClock, SystemClock
 from edge_mot.outputs.store.history import read_history
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.recovery import examine
@@ -156,7 +156,7 @@ def test_a_wrong_clock_deletes_nothing(tmp_path, has_server, errors, restarts):
 
 
 def test_a_clock_that_is_behind_or_jumps_is_noticed():
-    clock = Clock(5.0, START, [], system := SetClock(START, -1e6))
+    clock = SiteClock(5.0, START, [], system := SetClock(START, -1e6))
     assert "earlier than the last time stored" in clock.problem
     system.error = 0
     clock.look()

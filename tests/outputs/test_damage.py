@@ -22,7 +22,7 @@ from edge_mot.outputs.store import recovery
 from edge_mot.outputs.store.backup import back_up
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.history import read_history
-from edge_mot.outputs.store.played import Place
+from edge_mot.outputs.store.played import PlaybackPosition
 from edge_mot.outputs.store.recorder import Recorder
 from edge_mot.outputs.store.recovery import examine
 from edge_mot.outputs.store.schema import create_tables
@@ -249,10 +249,10 @@ def test_a_wrong_value_on_a_sound_page_is_found_and_mended(folder, harm):
 
 def test_a_files_place_outlives_the_page_that_holds_it(folder):
     with recording(folder) as recorder:
-        recorder.record("pole7", "gate", [], 1, file=("its fingerprint", Place(70)))
+        recorder.record("pole7", "gate", [], 1, file=("its fingerprint", PlaybackPosition(70)))
     zero(path := folder / "state.sqlite", path.read_bytes().index(b"its fingerprint") // PAGE)
     with recording(folder) as recorder:
-        assert recorder.played.place("gate", "its fingerprint") == Place(70)
+        assert recorder.played.place("gate", "its fingerprint") == PlaybackPosition(70)
 
 
 @pytest.mark.parametrize("loss", ["emptied", "emptied, and the backup is damaged", "repaired"])

@@ -91,7 +91,7 @@ def test_what_was_counted_before_there_were_speeds_does_not_empty_their_mean(tmp
     with closing(State(placed(tmp_path / "state", unpacked("days-in-format-2.sqlite")))) as state:
         sums = state.totals()["gate"].sums
     lines = [(sums[tuple(total[:4])], total[4]) for total in first if total[0] == "line"]
-    assert lines and all(count <= own.earlier <= own.count - own.gauged for own, count in lines)
+    assert lines and all(count <= own.earlier <= own.count - own.with_speed for own, count in lines)
 
 
 def test_new_counts_join_the_old(tmp_path):

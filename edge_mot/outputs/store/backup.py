@@ -9,7 +9,7 @@ from pathlib import Path
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.files import sync_folder
 from edge_mot.outputs.store.files import in_present_format, making, swap_in, unused_name
-from edge_mot.outputs.store.ledger import Ledger, Marks
+from edge_mot.outputs.store.ledger import HighWaterMarks, Ledger
 from edge_mot.outputs.store.old_formats import NO_HISTORY
 from edge_mot.outputs.store.recovery import Incident, renumber
 from edge_mot.outputs.store.schema import (
@@ -107,7 +107,7 @@ def restore(folder: Path, source: Path, device: str) -> Path | None:
             closing(connect(path)) as stored,
             in_present_format(stored, path, NO_HISTORY) as database,
         ):
-            known = known.later(Marks.of(read_all_meta(database)))
+            known = known.later(HighWaterMarks.of(read_all_meta(database)))
         try:
             with making(partial, source, "restoring") as copy, closing(connect(source)) as stored:
                 if is_blank(stored) or format_of(stored) < 1:

@@ -46,7 +46,7 @@ class SystemClock:
         return bool(answer[2] < _UNSYNCHRONISED_MICROSECONDS and abs(answer[0] - self.wall()) < _JUMP_SECONDS)
 
 
-class Reading(NamedTuple):
+class ClockReading(NamedTuple):
     """From a running time until the next reading's, the time of day was the running time plus `offset`."""
 
     running: float
@@ -54,7 +54,7 @@ class Reading(NamedTuple):
     trust: Literal["confirmed", "likely", "doubtful"]
 
 
-class Clock:
+class SiteClock:
     """One run's. `running` and `written` are those of the state's last write, and `readings` its list."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Clock:
         self._offset = self._seen = system.wall() - running
         self._jumped_at: float | None = None
         self.last_jump: float | None = None
-        self.readings = [Reading(*reading) for reading in readings]
+        self.readings = [ClockReading(*reading) for reading in readings]
         known = [reading.offset for reading in self.readings if reading.trust != "doubtful"]
         self._expected = known[-1] if known else None
         time_off = self._offset - known[-1] if known else 0.0
@@ -143,7 +143,7 @@ class Clock:
         return expiry
 
     def _begin(self, running: float, trust: Literal["confirmed", "likely", "doubtful"]) -> None:
-        self.readings = [*self.readings[-_MOST_READINGS:], Reading(running, self._offset, trust)]
+        self.readings = [*self.readings[-_MOST_READINGS:], ClockReading(running, self._offset, trust)]
         self.stretch = SETTLED if trust == "confirmed" else 1 + secrets.randbelow(2**31 - 1)
 
     def _is_absurd(self, offset: float) -> bool:

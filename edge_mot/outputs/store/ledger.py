@@ -17,7 +17,7 @@ _UNKNOWN_SECONDS = 30 * 86_400.0
 _WIDTH = 64
 
 
-class Marks(NamedTuple):
+class HighWaterMarks(NamedTuple):
     """The last event's ID, an ID above every track's, and when those held."""
 
     last_event: int = 0
@@ -25,22 +25,22 @@ class Marks(NamedTuple):
     written: float = 0.0
 
     @classmethod
-    def of(cls, meta: Mapping[str, Any]) -> "Marks":
+    def of(cls, meta: Mapping[str, Any]) -> "HighWaterMarks":
         return cls(
             meta["last_event"], max([meta["first_track"], *meta["next_ids"].values()]), meta["written"]
         )
 
-    def is_ahead_of(self, other: "Marks") -> bool:
+    def is_ahead_of(self, other: "HighWaterMarks") -> bool:
         return self.last_event > other.last_event or self.next_track > other.next_track
 
-    def later(self, other: "Marks") -> "Marks":
+    def later(self, other: "HighWaterMarks") -> "HighWaterMarks":
         return max(self, other)._replace(next_track=max(self.next_track, other.next_track))
 
-    def out_of_reach(self, now: float) -> "Marks":
+    def out_of_reach(self, now: float) -> "HighWaterMarks":
         """Marks above any ID that a daemon could have given since these, on this machine or another."""
         is_known = 0 < self.written <= now + _SPARE_SECONDS
         seconds = round(_SPARE_SECONDS + (max(now - self.written, 0) if is_known else _UNKNOWN_SECONDS))
-        return Marks(
+        return HighWaterMarks(
             self.last_event + seconds * _EVENTS_A_SECOND, self.next_track + seconds * _TRACKS_A_SECOND, now
         )
 
@@ -57,17 +57,17 @@ class Ledger:
         self._copies = folder / "ledger", self.spare
         self._files = folder / "ledger-files"
 
-    def read(self) -> Marks:
-        marks = Marks()
+    def read(self) -> HighWaterMarks:
+        marks = HighWaterMarks()
         for copy in self._copies:
             with suppress(OSError, ValueError):
                 line, check = copy.read_text().rsplit(maxsplit=1)
                 last, next_track, written = line.split()
                 if check == _check(line):
-                    marks = marks.later(Marks(int(last), int(next_track), float(written)))
+                    marks = marks.later(HighWaterMarks(int(last), int(next_track), float(written)))
         return marks
 
-    def write(self, marks: Marks) -> None:
+    def write(self, marks: HighWaterMarks) -> None:
         line = f"{marks.last_event} {marks.next_track} {marks.written:.0f}"
         for copy in self._copies:
             with suppress(OSError):  # A cache may be read-only.

@@ -110,7 +110,7 @@ class _Conversion:
         self._gaps: list[Span] = []
         """The starts of the buckets on either side of any that are lost."""
         self._dated = Counter[TotalKey]()
-        self._gauged: set[MeasureKey] = set()
+        self._with_speeds: set[MeasureKey] = set()
         self._earlier = Counter[TotalKey]()
         """What was counted before its line or zone had a speed."""
 
@@ -133,7 +133,7 @@ class _Conversion:
                     tallies[row[:4]].count(row[4:6], Sum(*row[6:]))
             add_to_intervals(self._new, tallies, SETTLED)
         for key, own in totals.items():
-            earlier = self._earlier[key] if key[:3] in self._gauged else 0
+            earlier = self._earlier[key] if key[:3] in self._with_speeds else 0
             put(self._new, "totals", [total_row(key, replace(own, earlier=earlier))])
 
     def reconcile(self) -> None:
@@ -171,8 +171,8 @@ class _Conversion:
             last, is_in_gap = row[0], False
             self._dated[row[1:6]] += row[6]
             if row[9]:
-                self._gauged.add(row[1:4])
-            elif row[1:4] not in self._gauged:
+                self._with_speeds.add(row[1:4])
+            elif row[1:4] not in self._with_speeds:
                 self._earlier[row[1:6]] += row[6]
             yield row
         if is_in_gap:

@@ -11,7 +11,7 @@ _LAST_FRAMES = 5
 """Of a file that has ended, so that it has a picture to draw on."""
 
 
-class Place(NamedTuple):
+class PlaybackPosition(NamedTuple):
     """How many of a file's frames have been counted, and whether that was all of them."""
 
     frames: int = 0
@@ -26,19 +26,20 @@ class Place(NamedTuple):
         return min(self.frames, _LAST_FRAMES if self.is_end else _LEAD_IN_FRAMES)
 
 
-class Played:
+class PlaybackPositions:
     """For each camera or area, its place in its latest files, by their fingerprints. For any thread."""
 
     def __init__(self, stored: Mapping[str, Mapping[str, Any]]) -> None:
-        self._places: dict[str, dict[str, Place]] = {
-            camera: {file: Place(*place) for file, place in files.items()} for camera, files in stored.items()
+        self._places: dict[str, dict[str, PlaybackPosition]] = {
+            camera: {file: PlaybackPosition(*place) for file, place in files.items()}
+            for camera, files in stored.items()
         }
         self._lock, self._has_changed = threading.Lock(), False
 
-    def place(self, camera: str, file: str | None) -> Place:
-        return self._places.get(camera, {}).get(file or "", Place())
+    def place(self, camera: str, file: str | None) -> PlaybackPosition:
+        return self._places.get(camera, {}).get(file or "", PlaybackPosition())
 
-    def reach(self, camera: str, file: str, place: Place) -> None:
+    def reach(self, camera: str, file: str, place: PlaybackPosition) -> None:
         with self._lock:
             if place > self.place(camera, file):
                 files = self._places.setdefault(camera, {})
@@ -46,7 +47,7 @@ class Played:
                 if len(files) > _MOST_FILES:
                     del files[next(iter(files))]
 
-    def news(self) -> dict[str, dict[str, Place]] | None:
+    def news(self) -> dict[str, dict[str, PlaybackPosition]] | None:
         """What to store, if it has changed since the last call."""
         with self._lock:
             has_changed, self._has_changed = self._has_changed, False

@@ -18,9 +18,9 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.core.intervals import DAY
 from edge_mot.outputs.store.batch import Batch, Stored, over_buckets
-from edge_mot.outputs.store.clock import Clock, SystemClock
+from edge_mot.outputs.store.clock import SiteClock, SystemClock
 from edge_mot.outputs.store.heat import EMPTY, HeatMap, hour_of, summed
-from edge_mot.outputs.store.played import Place, Played
+from edge_mot.outputs.store.played import PlaybackPosition, PlaybackPositions
 from edge_mot.outputs.store.schema import is_damage
 from edge_mot.outputs.store.state import State
 
@@ -62,7 +62,7 @@ class Recorder:
         self._summed_at = time.monotonic()
         self._sweep: Iterator[None] | None = None
         self._swept_at = time.monotonic() if state.is_checked or not state.is_open else -math.inf
-        self.clock = Clock(
+        self.clock = SiteClock(
             state.meta("running"), state.meta("written"), state.meta("readings"), system or SystemClock()
         )
         self.on_stored: Callable[[Sequence[Stored]], None] = lambda events: None
@@ -84,7 +84,7 @@ class Recorder:
         self.waiting = self.dropped = 0
         self._most_waiting = most_waiting
         self._next_ids, self._reserved = dict(self.safe_ids), dict(self.safe_ids)
-        self.played = Played(state.meta("files"))
+        self.played = PlaybackPositions(state.meta("files"))
         self._pending = Batch()
         self._unsaved: tuple[Batch, str] | None = None
         self._is_suspect, self._recovered_at = False, -math.inf
@@ -132,7 +132,7 @@ class Recorder:
         events: Sequence[Event],
         last_id: int,
         frame_time: float = 0.0,
-        file: tuple[str, Place] | None = None,
+        file: tuple[str, PlaybackPosition] | None = None,
     ) -> None:
         """Note the events of the frame that has just been answered, and the highest track ID on it.
 
@@ -154,14 +154,12 @@ class Recorder:
             if file:
                 self.played.reach(camera, *file)
 
-    def events(
-        self, past: int, limit: int, kind: str | None = None, backwards: bool = False
-    ) -> list[dict[str, Any]]:
+    def events(self, after: int, limit: int) -> list[dict[str, Any]]:
         """The state's. If it is too damaged to give them, this raises, and it is then repaired."""
         if not self.state.is_open:  # Which may take minutes.
             raise sqlite3.OperationalError("the state is being migrated or repaired")
         try:
-            return self.state.events(past, limit, kind, backwards)
+            return self.state.events(after, limit)
         except sqlite3.Error as error:
             self._is_suspect |= is_damage(error)
             raise

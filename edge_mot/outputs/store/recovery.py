@@ -19,7 +19,7 @@ from edge_mot.outputs.store.files import (
     swap_in,
     unused_name,
 )
-from edge_mot.outputs.store.ledger import Ledger, Marks
+from edge_mot.outputs.store.ledger import HighWaterMarks, Ledger
 from edge_mot.outputs.store.old_formats import NO_HISTORY, convert, convert_damaged
 from edge_mot.outputs.store.pages import Pages
 from edge_mot.outputs.store.rows import event_row
@@ -59,10 +59,10 @@ def examine(folder: Path, *, whole: bool = True) -> Incident | None:
     """What opening this state would have to deal with, by the whole file or its head. Nothing is changed."""
     path, known = folder / STATE_FILE, Ledger(folder).read()  # First, since a daemon may be adding to both.
     if not path.exists():
-        return Incident("emptied", "is missing") if known != Marks() else None
+        return Incident("emptied", "is missing") if known != HighWaterMarks() else None
     try:
         if format_of_state(path) is None:
-            was_used = known != Marks() or journal_of(path).exists()
+            was_used = known != HighWaterMarks() or journal_of(path).exists()
             return Incident("emptied", "has been emptied") if was_used else None
         with path.open("rb") as file:
             if file.read(_WRITE_VERSION + 1)[-1] > 2:
@@ -76,7 +76,7 @@ def examine(folder: Path, *, whole: bool = True) -> Incident | None:
             meta = read_all_meta(database)
     except sqlite3.DatabaseError as error:
         return _damage(error)
-    if meta["backup"] or known.is_ahead_of(Marks.of(meta)):
+    if meta["backup"] or known.is_ahead_of(HighWaterMarks.of(meta)):
         return Incident("restored", "has been replaced by an earlier copy")
     return None
 
@@ -153,11 +153,11 @@ def _repair(path: Path, incident: Incident, device: str, running: float) -> None
 
 
 def renumber(
-    database: sqlite3.Connection, incident: Incident, known: Marks, device: str, running: float = 0.0
+    database: sqlite3.Connection, incident: Incident, known: HighWaterMarks, device: str, running: float = 0.0
 ) -> None:
     """Move the IDs past any that may have been given, and tell consumers by an event."""
     now, meta = time.time(), read_all_meta(database)
-    marks = known.later(Marks.of(meta)).out_of_reach(now)
+    marks = known.later(HighWaterMarks.of(meta)).out_of_reach(now)
     # Past the end of the last run, which may be so long ago that retention would delete this event at once.
     running = max(running, meta["running"]) + 1.0
     outcome = {

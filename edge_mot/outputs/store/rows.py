@@ -69,13 +69,9 @@ def read_events(database: sqlite3.Connection, where: str = "1", *values: object)
     return map(event_of, select(database, "events", f"WHERE {where} ORDER BY time, id", values))
 
 
-def published_events(
-    database: sqlite3.Connection, past: int, limit: int, kind: str | None = None, backwards: bool = False
-) -> list[dict[str, Any]]:
-    """As consumers get them: the events after an ID, oldest first, or those before it, newest first."""
-    where = f"WHERE id {'<' if backwards else '>'} :past" + " AND kind = :kind" * (kind is not None)
-    clause = f"{where} ORDER BY id{' DESC' * backwards} LIMIT :limit"
-    rows = select(database, "events", clause, {"past": past, "limit": limit, "kind": kind})
+def published_events(database: sqlite3.Connection, after: int, limit: int) -> list[dict[str, Any]]:
+    """The events after an ID, oldest first, as consumers get them."""
+    rows = select(database, "events", "WHERE id > ? ORDER BY id LIMIT ?", (after, limit))
     return list(map(_published, rows))
 
 

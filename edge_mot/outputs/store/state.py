@@ -17,7 +17,7 @@ from edge_mot.core.event import Event
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.days import sum_a_day
 from edge_mot.outputs.store.files import finish_swap, format_of_state, in_present_format
-from edge_mot.outputs.store.ledger import Ledger, Marks
+from edge_mot.outputs.store.ledger import HighWaterMarks, Ledger
 from edge_mot.outputs.store.old_formats import NO_HISTORY, Span
 from edge_mot.outputs.store.recovery import examine, open_sound
 from edge_mot.outputs.store.redating import redate
@@ -170,12 +170,10 @@ class State:
     def last_event(self) -> int:
         return int(self.meta("last_event"))
 
-    def events(
-        self, past: int, limit: int, kind: str | None = None, backwards: bool = False
-    ) -> list[dict[str, Any]]:
-        """As they are published: the events after an ID, oldest first, or those before it, newest first."""
+    def events(self, after: int, limit: int) -> list[dict[str, Any]]:
+        """The events after an ID, oldest first, as they are published."""
         with self._database() as database:
-            return published_events(database, past, limit, kind, backwards)
+            return published_events(database, after, limit)
 
     def write(self, batch: Batch, name: str, running: float, now: float) -> None:
         """Commit a batch. Try it again under the same name: a failed sync may yet have reached the disk."""
@@ -185,7 +183,7 @@ class State:
             with database:
                 database.execute("BEGIN IMMEDIATE")
                 stored = read_all_meta(database)
-                if Marks.of(self._meta).is_ahead_of(Marks.of(stored)):
+                if HighWaterMarks.of(self._meta).is_ahead_of(HighWaterMarks.of(stored)):
                     raise sqlite3.DatabaseError("it has been replaced by an earlier copy")
                 if stored["batch"] != name:
                     write_batch(database, batch, running)
@@ -194,7 +192,7 @@ class State:
                     set_meta(database, batch.meta | {"batch": name, "running": running, "written": now})
                 head = read_all_meta(database), read_totals(database) if batch.sums else self._totals
             self._meta, self._totals = head
-            self._ledger.write(Marks.of(self._meta))
+            self._ledger.write(HighWaterMarks.of(self._meta))
             if "files" in batch.meta:
                 self._ledger.write_files(batch.meta["files"])
 
@@ -245,7 +243,7 @@ class State:
         database = open_sound(self.path.parent, self._device, self._meta.get("running", 0.0), whole=whole)
         self._inode = self.path.stat().st_ino
         self._remember(database)
-        self._ledger.write(Marks.of(self._meta))
+        self._ledger.write(HighWaterMarks.of(self._meta))
         self._connection, self.is_checked = database, whole
 
     def _remember(self, database: sqlite3.Connection) -> None:

@@ -161,10 +161,10 @@ def readable_totals(database: sqlite3.Connection, *key: str) -> dict[TotalKey, S
 
 def note_first_speeds(database: sqlite3.Connection, sums: Mapping[TotalKey, Sum]) -> None:
     """Before these are added. What was counted before there was a ground says nothing against the speeds."""
-    for measure in {key[:3] for key, own in sums.items() if own.gauged}:
+    for measure in {key[:3] for key, own in sums.items() if own.with_speed}:
         rows = select(database, "totals", f"WHERE ({MEASURE}) = (?, ?, ?)", measure)
         totals = {row[:5]: Sum(*json.loads(row[6])) for row in rows}
-        if not any(own.gauged for own in totals.values()):
+        if not any(own.with_speed for own in totals.values()):
             put(
                 database, "totals", (total_row(key, replace(x, earlier=x.count)) for key, x in totals.items())
             )
