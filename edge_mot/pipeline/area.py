@@ -21,6 +21,7 @@ from edge_mot.core.observation import Observation
 from edge_mot.core.tracks import Tracks
 from edge_mot.core.types import Array, Point, Vectors
 from edge_mot.pipeline.analysis import Analysis, occupants_in, waits_in
+from edge_mot.pipeline.result import Outcome
 
 _USUAL_WIDTH = 0.5
 """In metres, for the first sighting of an object that is not shown yet."""
@@ -90,6 +91,8 @@ class Area:
         view = CameraView(
             seen.camera, time, seen.size, seen.tracks, seen.ended, seen.class_names, rows, looks, is_trusted
         )
+        if isinstance(seen, Outcome):  # A live frame's detections may be those of an earlier one.
+            view.rows_age = seen.detection_age or 0.0
         (self._trusted.add if is_trusted else self._trusted.discard)(seen.camera)
         self._filters[seen.camera].narrow(view, seen)
         return [self._analyse(moment, seen.time_is_assumed) for moment in self.tracker.add(view)]
