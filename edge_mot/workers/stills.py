@@ -94,6 +94,8 @@ class Ring:
             self._due = max(self._due + period, frame.captured + period / 2)
             self._offered.append((frame, result.tracks, self._filter.copy()))
             self._maker.waiting.add(self)
+        elif self._stills and not (self._has_alerts or is_recording):
+            self._stills = []
 
     def make(self) -> None:
         for _ in range(len(self._offered)):

@@ -1,5 +1,6 @@
 """Each raised alert's picture, and its clip."""
 
+import threading
 import time
 from collections import deque
 from typing import NamedTuple
@@ -42,6 +43,7 @@ class AlertEvidence:
         self._clips: deque[_Clip] = deque(maxlen=_MOST_CLIPS)
         self._picturing: int | None = None
         self._clipping: Key | None = None
+        self._changing = threading.Lock()
 
     def note(self, stored: Stored, moment: float) -> None:
         """`moment` is the event's on the steady clock."""
@@ -68,13 +70,16 @@ class AlertEvidence:
             self._picturing = None
         return True
 
-    def make_a_clip(self) -> bool:
-        """Returns whether one was due."""
-        if not self._clips or self._clips[0].view.moment + CLIP_SECONDS + _MAKING_SECONDS > time.monotonic():
-            return False
-        self._clipping = self._clips[0].key
+    def make_a_clip(self, site: Site) -> bool:
+        """Returns whether one was due. The newest goes first, while the ring has all of its stills."""
+        latest = time.monotonic() - CLIP_SECONDS - _MAKING_SECONDS
+        with self._changing:
+            if not (due := [clip for clip in self._clips if clip.view.moment <= latest]):
+                return False
+            self._clipping = due[-1].key
+            self._clips.remove(due[-1])
         try:
-            self._encode(*self._clips.popleft())
+            self._encode(site, *due[-1])
         finally:
             self._clipping = None
         return True
@@ -105,7 +110,8 @@ class AlertEvidence:
             with archive.lock:
                 if archive.get(key):
                     archive.write(key, ".jpg", picture)
-            self._clips.append(_Clip(key, view, objects))
+            with self._changing:
+                self._clips.append(_Clip(key, view, objects))
 
     def _find(self, site: Site, event: Event, moment: float) -> tuple[AlertView, Still] | None:
         is_in_time = time.monotonic() < moment + RING_SECONDS + _NEAR_SECONDS
@@ -115,15 +121,17 @@ class AlertEvidence:
                 return view, still
         return None
 
-    def _encode(self, key: Key, view: AlertView, objects: list[int]) -> None:
-        if (item := self._archive.get(key)) is None or item.privacy.pictures == "off":
+    def _encode(self, site: Site, key: Key, view: AlertView, objects: list[int]) -> None:
+        if (item := self._archive.get(key)) is None:
             return
+        privacy = item.privacy.joined(wanted_privacy(site, item.camera))
         span = view.moment - CLIP_SECONDS, view.moment + CLIP_SECONDS
-        if len(stills := self._pool.stills(GetStills(view.camera.name, *span))) > 1:
-            size = image_size(image_of(stills[0], item.privacy))
+        stills = [] if privacy.pictures == "off" else self._pool.stills(GetStills(view.camera.name, *span))
+        if len(stills) > 1 and stills[0].captured < view.moment + _MAKING_SECONDS:
+            size = image_size(image_of(stills[0], privacy))
             with self._archive.writing_video(key, size, ALERT_FPS) as encoder:
                 for still in stills:
-                    image = view.mark(image_of(still, item.privacy, encoder.size), still, objects)
+                    image = view.mark(image_of(still, privacy, encoder.size), still, objects)
                     encoder.write(image, still.captured - stills[0].captured)
 
 

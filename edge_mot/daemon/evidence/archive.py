@@ -61,7 +61,7 @@ class Archive:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.is_short_of_room = False
-        """Some have been deleted before their time."""
+        """The last to be deleted went before its time."""
         self.lock = threading.RLock()
         self._items: dict[Key, Item] = {}
         """Oldest first."""
@@ -99,10 +99,10 @@ class Archive:
         return self.folder / f"{key.kind}-{key.number}{suffix}"
 
     def read(self, key: Key) -> dict[str, Any] | None:
-        """What was saved with an item, if it is still there."""
+        """What was saved with an item, if it is still there and can be read."""
         try:
             record: dict[str, Any] = json.loads(self.path(key, ".json").read_bytes())["record"]
-        except FileNotFoundError:
+        except (FileNotFoundError, ValueError):
             return None
         return record
 
@@ -159,6 +159,7 @@ class Archive:
         for key, item in self.items().items():
             if item.running <= expiry(days or item.days):
                 self.delete(key)
+                self.is_short_of_room = False
 
     def make_room(self, size: int, sparing: Key | None = None) -> None:
         """Delete the oldest items until so many bytes fit. Checks go last: they took somebody's time."""

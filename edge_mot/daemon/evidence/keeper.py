@@ -162,7 +162,7 @@ class Keeper:
         self._rested_at = time.thread_time()
         if self._hidden_for is not self.site:
             self._hide_more()
-        while self._hidden_for is self.site and self.alerts.make_a_clip():
+        while self._hidden_for is self.site and self.alerts.make_a_clip(self.site):
             self._rest()
 
     def _hide_more(self) -> None:
@@ -174,6 +174,7 @@ class Keeper:
                     while any(one.key == key and one.state == "recording" for one in self.recordings):
                         time.sleep(_TICK_SECONDS)  # It ends now that its settings have changed.
                     hide_more(self.archive, key, item, site, self._rest)
+                    self.alerts.make_a_clip(self.site)  # A week's evidence takes hours.
         except BaseException:
             self._hidden_for = None
             raise

@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from edge_mot.config import CameraConfig, Site
-from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.event import Event
 from edge_mot.core.intervals import local
 from edge_mot.core.scaling import image_size
@@ -112,7 +111,7 @@ class CheckRecording:
         if state == "recording":
             try:
                 self._record(site, pool, now)
-            except (EdgeMotError, OSError) as error:
+            except Exception as error:  # Such as a full disk. What it has so far is kept.
                 self._finish(str(error))
         elif now > self._until + (_UNREPORTED_SECONDS if self._has_run_out else _SETTLING_SECONDS):
             self.state = "done"
