@@ -6,7 +6,7 @@ cdef double FRESH_SECONDS = 0.25  # a track shows the same speed for this long
 
 @cython.final
 @cython.no_gc
-cdef class Reading:
+cdef class SpeedReading:
     """A track's speed at one moment, which is worked out when it is first read. Any thread may read it."""
 
     cdef cnp.ndarray storage
@@ -25,12 +25,12 @@ cdef class Reading:
 @cython.final
 @cython.no_gc
 cdef class Path:
-    """A track's footsteps. None is ever moved or overwritten, since a `Reading` may be made of them later."""
+    """A track's footsteps. None is ever moved or overwritten, since a `SpeedReading` may be made of them later."""
 
     cdef cnp.ndarray storage
     cdef Footstep* steps
     cdef Py_ssize_t count, room
-    cdef Reading present
+    cdef SpeedReading present
     cdef double present_time
 
     cdef add(self, Footstep footstep):
@@ -43,8 +43,8 @@ cdef class Path:
         self.steps[self.count] = footstep
         self.count += 1
 
-    cdef Reading reading(self, double moment, GroundView ground):
-        cdef Reading made = Reading.__new__(Reading)
+    cdef SpeedReading reading(self, double moment, GroundView ground):
+        cdef SpeedReading made = SpeedReading.__new__(SpeedReading)
         made.storage, made.steps, made.count, made.moment, made.ground = self.storage, self.steps, self.count, moment, ground
         return made
 
@@ -117,5 +117,5 @@ cdef class Paths:
 
 def read_speeds(list readings not None):
     """The speeds of a frame's tracks in km/h, each over about the second before it. NaN is unknown."""
-    cdef Reading reading
+    cdef SpeedReading reading
     return np.array([NAN if reading is None else reading.read() for reading in readings], np.float64)

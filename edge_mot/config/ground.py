@@ -9,7 +9,7 @@ from pydantic import StrictBool, model_validator
 
 from edge_mot._analytics import to_ground, to_picture
 from edge_mot.config import values
-from edge_mot.config.lens import NO_LENS, fit_lens, projection_of
+from edge_mot.config.lens import NO_LENS, fit_lens, nearness, projection_of
 from edge_mot.config.section import Section
 from edge_mot.core.types import Array, Point
 
@@ -38,8 +38,7 @@ class Ground:
         self.lens: Point = NO_LENS
         if lens and (found := fit_lens(picture[:, :2], (ground @ after.T)[:, :2], after @ matrix)):
             matrix, self.lens = np.linalg.inv(after) @ found[0], found[1]
-        bulge = np.dot(self.lens, (picture[0, :2] - 0.5) ** 2)
-        self.matrix: Array = matrix / ((picture - bulge * np.array([0.5, 0.5, 1])) @ matrix[2])[0]
+        self.matrix: Array = matrix / nearness(projection_of(matrix, self.lens), picture[:, :2])[0]
         """It leaves the lens out. To map points, use `to_metres` and `to_picture`."""
         self.projection = projection_of(self.matrix, self.lens)
         self.misfits: Array = np.hypot(*(self.to_metres(picture[:, :2]) - ground[:, :2]).T)

@@ -29,6 +29,12 @@ def projection_of(matrix: Array, lens: Point = NO_LENS) -> Array:
     return np.concatenate([matrix.ravel(), np.linalg.inv(matrix).ravel(), lens])
 
 
+def nearness(projection: Array, points: Array) -> Array:
+    """For N×2 points, a number that goes as the size in the picture of whatever stands there."""
+    bulges, row = (points - 0.5) ** 2 @ projection[-2:], projection[6:9]
+    return np.asarray(points @ row[:2] + row[2] - bulges * (row @ (0.5, 0.5, 1)))
+
+
 def fit_lens(points: Array, places: Array, matrix: Array) -> tuple[Array, Point] | None:
     """A better matrix and its lens, if the points clearly show one.
 
@@ -36,8 +42,8 @@ def fit_lens(points: Array, places: Array, matrix: Array) -> tuple[Array, Point]
     """
     if len(points) < FEWEST_POINTS:
         return None
-    inverse = np.linalg.inv(matrix)
     try:
+        inverse = np.linalg.inv(matrix)
         with np.errstate(all="ignore"):
             plain = _LensFit(points, places, (inverse / inverse[2, 2]).ravel()[:8], _ASPECTS[0])
             fits = [_LensFit(points, places, np.append(plain.terms, 0), aspect) for aspect in _ASPECTS]

@@ -71,7 +71,7 @@ def test_a_camera_is_reached_through_another_and_one_that_is_not_holds_up_neithe
         "yard: NOT PLACED. It shares too few walkers" in printed.out and "could not place yard" in printed.err
     )
     _, far, middle, yard = read_site(tmp_path / "site.toml").camera
-    assert max(worst_miss(middle, poles["middle"]), worst_miss(far, poles["far"])) < 0.6 and not yard.ground
+    assert max(worst_miss(middle, poles["middle"]), worst_miss(far, poles["far"])) < 0.3 and not yard.ground
 
 
 def one_way():

@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from edge_mot.config.lens import BULGES, lens_of, projection_of
+from edge_mot.config.lens import BULGES, lens_of, nearness, projection_of
 from edge_mot.core.types import Array
-from edge_mot.offline.align.views import View, errors_of, match, standardised
+from edge_mot.offline.align.views import GroundedView, errors_of, match, standardised
 from edge_mot.offline.align.walks import TICK, Rows, evenly
 
 _TERMS = 10
@@ -21,7 +21,7 @@ _USUAL_BULGE = 0.03
 """A bulge of this much costs as much as one sample that is a standard error out."""
 
 
-def adjust(views: Sequence[View], free: Collection[str], steps: int) -> list[View]:
+def adjust(views: Sequence[GroundedView], free: Collection[str], steps: int) -> list[GroundedView]:
     """The views, with those named in `free` moved. A ground that was given keeps all but its delay."""
     views = list(views)
     for _ in range(steps):
@@ -34,6 +34,11 @@ def adjust(views: Sequence[View], free: Collection[str], steps: int) -> list[Vie
                 normal[np.ix_(terms, terms)] += slopes @ slopes.T
                 gradient[terms] += slopes @ misses
         for number, view in enumerate(views):
+            if nudged[number] and not view.is_given:
+                slopes, misses = _linearised_heights(view, nudged[number])
+                own = slice(_TERMS * number, _TERMS * (number + 1))
+                normal[own, own] += slopes @ slopes.T
+                gradient[own] += slopes @ misses
             normal[_TERMS * number + 8, _TERMS * number + 8] += _USUAL_BULGE**-2
             gradient[_TERMS * number + 8] += _bulge(view) * _USUAL_BULGE**-2
         step = -np.linalg.solve(normal, gradient).reshape(-1, _TERMS)
@@ -43,11 +48,27 @@ def adjust(views: Sequence[View], free: Collection[str], steps: int) -> list[Vie
     return views
 
 
-def _bulge(view: View) -> float:
+def _linearised_heights(view: GroundedView, nudged: dict[int, GroundedView]) -> tuple[Array, Array]:
+    """As `_linearised`, for walkers' heights, which the ground must not change from left to right.
+
+    That keeps a ground true far from its overlaps. They do change from top to bottom.
+    """
+    rows = evenly(view.walks.moving[np.isfinite(view.placed.sizes[view.walks.moving])], _MOST_MATCHES)
+    feet = view.walks.feet[rows]
+    logs = np.log([abs(nearness(one.projection, feet)) for one in (view, *nudged.values())])
+    values = np.vstack([np.log(view.walks.heights[rows]) - logs[0], (logs[0] - logs[1:]) / _NUDGE]).T
+    trend = np.vander(feet[:, 1], 3)
+    values -= trend @ np.linalg.lstsq(trend, values, rcond=None)[0]
+    squares = values[:, :1] ** 2
+    values /= np.sqrt(squares / 2 + np.median(squares) + 0.02**2)
+    return values[:, 1:].T, values[:, 0]
+
+
+def _bulge(view: GroundedView) -> float:
     return float(view.projection[-2:].sum() / 4)
 
 
-def _moved(view: View, step: Array) -> View:
+def _moved(view: GroundedView, step: Array) -> GroundedView:
     """The matrix changes about the middle of the camera's walkers, and on the scale of their size."""
     if view.is_given:
         return replace(view, delay=view.delay + step[9])
@@ -59,13 +80,16 @@ def _moved(view: View, step: Array) -> View:
     return replace(view, projection=projection, delay=view.delay + step[9])
 
 
-def _nudged(view: View) -> dict[int, View]:
+def _nudged(view: GroundedView) -> dict[int, GroundedView]:
     terms = [9] if view.is_given else range(_TERMS)
     return {term: _moved(view, _NUDGE * np.eye(_TERMS)[term]) for term in terms}
 
 
 def _linearised(
-    view: View, other: View, nudged: dict[int, View], others_nudged: dict[int, View]
+    view: GroundedView,
+    other: GroundedView,
+    nudged: dict[int, GroundedView],
+    others_nudged: dict[int, GroundedView],
 ) -> tuple[Array, Array]:
     """The slopes of the matches' misses by each term, and those misses, weighted against wrong matches.
 
@@ -77,7 +101,7 @@ def _linearised(
     rows, other_rows = matches.rows[chosen], matches.other_rows[chosen]
     velocities = (view.placed.velocities[rows] + other.placed.velocities[other_rows]) / 2
 
-    def side(one: View, own: Rows) -> tuple[Array, Array]:
+    def side(one: GroundedView, own: Rows) -> tuple[Array, Array]:
         placed, times = one.walks.on_ground(one.projection, own), one.walks.ticks[own] * TICK - one.delay
         return placed.places - velocities * times[:, None], errors_of(placed)
 

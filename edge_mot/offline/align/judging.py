@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_mot._analytics import to_picture
 from edge_mot.core.types import Array
-from edge_mot.offline.align.views import GATE, View, match, ticks_between
+from edge_mot.offline.align.views import GATE, GroundedView, match, ticks_between
 from edge_mot.offline.align.walks import TICK, Rows
 
 _BLOCK_TICKS = 8
@@ -44,7 +44,7 @@ class Overlap:
         return is_alike and self.agreement >= _LEAST_AGREEMENT and self.seconds >= LEAST_SECONDS
 
 
-def overlap(view: View, other: View) -> Overlap:
+def overlap(view: GroundedView, other: GroundedView) -> Overlap:
     matches = match(view, other)
     rows, other_rows, shift = matches.rows, matches.other_rows, ticks_between(view, other)
     lag = shift * TICK + view.delay - other.delay
@@ -76,7 +76,7 @@ def lead(best: Sequence[Overlap], rival: Sequence[Overlap] | None) -> float:
     return float(sum(gain.sum() for gain in gains) / (sum(np.linalg.norm(gain) for gain in gains) + 1e-9))
 
 
-def variety(view: View, placed: Sequence[View]) -> float:
+def variety(view: GroundedView, placed: Sequence[GroundedView]) -> float:
     """The share of the shared walkers' velocities that no change of the view's ground could stand in for.
 
     Where all go one way at one pace, a delay looks just like a shift of the ground, and this is near 0.
@@ -101,12 +101,12 @@ def breadth(places: Array) -> float:
     return float(np.ptp(np.quantile(across, (0.05, 0.95))))
 
 
-def _by_block(view: View, rows: Rows, values: Array | float) -> Array:
+def _by_block(view: GroundedView, rows: Rows, values: Array | float) -> Array:
     blocks = view.walks.ticks // _BLOCK_TICKS
     return np.bincount(blocks[rows], np.broadcast_to(values, rows.shape), blocks.max() + 1)
 
 
-def _in_sight(view: View, other: View, ticks: Rows) -> Rows:
+def _in_sight(view: GroundedView, other: GroundedView, ticks: Rows) -> Rows:
     """The view's moving samples, at these ticks, that are where, and while, the other tracks anybody."""
     rows = view.walks.moving[np.isin(view.walks.ticks[view.walks.moving], ticks)]
     their_ticks = view.walks.ticks[rows] + ticks_between(view, other)

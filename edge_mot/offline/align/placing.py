@@ -11,7 +11,7 @@ from edge_mot.core.types import Array
 from edge_mot.offline.align.adjusting import adjust
 from edge_mot.offline.align.judging import LEAST_SECONDS, Overlap, breadth, lead, overlap, variety
 from edge_mot.offline.align.search import search
-from edge_mot.offline.align.views import View
+from edge_mot.offline.align.views import GroundedView
 from edge_mot.offline.align.walks import TICK, Walks
 
 _LEAST_LEAD = 3.0
@@ -37,7 +37,7 @@ class Refusal:
     """A camera that could not be placed."""
 
     obstacle: Obstacle
-    view: View | None = None
+    view: GroundedView | None = None
     """The best placing, if it shares walkers with another camera."""
     shared: Overlap | None = None
 
@@ -46,7 +46,7 @@ class Refusal:
 class Placing:
     """A camera with a ground."""
 
-    view: View
+    view: GroundedView
     first: str
     """The camera that its delay is counted from."""
     overlaps: Sequence[Overlap]
@@ -66,12 +66,18 @@ def place(
     }
     for first, projection in grounds.items():
         if isinstance(outcomes[first], Refusal):
-            _grow(View(first, walks[first], projection, is_given=True), walks, grounds, most_delay, outcomes)
+            _grow(
+                GroundedView(first, walks[first], projection, is_given=True),
+                walks,
+                grounds,
+                most_delay,
+                outcomes,
+            )
     return outcomes
 
 
 def _grow(
-    first: View,
+    first: GroundedView,
     walks: dict[str, Walks],
     grounds: dict[str, Array],
     most_delay: float,
@@ -88,7 +94,10 @@ def _grow(
         for name in sorted(waiting, key=lambda name: name not in grounds):
             guesses = search(walks[name], views[number].walks, views[number].projection, most_delay)
             found = _choose(
-                [View(name, walks[name], projection_of(m), views[number].delay + d) for m, d in guesses],
+                [
+                    GroundedView(name, walks[name], projection_of(m), views[number].delay + d)
+                    for m, d in guesses
+                ],
                 views,
             )
             if isinstance(found, Refusal):
@@ -109,13 +118,13 @@ def _grow(
         outcomes[view.name] = Placing(view, first.name, _overlaps(view, views), discords.get(view.name))
 
 
-def _overlaps(view: View, views: Sequence[View]) -> list[Overlap]:
+def _overlaps(view: GroundedView, views: Sequence[GroundedView]) -> list[Overlap]:
     """Those that are real, the largest first."""
     found = (overlap(view, other) for other in views if other.name != view.name)
     return sorted((own for own in found if own.is_real), key=lambda own: -own.evidence.sum())
 
 
-def _choose(guesses: Sequence[View], placed: Sequence[View]) -> View | Refusal:
+def _choose(guesses: Sequence[GroundedView], placed: Sequence[GroundedView]) -> GroundedView | Refusal:
     """The guess that is clearly the best once all are refined, if that one fixes a ground."""
     refined = [adjust([*placed, guess], [guess.name], 12)[-1] for guess in guesses]
     judged = [(view, [overlap(view, other) for other in placed]) for view in refined]

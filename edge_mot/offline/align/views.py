@@ -19,7 +19,7 @@ _MOST_SAMPLES = 4000
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class GroundedView:
     """A camera's walks, with a ground and a delay."""
 
     name: str
@@ -69,12 +69,12 @@ def standardised(gaps: Array, errors: Array) -> Array:
     return np.column_stack([gaps[:, 0] / np.sqrt(errors[:, 0]), rest])
 
 
-def ticks_between(view: View, other: View) -> int:
+def ticks_between(view: GroundedView, other: GroundedView) -> int:
     """What to add to a tick of the view, to get the other's nearest."""
     return round((other.delay - view.delay) / TICK)
 
 
-def match(view: View, other: View) -> Matches:
+def match(view: GroundedView, other: GroundedView) -> Matches:
     """The samples that are each other's nearest, in place and velocity."""
     stride, shift = len(view.walks.ticks) // _MOST_SAMPLES + 1, ticks_between(view, other)
     rows = np.flatnonzero(view.walks.ticks % stride == 0)
