@@ -7,7 +7,7 @@ from edge_mot.core.event import Event
 from edge_mot.core.types import Point
 
 
-class State(Enum):
+class VisitState(Enum):
     """What is known of a visitor."""
 
     INSIDE = auto()
@@ -23,7 +23,7 @@ class Visit:
     """An entry that has had no exit yet. Each step returns the events that it completes."""
 
     entry: Event
-    state: State
+    state: VisitState
     began: float | None
     """None after an outage, in which a stranger may have taken the visit over."""
     since: float
@@ -36,12 +36,14 @@ class Visit:
 
     @classmethod
     def begin(cls, entry: Event) -> "Visit":
-        return cls(entry, State.INSIDE, entry.time, entry.time, is_reported=False, position=entry.position)
+        return cls(
+            entry, VisitState.INSIDE, entry.time, entry.time, is_reported=False, position=entry.position
+        )
 
     @classmethod
     def stored(cls, entry: Event) -> "Visit":
         """One that was open when the daemon last stopped."""
-        return cls(entry, State.UNCLAIMED, None, 0.0, is_reported=True)
+        return cls(entry, VisitState.UNCLAIMED, None, 0.0, is_reported=True)
 
     @property
     def is_resumed(self) -> bool:
@@ -49,21 +51,21 @@ class Visit:
 
     @property
     def is_staying(self) -> bool:
-        return self.is_reported and self.state is State.INSIDE
+        return self.is_reported and self.state is VisitState.INSIDE
 
     def seem_to_leave(self, time: float) -> None:
-        if self.state is State.INSIDE:
-            self.state, self.left = State.LEAVING, time
+        if self.state is VisitState.INSIDE:
+            self.state, self.left = VisitState.LEAVING, time
 
     def come_back(self) -> None:
-        self.state = State.INSIDE
+        self.state = VisitState.INSIDE
 
     def release(self) -> None:
-        if self.state is State.INSIDE:
-            self.state = State.UNCLAIMED
+        if self.state is VisitState.INSIDE:
+            self.state = VisitState.UNCLAIMED
 
     def claim(self, time: float) -> None:
-        self.state = State.INSIDE
+        self.state = VisitState.INSIDE
         if self.is_resumed:
             self.since = time
 
@@ -81,7 +83,7 @@ class Visit:
 
     def end(self, time: float, least_dwell: float) -> list[Event]:
         """It left at `time`, unless it seemed to before."""
-        time = self.left if self.state is State.LEAVING else time
+        time = self.left if self.state is VisitState.LEAVING else time
         if self.began is None:
             return [*self.stay_until(time, least_dwell), *self._exit(time, None)]
         time = max(time, self.began)
@@ -89,7 +91,7 @@ class Visit:
 
     def abandon(self, time: float) -> list[Event]:
         """End it, though nobody may have seen when the object went."""
-        if self.state is State.LEAVING and self.began is not None:
+        if self.state is VisitState.LEAVING and self.began is not None:
             left = max(self.left, self.began)
             return self._exit(left, round(left - self.began, 3))
         return self._exit(time, None)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from edge_mot._analytics import Change, Identity
 from edge_mot.analytics.boundary import Boundary
 from edge_mot.analytics.leaving import beyond_the_frame, last_moment_inside, left_unseen
-from edge_mot.analytics.visits import State, Visit
+from edge_mot.analytics.visits import Visit, VisitState
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 
@@ -65,7 +65,9 @@ class ZoneCounter:
         for known, visit in [pair for pair in self._visits.items() if pair[0].seen < time]:
             assert boundary is not None
             left = (
-                left_unseen(known, boundary, time, observation.size) if visit.state is State.INSIDE else None
+                left_unseen(known, boundary, time, observation.size)
+                if visit.state is VisitState.INSIDE
+                else None
             )
             if left is not None:
                 visit.seem_to_leave(left)
@@ -75,7 +77,7 @@ class ZoneCounter:
 
     def finish(self) -> list[Event]:
         """End the visits of those who seem to have gone, since no more frames will come."""
-        gone = [known for known, visit in self._visits.items() if visit.state is State.LEAVING]
+        gone = [known for known, visit in self._visits.items() if visit.state is VisitState.LEAVING]
         return [event for known in gone for event in self._close(known)]
 
     def _follow(
@@ -98,7 +100,7 @@ class ZoneCounter:
                 visit.seem_to_leave(beyond[1])
             elif not is_passing and side.distance > 0:
                 visit.come_back()
-            if visit.state is State.INSIDE and side.distance > 0:
+            if visit.state is VisitState.INSIDE and side.distance > 0:
                 events += visit.stay_until(known.last.time, least)
         return events
 
@@ -120,7 +122,7 @@ class ZoneCounter:
     def _take_unclaimed(self, class_name: str, track_id: int) -> Visit | None:
         """The one with this ID, or else the oldest."""
         fitting = [
-            v for v in self.unclaimed if v.entry.class_name == class_name and v.state is State.UNCLAIMED
+            v for v in self.unclaimed if v.entry.class_name == class_name and v.state is VisitState.UNCLAIMED
         ]
         if not fitting:
             return None
