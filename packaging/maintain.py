@@ -115,6 +115,7 @@ def after_unpacking(action: str, *_: str) -> None:
     if CLONE_LINK.is_symlink():
         BACKUPS.mkdir(0o700, parents=True, exist_ok=True)
         _run("mv", "--no-target-directory", CLONE_LINK, SAVED_LINK)
+        print(f"The link {CLONE_LINK} would hide the package's command, and has been moved to {BACKUPS}.")
     before = Installation.read(UNIT) if UNIT.exists() else None
     settings: list[str | Path] = [before.config, "--backend", before.backend] if before else []
     was = UPGRADING.read_text().split() if UPGRADING.exists() else ["enabled", "running"]

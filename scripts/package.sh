@@ -43,7 +43,7 @@ if [[ -z ${WHEEL:-} ]]; then
 fi
 # On a Jetson the environment sees the system's packages, and pip would leave out any that it found there.
 WHEEL=$(realpath "$WHEEL") VENV=$venv PYTHON=$python PIP_IGNORE_INSTALLED=1 "$clone/scripts/setup.sh"
-pip() { "$venv/bin/python" -I -m pip "$@"; }
+pip() { "$venv/bin/python" -I -W ignore -m pip "$@"; }
 
 if [[ $nvcc ]]; then
     echo "== PyCUDA, which takes a few minutes" >&2
