@@ -28,12 +28,14 @@ export class PlaceCard {
     this.showToday(this.today);
   }
 
-  // `rows` are missing if they could not be read.
+  // `rows` are undefined until they have been read, and null if they could not be.
   showToday(rows, measures = this.place.measures) {
     this.today = rows;
     const tracked = Math.max(0, ...(rows ?? []).map((row) => row.tracked));
     const share = tracked < 0.995 ? `, ${(100 * tracked).toFixed(tracked < 0.1 ? 1 : 0)}% tracked` : "";
-    const title = this.place.measures.length ? `Today${rows ? share : ": unknown"}` : "It has no line or zone";
+    const title = this.place.measures.length
+      ? `Today${rows ? share : rows === null ? ": unknown" : ""}`
+      : "It has no line or zone";
     setText(this.$(".today-title"), title);
     showToday(this.$(".today"), measures, rows ?? [], this.totals);
   }

@@ -4,7 +4,8 @@ const GAPS = [0, 10, 26, 42, 60, 84, 116], // Pixels from the label's anchor to 
   TURNS = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6].map((step) => (step * Math.PI) / 6),
   CLEARANCE = 3;
 
-// A label has an `anchor` in fractions of the stage. One that goes beside it has the angle of that `side`.
+// A label has an `anchor` in fractions of the stage. One that goes beside it has the angle of that `side`,
+// and a zone's has a second anchor `below`.
 export function placeLabels(marks) {
   const stage = marks.getBoundingClientRect();
   const boxOf = (mark) => {
@@ -25,11 +26,15 @@ export function placeLabels(marks) {
   }
 }
 
-function* candidates({ anchor, side, item }, { width, height }, stage) {
+function* candidates({ anchor, side, below, item }, { width, height }, stage) {
   const inside = (at, size, room) => Math.max(size / 2, Math.min(at, room - size / 2));
   const boxAt = (x, y) => ({ x: inside(x, width, stage.width), y: inside(y, height, stage.height), width, height });
   const [x, y] = [anchor[0] * stage.width, anchor[1] * stage.height];
   if (side === undefined) yield boxAt(x, y);
+  if (below) {
+    yield boxAt(x, y - height / 2 - 2 * CLEARANCE);
+    yield boxAt(below[0] * stage.width, below[1] * stage.height + height / 2 + 2 * CLEARANCE);
+  }
   // Straight out from a line is tried at every distance, before anything that might lie along it.
   for (const turns of item.kind === "line" ? [TURNS.slice(0, 1), TURNS.slice(1)] : [TURNS]) {
     for (const gap of GAPS.slice(side === undefined ? 0 : 1, turns.length > 1 ? undefined : 4)) {

@@ -34,9 +34,9 @@ export function drawOverlay(stage, items, aspect, editing, toStage = (point) => 
       marks.push(arrow);
       position = { anchor, side: way + Math.PI };
     } else if (!editing) {
-      // Above its highest edge, where it hides nobody who is inside.
-      const middles = points.map((point, index) => middleOf([point, points.at(index - 1)]));
-      position = { anchor: middles.reduce((best, one) => (one[1] < best[1] ? one : best)), side: -Math.PI / 2 };
+      // Above its highest edge or below its lowest, where it hides nobody who is inside.
+      const middles = points.map((point, index) => middleOf([point, points.at(index - 1)])).sort((a, b) => a[1] - b[1]);
+      position = { anchor: middles[0], side: -Math.PI / 2, below: middles.at(-1) };
     }
     // The crop and the ground lie over the other shapes, so they have a label only while they are chosen.
     if (item.name !== undefined || isSelected || (editing && kind === "ignore")) {

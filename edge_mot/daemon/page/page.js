@@ -54,7 +54,7 @@ async function refreshToday() {
   const query = { every: "day", since: site.now.slice(0, 10) };
   const rows = await get("api/history", query).catch((error) => (error.status ? null : false));
   if (rows === false) return; // With no answer, the last figures stay, and are shown to be stale.
-  for (const [name, card] of cards) card.showToday(rows?.filter((row) => row.camera === name));
+  for (const [name, card] of cards) card.showToday(rows && rows.filter((row) => row.camera === name));
 }
 
 function showStatus(text) {
