@@ -14,8 +14,10 @@ def main():
     from tests.daemon import shop_day
     from tests.daemon.browser import open_browser
 
-    with tempfile.TemporaryDirectory() as name, open_browser((1280, 1365)) as browser:
-        footage = shop_day.write_footage(folder := Path(name), shop_day.frame_times(0, 40))
+    with tempfile.TemporaryDirectory() as name, open_browser((1280, 1352)) as browser:
+        times = shop_day.frame_times(0, 40)
+        lingering = [*times[:-80:-1], *times[-80:]]  # The last three stay until the picture is taken.
+        footage = shop_day.write_footage(folder := Path(name), [*times, *lingering])
         with shop_day.serve(folder, footage) as daemon:
             browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
             daemon.ready()
