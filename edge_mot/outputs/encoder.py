@@ -21,13 +21,16 @@ _FRAGMENTS = {
     "flush_packets": "1",
 }
 # With no frames held back, the encoder needs little memory.
-_X264 = {"preset": "veryfast", "tune": "zerolatency", "crf": "23"}
+_X264 = {"preset": "veryfast", "tune": "zerolatency"}
 
 
 class VideoEncoder:
-    """An H.264 encoder of BGR images, each at its own time. With no `threads`, it chooses how many."""
+    """An H.264 encoder of BGR images, each at its own time.
 
-    def __init__(self, file: OutputFile, size: Size, fps: float, threads: int = 0) -> None:
+    A higher `crf` gives a smaller and worse file. With no `threads`, it chooses how many.
+    """
+
+    def __init__(self, file: OutputFile, size: Size, fps: float, threads: int = 0, crf: int = 23) -> None:
         self.size = (max(2, size[0] // 2 * 2), max(2, size[1] // 2 * 2))
         """The size that images must have: the one asked for, made even as H.264 needs."""
         self._file = file
@@ -39,7 +42,8 @@ class VideoEncoder:
         muxed: Any = SimpleNamespace(write=self._pending.extend)
         self._container = av.open(muxed, "w", format="mp4", container_options=_FRAGMENTS)
         try:
-            self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _X264)
+            rate, options = Fraction(fps).limit_denominator(1001), _X264 | {"crf": str(crf)}
+            self._stream = self._container.add_stream("libx264", rate, options)
             codec = self._stream.codec_context
             codec.width, codec.height = self.size
             codec.pix_fmt, codec.thread_count = "yuv420p", threads

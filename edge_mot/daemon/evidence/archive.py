@@ -55,6 +55,16 @@ class Item:
     days: float
 
 
+@contextmanager
+def open_video(path: Path, size: Size, fps: float) -> Iterator[VideoEncoder]:
+    """On the caller's thread alone, and of no finer a quality than the stills that it is made from."""
+    with (
+        closing(OutputFile(path)) as file,
+        closing(VideoEncoder(file, size, fps, threads=1, crf=29)) as encoder,
+    ):
+        yield encoder
+
+
 class Archive:
     """Each item is a JSON file, with perhaps a picture and a video beside it. Any thread may use it."""
 
@@ -130,7 +140,7 @@ class Archive:
         partial = path.with_suffix(".partial")
         self.make_room(2 * path.stat().st_size if path.exists() else _LARGEST_CLIP, key)
         try:
-            with closing(OutputFile(partial)) as file, closing(VideoEncoder(file, size, fps, 1)) as encoder:
+            with open_video(partial, size, fps) as encoder:
                 yield encoder
             sync(partial)
             with self.lock:

@@ -4,19 +4,18 @@ import math
 import time
 from collections import deque
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any
 
 from edge_mot.config import CameraConfig, Site
 from edge_mot.core.event import Event
 from edge_mot.core.intervals import local
 from edge_mot.core.scaling import image_size
-from edge_mot.daemon.evidence.archive import Archive, Item, Key
+from edge_mot.daemon.evidence.archive import Archive, Item, Key, open_video
 from edge_mot.daemon.evidence.pictures import image_of
 from edge_mot.daemon.evidence.sheet import TOLERANCE_SECONDS, merged
 from edge_mot.daemon.trust import Problem
 from edge_mot.outputs.encoder import VideoEncoder
-from edge_mot.outputs.file import OutputFile
 from edge_mot.outputs.privacy import Privacy
 from edge_mot.workers.messages import GetStills
 from edge_mot.workers.pool import Pool
@@ -140,8 +139,8 @@ class CheckRecording:
     def _write(self, still: Still) -> None:
         if self._encoder is None or self._first is None:
             size, self._first = image_size(image_of(still, self._privacy)), still.captured
-            file = self._files.enter_context(closing(OutputFile(self._archive.path(self.key, ".mp4"))))
-            self._encoder = self._files.enter_context(closing(VideoEncoder(file, size, RECORDING_FPS, 1)))
+            video = open_video(self._archive.path(self.key, ".mp4"), size, RECORDING_FPS)
+            self._encoder = self._files.enter_context(video)
         elif still.captured - self._last > _UNSEEN_SECONDS:
             self._untracked.append((self._last, still.captured))
         self._encoder.write(image_of(still, self._privacy, self._encoder.size), still.captured - self._first)

@@ -64,12 +64,16 @@ class AlertView:
         def pixels(fractions: Array) -> NDArray[np.int32]:
             return np.asarray((fractions.clip(-20, 20) * size).round(), np.int32)
 
+        unmarked = image.copy()
         if self.shape and len(outline := self._outline()):
             edges = np.stack([outline[:-1], outline[1:]], axis=1)
             drawn = list(pixels(edges[np.isfinite(edges).all(axis=(1, 2))]))
             cv2.polylines(image, drawn, False, SHAPE_COLOURS[self.shape.kind], thickness, cv2.LINE_AA)
         boxes = still.tracks.boxes[np.isin(still.tracks.ids, list(objects))]
-        for first, second in pixels(boxes.reshape(-1, 2, 2) / still.size).tolist():
+        corners = pixels(boxes.reshape(-1, 2, 2) / still.size)
+        for (x1, y1), (x2, y2) in corners.clip(0).tolist():  # A line would hide whoever is crossing it.
+            image[y1:y2, x1:x2] = unmarked[y1:y2, x1:x2]
+        for first, second in corners.tolist():
             cv2.rectangle(image, first, second, _OBJECT_COLOUR, thickness)
         if not objects and np.isfinite(spot := self._spot()).all():
             cv2.circle(image, pixels(spot).tolist(), 6 * thickness, _OBJECT_COLOUR, thickness, cv2.LINE_AA)
