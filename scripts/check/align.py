@@ -60,7 +60,7 @@ def idf1(scene, config):
     infos = {name: read_sequence_info(AREAS / scene / name) for name in published(scene)}
     detectors = {name: RecordedDetector(AREAS / scene / name / "det/det.txt") for name in infos}
     places, boxes = [], {name: [] for name in infos}
-    with Pipeline(config) as pipeline:
+    with Pipeline(config, on_event=lambda _: None) as pipeline:
         for index in range(min(info.length for info in infos.values())):
             tracks = {
                 name: pipeline.push(

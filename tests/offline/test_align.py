@@ -100,6 +100,12 @@ def test_walks_that_fix_no_ground_are_refused(tmp_path, capsys, pole, routes, wo
     assert (tmp_path / "site.toml").read_bytes() == before
 
 
+def test_a_first_camera_in_which_nobody_walks_places_none(tmp_path, capsys):
+    command = arguments(tmp_path, {"left": LEFT, "right": Pole(*OPPOSITE)}, seconds=20)
+    (tmp_path / "left/det/det.txt").write_text("1,-1,100,100,20,40,0.9\n")
+    assert main(command) == 1 and "nobody walks in their recordings" in capsys.readouterr().out
+
+
 def test_a_given_ground_that_disagrees_is_named_and_kept(tmp_path, capsys):
     shifted = Pole((9, 11, 4), (8, 3)).ground()
     command = arguments(tmp_path, {"left": LEFT, "right": Pole(*OPPOSITE)}, tables={"right": shifted})

@@ -47,7 +47,9 @@ class Pole:
         times, rows = self.start + np.arange(length) / self.fps, []
         for route in routes:
             places = np.column_stack([np.interp(times, route[:, 0], route[:, axis]) for axis in (1, 2)])
-            (feet, depths), heads = self.pixels(places), self.pixels(places, 1.7)[0]
+            away = places - self.eye[:2]  # A box ends at the nearer foot.
+            feet, depths = self.pixels(places - 0.08 * away / np.hypot(*away.T)[:, None])
+            heads = self.pixels(places, 1.7)[0]
             heads[:, 0] = heads[:, 0] if self.shows_lean else feet[:, 0]
             half = (self.focal * 0.28 / depths)[:, None] * (1, 0.3)
             boxes = np.hstack([np.minimum(feet, heads) - half, np.maximum(feet, heads) + half * (1, 0)])

@@ -101,7 +101,7 @@ def _grow(
                 views,
             )
             if isinstance(found, Refusal):
-                outcomes[name] = waiting[name] = max(waiting[name], found, key=lambda own: own.obstacle)
+                outcomes[name] = waiting[name] = max(found, waiting[name], key=lambda own: own.obstacle)
                 continue
             del waiting[name]
             if name in grounds:
@@ -115,7 +115,8 @@ def _grow(
             views[:] = adjust([*views, found], [name], 3)
     views = adjust(views, [view.name for view in views[1:]], 12) if views[1:] else views
     for view in views:
-        outcomes[view.name] = Placing(view, first.name, _overlaps(view, views), discords.get(view.name))
+        if (overlaps := _overlaps(view, views)) or view.name in grounds:
+            outcomes[view.name] = Placing(view, first.name, overlaps, discords.get(view.name))
 
 
 def _overlaps(view: GroundedView, views: Sequence[GroundedView]) -> list[Overlap]:

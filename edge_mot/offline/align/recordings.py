@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from edge_mot._analytics import edge_margin
+from edge_mot.areas.tuning import AreaTuning
 from edge_mot.config import CameraConfig, Site
 from edge_mot.config.shapes import ANCHORS
 from edge_mot.core.classes import PERSON_NAMES, VEHICLE_NAMES, among
@@ -59,7 +60,8 @@ def walks_of(job: Job) -> Walks:
             if not rows:
                 raise
             say(f"{job.camera.name}: {error}")
-    return Walks.of(np.vstack([np.empty((0, 6)), *rows]), job.source.size)
+    depth = AreaTuning().depth if job.camera.anchor == "bottom" else 0  # As the area will place them.
+    return Walks.of(np.vstack([np.empty((0, 6)), *rows]), job.source.size, depth)
 
 
 def whole_sightings(result: Result, camera: CameraConfig) -> Array:

@@ -27,6 +27,7 @@ class Placed:
     """Samples on the ground, in metres."""
 
     places: Array
+    """Of the objects' middles."""
     velocities: Array
     sizes: Array
     """The side of a square as large as the box: about 1 for a person, and 3 for a car."""
@@ -49,17 +50,24 @@ class Walks:
     """The side of a square as large as the box, in widths of the frame."""
     heights: Array
     """Of the box, in widths of the frame."""
+    depths: Array
+    """How far the object's middle is behind its foot, in its own sizes."""
 
     @classmethod
-    def of(cls, sightings: Array, size: Size) -> "Walks":
-        """From N×6 rows in order of time: track ID, seconds, and in pixels the foot's x, y, width, height."""
+    def of(cls, sightings: Array, size: Size, depth: float) -> "Walks":
+        """From N×6 rows in order of time: track ID, seconds, and in pixels the foot's x, y, width, height.
+
+        The middle of a box that is wider than high is `depth` widths behind its foot, a slim one's less.
+        """
         sightings = sightings[np.argsort(sightings[:, 0], kind="stable")]
         is_first = (np.diff(sightings[:, 0]) != 0) | (np.diff(sightings[:, 1]) > _LONGEST_GAP)
         runs = [run[:, 1:] for run in np.split(sightings, np.flatnonzero(is_first) + 1) if len(run) > 2]
         rows = np.array([(n, *row) for n, run in enumerate(runs) for row in _smoothed(run)]).reshape(-1, 8)
         numbers, ticks = rows[:, :2].T.astype(np.int64)
         sizes, heights = np.sqrt(rows[:, 4] * rows[:, 5]) / size[0], rows[:, 5] / size[0]
-        return cls(size[0] / size[1], numbers, ticks, rows[:, 2:4] / size, rows[:, 6:] / size, sizes, heights)
+        feet, velocities, shapes = rows[:, 2:4] / size, rows[:, 6:] / size, rows[:, 4] / rows[:, 5]
+        depths = depth * np.sqrt(shapes) * np.minimum(shapes, 1)
+        return cls(size[0] / size[1], numbers, ticks, feet, velocities, sizes, heights, depths)
 
     @cached_property
     def is_moving(self) -> NDArray[np.bool_]:
@@ -92,7 +100,9 @@ class Walks:
         blurs = np.stack([across, down * self.aspect], axis=2) * sizes[:, None, None]
         # Perspective stretches the ground along the line of sight alone, so the lesser stretch is the scale.
         squares, area = (blurs**2).sum(axis=(1, 2)) / 2, _determinants(blurs)
-        return Placed(places, velocities, np.sqrt(squares - np.sqrt(abs(squares**2 - area**2))), blurs)
+        metres = np.sqrt(squares - np.sqrt(abs(squares**2 - area**2)))
+        places -= down * (self.depths[rows] * metres / np.hypot(*down.T))[:, None]
+        return Placed(places, velocities, metres, blurs)
 
 
 def evenly(rows: Rows, most: int) -> Rows:
