@@ -1,7 +1,9 @@
 """The sums of a camera's events."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any
 
 from edge_mot.analytics.spread import LEAST, joined, percentile, spread_of
@@ -16,6 +18,7 @@ _SPEED_FORMS = "mean_speed{}_kmh", "p85_speed{}_kmh", "speeds_measured{}"
 SPEED_KEYS = tuple(form.format(way) for way in ("", "_in", "_out") for form in _SPEED_FORMS)
 """Those of `speed_figures`, in order. A zone has the first three."""
 _FAIR_SHARE = 0.9
+_ZONE_AND_CLASS = attrgetter("name", "class_name")
 
 
 def measures_by_place(site: Site) -> dict[str, list[Measure]]:
@@ -34,9 +37,8 @@ def heading_of(kind: str) -> str:
 def occupants_of(entries: Iterable[Event], zones: Iterable[str] = ()) -> Occupants:
     """The tally of those who made these entries. `zones` are listed even when they are empty."""
     tallies: dict[str, dict[str, int]] = {name: {} for name in zones}
-    for entry in entries:
-        tally = tallies.get(entry.name) or tallies.setdefault(entry.name, {})
-        tally[entry.class_name] = tally.get(entry.class_name, 0) + 1
+    for (zone, class_name), count in Counter(map(_ZONE_AND_CLASS, entries)).items():
+        tallies.setdefault(zone, {})[class_name] = count
     return tallies
 
 

@@ -62,7 +62,8 @@ class Cameras:
             last_id = max(report.tracks.ids.tolist(), default=0)
             place = PlaybackPosition(run.start_at + report.index + 1, False, report.time)
             run.latest = report
-            recorder.occupied(name, {} if run.is_leading_in else report.occupancy)
+            if report.occupancy and not run.is_leading_in:
+                recorder.occupied(name, report.occupancy)
             run.latencies.append(report.latency or 0.0)
         else:
             last_id, place = 0, recorder.played.place(name, run.file)._replace(is_end=report.is_end)

@@ -75,7 +75,7 @@ class Metrics(Part, Collector):
     def __init__(self, service: Service) -> None:
         self._service = service
         self._classes: dict[str, dict[tuple[str, str], list[str]]] = {}
-        self._cameras: set[str] = set()
+        self._cameras: dict[str, tuple[Histogram, Histogram]] = {}
         self.registry = registry = CollectorRegistry()
         self._latency, self._age = (
             Histogram(f"edge_mot_{name}_seconds", text, ["camera"], buckets=buckets, registry=registry)
@@ -92,9 +92,10 @@ class Metrics(Part, Collector):
 
     def take(self, report: FrameReport | Aside) -> None:
         if isinstance(report, FrameReport):
-            self._latency.labels(report.camera).observe(report.latency or 0.0)
+            latency, age = self._cameras[report.camera]
+            latency.observe(report.latency or 0.0)
             if report.detection_age is not None:
-                self._age.labels(report.camera).observe(report.detection_age)
+                age.observe(report.detection_age)
 
     def configure(self, deployment: Deployment) -> None:
         """Have a series for all that this site can count with its model."""
@@ -107,12 +108,12 @@ class Metrics(Part, Collector):
             for place in site.places()
         }
         classes |= {table.name: {("alert", own.name): [] for own in table.alert} for table in site.headcount}
-        cameras = {camera.name for camera in site.camera}
-        for histogram in (self._latency, self._age):
-            for camera in self._cameras - cameras:
-                histogram.remove(camera)
-            for camera in cameras:
-                histogram.labels(camera)
+        cameras = {
+            own.name: (self._latency.labels(own.name), self._age.labels(own.name)) for own in site.camera
+        }
+        for camera in self._cameras.keys() - cameras.keys():
+            self._latency.remove(camera)
+            self._age.remove(camera)
         self._classes, self._cameras = classes, cameras
 
     def collect(self) -> Iterator[Metric]:

@@ -79,6 +79,11 @@ class Daemon:
         pool = Pool(self._deliver, self._start_camera, self._tick)
         self._service: Service = Service(deployment, recorder, *places, pool, Meters(recorder))
         self._service.parts = [part(self._service) for part in PARTS]
+        self._takers = [  # This is done for every frame of every camera, so the others are not called.
+            (self._service.faults.guard(part.name), part.take)
+            for part in self._service.parts
+            if type(part).take is not Part.take
+        ]
         recorder.on_stored = self._tell_stored
         self._web = WebServer(deployment.site.http.listen, self._service)
         self._accounting, self._fed_at, self._status = Accounting(self._service), -math.inf, ""
@@ -162,7 +167,9 @@ class Daemon:
     def _deliver(self, report: FrameReport | Aside) -> None:
         service = self._service
         # First, so that a part has seen an event before it is told that it is stored.
-        self._each_part(lambda part: part.take(report))
+        for guard, take in self._takers:
+            with guard:
+                take(report)
         with service.camera_faults[report.camera].guard("recording"):
             service.cameras.record(service.deployment.device, report)
         with service.faults.guard("areas"):
@@ -203,7 +210,7 @@ class Daemon:
                 done.set_exception(error)
                 return
             self._apply(deployment, replace(plan, site=deployment.site), reopen_ended=False)
-            log.info("the config's shapes have been changed from the page")
+            log.info("%s: its shapes have been changed from the page", change.name)
             done.set_result(deployment.site)
 
     def _move_web(self, old: tuple[str, int], new: tuple[str, int]) -> None:

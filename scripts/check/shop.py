@@ -17,12 +17,14 @@ import numpy as np
 from daemon_report import Report, rtsp
 
 shop, day = import_module("tests.shop"), import_module("tests.daemon.shop_day")
-EMPTY_SECONDS, PAUSE_AT, PAUSE_SECONDS = 12, 22.5, 14
+EMPTY_SECONDS, PAUSE_AT, PAUSE_SECONDS = 10, 22.5, 40
 
 
 def compare(report, what, daemon, times):
     found, wanted = day.counted(daemon.get("/api/counts").json()), day.truth(times)
     report(found == wanted, f"{what}: {found}" + f", where it is {wanted}" * (found != wanted))
+    if found != wanted:
+        print(*(list(event.values()) for event in daemon.get("/api/events").json()), daemon.log, sep="\n")
 
 
 def from_files(report, folder, sources, moment, number):
@@ -35,35 +37,45 @@ def from_files(report, folder, sources, moment, number):
 
 
 def from_streams(report, folder):
-    pause, last = np.full(PAUSE_SECONDS * shop.FPS, PAUSE_AT), shop.SECONDS
-    times = [*day.frame_times(-EMPTY_SECONDS, PAUSE_AT), *pause, *day.frame_times(PAUSE_AT, last + 3)]
+    swaying, last = PAUSE_AT + 0.1 * np.sin(day.frame_times(0, PAUSE_SECONDS)), shop.SECONDS
+    times = [*day.frame_times(-EMPTY_SECONDS, PAUSE_AT), *swaying, *day.frame_times(PAUSE_AT, last + 3)]
     footage = day.write_footage(folder, times)
     clips = {
         name: rtsp.camera_clip(folder / f"{name}-sent.mp4", path, shop.SIZE, shop.FPS, len(times) / shop.FPS)
         for name, path in footage.items()
     }
-    with rtsp.RtspServer(folder) as server:
-        urls = {name: server.publish(name, clip) for name, clip in clips.items()}
+    with (
+        rtsp.RtspServer(folder) as server,
+        day.serve(folder, {name: server.url(name) for name in clips}) as daemon,
+    ):
+        daemon.ready()
+        for name, clip in clips.items():
+            server.publish(name, clip)
         began = time.monotonic() + EMPTY_SECONDS
-        with day.serve(folder, urls) as daemon:
-            time.sleep(began + PAUSE_AT + 2 - time.monotonic())
-            daemon.stop()
-            daemon.start()
-            time.sleep(began + PAUSE_SECONDS + last - time.monotonic())
-            compare(report, "RTSP, SIGTERM with four inside", daemon, day.frame_times(0, last))
-            print("cameras:", daemon.get("/healthz").json()["areas"]["shop"]["cameras"])
+        time.sleep(EMPTY_SECONDS + PAUSE_AT + 2)
+        stopped = time.monotonic()
+        daemon.stop()
+        daemon.start()
+        daemon.until("/healthz", lambda health: health["areas"]["shop"]["problem"] is None, pause=0.5)
+        what = f"RTSP, with a restart of {time.monotonic() - stopped:.0f} s while three are inside"
+        time.sleep(max(began + PAUSE_SECONDS + last - time.monotonic(), 0))
+        compare(report, what, daemon, day.frame_times(0, last))
+        print("cameras:", daemon.get("/healthz").json()["areas"]["shop"]["cameras"])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--moments", type=float, nargs="*", default=[6, 12, 18, 24, 30])
     parser.add_argument("--no-rtsp", action="store_true")
+    parser.add_argument(
+        "--kill", action="store_true", help="It may lose a crossing that waits for its speed."
+    )
     arguments, report = parser.parse_args(), Report()
     with tempfile.TemporaryDirectory() as name:
         sources = day.write_footage(Path(name), day.frame_times(0, shop.SECONDS))
         for index, moment in enumerate(arguments.moments):
             (folder := Path(name, str(index))).mkdir()
-            from_files(report, folder, sources, moment, (signal.SIGTERM, signal.SIGKILL)[index % 2])
+            from_files(report, folder, sources, moment, signal.SIGKILL if arguments.kill else signal.SIGTERM)
         if not arguments.no_rtsp:
             (folder := Path(name, "rtsp")).mkdir()
             from_streams(report, folder)
