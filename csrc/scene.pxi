@@ -21,6 +21,7 @@ cdef struct Scene:
     double lag[4]         # their correlation, less the usual: above 0 where the filter trails its object
     double frames         # since the detector last ran
     double shadowy        # seconds for which shadows are still to be expected
+    double lone_passers   # objects that have moved since a weak box last kept step with any
     Sums sums
 
 

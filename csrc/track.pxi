@@ -21,7 +21,7 @@ cdef struct Tuning:
     double edge_margin, border_bonus, body_aspect
     double score_share, least_score, sure_score, travel_gain, overlap_cost, same_object
     double confirm_evidence, still_evidence, memory_seconds
-    double shadow_share, shadow_score, shadow_reach, shadow_sizes, step_slack
+    double shadow_share, shadow_score, shadow_reach, shadow_sizes, step_slack, lone_passers
     double missed_runs, life_stretch, longest_wait, rest_radius, rest_seconds, flicker_seconds, hidden_spread
     double look_gain, look_seconds, look_margin, flow_doubt, flow_drift, flow_growth, flow_overlap, flow_spread
 
@@ -89,6 +89,7 @@ cdef struct Track:
     bint in_view          # its last detection was inside the frame, at least in part
     bint lost             # the detector's last run did not find it
     bint vanished         # and it was then under way, with nothing in front of it
+    bint shadows_are_rare  # as of its birth
     bint shown
 
 

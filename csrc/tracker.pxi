@@ -213,7 +213,7 @@ cdef class Core:
         cdef Detection* item = &self.grid.items[j]
         if self.looks.given and item.strength >= item.bar:
             self.looks.remember(i, track, item.row, square(1 - self.grid.cover(self.grid.box(j), j, t)), t)
-        cdef bint missed = track.lost
+        cdef bint missed = track.lost, had_moved = track.moved
         cdef double fit = hit(track, self.grid, j, t, &self.scene)
         note_company(&self.tracks[0], i, self.grid, j, self.since_detector, &self.scene, t)
         if not track.confirmed:
@@ -222,6 +222,7 @@ cdef class Core:
             note_twin(&self.tracks[0], i, claim(&self.tracks[0], self.grid, j, t), self.since_detector, t)
         if track.id:
             doubt(track, item, missed, self.since_detector, t)
+            self.scene.lone_passers += track.moved > had_moved
         if track.confirmed and track.moved and not is_at_rest(track, t):
             learn_score(&self.scores, item, t)
         self.report(track, item)

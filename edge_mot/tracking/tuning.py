@@ -121,6 +121,8 @@ class Tuning:
     """Two tracks keep step if their velocities differ by less than this share."""
     shadow_sizes: float = 3.0
     """How far a shadow must go alone to be taken for an object, and an object never to be doubted."""
+    lone_passers: float = 5.0
+    """After this many have passed with no shadow, a weak box of a walker's size beside one is a person."""
 
     # Undetected tracks.
     missed_runs: float = 3.2

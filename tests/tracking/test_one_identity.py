@@ -1,5 +1,7 @@
 """One object, one identity: shadows, things in front, doors, and another object on a lost one's course."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -106,6 +108,33 @@ def test_only_a_shadow_that_is_the_first_to_come_in_ever_has_an_id(companion):
 )
 def test_two_who_walk_together_are_two(fps, companion, own, scores):
     assert ids_in_mid_frame(walkers(fps, companion, scores, own), fps) == 20
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+@pytest.mark.parametrize("beside", [(45, -10, 85, 90), (-30, 5, 12, 108), (20, -8, 56, 88)])
+def test_a_weak_adult_abreast_of_a_sure_one_counts_where_others_had_no_shadow(fps, beside):
+    tracker, random, found = Tracker(fps, SIZE), np.random.default_rng(fps), set()
+    for number in range(24):
+        for x in np.arange(-180, 1420, 120 / fps)[:: -1 if number % 2 else 1]:
+            partner = [[*np.add(beside, (x, 200, x, 200)), random.uniform(0.3, 0.45), 0]] * (number % 8 == 7)
+            tracks = tracker.update(detected(random, [person(x, 200, 0.85), *partner]))
+            found |= set(tracks.ids[abs(tracks.boxes[:, 0] - 620) < 300].tolist())
+    assert len(found) == 27
+
+
+@pytest.mark.parametrize("companion", COMPANIONS)
+def test_when_the_sun_comes_out_only_the_first_shadow_on_a_wall_is_taken_for_a_person(companion):
+    frames = chain(walkers(10, (0, 0, 0, 0), (0, 0)), walkers(10, COMPANIONS[companion], (0.3, 0.45)))
+    assert ids_in_mid_frame(frames, 10) == 20 + (companion == "shadow on a wall")
+
+
+def test_ten_abreast_with_their_shadows_on_a_wall_are_ten():
+    tracker, random = Tracker(10, SIZE), np.random.default_rng(0)
+    for x in range(0, 200, 10):
+        places = [(x + 200 * (k % 5) + 20, 100 + 300 * (k // 5)) for k in range(10)]
+        rows = [row for a, b in places for row in (person(a, b, 0.85), person(a + 45, b - 10, 0.4))]
+        tracks = tracker.update(detected(random, rows))
+    assert len(tracks) == 10
 
 
 @pytest.mark.parametrize("step", [-8, 4, 14])
