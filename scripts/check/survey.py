@@ -28,9 +28,10 @@ ROADS = TOP + 'detector.model = "motion"\n' + junction.TABLES + BOX
 MOST_SECONDS, MOST_GROWTH = 30, 1.1
 
 
-def rendered(seconds, vehicles=60):
-    if not (path := FOLDER / f"junction-{seconds}-{vehicles}.mp4").exists():
-        vehicles = [one for one in junction.traffic(vehicles) if one.starts < seconds - 12]
+def rendered(seconds, seed=0, one_in=1):
+    if not (path := FOLDER / f"junction-{seconds}-{seed}-{one_in}.mp4").exists():
+        vehicles = [one for one in junction.traffic(seconds // 2, seed) if one.starts < seconds - 12]
+        vehicles = [one for one in vehicles if one.origin != one.goal][::one_in]
         write_pictures(path, junction.pictures(vehicles, 25, seconds), 25, quality=24)
     return path, seconds
 
@@ -94,13 +95,13 @@ def picture(report):
     from tests.daemon.browser import open_browser
 
     # Busy minutes are commonest in the middle of the survey, so that it has a peak.
-    chances = np.sin(np.linspace(0.2, 2.9, 120)) > np.random.default_rng(0).random(120)
-    parts = [rendered(60, vehicles=30 if is_busy else 6) for is_busy in chances]
-    parts[108:114] = [(None, 360)]
+    chances = np.sin(np.linspace(0.2, 2.9, 60)) > np.random.default_rng(0).random(60)
+    parts = [rendered(120) if is_busy else rendered(120, 1, one_in=2) for is_busy in chances]
+    parts[54:57] = [(None, 360)]
     arms = f'name = "junction"\narms = {list(junction.ARMS)}\n'
     tables = ROADS.replace(junction.movement_tables(junction.ARMS, turning_back=True), "").replace(BOX, "")
     survey("junction", tables.replace('name = "junction"\n', arms) + ALERT, parts)
-    with open_browser((1180, 1400)) as browser:
+    with open_browser((1180, 1018)) as browser:
         browser.get((FOLDER / "junction/report.html").as_uri())
         browser.save_screenshot(ROOT / "docs/report.png")
         report(not browser.get_log("browser"), "the report loads with no error")

@@ -47,12 +47,12 @@ def movement_summary(
         when = f"{figures.date(peak.start)} {figures.span(peak.start, peak.end)}".strip()
         title = f"{traffic.title} in the peak hour, {when}"
         yield section(title, table([*header, "Factor"], rows, has_total=True))
-    classes, rows = figures.classes(flows.values()), []
+    classes, rows = _class_rows(figures.classes(flows.values())), []
     for name, own in [*((name, [flow]) for name, flow in flows.items()), ("All", list(flows.values()))]:
         travel = figures.dwells(own)
-        counts = (figures.total(own, [one]) for one in classes)
-        rows.append([name, *counts, figures.total(own), float(travel.mean()) if len(travel) else None])
-    yield tag("h3", "By class") + table(["Movement", *classes, "All", "Mean travel, s"], rows, has_total=True)
+        counts = (figures.total(own, names) for _, names in classes)
+        rows.append([name, *counts, float(travel.mean()) if len(travel) else None])
+    yield tag("h3", "By class") + table(["Movement", *dict(classes), "Mean travel, s"], rows, has_total=True)
     if chart := count_chart(figures, step, {"Movements": list(flows.values())}):
         yield pairs([section("All movements", chart)])
 
