@@ -15,7 +15,7 @@ from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
 from edge_mot.core.types import Size
 from edge_mot.formats.chunks import CHUNK_FRAMES
-from edge_mot.offline.survey.detection_cache import DetectedFrame, RecordingSummary, write_frames
+from edge_mot.offline.survey.detection_cache import CachedFrame, RecordingSummary, write_frames
 from edge_mot.pipeline.assembly import build_camera
 from edge_mot.pipeline.models import Models, open_models
 from edge_mot.pipeline.schedules.every_frame import track_every_frame
@@ -93,7 +93,7 @@ class DetectionRunner(Closing):
                 summary.fault = str(error)
 
         with ExitStack() as opened:
-            models, chunk = self._models(opened.enter_context(source).size), list[DetectedFrame]()
+            models, chunk = self._models(opened.enter_context(source).size), list[CachedFrame]()
             decoding = models.decoding(config, keep_detail=False)
             try:
                 source = opened.enter_context(in_hardware(source, decoding, config.fps))
@@ -106,7 +106,7 @@ class DetectionRunner(Closing):
                     assert result.detections is not None
                     found = Detections(result.detections.rows, looks=result.detections.looks)
                     time, sample = times.popleft(), sampler.take(result.frame)
-                    chunk.append(DetectedFrame(time, result.size, found, sample))
+                    chunk.append(CachedFrame(time, result.size, found, sample))
                     if len(chunk) == CHUNK_FRAMES:
                         write_frames(file, chunk)
                     summary.frames, summary.seconds = summary.frames + 1, time + 1 / source.fps

@@ -39,7 +39,7 @@ class RecordingSummary:
     """The line that says why it was decoded in software, on a machine with a hardware decoder."""
 
 
-class DetectedFrame(NamedTuple):
+class CachedFrame(NamedTuple):
     """One frame's detections, with no pixels."""
 
     time: float
@@ -79,7 +79,7 @@ class DetectionCache:
         )
         return self._known[path]
 
-    def frames(self, recording: Recording) -> Iterator[DetectedFrame]:
+    def frames(self, recording: Recording) -> Iterator[CachedFrame]:
         with self.path(recording).open("rb") as file:
             for frames, samples, rows, *looks in read_chunks(file):
                 rows, looks, start = rows.astype(float), [kind.astype("f4") for kind in looks], 0
@@ -88,10 +88,10 @@ class DetectionCache:
                     own = slice(start, start := start + int(count))
                     found = Detections(rows[own], looks=[kind[own] if kind.size else None for kind in looks])
                     sample = next(waiting).tobytes() if has_sample else None
-                    yield DetectedFrame(time, (int(width), int(height)), found, sample)
+                    yield CachedFrame(time, (int(width), int(height)), found, sample)
 
 
-def write_frames(file: IO[bytes], chunk: list[DetectedFrame]) -> None:
+def write_frames(file: IO[bytes], chunk: list[CachedFrame]) -> None:
     """Write some frames, and empty their list. A missing look is written as zeros, which means none."""
     if not chunk:
         return

@@ -13,7 +13,7 @@ from edge_mot.core.frame import Frame
 from edge_mot.core.scaling import scale_image
 from edge_mot.core.types import Image
 from edge_mot.offline.survey.tracking import DetectedCamera
-from edge_mot.outputs.privacy import Veil
+from edge_mot.outputs.privacy import PrivacyFilter
 from edge_mot.video import open_source
 
 _BACKDROP_WIDTH, _BACKDROP_FRAMES, _BACKDROP_SPAN = 960, 9, 270
@@ -48,8 +48,8 @@ def backdrop(camera: DetectedCamera) -> Image:
     stride, samples = max(1, min(segment.summary.frames, _BACKDROP_SPAN) // _BACKDROP_FRAMES), []
     frames = () if site.pictures == "off" else footage(camera, (segment.first_new, segment.end))
     for frame, found in islice(frames, 0, stride * _BACKDROP_FRAMES, stride):
-        (veil := Veil(site, camera.config)).note(frame, found)
-        sample = np.ma.masked_array(scale_image(veil.picture(frame, size), (across, down)), False)
+        (privacy := PrivacyFilter(site, camera.config)).note(frame, found)
+        sample = np.ma.masked_array(scale_image(privacy.picture(frame, size), (across, down)), False)
         boxes = found.rows[:, :4] / (frame.size * 2) * (across, down, across, down) + (0, 0, 1, 1)
         for left, top, right, bottom in np.nan_to_num(boxes).clip(0, _CELLS).astype(int).tolist():
             sample[top:bottom, left:right] = np.ma.masked

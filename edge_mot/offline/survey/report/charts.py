@@ -8,14 +8,14 @@ import numpy as np
 
 from edge_mot.core.intervals import DAY
 from edge_mot.core.types import Array
-from edge_mot.offline.survey.report.figures import Counts, Figures, Flow, Interval, tracked_text
+from edge_mot.offline.survey.report.figures import Counts, Figures, Interval, TrafficFlow, tracked_text
 
 _COLOURS, _GREY = ("#1f6fb2", "#e08214"), "#d5d8dc"
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 480, 170, 44, 28, 26, 24
 _MOST_LABELS, _MOST_BARS, _MOST_SPEED_BINS = 7, 200, 20
 
 
-def chart_intervals(figures: Figures, step: int | str, flows: Sequence[Flow]) -> list[Interval]:
+def chart_intervals(figures: Figures, step: int | str, flows: Sequence[TrafficFlow]) -> list[Interval]:
     """The survey's own intervals, or longer ones if their bars would be too thin to see."""
     longer: list[int | str] = [own for own in (3600, 3 * 3600) if isinstance(step, int) and own > step]
     steps: list[int | str] = [step, *longer, "day", "week"]
@@ -23,7 +23,7 @@ def chart_intervals(figures: Figures, step: int | str, flows: Sequence[Flow]) ->
     return next((own for own in choices if len(own) <= _MOST_BARS), None) or figures.intervals("month", flows)
 
 
-def count_chart(figures: Figures, step: int | str, flows: Mapping[str, Sequence[Flow]]) -> str:
+def count_chart(figures: Figures, step: int | str, flows: Mapping[str, Sequence[TrafficFlow]]) -> str:
     intervals = chart_intervals(figures, step, [flow for own in flows.values() for flow in own])
     return time_chart(
         figures, intervals, {name: figures.counts(intervals, own) for name, own in flows.items()}

@@ -8,7 +8,14 @@ import numpy as np
 
 from edge_mot.config import CameraConfig
 from edge_mot.core.intervals import DAY
-from edge_mot.offline.survey.report.figures import Counts, Figures, Flow, Interval, flows_of, tracked_text
+from edge_mot.offline.survey.report.figures import (
+    Counts,
+    Figures,
+    Interval,
+    TrafficFlow,
+    flows_of,
+    tracked_text,
+)
 from edge_mot.offline.survey.report.markup import lead, longest_word, tag, text
 from edge_mot.offline.survey.report.peaks import Hour
 
@@ -46,9 +53,7 @@ def count_tables(place: CameraConfig, figures: Figures, step: int | str, peak: H
     """The section of counts by interval, if there is anything to count."""
     if not (groups := list(_column_groups(place, figures, step))):
         return
-    notes = [
-        "A grey row is of an interval that was only partly recorded or tracked: it lacks the rest's traffic."
-    ]
+    notes = ["A grey row's interval was only partly recorded or tracked, and only that part is counted."]
     notes *= not all(one.is_complete for group in groups for one in group.intervals)
     peak = peak if isinstance(step, int) and step <= 900 else None
     notes += ["The yellow rows are the peak hour."] * bool(peak)
@@ -87,7 +92,7 @@ def _tables(figures: Figures, groups: Sequence[ColumnGroup], peak: Hour | None) 
 
 def _column_groups(place: CameraConfig, figures: Figures, step: int | str) -> Iterator[ColumnGroup]:
     def by_class(
-        title: str, subtitle: str, flows: Sequence[Flow], classes: Sequence[str]
+        title: str, subtitle: str, flows: Sequence[TrafficFlow], classes: Sequence[str]
     ) -> Iterator[ColumnGroup]:
         intervals = figures.intervals(step, flows)
         columns = [(name, figures.counts(intervals, flows, [name])) for name in classes]
@@ -95,7 +100,7 @@ def _column_groups(place: CameraConfig, figures: Figures, step: int | str) -> It
         for first in range(0, len(columns), _MOST_CLASSES):
             yield ColumnGroup(title, subtitle, dict(columns[first : first + _MOST_CLASSES]), intervals)
 
-    movements = [Flow("movement", movement.name) for movement in place.movements]
+    movements = [TrafficFlow("movement", movement.name) for movement in place.movements]
     classes = figures.classes(movements)
     for origin in dict.fromkeys(movement.origin for movement in place.movements):
         for movement, flow in zip(place.movements, movements, strict=True):

@@ -23,7 +23,7 @@ _TOLERANCE_SECONDS = 0.5
 Counts = NDArray[np.int64]
 
 
-class Flow(NamedTuple):
+class TrafficFlow(NamedTuple):
     """The events of one line, zone, movement or alert in one direction."""
 
     kind: str
@@ -59,14 +59,14 @@ class Figures:
         self._tracked, self.tracked_seconds = tracked, sum(span.end - span.start for span in tracked)
         self._edges: dict[int | str, list[int]] = {}
         self._buckets = self._bucket(self.end - 1e-3) + 1
-        self._counts: defaultdict[Flow, dict[str, Counts]] = defaultdict(dict)
-        self._speeds: defaultdict[tuple[Flow, str], array[float]] = defaultdict(lambda: array("d"))
-        self._dwells: defaultdict[tuple[Flow, str], array[float]] = defaultdict(lambda: array("d"))
+        self._counts: defaultdict[TrafficFlow, dict[str, Counts]] = defaultdict(dict)
+        self._speeds: defaultdict[tuple[TrafficFlow, str], array[float]] = defaultdict(lambda: array("d"))
+        self._dwells: defaultdict[tuple[TrafficFlow, str], array[float]] = defaultdict(lambda: array("d"))
         self.alerts: list[Event] = []
         """Those that were raised."""
 
     def add(self, event: Event) -> None:
-        flow, name = Flow(event.kind, event.name, event.direction), event.class_name
+        flow, name = TrafficFlow(event.kind, event.name, event.direction), event.class_name
         if name not in (counts := self._counts[flow]):
             counts[name] = np.zeros(self._buckets, np.int64)
         bucket = self._bucket(round(self.start + event.time, 3))
@@ -78,7 +78,7 @@ class Figures:
         if event.direction == "raised":
             self.alerts.append(event)
 
-    def intervals(self, step: int | str, flows: Iterable[Flow] = ()) -> list[Interval]:
+    def intervals(self, step: int | str, flows: Iterable[TrafficFlow] = ()) -> list[Interval]:
         """The intervals of the survey, each with the time in which all of these flows were tracked."""
         if step not in self._edges:
             self._edges[step] = interval_edges(self.start, self.end - 1e-3, step, self._zone)
@@ -93,17 +93,20 @@ class Figures:
             for (start, end), length, seconds in zip(pairwise(edges), lengths, tracked, strict=True)
         ]
 
-    def classes(self, flows: Iterable[Flow]) -> list[str]:
+    def classes(self, flows: Iterable[TrafficFlow]) -> list[str]:
         """Those that were counted, the commonest first."""
         flows = list(flows)
         names = {name for flow in flows for name in self._counts[flow]}
         return sorted(names, key=lambda name: (-self.total(flows, [name]), name))
 
-    def total(self, flows: Iterable[Flow], classes: Collection[str] | None = None) -> int:
+    def total(self, flows: Iterable[TrafficFlow], classes: Collection[str] | None = None) -> int:
         return sum(int(self._counts[flow][name].sum()) for flow, name in self._keys(flows, classes))
 
     def counts(
-        self, intervals: Sequence[Interval], flows: Iterable[Flow], classes: Collection[str] | None = None
+        self,
+        intervals: Sequence[Interval],
+        flows: Iterable[TrafficFlow],
+        classes: Collection[str] | None = None,
     ) -> Counts:
         """The count in each of some consecutive intervals."""
         counts = np.zeros(self._buckets, np.int64)
@@ -112,10 +115,10 @@ class Figures:
         last = self._bucket(intervals[-1].end - 1e-3)
         return np.add.reduceat(counts[: last + 1], [self._bucket(one.start) for one in intervals])
 
-    def speeds(self, flows: Iterable[Flow], classes: Collection[str] | None = None) -> Array:
+    def speeds(self, flows: Iterable[TrafficFlow], classes: Collection[str] | None = None) -> Array:
         return np.concatenate([[], *(self._speeds[key] for key in self._keys(flows, classes))])
 
-    def dwells(self, flows: Iterable[Flow], classes: Collection[str] | None = None) -> Array:
+    def dwells(self, flows: Iterable[TrafficFlow], classes: Collection[str] | None = None) -> Array:
         return np.concatenate([[], *(self._dwells[key] for key in self._keys(flows, classes))])
 
     def moment(self, time: float) -> datetime:
@@ -141,15 +144,17 @@ class Figures:
     def _bucket(self, time: float) -> int:
         return math.floor(time / BUCKET_SECONDS) - math.floor(self.start / BUCKET_SECONDS)
 
-    def _keys(self, flows: Iterable[Flow], classes: Collection[str] | None) -> list[tuple[Flow, str]]:
+    def _keys(
+        self, flows: Iterable[TrafficFlow], classes: Collection[str] | None
+    ) -> list[tuple[TrafficFlow, str]]:
         keys = ((flow, name) for flow in flows for name in self._counts[flow])
         return [key for key in keys if classes is None or key[1] in classes]
 
 
-def flows_of(kind: str, name: str) -> dict[str, Flow]:
+def flows_of(kind: str, name: str) -> dict[str, TrafficFlow]:
     """A line's or a zone's two flows, by their headings."""
     came, went = ("In", "Out") if kind == "line" else ("Entries", "Exits")
-    return {came: Flow(kind, name, "in"), went: Flow(kind, name, "out")}
+    return {came: TrafficFlow(kind, name, "in"), went: TrafficFlow(kind, name, "out")}
 
 
 def tracked_text(interval: Interval) -> str:

@@ -19,7 +19,7 @@ from edge_mot.core.types import Array, Image, Size
 from edge_mot.formats.track_log import TrackLog
 from edge_mot.offline.survey.report.charts import round_step
 from edge_mot.offline.survey.report.markup import pairs, tag
-from edge_mot.outputs.privacy import Veil
+from edge_mot.outputs.privacy import PrivacyFilter
 
 _MOST_PATHS, _MOST_POINTS = 400, 300
 _CELL_PIXELS, _STEP_PIXELS = 4, 6
@@ -106,7 +106,7 @@ def camera_maps(log: TrackLog, scene: Image, site: Site) -> str:
             ids, (boxes[:, :2] + (boxes[:, 2:] - boxes[:, :2]) * ANCHORS[camera.anchor]).clip(0, 1) * size
         )
     outlines = [Outline(one.kind, one.name, np.multiply(one.points, size)) for one in site.shapes(camera)]
-    return traces.html(scene, outlines, Veil(site, camera).mask)
+    return traces.html(scene, outlines, PrivacyFilter(site, camera).mask)
 
 
 class AreaMap:

@@ -14,7 +14,7 @@ from edge_mot.offline.survey.headcounts import HeadcountHistory
 from edge_mot.offline.survey.plan_table import PLAN_COLUMNS
 from edge_mot.offline.survey.report.charts import chart_intervals, time_chart
 from edge_mot.offline.survey.report.count_tables import count_tables, interval_label
-from edge_mot.offline.survey.report.figures import Figures, Flow, Interval, tracked_text
+from edge_mot.offline.survey.report.figures import Figures, Interval, TrafficFlow, tracked_text
 from edge_mot.offline.survey.report.markup import STYLE, list_table, pairs, table, tag
 from edge_mot.offline.survey.report.peaks import peak_hours, traffic_of
 from edge_mot.offline.survey.report.summaries import movement_summary, shape_summaries, speed_summaries
@@ -66,14 +66,14 @@ class HeadcountChapter:
     def summary(self) -> str:
         """Its totals in words."""
         seconds = self.figures.end - self.figures.start
-        came, went = (self.figures.total([Flow("headcount", self.name, way)]) for way in ("in", "out"))
+        came, went = (self.figures.total([TrafficFlow("headcount", self.name, way)]) for way in ("in", "out"))
         last, most = self.history.value_at(seconds - 1e-3), self.history.most_between(0, seconds)
         at_the_end = "unknown" if last is None else last
         return f"in {came}, out {went}, at most {most or 0} inside, {at_the_end} at the end"
 
     def html(self, step: int | str) -> str:
         history, figures = self.history, self.figures
-        flows = [Flow("headcount", self.name, way) for way in ("in", "out")]
+        flows = [TrafficFlow("headcount", self.name, way) for way in ("in", "out")]
 
         def most(intervals: Sequence[Interval]) -> list[int | None]:
             return [
@@ -149,7 +149,7 @@ def _place_html(chapter: Chapter, step: int | str) -> str:
 
 def _visitors(place: CameraConfig, figures: Figures) -> str:
     """An area's number of distinct visitors."""
-    count = figures.total([Flow("zone", VISITORS)])
+    count = figures.total([TrafficFlow("zone", VISITORS)])
     words = f"Visitors: {count}, each counted once, however many cameras saw them."
     return tag("p", words) * isinstance(place, OverheadCamera)
 
@@ -166,7 +166,7 @@ def _period(figures: Figures, sentence: str) -> str:
 def _alert_tables(names: Sequence[str], figures: Figures) -> Iterator[str]:
     if not names:
         return
-    counts = ((name, figures.total([Flow("alert", name, "raised")])) for name in names)
+    counts = ((name, figures.total([TrafficFlow("alert", name, "raised")])) for name in names)
     yield tag("h2", "Alerts") + table(("Alert", "Times raised"), counts)
     raised = (
         (figures.origin.clock(e.time), e.name, e.class_name, e.track_id or None, speed_text(e.speed_kmh))

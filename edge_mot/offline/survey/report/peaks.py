@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge_mot.config import CameraConfig
 from edge_mot.core.classes import PERSON_NAMES, VEHICLE_NAMES, plain
-from edge_mot.offline.survey.report.figures import Figures, Flow, Interval, flows_of, tracked_text
+from edge_mot.offline.survey.report.figures import Figures, Interval, TrafficFlow, flows_of, tracked_text
 from edge_mot.offline.survey.report.markup import Cell, lead, section, table, tag
 
 QUARTER_HOUR = 900
@@ -44,7 +44,7 @@ class Traffic(NamedTuple):
     """Some flows and classes that have a peak hour together."""
 
     title: str
-    flows: Sequence[Flow]
+    flows: Sequence[TrafficFlow]
     classes: Collection[str]
     hours: Sequence[Hour]
     """One that begins at each quarter."""
@@ -65,9 +65,9 @@ def traffic_of(place: CameraConfig, figures: Figures) -> list[Traffic]:
 
     People on foot have their own peak, after that of the vehicles.
     """
-    subjects = {"All movements": [Flow("movement", movement.name) for movement in place.movements]}
+    subjects = {"All movements": [TrafficFlow("movement", movement.name) for movement in place.movements]}
     subjects |= {f"{t.name}, both ways": list(flows_of("line", t.name).values()) for t in place.line}
-    subjects |= {f"{t.name}, entries": [Flow("zone", t.name)] for t in place.zone}
+    subjects |= {f"{t.name}, entries": [TrafficFlow("zone", t.name)] for t in place.zone}
     found = []
     for title, flows in subjects.items():
         quarters, classes = figures.intervals(QUARTER_HOUR, flows), figures.classes(flows)

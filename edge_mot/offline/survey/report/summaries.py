@@ -8,7 +8,7 @@ from edge_mot.analytics.totals import Sum
 from edge_mot.config import CameraConfig
 from edge_mot.core.event import speed_text
 from edge_mot.offline.survey.report.charts import count_chart, speed_chart
-from edge_mot.offline.survey.report.figures import Figures, Flow, flows_of
+from edge_mot.offline.survey.report.figures import Figures, TrafficFlow, flows_of
 from edge_mot.offline.survey.report.markup import Cell, lead, pairs, section, table, tag
 from edge_mot.offline.survey.report.peaks import Hour, Traffic
 
@@ -17,12 +17,12 @@ def movement_summary(
     place: CameraConfig, figures: Figures, step: int | str, traffic: Traffic | None
 ) -> Iterator[str]:
     """The matrix of the whole survey, that of `traffic`'s peak hour, and each movement by class."""
-    flows = {movement.name: Flow("movement", movement.name) for movement in place.movements}
+    flows = {movement.name: TrafficFlow("movement", movement.name) for movement in place.movements}
     origins = list(dict.fromkeys(movement.origin for movement in place.movements))
     ends = [movement.to for movement in place.movements]
     goals = [goal for goal in dict.fromkeys([*origins, *ends]) if goal in ends]
 
-    def between(origin: str | None, goal: str | None) -> list[Flow]:
+    def between(origin: str | None, goal: str | None) -> list[TrafficFlow]:
         """None stands for all."""
         return [flows[t.name] for t in place.movements if origin in (None, t.origin) and goal in (None, t.to)]
 
@@ -30,12 +30,12 @@ def movement_summary(
     rows: list[list[Cell]] = []
     for origin in [*origins, None]:
         cells = (figures.total(own) if (own := between(origin, goal)) else None for goal in [*goals, None])
-        lost = figures.total(Flow("unfinished", name) for name in origins if origin in (None, name))
+        lost = figures.total(TrafficFlow("unfinished", name) for name in origins if origin in (None, name))
         rows.append([origin or "All", *cells, lost])
     yield tag("h2", "Movements") + table([*header, "Never seen to leave"], rows, has_total=True)
     if traffic and (peak := traffic.peak):
 
-        def in_peak(own: Sequence[Flow]) -> Hour:
+        def in_peak(own: Sequence[TrafficFlow]) -> Hour:
             return Hour(peak.quarters, figures.counts(peak.quarters, own, traffic.classes).tolist())
 
         rows = []
@@ -83,7 +83,7 @@ def shape_summaries(
 def speed_summaries(place: CameraConfig, figures: Figures) -> Iterator[str]:
     """Each line's speeds by direction and class, and those of each zone's entries."""
     shapes = {one.name: flows_of("line", one.name) for one in place.line}
-    shapes |= {f"{one.name}, entries": {"Entries": Flow("zone", one.name)} for one in place.zone}
+    shapes |= {f"{one.name}, entries": {"Entries": TrafficFlow("zone", one.name)} for one in place.zone}
     sections, has_gaps = [], False
     for name, flows in shapes.items() if place.ground else ():
         counted = {label: flow for label, flow in flows.items() if figures.total([flow])}
