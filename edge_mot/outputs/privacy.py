@@ -147,6 +147,3 @@ def _coarse(image: Image, cells: int) -> Image:
         image, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=cv2.INTER_AREA
     )
     return np.asarray(cv2.resize(small, (width, height)), np.uint8)
-
-
-Veil = PrivacyFilter
