@@ -105,7 +105,7 @@ class Page:
         self.browser.get(daemon.url)
         if token:
             self.wait("#status", "token needed")
-            self.browser.switch_to.active_element.send_keys(f"{token} \n")
+            self.browser.switch_to.active_element.send_keys(f"{token} ", Keys.ENTER)
         self.wait("#device", "pole7")
 
     def __getitem__(self, selector):

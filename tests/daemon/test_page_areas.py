@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from selenium.webdriver import Keys
 
 from edge_mot.config import load_site
 from tests import shop
@@ -54,7 +55,7 @@ def test_a_headcount_comes_first_and_is_corrected(page, daemon):
     page.wait(".headcount .alerts", "Alert: crowded")
     page.look("shop")
     for value in "12", "3":
-        page[".correction input"].send_keys(f"{value}\n")
+        page[".correction input"].send_keys(value, Keys.ENTER)
         wait_for(lambda value=value: page.text(".inside") == value)
         assert daemon.get("/api/counts").json()["inside"]["headcount"]["value"] == int(value)
 
@@ -77,6 +78,9 @@ def test_an_areas_shapes_are_drawn_in_metres(page, daemon):
         page.type("y", y)
     shares_a_metre = (line[0] - corners_of(page, ".shapes .selected")[0, 0]) / 4.5
     page['.zoom [name="in"]'].click()
+    before = corners_of(page, ".area .shapes .zone")
+    page.drag(".area .arrow", -0.1, 0)  # An arrow is no handle, so this pans the map.
+    assert corners_of(page, ".area .shapes .zone") == pytest.approx(before - (0.1, 0), abs=0.01)
     page.drag(".label.selected", -2 * shares_a_metre, 0)
     page.choose(".editing .add", "Alert")
     page.choose('.inspector [name="place"]', "zone visitors")
