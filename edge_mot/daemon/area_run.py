@@ -28,8 +28,8 @@ _MOST_WAITING_A_CAMERA = 150
 """Live frames, which is five seconds' worth at 30 fps. Past that, the area skips frames."""
 _SLOW_SECONDS = 10.0
 """For so long after it has skipped a frame, the area is not tracked."""
-_GATHERING_SECONDS = 5.0
-"""After a restart, open visits wait so long for all the cameras, whose people will claim them."""
+_GATHERING_SECONDS, _CONFIRMING_SECONDS = 10.0, 1.0
+"""After a restart, open visits wait so long for all the cameras, and then for tracks that can claim them."""
 _SAMPLE_SECONDS, _LONGEST_SAMPLE, _HEAT_SECONDS = 0.19, 2.0, 10.0
 
 
@@ -93,6 +93,8 @@ class AreaRun:
         self.configure(deployment, table)
         if self.recordings is not None:
             self._area.counts_from = self._resumed_time(deployment)
+        elif self._is_gathering:
+            self._area.counts_from = math.inf
         self._thread = threading.Thread(target=self._run, name=f"area {table.name}", daemon=True)
         self._thread.start()
 
@@ -192,13 +194,13 @@ class AreaRun:
             self.fits, self._fitted_at = self._area.tracker.fits(), at
 
     def _gather(self, at: float, report: FrameReport) -> None:
-        """Count from when every camera is trusted, or soon after the first is."""
+        """Count from just after every camera is trusted, or soon after the first is."""
         if report.problem is None:
             self._trusted.add(report.camera)
-        if not self._trusted or self._area.counts_from in (math.inf, -math.inf):
-            self._area.counts_from = at + _GATHERING_SECONDS if self._trusted else math.inf
-        if self._trusted >= self.delays.keys() or at >= self._area.counts_from:
-            self._area.counts_from, self._is_gathering = -math.inf, False
+            has_all = self._trusted >= self.delays.keys()
+            wait = _CONFIRMING_SECONDS if has_all else _GATHERING_SECONDS
+            start = at - self.delays[report.camera] + wait
+            self._area.counts_from, self._is_gathering = min(self._area.counts_from, start), not has_all
 
     def _record(self, result: AreaResult) -> None:
         moment, noted = result.moment, self._noted

@@ -36,7 +36,7 @@ def editable(place: CameraConfig | AreaConfig) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change:
+class PageEdit:
     """A camera's or an area's editable tables as they are to be, and the `revision` that they began from."""
 
     camera: str | None = None
@@ -47,7 +47,7 @@ class Change:
     """For a list among the tables, the index that each item has in that revision, or None if it is new."""
 
     @classmethod
-    def parse(cls, body: bytes) -> "Change":
+    def parse(cls, body: bytes) -> "PageEdit":
         try:
             change = _CHANGE.validate_json(body)
         except ValueError:
@@ -163,4 +163,4 @@ class Change:
         raise ConflictError(f"this {self.kind} is no longer in the config")
 
 
-_CHANGE = TypeAdapter(Change)
+_CHANGE = TypeAdapter(PageEdit)

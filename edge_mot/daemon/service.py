@@ -16,7 +16,7 @@ from edge_mot.core.intervals import local
 from edge_mot.daemon.areas import Areas
 from edge_mot.daemon.cameras import CameraRun, Cameras
 from edge_mot.daemon.deployment import Deployment
-from edge_mot.daemon.editing import Change, ConflictError
+from edge_mot.daemon.editing import ConflictError, PageEdit
 from edge_mot.daemon.headcounts import Headcounts
 from edge_mot.daemon.parts import Part
 from edge_mot.daemon.problem_times import ProblemTimes
@@ -60,7 +60,7 @@ class Service:
     reload_error: str | None = None
     faults: Faults = field(default_factory=Faults)
     camera_faults: defaultdict[str, Faults] = field(default_factory=lambda: defaultdict(Faults))
-    changes: SimpleQueue[tuple[Change, Future[Site]]] = field(default_factory=SimpleQueue)
+    changes: SimpleQueue[tuple[PageEdit, Future[Site]]] = field(default_factory=SimpleQueue)
     """From the page, for the main thread."""
     started: float = field(default_factory=time.monotonic)
 
@@ -159,7 +159,7 @@ class Service:
         listed = ({"name": name, "measures": self.describe_measures(name)["former"]} for name in gone)
         return [place for place in listed if place["measures"]]
 
-    def submit(self, change: Change) -> Site:
+    def submit(self, change: PageEdit) -> Site:
         """Have the main thread save and apply a change, and wait for that."""
         self.changes.put((change, done := Future[Site]()))
         if wait([done], _SAVING_SECONDS).not_done and done.cancel():

@@ -19,7 +19,7 @@ from edge_mot.daemon.areas import Areas
 from edge_mot.daemon.areas_api import AreasApi
 from edge_mot.daemon.cameras import Cameras
 from edge_mot.daemon.deployment import Deployment, prepare_deployment
-from edge_mot.daemon.editing import Change
+from edge_mot.daemon.editing import PageEdit
 from edge_mot.daemon.evidence.part import Evidence
 from edge_mot.daemon.headcounts import Headcounts
 from edge_mot.daemon.headcounts_api import HeadcountsApi
@@ -200,7 +200,7 @@ class Daemon:
             log.info("reloaded %s: %s", self._path, self._describe())
         notify("READY=1")
 
-    def _take_change(self, change: Change, done: Future[Site]) -> None:
+    def _take_change(self, change: PageEdit, done: Future[Site]) -> None:
         service, plan = self._service, self._service.pool.plan
         assert plan is not None
         if done.set_running_or_notify_cancel():

@@ -16,7 +16,7 @@ from edge_mot.config.ground import GroundConfig
 from edge_mot.config.shapes import ANCHORS
 from edge_mot.core.intervals import local
 from edge_mot.daemon.access import Right
-from edge_mot.daemon.editing import Change, editable
+from edge_mot.daemon.editing import PageEdit, editable
 from edge_mot.daemon.endpoint import Call, Endpoint, error
 from edge_mot.daemon.parts import Part
 from edge_mot.daemon.service import Service
@@ -85,7 +85,7 @@ class ShapesApi(Part):
         return Response(body, media_type="application/json") if body else Response(status_code=204)
 
     def _check(self, call: Call) -> Response:
-        change, plan, mistakes, ground = Change.parse(call.body), self._service.pool.plan, [], None
+        change, plan, mistakes, ground = PageEdit.parse(call.body), self._service.pool.plan, [], None
         try:
             change.applied_to(self._service.deployment.as_written, plan.loaded.class_names if plan else ())
         except ConfigError as found:
@@ -98,7 +98,7 @@ class ShapesApi(Part):
         return JSONResponse({"mistakes": mistakes, "ground": ground})
 
     def _save(self, call: Call) -> Response:
-        change = Change.parse(call.body)
+        change = PageEdit.parse(call.body)
         try:
             site = self._service.submit(change)
         except ConfigError as found:

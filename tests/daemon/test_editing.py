@@ -7,7 +7,7 @@ import pytest
 from edge_mot.config import ConfigError, load_site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.daemon.deployment import prepare_deployment
-from edge_mot.daemon.editing import Change, editable
+from edge_mot.daemon.editing import PageEdit, editable
 from tests import shop
 
 DOORS = 'doors = [\n  "left/front",  # the street\n  "shop/back",  # the yard\n]\n'
@@ -29,7 +29,7 @@ def save(config, kind, tables, origins):
     place = getattr(deployment.site, kind)[0]
     body = editable(place) | {kind: place.name, "origins": origins}
     body["tables"] |= tables
-    return Change.parse(json.dumps(body).encode()).save(deployment, config, ["person"]).site
+    return PageEdit.parse(json.dumps(body).encode()).save(deployment, config, ["person"]).site
 
 
 def test_a_door_that_is_renamed_and_moved_is_still_a_door(config):
