@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, NAN, exp, fabs, hypot, isfinite, log, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isfinite, log, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
@@ -48,7 +48,9 @@ include "areas/camera.pxi"
 include "areas/looks.pxi"
 include "areas/expectation.pxi"
 include "areas/matching.pxi"
+include "areas/exchange.pxi"
 include "areas/evidence.pxi"
 include "areas/identity.pxi"
 include "areas/agreement.pxi"
+include "areas/learning.pxi"
 include "areas/tracker.pxi"

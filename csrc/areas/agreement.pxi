@@ -7,13 +7,14 @@
 cdef enum:
     UNKNOWNS = 3  # of each camera: the offset's x and y, and the delay
 
-cdef double NOISE_SHARE = 0.2, NOISE_SIGMAS = 1.28  # this share of errors is beyond so many standard deviations
-cdef double MOST_NOISE = 3
+cdef double STUDY_SECONDS = 0.2  # between the moments from which cameras are compared, at the least
+cdef double LASTING_SECONDS = 5  # a camera repeats its error about one object for so long
+cdef double SAME_PLACE = 1.5     # widths within which two cameras agree
 
 
 cdef struct Witness:  # one camera's whole box of a shared object
     int camera
-    double stamp
+    double stamp, weight
     Point place, corrected
     Point slopes[UNKNOWNS]
     Ellipse doubt
@@ -22,13 +23,6 @@ cdef struct Witness:  # one camera's whole box of a shared object
 cdef struct Witnesses:
     int count
     Witness of[LINKS]
-
-
-cdef inline void learn_noise(AreaCamera camera, const Expectation* e, const Tuning* t) noexcept:
-    cdef int k
-    for k in range(3):
-        camera.noise[k] *= 1 + t.noise_rate * camera.weight * ((fabs(e.sigmas[k]) > NOISE_SIGMAS) - NOISE_SHARE)
-        camera.noise[k] = clamp(camera.noise[k], t.least_noise, MOST_NOISE)
 
 
 @cython.final
@@ -63,7 +57,7 @@ cdef class Agreement:
             for n in range(camera.expected):
                 e = &camera.expectations[n]
                 own = &witnesses[e.object]
-                if e.sighting >= 0 and e.is_whole and camera.sightings[e.sighting].track >= 0 and own.count < LINKS:
+                if e.sighting >= 0 and is_witness(&camera.sightings[e.sighting], e) and own.count < LINKS:
                     own.of[own.count] = witness_of(camera, e, &objects[e.object], t)
                     own.count += 1
         for camera in cameras:
@@ -74,15 +68,15 @@ cdef class Agreement:
         for i in range(count):
             own = &witnesses[i]
             for n in range(own.count if own.count > 1 and objects[i].stage == CONFIRMED else 0):
-                self.compare(&own.of[n], &own.of[(n + 1) % own.count], seconds / (2 if own.count == 2 else 1))
-                (<double*> cnp.PyArray_DATA(self.shared))[own.of[n].camera] += seconds
-                (<double*> cnp.PyArray_DATA(self.widths))[own.of[n].camera] += seconds * objects[i].width
+                self.compare(&own.of[n], &own.of[(n + 1) % own.count], seconds / LASTING_SECONDS / (2 if own.count == 2 else 1))
+                (<double*> cnp.PyArray_DATA(self.shared))[own.of[n].camera] += seconds * own.of[n].weight
+                (<double*> cnp.PyArray_DATA(self.widths))[own.of[n].camera] += seconds * own.of[n].weight * objects[i].width
         return 0
 
     cdef inline void note_chance(self, AreaCamera camera, const Expectation* e, const Witnesses* others, const Object* one, double seconds, const Tuning* t) noexcept:
         cdef int k, pair
         cdef Witness own
-        if e.sighting >= 0 and not e.is_whole:
+        if e.sighting >= 0 and not is_witness(&camera.sightings[e.sighting], e):
             return
         if e.sighting >= 0:
             own = witness_of(camera, e, one, t)
@@ -92,13 +86,13 @@ cdef class Agreement:
             if others.of[k].camera != camera.index:
                 pair = others.of[k].camera * self.cameras + camera.index
                 (<double*> cnp.PyArray_DATA(self.chances))[pair] += seconds
-                if e.sighting >= 0 and length(gap_between(&own, &others.of[k], own.corrected, others.of[k].corrected)) < 1.5 * one.width:
+                if e.sighting >= 0 and length(gap_between(&own, &others.of[k], own.corrected, others.of[k].corrected)) < SAME_PLACE * one.width:
                     (<double*> cnp.PyArray_DATA(self.matches))[pair] += seconds
 
     cdef inline void compare(self, const Witness* a, const Witness* b, double seconds) noexcept:
         cdef Ellipse precision = inverted(summed(a.doubt, b.doubt))
         cdef Point gap = gap_between(a, b, a.place, b.place), left = gap_between(a, b, a.corrected, b.corrected)
-        cdef double weight = seconds / (1 + between(left, precision, left) / square(2 * OUTLIER))
+        cdef double weight = seconds * a.weight * b.weight / (1 + between(left, precision, left) / square(2 * OUTLIER))
         cdef Point slopes[2 * UNKNOWNS]
         cdef int places[2 * UNKNOWNS]
         cdef int i, k
@@ -108,16 +102,23 @@ cdef class Agreement:
             slopes[k], slopes[UNKNOWNS + k] = a.slopes[k], scaled(b.slopes[k], -1)
             places[k], places[UNKNOWNS + k] = UNKNOWNS * a.camera + k, UNKNOWNS * b.camera + k
         for i in range(2 * UNKNOWNS):
-            weighted = Point(weight * between(slopes[i], precision, Point(1, 0)), weight * between(slopes[i], precision, Point(0, 1)))
+            weighted = scaled(times(precision, slopes[i]), weight)
             (<double*> cnp.PyArray_DATA(self.pull))[places[i]] += dot(weighted, gap)
             for k in range(2 * UNKNOWNS):
                 information[places[i] * UNKNOWNS * self.cameras + places[k]] += dot(weighted, slopes[k])
+
+
+cdef inline bint is_witness(const Sighting* seen, const Expectation* e) noexcept nogil:
+    """A wrong offset makes feet seem hidden, and must be put right all the same, so a box in the clear always counts."""
+    return seen.track >= 0 and not seen.cuts and (e.is_whole or seen.cover < CLEAR)
 
 
 cdef inline Witness witness_of(AreaCamera camera, const Expectation* e, const Object* one, const Tuning* t) noexcept:
     cdef Witness witness
     cdef const Sighting* seen = &camera.sightings[e.sighting]
     witness.camera, witness.stamp = camera.index, camera.stamp
+    # What stands still repeats one error, and what is covered may be matched wrongly.
+    witness.weight = min(length(e.velocity) / one.width, 1.0) * (1 - seen.cover / 2)
     witness.place = middle_of(seen, depth_of(one.width, one.height, camera.anchor, t))
     # Lines of sight alone would pull every camera's objects towards it, where their errors are smaller.
     witness.doubt = summed(sighting_doubt(seen, camera, t), circle(square(one.width / 2)))

@@ -3,6 +3,7 @@
 cdef enum:
     REGION = 64  # cells along each side of the map of where it looks
     CELLS = 16   # the same, for the map of how often it finds what is there
+    COVERS = 6   # steps from an object that is in the clear to one that is wholly behind others
     MARKED = 2   # in the first map: among the ground's own points, so that it is known to see the ground there
 
 cdef double COARSEST_METRES = 1  # where one pixel spans more than this, the horizon is too near
@@ -11,12 +12,17 @@ cdef double THINNEST = 0.3       # a box that is narrower than this share of its
 cdef double SCORE_SAMPLES = 500
 
 
+cdef struct Tally:  # how many objects a camera found, of those that it could have
+    double found, chances
+
+
 cdef struct Expectation:  # an object, as one camera should see it
     int object
     double lag          # of the frame's time after the filter's
     Point base          # the ground at which the rest was worked out
     Point foot          # in pixels
     double head, width, height
+    double metres       # that a pixel spans across
     Point column_slope, row_slope, head_slope  # the pixels that these move for a metre each way
     double column_noise, row_noise, head_noise  # variances of a box's
     Ellipse slack       # the doubt about this camera's ground and time, in metres
@@ -41,14 +47,17 @@ cdef class AreaCamera:
     cdef double delay, shared_seconds
     cdef Point offset
     cdef double noise[3]  # of a box's column, head and foot, as multiples of the tuning's
+    cdef double hidden_feet[2]  # how often a box misses its foot: in the clear, and when it is covered
     cdef double usual_score, scores
-    cdef double found[CELLS][CELLS]
-    cdef double chances[CELLS][CELLS]
+    cdef Tally by_spot[CELLS][CELLS]
+    cdef Tally by_cover[COVERS]
 
     # Its latest frame.
     cdef bint is_waiting, is_detected, is_trusted
     cdef double stamp, time  # before and after the learnt delay is taken off
     cdef double lag          # after the area's time, when it came; below 0 for a camera that is ahead of most
+    cdef double clock        # the core's, when it came
+    cdef double gap          # since the frame before
     cdef double period, detected_at
     cdef double weight       # of its evidence, from 0 to 1: frames that are close in time share their errors
     cdef Point size
@@ -72,9 +81,9 @@ cdef class AreaCamera:
         cdef cnp.ndarray cells = as_array(region, cnp.NPY_UINT8, REGION * REGION)
         memcpy(&self.projection, cnp.PyArray_DATA(numbers), sizeof(Projection))
         memcpy(self.region, cnp.PyArray_DATA(cells), sizeof(self.region))
-        memset(self.found, 0, sizeof(self.found))
-        memset(self.chances, 0, sizeof(self.chances))
+        memset(self.by_spot, 0, sizeof(self.by_spot))
         self.anchor, self.crop, self.noise = anchor, Box(crop[0], crop[1], crop[2], crop[3]), [1, 1, 1]
+        self.hidden_feet = [0.02, 0.2]
         self.stamp = self.time = self.detected_at = -INFINITY
 
     def calibrate(self, double x, double y, double delay, double shared_seconds):
@@ -92,6 +101,7 @@ cdef class AreaCamera:
         cdef const int64_t* ids = <int64_t*> cnp.PyArray_DATA(id_array)
         cdef const double* detections = <double*> cnp.PyArray_DATA(row_array)
         cdef int64_t taken_row
+        cdef Sighting* seen
         cdef Box box
         cdef double score
         cdef bint is_fresh = not view.rows_age
@@ -122,7 +132,9 @@ cdef class AreaCamera:
                 self.add(box, score, class_of(<int64_t> detections[6 * row + 5], classes), -1, row)
         self.grid.sort(self.count)
         for i in range(self.count):
-            self.sightings[i].cover = self.grid.cover(self.sightings[i].box, i)
+            seen = &self.sightings[i]
+            seen.cover = self.grid.cover(seen.box, i)
+            seen.hidden_cost = t.hidden_foot_cost - log(self.hidden_feet[0] + seen.cover * (self.hidden_feet[1] - self.hidden_feet[0]))
 
     cdef note_frame(self, view, double stamp, const Tuning* t):
         self.size, self.ended = Point(view.size[0], view.size[1]), set(view.ended) if view.ended else None
@@ -132,6 +144,7 @@ cdef class AreaCamera:
             self.crop.x1 * self.size.x + margin, self.crop.y1 * self.size.y + margin,
             self.crop.x2 * self.size.x - margin, self.crop.y2 * self.size.y - margin,
         )
+        self.gap = gap
         if 0 < gap < t.lost_seconds:
             self.period += (gap - self.period) / 8 if self.period else gap
         self.weight = clamp((stamp - self.detected_at) / t.independent_seconds, 0, 1) if self.is_detected else 0
@@ -157,6 +170,7 @@ cdef class AreaCamera:
         seen.cuts |= CUT_HEAD * (is_top_cut if self.anchor > 0 else is_bottom_cut)
         seen.box, seen.head = box, box.y1 if self.anchor > 0 else box.y2
         seen.kind, seen.track, seen.row = kind, track, row
+        seen.steadiness = 0
         seen.strength = clamp(score / self.usual_score, 0, 1) if self.usual_score > 0 else 1
         seen.width, seen.height = max(width, THINNEST * height) * length(seen.across), height * length(seen.across)
         self.grid.boxes[self.count] = box

@@ -1,10 +1,14 @@
 # Whether an object is there. Each camera that has a box of it votes for it, and each that should have one votes against.
 #
 # A camera's ground goes on behind walls and shelves. So each learns, for each part of its picture, how often it finds
-# what other cameras follow there, and its vote against a spot is worth that much.
+# what other cameras follow there, and how much less often behind other boxes.
+# Its vote against a spot goes by both.
 
 cdef double FIRST_CHANCES = 2, MOST_CHANCES = 100
 cdef double FOUND_AMONG_MARKS = 0.6, FOUND_ELSEWHERE = 0.3  # until it is learnt
+cdef double TRAVEL = 2  # widths from where it was first seen
+cdef double STILL_WEIGHT = 0.1  # a poster would teach the other cameras that they are blind there, so what is still teaches slowly
+cdef double PLAIN_DENIAL = 0.6  # the most that one camera's vote counts against a plain object
 
 
 cdef inline double vote_for(const Sighting* seen, const Object* one, const Tuning* t) noexcept nogil:
@@ -15,20 +19,41 @@ cdef inline double vote_for(const Sighting* seen, const Object* one, const Tunin
     return vote * (1 - seen.cover / 2) if one.stage == TENTATIVE else vote
 
 
+cdef inline bint has_travelled(const Object* one) noexcept nogil:
+    return one.range > TRAVEL * one.width
+
+
+cdef inline void tally(Tally* known, bint is_found, double chance, double weight) noexcept nogil:
+    known.found += weight * (is_found - known.found / MOST_CHANCES)
+    known.chances += weight * (chance - known.chances / MOST_CHANCES)
+
+
+cdef inline double rate_of(const Tally* known, double guess) noexcept nogil:
+    return min((known.found + FIRST_CHANCES * guess) / (known.chances + FIRST_CHANCES), 1.0)
+
+
 cdef inline double vote_of(AreaCamera camera, const Expectation* e, Object* one, bint learns, const Tuning* t) noexcept:
-    cdef int region = camera.region_at(e.foot), x, y
-    cdef double clear = 1, rate = 0, weight
+    """One camera's vote, as evidence. With `learns`, its tallies take in whether it found the object."""
+    cdef const Sighting* seen = &camera.sightings[e.sighting] if e.sighting >= 0 else NULL
+    cdef double vote = camera.weight * vote_for(seen, one, t) if seen else 0
+    cdef int region = camera.region_at(e.foot)
+    if not region:
+        return vote
     cdef Box box = expected_box(e, camera.anchor)
-    if region and box.x1 > camera.uncut.x1 and box.x2 < camera.uncut.x2:
-        x, y = <int> (camera.in_fractions(e.foot).x * CELLS), <int> (camera.in_fractions(e.foot).y * CELLS)
-        rate = FOUND_AMONG_MARKS if region == MARKED else FOUND_ELSEWHERE
-        rate = (camera.found[y][x] + FIRST_CHANCES * rate) / (camera.chances[y][x] + FIRST_CHANCES)
-        clear = 1 - (camera.sightings[e.sighting].cover if e.sighting >= 0 else camera.grid.cover(box, -1))
-        # A poster would teach the other cameras that they are blind there, so only what has travelled teaches.
-        if learns and not e.is_alone and one.was_tracked and length(minus(e.base, one.origin)) > 2 * one.width:
-            weight = camera.weight * square(clear)
-            camera.found[y][x] += weight * ((e.sighting >= 0) - camera.found[y][x] / MOST_CHANCES)
-            camera.chances[y][x] += weight * (1 - camera.chances[y][x] / MOST_CHANCES)
-    if e.sighting >= 0:
-        return camera.weight * vote_for(&camera.sightings[e.sighting], one, t)
-    return -camera.weight * t.miss_weight * square(rate) * clear
+    cdef double cover = seen.cover if seen else camera.grid.cover(box, -1)
+    if not seen and find_link(one, camera.index):
+        one.exposure += camera.weight * square(1 - cover)
+    if box.x1 <= camera.uncut.x1 or box.x2 >= camera.uncut.x2:
+        return vote
+    cdef Point at = camera.in_fractions(e.foot)
+    cdef Tally* of_spot = &camera.by_spot[<int> (at.y * CELLS)][<int> (at.x * CELLS)]
+    cdef Tally* of_cover = &camera.by_cover[<int> (cover * (COVERS - 1) + 0.5)]
+    # What one camera has seen walk about in the clear is not to be denied on a guess, nor by one other camera.
+    cdef bint is_plain = one.is_plain and has_travelled(one)
+    cdef double guess = FOUND_AMONG_MARKS if region == MARKED else FOUND_ELSEWHERE
+    cdef double chance = rate_of(of_spot, 0 if is_plain else guess) * rate_of(of_cover, 1 - cover)
+    if learns and not e.is_alone and one.was_tracked:
+        if one.stage == CONFIRMED and one.evidence > t.most_evidence / 2 and of_cover != camera.by_cover:
+            tally(of_cover, seen != NULL, rate_of(of_spot, guess), camera.weight / 10)
+        tally(of_spot, seen != NULL, 1, camera.weight * square(1 - cover) * (1 if has_travelled(one) else STILL_WEIGHT))
+    return vote if seen else -camera.weight * min(t.miss_weight * square(chance), PLAIN_DENIAL if is_plain else INFINITY)

@@ -45,6 +45,7 @@ cdef bint expect(Expectation* e, Object* one, AreaCamera camera, const Tuning* t
         return False
     cdef const Link* link = find_link(one, camera.index)
     cdef double extent = camera.anchor if camera.anchor else -1, stature = link.stature if link else 0
+    e.metres = 1 / pixels_across
     e.width, e.height = one.width * pixels_across, (stature or one.height) * pixels_across
     e.foot = Point(at.x, at.y + depth_of(one.width, one.height, camera.anchor, t) * pixels_down)
     e.head = e.foot.y - extent * e.height
@@ -105,6 +106,12 @@ cdef inline double column_of(const Sighting* seen, const Expectation* e) noexcep
     return seen.foot.x + missing * ((seen.cuts & CUT_RIGHT != 0) - (seen.cuts & CUT_LEFT != 0))
 
 
+cdef inline double stature_of(const Sighting* seen, const Expectation* e, const Object* one, double anchor) noexcept nogil:
+    """A box's height in metres, measured from where the filter has its foot, which holds while the real one is hidden."""
+    cdef double foot = e.foot.y + dot(e.row_slope, minus(place_of(&one.filter, e.lag), e.base))
+    return clamp((foot - seen.head) / (anchor if anchor else -1) * e.metres, seen.height / 2, 4 * seen.height)
+
+
 cdef struct Fit:
     double cost
     double sigmas[3]  # of the column, the head and the foot
@@ -124,7 +131,7 @@ cdef inline Fit fit_of(const Sighting* seen, const Expectation* e, const Forecas
         if seen.cuts & CUT_FOOT:
             hidden_cost = 0
         elif not seen.cuts & CUT_HEAD:
-            hidden_cost = t.hidden_foot_cost * (1.5 - seen.cover) + max(-row / e.height - 0.75, 0.0) * WORST_HEAD
+            hidden_cost = seen.hidden_cost + max(-row / e.height - 0.75, 0.0) * WORST_HEAD
     fit.hides_foot = hidden_cost < foot_cost
     fit.cost = f.cost + error_cost(fit.sigmas[0]) + (head_cost + hidden_cost if fit.hides_foot else min(head_cost, WORST_HEAD) + foot_cost)
     cdef double width = max(seen.box.x2 - seen.box.x1, THINNEST * (seen.box.y2 - seen.box.y1))

@@ -40,11 +40,10 @@ cdef inline double twin_cost(Object* a, Object* b, const Tuning* t) noexcept nog
 
 cdef inline double resume_cost(const Object* lost, const Object* new, double alike, const Tuning* t) noexcept nogil:
     """The cost of taking a newcomer for a lost object. `alike` is the log of the odds that their looks give."""
-    if new.heir_to == lost.id:
-        return -t.resume_limit
-    if not may_be_one(lost.kind, lost.width, new.kind, new.width, t):
+    cdef bint is_heir = new.heir_to == lost.id
+    if not is_heir and not may_be_one(lost.kind, lost.width, new.kind, new.width, t):
         return INFINITY
-    cdef double seconds = new.time - lost.seen + lost.lag, noise = STRAIGHTER * process_noise(lost, t)
+    cdef double seconds = new.time - lost.last_time, noise = STRAIGHTER * process_noise(lost, t)
     if not -t.lost_seconds < seconds < t.held_seconds:
         return INFINITY
     # It may have slowed, and the velocity that it was last seen with was itself in doubt.
@@ -55,10 +54,19 @@ cdef inline double resume_cost(const Object* lost, const Object* new, double ali
     cost += log(determinant(doubt) / square(square(lost.width))) / 2
     doubt = summed(velocity_doubt(&new.filter), circle(square(lost.width) + noise * fabs(seconds)))
     cost += squared_sigmas(minus(heading, lost.last_velocity), doubt) / 2
+    if is_heir:  # a camera's tracker says so, and may have kept it for long
+        cost = min(cost, t.resume_limit) - t.heir_bonus
     # One who goes out by a door is often followed by another who comes in by it.
-    if dot(heading, lost.last_velocity) < -square(lost.width) / 2 and seconds > t.coast_seconds * lost.is_in_view:
+    if dot(heading, lost.last_velocity) < -square(lost.width) / 2 and seconds > t.hidden_seconds * lost.is_in_view:
         cost += t.resume_limit
     return cost - clamp(alike, -2 * t.resume_limit, t.resume_limit)
+
+
+cdef inline bint is_senior(const Object* a, const Object* b) noexcept nogil:
+    """Whether the first would keep its ID, if the two were joined."""
+    if a.id and b.id:
+        return a.id < b.id
+    return a.id != 0 if a.id or b.id else a.born < b.born or (a.born == b.born and a < b)
 
 
 cdef inline void take_links(Object* taker, Object* giver) noexcept nogil:

@@ -139,13 +139,13 @@ cdef class Looks:
         return odds
 
     cdef void remember(self, int i, Link* link, AreaCamera camera, int j) noexcept:
-        """Add a tracked box to its object's looks, if it shows the whole of it, and nothing else."""
+        """Add a tracked box to its object's looks, if it shows the whole of it, and little else."""
         cdef const Sighting* seen = &camera.sightings[j]
         cdef const Sighting* stranger = &camera.sightings[(j + 1) % camera.count]
         cdef int k
         cdef double alike
         cdef Gallery gallery
-        if seen.track < 0 or seen.row < 0 or seen.cuts or seen.cover > 0.25:
+        if seen.track < 0 or seen.row < 0 or seen.cuts or seen.cover > 2 * CLEAR:
             return
         for k in range(len(camera.looks)):
             gallery = self.gallery(camera, k)

@@ -60,5 +60,14 @@ cdef inline double between(Point a, Ellipse e, Point b) noexcept nogil:
     return a.x * (e.xx * b.x + e.xy * b.y) + a.y * (e.xy * b.x + e.yy * b.y)
 
 
+cdef inline Point times(Ellipse e, Point a) noexcept nogil:
+    return Point(e.xx * a.x + e.xy * a.y, e.xy * a.x + e.yy * a.y)
+
+
+cdef inline Box box_around(Point centre, Ellipse covariance, double sigmas) noexcept nogil:
+    cdef double x = sigmas * sqrt(covariance.xx), y = sigmas * sqrt(covariance.yy)
+    return Box(centre.x - x, centre.y - y, centre.x + x, centre.y + y)
+
+
 cdef inline double squared_sigmas(Point error, Ellipse covariance) noexcept nogil:
     return between(error, inverted(covariance), error)

@@ -1,9 +1,5 @@
 # The area's objects, and the order of one moment's work.
 
-cdef double STUDY_SECONDS = 0.2  # between the moments from which cameras are compared
-cdef double SIZE_SECONDS = 1, MOST_CLASS_LEAD = 20
-
-
 @cython.final
 cdef class AreaCore:
     cdef Tuning tuning
@@ -13,10 +9,13 @@ cdef class AreaCore:
     cdef int first_free
     cdef int64_t next_id
     cdef double time
-    cdef double studied_at, first_stamp, batch_stamp, batch_period
+    cdef double clock  # for ages: it runs with the time, and also while only a late camera has frames
+    cdef double first_acceleration, studied_at, first_stamp
+    cdef double batch_stamp, batch_period  # the first stamp of the waiting frames, and the least of their cameras' periods
     cdef list cameras, waiting
     cdef readonly Agreement agreement
     cdef Matcher matcher
+    cdef Exchange exchange
     cdef Looks looks
     cdef BoxGrid grid
     cdef bint is_final  # the moment that is being worked out will be kept
@@ -24,10 +23,10 @@ cdef class AreaCore:
     cdef dict births
 
     def __cinit__(self, Tuning tuning, int64_t first_id):
-        self.tuning, self.next_id = tuning, first_id
+        self.tuning, self.next_id, self.first_acceleration = tuning, first_id, tuning.acceleration
         self.storage, self.spare, self.matcher, self.looks, self.grid = Storage(), Storage(), Matcher(), Looks(), BoxGrid()
         self.objects = <Object*> self.storage.reserve(0)
-        self.cameras, self.waiting = [], []
+        self.exchange, self.cameras, self.waiting = Exchange(), [], []
         self.time = self.studied_at = self.first_stamp = -INFINITY
 
     def set_cameras(self, list cameras):
@@ -88,25 +87,28 @@ cdef class AreaCore:
     def preview(self):
         """The same, with nothing changed. It gives no ID out, since more frames may give that to another object."""
         cdef int count = self.count
-        cdef double time = self.time
+        cdef double time = self.time, clock = self.clock
         memcpy(self.spare.reserve(count * sizeof(Object)), self.objects, count * sizeof(Object))
         try:
             self.step(False)
             return self.fields()
         finally:
             memcpy(self.objects, self.spare.data, count * sizeof(Object))
-            self.count, self.time = count, time
+            self.count, self.time, self.clock = count, time, clock
 
     cdef step(self, bint is_final):
         cdef const Tuning* t = &self.tuning
         cdef AreaCamera camera
-        cdef double before = self.time
+        cdef double before = self.clock, time = self.time
         cdef int room = self.count, n
         self.is_final, self.ended, self.births, self.first_free = is_final, [], {}, 0
         if not self.waiting:
             return
         for camera in self.waiting:
             self.time, room = max(self.time, min(camera.time, camera.stamp)), room + camera.count
+        self.clock += self.time - time if isfinite(time) else 0
+        for camera in self.waiting:
+            self.clock = max(self.clock, camera.clock + min(camera.gap, t.silent_seconds))
         self.objects = <Object*> self.storage.reserve(room * sizeof(Object))
         self.looks.reserve(room)
         self.advance()
@@ -114,27 +116,43 @@ cdef class AreaCore:
         for camera in self.waiting:
             camera.expected = 0
             self.expect_all(camera, CONFIRMED)
-        for n in range(t.passes if len(self.waiting) > 1 else 1):
-            for camera in self.waiting:
-                self.matcher.match(camera, 0, camera.expected, self.objects, self.looks, t)
+        self.exchange.begin(self.objects, self.count)
+        self.match_confirmed()
+        if len(self.waiting) > 1:
+            self.match_confirmed()
+            if self.exchange.lead(self.waiting, self.objects, self.count, t):
+                self.match_confirmed()
+                self.exchange.release(self.objects, self.count)
+        if is_final:
+            self.learn_acceleration(self.clock - before)
         for camera in self.waiting:
             n = camera.expected
             self.expect_all(camera, TENTATIVE)
             self.matcher.match(camera, n, camera.expected, self.objects, self.looks, t)
             self.add_objects(camera)
-        if is_final and self.time - self.studied_at >= STUDY_SECONDS:
-            self.agreement.study([camera for camera in self.waiting if camera.is_detected], self.objects, self.count, min(self.time - self.studied_at, 0.5), t)
-            self.studied_at = self.time
+        if is_final and self.clock - self.studied_at >= STUDY_SECONDS:
+            self.agreement.study([camera for camera in self.waiting if camera.is_detected], self.objects, self.count, min(self.clock - self.studied_at, 0.5), t)
+            self.studied_at = self.clock
         for camera in self.waiting:
             self.keep_matches(camera)
         self.review()
-        self.join_twins(clamp(self.time - before, 0, t.twin_seconds))
+        self.join_twins(min(self.clock - before, t.twin_seconds))
         self.confirm()
         while self.count and self.objects[self.count - 1].stage == FREE:
             self.count -= 1
         if is_final:
             for camera in self.waiting:
-                camera.lag = self.time - camera.time
+                camera.lag, camera.clock = self.time - camera.time, self.clock
+
+    cdef void learn_acceleration(self, double seconds) noexcept:
+        cdef Tuning* t = &self.tuning
+        t.acceleration *= 1 + 2 * t.learning_rate * min(seconds / t.independent_seconds, 1.0) * excess_surprise(self.objects, self.exchange.bundles, self.count)
+        t.acceleration = clamp(t.acceleration, LEAST_ACCELERATION * self.first_acceleration, MOST_ACCELERATION * self.first_acceleration)
+
+    cdef match_confirmed(self):
+        cdef AreaCamera camera
+        for camera in self.waiting:
+            self.matcher.match(camera, 0, camera.expected, self.objects, self.looks, &self.tuning)
 
     cdef inline double lag_of(self, AreaCamera camera) noexcept:
         return self.time - camera.time if camera.is_waiting else camera.lag
@@ -167,6 +185,7 @@ cdef class AreaCore:
         """Find each link's track in its camera's frame."""
         cdef int i, k
         cdef Link* link
+        cdef Sighting* seen
         cdef AreaCamera camera
         for camera in self.waiting:
             for i in range(camera.count):
@@ -175,7 +194,8 @@ cdef class AreaCore:
             for k in range(self.objects[i].link_count):
                 link = &self.objects[i].links[k]
                 camera, link.sighting = <AreaCamera> self.cameras[link.camera], -1
-                if not self.is_running(camera):  # its tracker may start again, and give the same IDs to others
+                if not self.is_running(camera) or (camera.is_waiting and camera.gap > self.tuning.lost_seconds):
+                    # its tracker may start again, and give the same IDs to others
                     link.track, link.is_current, link.is_listed = -1, False, False
                 if not camera.is_waiting or link.track < 0:
                     continue
@@ -187,7 +207,8 @@ cdef class AreaCore:
                 elif not camera.is_trusted or (camera.ended is not None and track in camera.ended):
                     link.track = -1
                 if link.sighting >= 0:
-                    camera.sightings[link.sighting].owner = i
+                    seen = &camera.sightings[link.sighting]
+                    seen.owner, seen.steadiness = i, min(covered_share(link.box, seen.box), covered_share(seen.box, link.box))
 
     cdef int expect_all(self, AreaCamera camera, Stage stage) except -1:
         cdef int i
@@ -218,7 +239,8 @@ cdef class AreaCore:
             memset(one, 0, sizeof(Object))
             one.origin = minus(middle_of(seen, depth_of(seen.width, seen.height, camera.anchor, t)), camera.offset)
             start_filter(&one.filter, one.origin, sighting_doubt(seen, camera, t), t.first_speed * seen.width)
-            one.time, one.lag, one.born, one.seen, one.twin = camera.time, self.time - camera.time, self.time, self.time, -1
+            one.time = one.first_time = camera.time
+            one.lag, one.born, one.seen, one.twin = self.time - camera.time, self.clock, self.clock, -1
             one.width, one.height, one.kind, one.watchers, one.is_in_view = seen.width, seen.height, seen.kind, 1, True
             if expect(e, one, camera, t):
                 one.stage, seen.object, e.object, e.sighting = TENTATIVE, self.first_free, self.first_free, j
@@ -249,21 +271,23 @@ cdef class AreaCore:
             one = &self.objects[e.object]
             one.evidence += vote_of(camera, e, one, self.is_final, t)
             if camera.region_at(e.foot):
-                one.viewed = self.time
+                one.viewed = self.clock
             if e.sighting < 0:
                 continue
             seen, link = &camera.sightings[e.sighting], make_link(one, camera.index)
             if seen.track >= 0:
                 link.has_look = link.has_look and link.track == seen.track
                 link.track, link.is_listed, one.was_tracked = seen.track, True, True
-            note_size(one, link, e, seen, camera, t)
-            note_class(one, seen.kind)
+            learn_size(one, link, e, seen, camera, t)
+            learn_class(one, seen.kind)
+            link.box = seen.box
+            link.is_plain = seen.track >= 0 and seen.cover < CLEAR and (e.is_whole or e.is_alone)
             link.time, link.is_current, link.precision = camera.time, True, inverted(sighting_doubt(seen, camera, t))
             if not self.is_final:
                 continue
             if camera.looks:
                 self.looks.remember(e.object, link, camera, e.sighting)
-            if e.is_whole and not e.is_alone and one.stage == CONFIRMED:
+            if not seen.cuts and not e.is_alone and one.stage == CONFIRMED:
                 learn_noise(camera, e, t)
 
     cdef review(self):
@@ -276,22 +300,26 @@ cdef class AreaCore:
             one = &self.objects[i]
             if one.stage == FREE:
                 continue
-            one.watchers, is_held = 0, False
+            one.watchers, one.is_plain, is_held = 0, False, False
             for k in range(one.link_count):
                 one.watchers += one.links[k].is_current
+                one.is_plain |= one.links[k].is_current and one.links[k].is_plain
                 is_held |= one.links[k].track >= 0
             if one.stage == LOST:
-                if self.time - one.seen > (t.held_seconds if is_held else t.lost_seconds):
+                if self.clock - one.seen > (t.held_seconds if is_held else t.lost_seconds):
                     self.end(i)
                 continue
+            one.exposure *= not one.watchers
             one.evidence = clamp(one.evidence, -t.confirm_evidence, t.most_evidence)
-            one.is_in_view = one.viewed == self.time or (one.is_in_view and len(self.waiting) < len(self.cameras) and self.time - one.viewed < t.hidden_seconds)
+            one.is_in_view = self.clock - one.viewed <= (0 if len(self.waiting) == len(self.cameras) else t.heading_seconds)
             if not isfinite(one.filter.state[0] + one.filter.state[1] + one.filter.covariance[0][0] + one.width + one.height):
                 self.end(i)
             elif one.watchers and (one.stage == TENTATIVE or one.evidence > -t.confirm_evidence):
                 if one.evidence > 0 or one.stage == TENTATIVE:
-                    one.seen, one.last_place, one.last_velocity = self.time, place_of(&one.filter, 0), velocity_of(&one.filter)
-            elif one.watchers or self.time - one.seen > (t.coast_seconds if one.stage == CONFIRMED else t.hidden_seconds):
+                    one.seen, one.last_time = self.clock, one.time
+                    one.last_place, one.last_velocity = place_of(&one.filter, 0), velocity_of(&one.filter)
+                one.range = max(one.range, length(minus(place_of(&one.filter, 0), one.origin)))
+            elif one.watchers or self.clock - one.seen > (t.hidden_seconds if one.stage == CONFIRMED else t.heading_seconds):
                 self.lose(i)
 
     cdef void lose(self, int i) noexcept:
@@ -323,15 +351,14 @@ cdef class AreaCore:
         cdef Object* one
         cdef Object* other
         cdef Ellipse doubt
-        cdef Point place, reach
+        cdef Point place
         cdef double cost, least
         self.grid.reserve(self.count)
         for i in range(self.count):
             one = &self.objects[i]
             doubt = lasting_doubt(one, t) if one.watchers else circle(0)
-            place = place_of(&one.filter, min(one.lag, t.coast_seconds)) if one.watchers else one.origin
-            reach = Point(t.twin_sigmas * sqrt(doubt.xx), t.twin_sigmas * sqrt(doubt.yy))
-            self.grid.boxes[i] = Box(place.x - reach.x, place.y - reach.y, place.x + reach.x, place.y + reach.y)
+            place = place_of(&one.filter, min(one.lag, t.hidden_seconds)) if one.watchers else one.origin
+            self.grid.boxes[i] = box_around(place, doubt, t.twin_sigmas)
         self.grid.sort(self.count)
         for i in range(self.count):
             one, best, least = &self.objects[i], -1, square(t.twin_sigmas)
@@ -361,7 +388,7 @@ cdef class AreaCore:
             one = &self.objects[i]
             if one.stage != TENTATIVE or not one.watchers or not one.was_tracked or one.evidence < t.confirm_evidence:
                 continue
-            if one.born == self.time and one.watchers == 1 and len(self.cameras) > 1:  # not every camera has had its say
+            if one.born == self.clock and one.watchers == 1 and len(self.cameras) > 1:  # not every camera has had its say
                 continue
             best, least = -1, t.resume_limit
             for j in range(self.count):
@@ -372,7 +399,7 @@ cdef class AreaCore:
                         best, least = j, cost
             if best >= 0:
                 lost = &self.objects[best]
-                if one.heir_to != lost.id and self.time - one.born < t.heading_seconds:
+                if self.clock - one.born < t.heading_seconds:
                     continue
                 one.id, one.born, one.origin = lost.id, lost.born, lost.origin
                 if self.is_final:
@@ -380,15 +407,15 @@ cdef class AreaCore:
                 self.free(best)
             elif self.is_final:
                 one.id, self.next_id = self.next_id, self.next_id + 1
-                self.births[one.id] = one.born - one.lag, (one.origin.x, one.origin.y)
+                self.births[one.id] = one.first_time, (one.origin.x, one.origin.y)
             else:
                 continue
             one.stage = CONFIRMED
 
     cdef inline bint is_shown(self, const Object* one) noexcept:
-        if one.stage != CONFIRMED or one.evidence <= 0:
+        if one.stage != CONFIRMED:
             return False
-        return one.watchers or (one.is_in_view and self.time - one.seen <= self.tuning.hidden_seconds)
+        return one.watchers or (one.is_in_view and one.evidence > 0 and one.exposure < self.tuning.confirm_evidence)
 
     cdef tuple fields(self):
         """IDs, positions, velocities, widths, classes, hidden flags, ended IDs, each camera's members, and births."""
@@ -408,7 +435,7 @@ cdef class AreaCore:
             (<int64_t*> cnp.PyArray_DATA(ids))[n] = one.id
             (<int64_t*> cnp.PyArray_DATA(classes))[n] = one.kind.label
             (<cnp.npy_bool*> cnp.PyArray_DATA(hidden))[n] = not one.watchers
-            (<Point*> cnp.PyArray_DATA(places))[n] = place_of(&one.filter, min(self.time - one.time, self.tuning.hidden_seconds))
+            (<Point*> cnp.PyArray_DATA(places))[n] = place_of(&one.filter, min(self.time - one.time, self.tuning.lost_seconds))
             (<Point*> cnp.PyArray_DATA(velocities))[n] = velocity_of(&one.filter)
             (<double*> cnp.PyArray_DATA(widths))[n] = one.width
             n += 1
@@ -418,37 +445,3 @@ cdef class AreaCore:
                 if link.is_listed and link.track >= 0:
                     (<dict> members[link.camera])[link.track] = key
         return self.time if isfinite(self.time) else 0.0, ids, places, velocities, widths, classes, hidden, self.ended, members, self.births
-
-
-cdef inline bint is_senior(const Object* a, const Object* b) noexcept nogil:
-    if a.id and b.id:
-        return a.id < b.id
-    return a.id != 0 if a.id or b.id else a.born < b.born or (a.born == b.born and a < b)
-
-
-cdef inline void note_size(Object* one, Link* link, const Expectation* e, const Sighting* seen, AreaCamera camera, const Tuning* t) noexcept:
-    """A box's height is measured from where the filter has its foot, which holds while the real one is hidden."""
-    cdef double seconds = min(camera.time - link.time if link.is_old else INFINITY, max(camera.period, t.independent_seconds))
-    cdef double share = seconds / (seconds + SIZE_SECONDS) / max(one.watchers, 1), metres = one.width / e.width
-    cdef Point step = minus(place_of(&one.filter, e.lag), e.base)
-    cdef double stature = (e.foot.y + dot(e.row_slope, step) - seen.head) / (camera.anchor if camera.anchor else -1)
-    cdef double width = max(seen.box.x2 - seen.box.x1, THINNEST * (seen.box.y2 - seen.box.y1)) * metres
-    stature = clamp(stature * metres, seen.height / 2, 4 * seen.height) if not e.is_whole or not e.is_alone else seen.height
-    link.is_old = True
-    if seconds <= 0:
-        return
-    if not seen.cuts & CUT_HEAD and link.stature:
-        link.stature += (stature - link.stature) * seconds / (seconds + t.stature_seconds)
-    elif e.is_whole:
-        link.stature = stature
-    if e.is_whole or seen.width > one.width:
-        one.width += (seen.width - one.width) * share * (4 if seen.width > 1.5 * one.width and 4 * share < 1 else 1)
-    if e.is_whole or stature > one.height:
-        one.height += (stature - one.height) * share
-
-
-cdef inline void note_class(Object* one, Class kind) noexcept nogil:
-    """Boyer and Moore's vote, with a bound, so that it can change."""
-    if one.class_lead <= 0:
-        one.kind = kind
-    one.class_lead = min(one.class_lead + (1 if kind.label == one.kind.label else -1), MOST_CLASS_LEAD)
