@@ -167,10 +167,8 @@ def sum_up(
                 for label in sorted(labels, key=str) or [None]:
                     came, went = (sums.get((index, *key, label, way), Sum()) for way in ("in", "out"))
                     peak = tally.peak_of(label or only.get("class")) if tally.seconds else None
-                    left = sums.get((index, *key, label, LEFT))
-                    yield Row(
-                        *bounds, *key, label, came, went, share, peak, key in with_speed, left and left.count
-                    )
+                    left = sums[at].count if (at := (index, *key, label, LEFT)) in sums else None
+                    yield Row(*bounds, *key, label, came, went, share, peak, key in with_speed, left)
 
     return rows()
 
