@@ -23,7 +23,7 @@ case $way in
 esac
 WHEEL=$(echo "$scratch"/dist/*.whl)
 export WHEEL
-rm -r edge_mot engines # So that nothing can be imported from here.
+find edge_mot -name '*.py' -delete # So that nothing can be imported from here.
 [[ $WHEEL != *-cp310-* ]] || oldest=constraints/oldest.txt
 CONSTRAINTS=${oldest:-} scripts/setup.sh ${1:+--tests}
 
