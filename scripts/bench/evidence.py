@@ -1,4 +1,4 @@
-"""Time what evidence costs on MOT17-04 (1920×1080, some 40 people), in processor time. Needs the shared data."""
+"""Time what evidence costs on MOT17-04, at 1920×1080, in processor time. Needs the shared data."""
 
 import os
 import tempfile

@@ -90,7 +90,7 @@ def soak(daemon, disk, minutes, report):
     kept, total = len(list(disk.glob("evidence/*.jpg"))), shutil.disk_usage(disk).total / 1e6
     report(
         min(free) > 0.1 * total and not errors and kept < len(pictured),
-        f"the disk of {total:.0f} MB had {min(free):.1f} free at least; of {len(pictured)} pictures, the last "
+        f"the disk of {total:.0f} MB had {min(free):.1f} free at least; of {len(pictured)} pictures, "
         f"{kept} are kept, with {len(list(disk.glob('evidence/*.mp4')))} clips; problems: {errors or 'none'}",
     )
     span = f"id BETWEEN {min(pictured)} AND {max(pictured)}"

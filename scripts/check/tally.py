@@ -1,4 +1,4 @@
-"""Serve PETS09 live, record a check, tally it from the ground truth, and compare the sheet with another count.
+"""Serve PETS09 live, tally a check from its ground truth, and compare the sheet with another count.
 
 The other count shares nothing with the sheet: it reads the stored events, places them by the times of the
 video's own frames, and pairs them by a greedy rule. The `motion` detector makes enough mistakes to compare.
@@ -112,7 +112,7 @@ def main():
                     # Of two who cross together, either may be called the missed one.
                     report(
                         len(ours) == len(theirs) and np.allclose(ours, theirs, atol=2 * WITHIN),
-                        f"line at {place}, {kind} {way}: {np.round(ours, 1)} on the sheet, and {np.round(theirs, 1)}",
+                        f"{place}, {kind} {way}: {np.round(ours, 1)} on the sheet, and {np.round(theirs, 1)}",
                     )
             print(f"line at {place}: {sheet['both']}; untracked {sheet['untracked']}")
     return report.status

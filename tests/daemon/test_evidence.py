@@ -146,7 +146,8 @@ def test_nothing_that_is_stored_shows_what_masks_and_blurring_hide(tmp_path, par
             name: len(images) for name, images in stored.items()
         }
         record(daemon, 1)
-        assert "check-2.mp4" in (stricter := stored_images(daemon))
+        stricter = stored_images(daemon)
+        assert "check-2.mp4" in stricter
         for images in stricter.values():
             assert all(image[148:, :120].max() < 30 and grain(image[:50, :80]) < 1 for image in images)
 

@@ -29,7 +29,7 @@ export function showSheet(sheet, check, line, player) {
   $("mistakes").replaceChildren(
     ...sheet.mistakes.map(({ time, kind, direction }) => {
       const text = `${clockText(time)}.${Math.floor(10 * time) % 10} ${kind} ${direction}`;
-      return element("button", { className: kind, onclick: () => player.showMoment(time) }, text);
+      return element("button", { className: `${kind} ${direction}`, onclick: () => player.showMoment(time) }, text);
     }),
   );
   const isWhole = sheet.watched > check.seconds - 1;
@@ -47,7 +47,7 @@ export function showSheet(sheet, check, line, player) {
 function netOf({ tallied, counted }) {
   const off = Math.abs(counted - tallied);
   if (!off) return 0;
-  return `${counted > tallied ? "+" : "−"}${tallied ? percent(off / tallied, Math.ceil) : off}`;
+  return `${counted > tallied ? "+" : "−"}${tallied ? percent(off / tallied, Math.round) : off}`;
 }
 
 function showAccuracy({ accuracy, interval }) {
