@@ -16,7 +16,7 @@ from edge_mot.core.intervals import DAY
 from edge_mot.daemon.evidence.archive import Archive, Item, Key, NoRoomError
 from edge_mot.daemon.evidence.sheet import compare
 from edge_mot.outputs.privacy import Privacy, PrivacyFilter
-from edge_mot.outputs.store.clock import Clock
+from edge_mot.outputs.store.clock import SiteClock
 from edge_mot.workers import stills
 
 PLAIN = Privacy("plain", ())
@@ -105,7 +105,7 @@ def test_the_oldest_alerts_make_room_and_checks_go_last(tmp_path, monkeypatch):
 def test_a_wrong_clock_deletes_nothing_and_a_week_of_running_does(tmp_path):
     system = SimpleNamespace(wall=lambda: 1.8e9 + passed + leap, steady=lambda: passed, is_synchronised=bool)
     passed = leap = 0
-    clock, archive = Clock(0, 0, [], system), Archive(tmp_path)
+    clock, archive = SiteClock(0, 0, [], system), Archive(tmp_path)
     keep(archive, "alert", 1, clock.running())
     for passed, leap, is_kept in (60, 400 * DAY, True), (6 * DAY, 400 * DAY, True), (7.1 * DAY, 0, False):  # noqa: B007
         clock.look()
