@@ -128,7 +128,9 @@ class Page:
         self[selector].do(lambda found: Select(found).select_by_visible_text(text))
 
     def type(self, name, text):
-        self[f'.inspector [name="{name}"]'].send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, text)
+        field = self[f'.inspector [name="{name}"]']
+        field.send_keys(Keys.CONTROL, "a")
+        field.send_keys(Keys.BACKSPACE, text)
 
     def press(self, name):
         """In one step, since the inspector is drawn anew when the daemon has checked the last change."""
@@ -168,7 +170,7 @@ class Page:
 
     def save(self):
         self[".editing .save"].click()
-        self.wait(".editing .progress", "Saved.")
+        self.wait(".editing :is(.progress, .mistake)", "Saved.")
 
     def look(self, name):
         """Nothing has gone wrong in the script, and nothing is wider than the screen."""
