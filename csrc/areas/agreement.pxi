@@ -73,7 +73,9 @@ cdef class Agreement:
                 (<double*> cnp.PyArray_DATA(self.widths))[own.of[n].camera] += seconds * own.of[n].weight * objects[i].width
         return 0
 
-    cdef inline void note_chance(self, AreaCamera camera, const Expectation* e, const Witnesses* others, const Object* one, double seconds, const Tuning* t) noexcept:
+    cdef inline void note_chance(
+        self, AreaCamera camera, const Expectation* e, const Witnesses* others, const Object* one, double seconds, const Tuning* t
+    ) noexcept:
         cdef int k, pair
         cdef Witness own
         if e.sighting >= 0 and not is_witness(&camera.sightings[e.sighting], e):
@@ -86,7 +88,9 @@ cdef class Agreement:
             if others.of[k].camera != camera.index:
                 pair = others.of[k].camera * self.cameras + camera.index
                 (<double*> cnp.PyArray_DATA(self.chances))[pair] += seconds
-                if e.sighting >= 0 and length(gap_between(&own, &others.of[k], own.corrected, others.of[k].corrected)) < SAME_PLACE * one.width:
+                if e.sighting < 0:
+                    continue
+                if length(gap_between(&own, &others.of[k], own.corrected, others.of[k].corrected)) < SAME_PLACE * one.width:
                     (<double*> cnp.PyArray_DATA(self.matches))[pair] += seconds
 
     cdef inline void compare(self, const Witness* a, const Witness* b, double seconds) noexcept:

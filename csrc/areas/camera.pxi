@@ -94,8 +94,10 @@ cdef class AreaCamera:
         """Take a `CameraView`. `classes` has the area's label and family for each of the camera's numbers."""
         tracks, rows = view.tracks, view.rows
         cdef int i, row, count = len(tracks.ids), row_count = 0 if rows is None else len(rows)
-        cdef cnp.ndarray id_array = as_array(tracks.ids, cnp.NPY_INT64, count), label_array = as_array(tracks.classes, cnp.NPY_INT64, count)
-        cdef cnp.ndarray box_array = as_array(tracks.boxes, cnp.NPY_FLOAT64, 4 * count), hidden_array = as_array(tracks.hidden, cnp.NPY_BOOL, count)
+        cdef cnp.ndarray id_array = as_array(tracks.ids, cnp.NPY_INT64, count)
+        cdef cnp.ndarray label_array = as_array(tracks.classes, cnp.NPY_INT64, count)
+        cdef cnp.ndarray box_array = as_array(tracks.boxes, cnp.NPY_FLOAT64, 4 * count)
+        cdef cnp.ndarray hidden_array = as_array(tracks.hidden, cnp.NPY_BOOL, count)
         cdef cnp.ndarray index_array = as_array(tracks.detection_index, cnp.NPY_INT64, count)
         cdef cnp.ndarray row_array = as_array(() if rows is None else rows, cnp.NPY_FLOAT64, 6 * row_count)
         cdef const int64_t* ids = <int64_t*> cnp.PyArray_DATA(id_array)
@@ -125,8 +127,10 @@ cdef class AreaCamera:
             if (<cnp.npy_bool*> cnp.PyArray_DATA(hidden_array))[i]:
                 self.tracks[ids[i]] = -1
             else:
-                self.tracks[ids[i]] = self.add(box, score, class_of((<int64_t*> cnp.PyArray_DATA(label_array))[i], classes), ids[i], row)
-        for row in range(row_count if self.is_trusted else 0):
+                self.tracks[ids[i]] = self.add(
+                    box, score, class_of((<int64_t*> cnp.PyArray_DATA(label_array))[i], classes), ids[i], row
+                )
+        for row in range(row_count if self.is_trusted and is_fresh else 0):  # a late one shows where an object was
             if not taken[row] and fabs(detections[6 * row + 5]) < 1e9:
                 box, score = (<Box*> &detections[6 * row])[0], detections[6 * row + 4]
                 self.add(box, score, class_of(<int64_t> detections[6 * row + 5], classes), -1, row)
@@ -134,7 +138,9 @@ cdef class AreaCamera:
         for i in range(self.count):
             seen = &self.sightings[i]
             seen.cover = self.grid.cover(seen.box, i)
-            seen.hidden_cost = t.hidden_foot_cost - log(self.hidden_feet[0] + seen.cover * (self.hidden_feet[1] - self.hidden_feet[0]))
+            seen.hidden_cost = t.hidden_foot_cost - log(
+                self.hidden_feet[0] + seen.cover * (self.hidden_feet[1] - self.hidden_feet[0])
+            )
 
     cdef note_frame(self, view, double stamp, const Tuning* t):
         self.size, self.ended = Point(view.size[0], view.size[1]), set(view.ended) if view.ended else None
@@ -162,7 +168,7 @@ cdef class AreaCamera:
         seen.place = self.locate(seen.foot)
         seen.across = minus(self.locate(Point(seen.foot.x + 1, seen.foot.y)), seen.place)
         seen.down = minus(self.locate(Point(seen.foot.x, seen.foot.y + 1)), seen.place)
-        if not (dot(seen.across, seen.across) <= square(COARSEST_METRES) and dot(seen.down, seen.down) <= square(COARSEST_METRES)):
+        if not (length(seen.across) <= COARSEST_METRES and length(seen.down) <= COARSEST_METRES):
             return -1
         cdef bint is_top_cut = box.y1 <= self.uncut.y1, is_bottom_cut = box.y2 >= self.uncut.y2
         seen.cuts = CUT_LEFT * (box.x1 <= self.uncut.x1) | CUT_RIGHT * (box.x2 >= self.uncut.x2)

@@ -7,7 +7,7 @@
 cdef double FIRST_CHANCES = 2, MOST_CHANCES = 100
 cdef double FOUND_AMONG_MARKS = 0.6, FOUND_ELSEWHERE = 0.3  # until it is learnt
 cdef double TRAVEL = 2  # widths from where it was first seen
-cdef double STILL_WEIGHT = 0.1  # a poster would teach the other cameras that they are blind there, so what is still teaches slowly
+cdef double STILL_WEIGHT = 0.1  # what is still teaches slowly, or a poster would teach the other cameras that they are blind
 cdef double PLAIN_DENIAL = 0.6  # the most that one camera's vote counts against a plain object
 
 

@@ -89,6 +89,7 @@ cdef class Exchange:
         cdef const Expectation* e
         cdef const Sighting* seen
         cdef const Reading* reading
+        cdef double value
         for i in range(count):
             self.bundles[i].precision, self.bundles[i].pull, self.bundles[i].count = circle(TINY), Point(0, 0), 0
         for camera in cameras:
@@ -101,7 +102,8 @@ cdef class Exchange:
                 for k in range(2):
                     reading = &e.readings[k]
                     own.precision = stretched(own.precision, reading.slope, 1 / reading.variance)
-                    own.pull = moved(own.pull, reading.slope, (reading.value - e.lag * dot(reading.slope, velocity_of(&objects[e.object].filter))) / reading.variance)
+                    value = reading.value - e.lag * dot(reading.slope, velocity_of(&objects[e.object].filter))
+                    own.pull = moved(own.pull, reading.slope, value / reading.variance)
                 own.members[own.count] = Member(
                     camera.index, seen.owner, link_bonus(seen, t),
                     0 if seen.cuts else stature_of(seen, e, &objects[e.object], camera.anchor), t.head_noise * camera.noise[1],
@@ -141,5 +143,7 @@ cdef class Exchange:
                 link = find_link(one, member.camera)
                 cost -= SHARED_ERRORS * member.bonus * (member.owner == i)
                 if member.stature and link and link.stature:
-                    cost += SHARED_ERRORS / 2 * (min(error_cost((member.stature / link.stature - 1) / member.stature_sigma), WORST_HEAD / 2) - UNKNOWN)
+                    cost += SHARED_ERRORS / 2 * (
+                        min(error_cost((member.stature / link.stature - 1) / member.stature_sigma), WORST_HEAD / 2) - UNKNOWN
+                    )
             self.pairs.add(j, cost - OWN_BONUS * (j == i))

@@ -87,14 +87,16 @@ cdef inline Ellipse sighting_doubt(const Sighting* seen, AreaCamera camera, cons
 
 cdef inline void forecast(Forecast* f, const Expectation* e, const Filter* filter) noexcept nogil:
     cdef Point step = minus(place_of(filter, e.lag), e.base)
-    f.column, f.row, f.head = e.foot.x + dot(e.column_slope, step), e.foot.y + dot(e.row_slope, step), e.head + dot(e.head_slope, step)
+    f.column, f.row = e.foot.x + dot(e.column_slope, step), e.foot.y + dot(e.row_slope, step)
+    f.head = e.head + dot(e.head_slope, step)
     f.doubt = summed(place_doubt(filter, e.lag), e.slack)
     cdef double column = between(e.column_slope, f.doubt, e.column_slope) + e.column_noise
     f.head_by_column = between(e.head_slope, f.doubt, e.column_slope) / column
     f.row_by_column = between(e.row_slope, f.doubt, e.column_slope) / column
     cdef double head = between(e.head_slope, f.doubt, e.head_slope) + e.head_noise - square(f.head_by_column) * column
     f.row_by_head = (between(e.row_slope, f.doubt, e.head_slope) - f.row_by_column * f.head_by_column * column) / head
-    cdef double row = between(e.row_slope, f.doubt, e.row_slope) + e.row_noise - square(f.row_by_column) * column - square(f.row_by_head) * head
+    cdef double row = between(e.row_slope, f.doubt, e.row_slope) + e.row_noise
+    row = row - square(f.row_by_column) * column - square(f.row_by_head) * head
     f.column_sigma, f.head_sigma, f.row_sigma = sqrt(column), sqrt(head), sqrt(row)
     # It is 0 for errors of a quarter of the width, and of a twentieth of the height.
     f.cost = log(f.column_sigma * f.head_sigma * f.row_sigma / (0.25 * e.width * square(0.05 * e.height)))
@@ -118,12 +120,15 @@ cdef struct Fit:
     bint hides_foot
 
 
-cdef inline Fit fit_of(const Sighting* seen, const Expectation* e, const Forecast* f, double anchor, const Tuning* t) noexcept nogil:
+cdef inline Fit fit_of(
+    const Sighting* seen, const Expectation* e, const Forecast* f, double anchor, const Tuning* t
+) noexcept nogil:
     cdef Fit fit
     cdef double column = column_of(seen, e) - f.column
     fit.sigmas[0] = column / f.column_sigma / (2 if seen.cuts & CUT_SIDE else 1)
     fit.sigmas[1] = 0 if seen.cuts & CUT_HEAD else (seen.head - f.head - f.head_by_column * column) / f.head_sigma
-    cdef double row = seen.foot.y - f.row - f.row_by_column * column - f.row_by_head * clamp(fit.sigmas[1], -OUTLIER, OUTLIER) * f.head_sigma
+    cdef double row = seen.foot.y - f.row - f.row_by_column * column
+    row -= f.row_by_head * clamp(fit.sigmas[1], -OUTLIER, OUTLIER) * f.head_sigma
     fit.sigmas[2] = row / f.row_sigma / (2 if seen.cuts & CUT_SIDE or (seen.cuts & CUT_FOOT and anchor < 1) else 1)
     cdef double head_cost = UNKNOWN if seen.cuts & CUT_HEAD else error_cost(fit.sigmas[1])
     cdef double foot_cost = error_cost(fit.sigmas[2]), hidden_cost = INFINITY
@@ -133,7 +138,9 @@ cdef inline Fit fit_of(const Sighting* seen, const Expectation* e, const Forecas
         elif not seen.cuts & CUT_HEAD:
             hidden_cost = seen.hidden_cost + max(-row / e.height - 0.75, 0.0) * WORST_HEAD
     fit.hides_foot = hidden_cost < foot_cost
-    fit.cost = f.cost + error_cost(fit.sigmas[0]) + (head_cost + hidden_cost if fit.hides_foot else min(head_cost, WORST_HEAD) + foot_cost)
+    fit.cost = f.cost + error_cost(fit.sigmas[0]) + (
+        head_cost + hidden_cost if fit.hides_foot else min(head_cost, WORST_HEAD) + foot_cost
+    )
     cdef double width = max(seen.box.x2 - seen.box.x1, THINNEST * (seen.box.y2 - seen.box.y1))
     if width > e.width or not seen.cuts & CUT_SIDE:
         fit.cost += t.width_cost * square(2 * (width - e.width) / (width + e.width))
@@ -146,7 +153,8 @@ cdef inline void take_readings(Expectation* e, const Sighting* seen, const Fit* 
     cdef double column_noise = e.column_noise + (square(e.width / 2) if seen.cuts & CUT_SIDE else 0)
     cdef double row_noise = e.row_noise, sigmas = fit.sigmas[2]
     cdef Point slope = e.row_slope
-    if fit.hides_foot and not seen.cuts & CUT_HEAD and e.head_noise * dot(slope, slope) < square(CUT_DEPTH * e.height) * dot(e.head_slope, e.head_slope):
+    cdef bint head_tells = e.head_noise * dot(slope, slope) < square(CUT_DEPTH * e.height) * dot(e.head_slope, e.head_slope)
+    if fit.hides_foot and head_tells and not seen.cuts & CUT_HEAD:
         slope, row, row_noise, sigmas = e.head_slope, seen.head - e.head, 4 * e.head_noise, fit.sigmas[1]
     elif fit.hides_foot:  # the head says little where the camera is about as high
         row, row_noise, sigmas = max(row + CUT_DEPTH * e.height, 0.0) / 2, square(CUT_DEPTH * e.height), 0
@@ -156,7 +164,11 @@ cdef inline void take_readings(Expectation* e, const Sighting* seen, const Fit* 
     cdef double shared = between(slope, e.slack, e.column_slope) / column_noise
     row_noise += between(slope, e.slack, slope) - square(shared) * column_noise
     slope = moved(slope, e.column_slope, -shared)
-    e.readings[0] = Reading(e.column_slope, column + dot(e.column_slope, e.base), noisier * column_noise * max(fabs(fit.sigmas[0]) / OUTLIER, 1.0))
-    e.readings[1] = Reading(slope, row - shared * column + dot(slope, e.base), noisier * row_noise * max(fabs(sigmas) / OUTLIER, 1.0))
+    e.readings[0] = Reading(
+        e.column_slope, column + dot(e.column_slope, e.base), noisier * column_noise * max(fabs(fit.sigmas[0]) / OUTLIER, 1.0)
+    )
+    e.readings[1] = Reading(
+        slope, row - shared * column + dot(slope, e.base), noisier * row_noise * max(fabs(sigmas) / OUTLIER, 1.0)
+    )
     e.is_whole = not seen.cuts and not fit.hides_foot
     memcpy(e.sigmas, fit.sigmas, sizeof(e.sigmas))

@@ -74,7 +74,9 @@ cdef inline void correct(Filter* f, const Reading* reading, double lag, double s
     cdef int i, k
     cdef Point slope = reading.slope
     for i in range(4):
-        gain[i] = slope.x * (f.covariance[i][0] + lag * f.covariance[i][2]) + slope.y * (f.covariance[i][1] + lag * f.covariance[i][3])
+        gain[i] = slope.x * (f.covariance[i][0] + lag * f.covariance[i][2]) + slope.y * (
+            f.covariance[i][1] + lag * f.covariance[i][3]
+        )
     cdef double weight = 1 / (slope.x * (gain[0] + lag * gain[2]) + slope.y * (gain[1] + lag * gain[3]) + sign * reading.variance)
     cdef double step = weight * (reading.value - dot(slope, place_of(f, lag)))
     for i in range(4):

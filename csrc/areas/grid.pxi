@@ -101,7 +101,10 @@ cdef class BoxGrid:
             for n in range(self.cell_start[y * self.across + first], self.cell_start[y * self.across + last + 1]):
                 i = self.entries[n]
                 other = &self.boxes[i]
-                if (other.x1 < box.x2) & (other.x2 > box.x1) & (other.y1 < box.y2) & (other.y2 > box.y1) & (self.last_search[i] != self.searches):
+                if (
+                    (other.x1 < box.x2) & (other.x2 > box.x1) & (other.y1 < box.y2) & (other.y2 > box.y1)
+                    & (self.last_search[i] != self.searches)
+                ):
                     self.last_search[i], self.found[count] = self.searches, i
                     count += 1
         return count

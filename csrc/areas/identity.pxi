@@ -32,7 +32,9 @@ cdef inline double twin_cost(Object* a, Object* b, const Tuning* t) noexcept nog
     if not may_be_one(a.kind, a.width, b.kind, b.width, t) or are_seen_apart(a, b):
         return INFINITY
     cdef double lag = b.time - a.time, width = (a.width + b.width) / 2
-    cdef Ellipse doubt = summed(summed(lasting_doubt(a, t), lasting_doubt(b, t)), circle(process_noise(a, t) * fabs(lag) * square(lag) / 3))
+    cdef Ellipse doubt = summed(
+        summed(lasting_doubt(a, t), lasting_doubt(b, t)), circle(process_noise(a, t) * fabs(lag) * square(lag) / 3)
+    )
     cdef double places = squared_sigmas(minus(place_of(&a.filter, lag), place_of(&b.filter, 0)), doubt)
     doubt = summed(summed(velocity_doubt(&a.filter), velocity_doubt(&b.filter)), circle(square(width / 2)))
     return places + squared_sigmas(minus(velocity_of(&a.filter), velocity_of(&b.filter)), doubt) / 2

@@ -9,7 +9,9 @@ cdef double RAREST_HIDDEN_FOOT = 0.002
 cdef double SIZE_SECONDS = 1, MOST_CLASS_LEAD = 20
 
 
-cdef inline void learn_size(Object* one, Link* link, const Expectation* e, const Sighting* seen, AreaCamera camera, const Tuning* t) noexcept:
+cdef inline void learn_size(
+    Object* one, Link* link, const Expectation* e, const Sighting* seen, AreaCamera camera, const Tuning* t
+) noexcept:
     """A part of an object can show that it is larger than was thought, but not that it is smaller."""
     cdef double seconds = clamp(camera.time - link.time, 0, max(camera.period, t.independent_seconds))
     cdef double share = seconds / (seconds + SIZE_SECONDS)

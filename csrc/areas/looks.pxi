@@ -143,6 +143,7 @@ cdef class Looks:
         cdef const Sighting* seen = &camera.sightings[j]
         cdef const Sighting* stranger = &camera.sightings[(j + 1) % camera.count]
         cdef int k
+        cdef bint has_stranger = stranger != seen and stranger.track >= 0 and stranger.row >= 0
         cdef double alike
         cdef Gallery gallery
         if seen.track < 0 or seen.row < 0 or seen.cuts or seen.cover > 2 * CLEAR:
@@ -154,7 +155,7 @@ cdef class Looks:
             alike = NAN if link.has_look else gallery.cosine(i, look_of(camera, k, seen))
             if isfinite(alike):
                 note_likeness(&gallery.same, alike)
-            alike = gallery.cosine(i, look_of(camera, k, stranger)) if stranger != seen and min(stranger.track, stranger.row) >= 0 else NAN
+            alike = gallery.cosine(i, look_of(camera, k, stranger)) if has_stranger else NAN
             if isfinite(alike):
                 note_likeness(&gallery.other, alike)
             gallery.add(i, look_of(camera, k, seen))

@@ -100,24 +100,31 @@ cdef class Matcher:
                 e.sighting, camera.sightings[j].object = j, e.object
         return 0
 
-    cdef inline void list_pairs(self, AreaCamera camera, const Expectation* e, const Forecast* f, const Object* one, Looks looks, const Tuning* t) noexcept:
+    cdef inline void list_pairs(
+        self, AreaCamera camera, const Expectation* e, const Forecast* f, const Object* one, Looks looks, const Tuning* t
+    ) noexcept:
         """List the boxes that an object may take, with their costs."""
         cdef int n, j
         cdef double cost, across = GATE * f.column_sigma, down = min(GATE * f.row_sigma, e.height)
         cdef const Sighting* seen
         cdef bint has_looks = len(camera.looks)
         across = min(across, 3 * e.width + 2 * f.column_sigma)
-        for n in range(camera.grid.touching(Box(f.column - across, min(f.head, f.row) - down, f.column + across, max(f.head, f.row) + down))):
+        for n in range(
+            camera.grid.touching(Box(f.column - across, min(f.head, f.row) - down, f.column + across, max(f.head, f.row) + down))
+        ):
             j = camera.grid.found[n]
             seen = &camera.sightings[j]
             if seen.object >= 0:
                 continue
-            if j != e.own and (has_left(one) or fabs(seen.foot.x - f.column) > across or not may_be_one(one.kind, one.width, seen.kind, seen.width, t)):
+            if j != e.own and (
+                has_left(one) or fabs(seen.foot.x - f.column) > across
+                or not may_be_one(one.kind, one.width, seen.kind, seen.width, t)
+            ):
                 continue
             cost = fit_of(seen, e, f, camera.anchor, t).cost + t.weak_cost * (1 - seen.strength) + weakness(one, t)
             if j == e.own:
                 cost -= link_bonus(seen, t)
-                if e.is_alone and seen.steadiness >= STEADY:  # with no other camera, this one's tracker is the best judge there is
+                if e.is_alone and seen.steadiness >= STEADY:  # there is no better judge than this camera's tracker
                     cost = min(cost, t.match_limit - 1)
             if has_looks and cost < t.match_limit + t.most_look:
                 cost -= looks.of_sighting(e.object, camera, seen, t)

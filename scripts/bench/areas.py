@@ -6,11 +6,12 @@ areas.py [CASE ...] runs only some of the columns.
 import sys
 from pathlib import Path
 
-from accuracy_sets import SHARED
+from accuracy_sets import DATA
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tests.areas.recorded import SCENES, recordings, score
 
+SHARED = DATA.parent
 CASES = {
     "plain": lambda names: {},
     "even-late": lambda names: {"late": names[1::2]},

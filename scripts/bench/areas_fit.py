@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from accuracy_sets import SHARED
+from accuracy_sets import DATA
 
 from edge_mot import Pipeline
 from edge_mot.areas import AreaTracker, CameraView
@@ -20,6 +20,7 @@ from edge_mot.config import load_site
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tests.areas.recorded import SCENES, Answers, recordings, site_file
 
+SHARED = DATA.parent
 STEPS = {
     "acceleration": (0.7, 1.0, 1.4),
     "across_noise": (0.15, 0.2, 0.3),
