@@ -8,6 +8,7 @@ cdef double FIRST_CHANCES = 2, MOST_CHANCES = 100
 cdef double FOUND_AMONG_MARKS = 0.6, FOUND_ELSEWHERE = 0.3  # until it is learnt
 cdef double TRAVEL = 2  # widths from where it was first seen
 cdef double STILL_WEIGHT = 0.1  # what is still teaches slowly, or a poster would teach the other cameras that they are blind
+cdef double STRONG = 0.8  # of the usual score
 cdef double PLAIN_DENIAL = 0.6  # the most that one camera's vote counts against a plain object
 
 
@@ -21,6 +22,13 @@ cdef inline double vote_for(const Sighting* seen, const Object* one, const Tunin
 
 cdef inline bint has_travelled(const Object* one) noexcept nogil:
     return one.range > TRAVEL * one.width
+
+
+cdef inline bint is_proven(const Object* one, const Tuning* t) noexcept nogil:
+    """A sign or a bin is a weak, still box in one camera, however long its votes add up."""
+    if not one.watchers or not one.was_tracked or one.evidence < t.confirm_evidence:
+        return False
+    return one.watchers > 1 or one.strength >= STRONG or has_travelled(one)
 
 
 cdef inline void tally(Tally* known, bint is_found, double chance, double weight) noexcept nogil:

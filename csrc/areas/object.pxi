@@ -78,6 +78,7 @@ cdef struct Object:
     Class kind
     double class_lead  # by how many boxes its class is ahead of the others
     double evidence
+    double strength    # a running mean of its boxes'
     double exposure    # the votes of cameras that had a clear view of its place, since one last had it
     bint was_tracked   # by a camera's own tracker
     bint is_plain      # to one camera at least

@@ -109,7 +109,7 @@ cdef class Population:
         cdef double cost, least
         for i in range(self.count):
             one = &self.objects[i]
-            if one.stage != TENTATIVE or not one.watchers or not one.was_tracked or one.evidence < t.confirm_evidence:
+            if one.stage != TENTATIVE or not is_proven(one, t):
                 continue
             if one.born == self.clock and one.watchers == 1 and not has_one_camera:  # not every camera has had its say
                 continue

@@ -240,6 +240,7 @@ cdef class AreaCore(Population):
             one.time = one.first_time = camera.time
             one.lag, one.born, one.seen, one.twin = self.time - camera.time, self.clock, self.clock, -1
             one.width, one.height, one.kind, one.watchers, one.is_in_view = seen.width, seen.height, seen.kind, 1, True
+            one.strength = seen.strength
             if expect(e, one, camera, t):
                 one.stage, seen.object, e.object, e.sighting = TENTATIVE, self.first_free, self.first_free, j
                 e.is_whole, e.is_alone = not seen.cuts, True
@@ -278,6 +279,7 @@ cdef class AreaCore(Population):
                 link.track, link.is_listed, one.was_tracked = seen.track, True, True
             learn_size(one, link, e, seen, camera, t)
             learn_class(one, seen.kind)
+            one.strength += (seen.strength - one.strength) * camera.weight / 4
             link.box = seen.box
             link.is_plain = seen.track >= 0 and seen.cover < CLEAR and (e.is_whole or e.is_alone)
             link.time, link.is_current, link.precision = camera.time, True, inverted(sighting_doubt(seen, camera, t))

@@ -86,7 +86,8 @@ def score(shared, scene, cameras=None, late=(), scale=1.0, dropped=0.0):
     whole frames, or at 2 a second by their times. `dropped` is the share of frames that are left out.
     """
     recorded, answers, random = recordings(shared, scene), Answers(shared, scene), np.random.default_rng(0)
-    with Pipeline(site_file(shared, scene)) as pipeline:
+    events = []
+    with Pipeline(site_file(shared, scene), on_event=events.append) as pipeline:
         for step in range(max(len(recording.frames) for recording in recorded.values())):
             pushed = {}
             for name in cameras or recorded:
@@ -98,4 +99,6 @@ def score(shared, scene, cameras=None, late=(), scale=1.0, dropped=0.0):
                     result = pipeline.push(name, detections=rows, frame_size=recording.size, time=time)
                     pushed[name] = step - behind + 1, result.tracks
             answers.add(step + 1, pipeline.area("all"), pushed)
-        return answers.scores(), pipeline._whole_site.areas["all"].tracker.fits()
+        fits = pipeline._whole_site.areas["all"].tracker.fits()
+    visitors = sum((event.name, event.direction) == ("visitors", "in") for event in events)
+    return answers.scores() | {"visitors": visitors}, fits

@@ -125,3 +125,22 @@ def test_looks_tell_apart_two_who_change_places_unseen():
 
     assert keeps_its_id(views) == [True, True]
     assert keeps_its_id([replace(view, looks=()) for view in views]) == [False, False]
+
+
+@pytest.mark.parametrize(("score", "count"), [(0.9, 2), (0.6, 1)])
+def test_a_weak_still_box_in_one_camera_is_no_visitor(score, count):
+    rigs = facing()
+    views = film(rigs, [Mover([(0, 0, 1), (10, 12, 1)]), Mover([(3, 1, 3.5), (10, 1, 3.5)])], 10)
+    for view in views:
+        if view.camera == "left":
+            view.rows[view.rows[:, 3] < 330, 4] = score
+    assert visitors(follow(rigs, views)[1]) == count
+
+
+def test_late_detections_start_no_twin_behind_a_track():
+    rigs = facing()
+    views = film(rigs, crossers(2), 24)
+    for view, older in zip(views[:15:-1], views[-17::-1], strict=True):
+        view.rows, view.rows_age = older.rows, view.time - older.time
+        view.tracks.detection_index[:] = -1
+    assert visitors(follow(rigs, views)[1]) == 2
