@@ -4,14 +4,19 @@ import threading
 import time
 from dataclasses import replace
 from datetime import datetime
+from itertools import pairwise, product
 
+import numpy as np
 import pytest
 
+from edge_mot import Pipeline
+from edge_mot.core.detections import Detections
+from edge_mot.core.frame import Frame
 from edge_mot.daemon.area_feed import AreaFeed
 from edge_mot.daemon.health import health_of
 from edge_mot.daemon.trust import Problem
 from edge_mot.outputs.store.history import read_history
-from edge_mot.workers.report import LastEvents, unpack
+from edge_mot.workers.report import LastEvents, pack, unpack
 from tests import shop
 from tests.daemon import shop_day
 from tests.daemon.bare_site import bare_site, reports_of, write_config
@@ -124,6 +129,24 @@ def test_visits_ids_and_alerts_last_through_a_reload_and_a_restart(tmp_path, mor
         entries = [e["track_id"] for e in events if (e["name"], e["direction"]) == ("visitors", "in")]
         assert len(set(entries)) == len(entries) == shop.VISITORS
         assert [event["direction"] for event in events if event["kind"] == "alert"] == ["raised"]
+
+
+def test_detections_that_come_a_frame_late_make_no_second_visitor(tmp_path):
+    """As a live camera's do."""
+    frames, reports = [Frame(n, n / shop.FPS, shop.SIZE) for n in range(180)], []
+    with Pipeline(write_config(tmp_path, TABLES.partition("[[area]]")[0])) as pipeline:
+        for name in shop.CAMERAS:
+            pipeline.push(name, detections=np.empty((0, 6)), frame_size=shop.SIZE, time=0.0)
+        for (earlier, frame), name in product(pairwise(frames[1:]), shop.CAMERAS):
+            camera = pipeline._cameras[name].camera
+            if earlier.index == 1:
+                camera.track(earlier, None)
+            found = camera.describe(earlier, Detections(shop.detections(name, earlier.time)))
+            reports.append(unpack((frame.time, *pack(camera.track(frame, found, earlier), False, False)[1:])))
+    with bare_site(tmp_path, TABLES) as site:
+        site.deliver(reports)
+        site.settle()
+        assert site.get("/api/counts")["shop"]["zones"]["visitors"]["entries"] == 4
 
 
 def test_an_area_that_is_stuck_or_fails_holds_up_nothing_else(tmp_path, morning):
