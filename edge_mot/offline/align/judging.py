@@ -103,7 +103,7 @@ def breadth(places: Array) -> float:
 
 def _by_block(view: GroundedView, rows: Rows, values: Array | float) -> Array:
     blocks = view.walks.ticks // _BLOCK_TICKS
-    return np.bincount(blocks[rows], np.broadcast_to(values, rows.shape), blocks.max() + 1)
+    return np.bincount(blocks[rows], np.broadcast_to(values, rows.shape), blocks.max() + 1).astype(float)
 
 
 def _in_sight(view: GroundedView, other: GroundedView, ticks: Rows) -> Rows:
@@ -111,4 +111,4 @@ def _in_sight(view: GroundedView, other: GroundedView, ticks: Rows) -> Rows:
     rows = view.walks.moving[np.isin(view.walks.ticks[view.walks.moving], ticks)]
     their_ticks = view.walks.ticks[rows] + ticks_between(view, other)
     rows = rows[(their_ticks >= 0) & (their_ticks <= other.walks.ticks.max())]
-    return rows[other.walks.has_seen(to_picture(other.projection, view.placed.places[rows]))]
+    return np.asarray(rows[other.walks.has_seen(to_picture(other.projection, view.placed.places[rows]))])

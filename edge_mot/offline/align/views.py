@@ -92,6 +92,7 @@ def match(view: GroundedView, other: GroundedView) -> Matches:
     costs += (standardised(a.velocities[rows] - b.velocities[others], velocity_errors) ** 2).sum(axis=1)
     kept = np.flatnonzero(costs < GATE)
     kept = kept[np.argsort(costs[kept])]
-    kept = kept[np.intersect1d(*(np.unique(side[kept], return_index=True)[1] for side in (rows, others)))]
+    ours, theirs = (np.unique(side[kept], return_index=True)[1] for side in (rows, others))
+    kept = kept[np.intersect1d(ours, theirs)]
     kept = kept[view.walks.is_moving[rows[kept]] & other.walks.is_moving[others[kept]]]
     return Matches(rows[kept], others[kept], costs[kept], np.arange(0, view.walks.ticks.max() + 1, stride))

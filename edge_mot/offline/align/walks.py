@@ -75,8 +75,8 @@ class Walks:
         rows = np.arange(len(self.runs))
         before = np.maximum(rows - 3, np.searchsorted(self.runs, self.runs))
         after = np.minimum(rows + 3, np.searchsorted(self.runs, self.runs, "right") - 1)
-        gone: Array = np.hypot(*((self.feet[after] - self.feet[before]) / (1, self.aspect)).T)
-        return gone > _SLOWEST * self.sizes * np.maximum(after - before, 3) * TICK
+        gone = np.hypot(*((self.feet[after] - self.feet[before]) / (1, self.aspect)).T)
+        return np.asarray(gone > _SLOWEST * self.sizes * np.maximum(after - before, 3) * TICK)
 
     @cached_property
     def moving(self) -> Rows:
