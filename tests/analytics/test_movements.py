@@ -171,11 +171,19 @@ def placements(corners):
     return [*(corners + shift for shift in shifts), *(middle + (corners - middle) * x for x in (0.9, 1.1))]
 
 
-def test_cityflows_matrix_from_detections_is_near_that_of_its_labels(shared, tmp_path):
+@pytest.mark.parametrize(("boxes", "most"), [("detections", 0.07), ("labels", 0.05)])
+def test_cityflows_matrix_is_near_that_of_its_labels(shared, tmp_path, boxes, most):
+    """Even the labels are out: one that ends just short of a line is counted, and the truth leaves it out."""
     errors = []
     for name, drawn in CORNERS.items():
         recording = Recording(folder := shared / "data/cityflow" / name)
         observations = [result.observation for result in track(folder, detections=folder / "det/det.txt")]
+        if boxes == "labels":
+            frames = (recording.rows[recording.rows[:, 0] == frame] for frame in recording.frames)
+            observations = [
+                observed(seen.time, seen.size, rows[:, 1], rows[:, 2:6])
+                for seen, rows in zip(observations, frames, strict=True)
+            ]
         for corners in np.round(placements(drawn), 4).tolist():
             lines = dict(zip(junction.ARMS, map(list, pairwise([*corners, corners[0]])), strict=True))
             tables = junction.line_tables(lines) + junction.movement_tables(lines, turning_back=True)
@@ -187,5 +195,5 @@ def test_cityflows_matrix_from_detections_is_near_that_of_its_labels(shared, tmp
                 true_matrix(recording, lines),
             )
             errors.append(((ours - truth) + (truth - ours)).total() / truth.total())
-    print(f"out by {np.mean(errors):.1%} on average, from {min(errors):.1%} to {max(errors):.1%}")
-    assert np.mean(errors) < 0.07
+    print(f"{boxes}: out by {np.mean(errors):.1%} on average, from {min(errors):.1%} to {max(errors):.1%}")
+    assert np.mean(errors) < most
