@@ -114,7 +114,7 @@ class Riders:
         """`known` are the IDs that the counter has seen."""
         if observation.is_overhead:
             return Sorted(observation)
-        if observation.class_names is not self._class_names:
+        if observation.class_names != self._class_names:
             self._class_names = observation.class_names
             self._kinds = np.array([_kind_of(name) for name in self._class_names], np.uint8)
         tracks, last_mount = observation.tracks, self._last_mount
