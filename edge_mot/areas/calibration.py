@@ -58,7 +58,7 @@ class Calibration:
         for number, offset in enumerate(np.hypot(*self.estimates[:, :2].T)):
             shared, widths = sums.shared[number], sums.widths[number]
             if is_named[number]:
-                others = ", ".join(self._names[other] for other in np.flatnonzero(disagrees[number]))
+                others = ", ".join(self._names[other] for other in disagrees[number].nonzero()[0].tolist())
                 problems.append(f"its ground does not put objects in the same places as that of {others}")
             elif shared > _ENOUGH_SECONDS and offset > _LARGEST_OFFSET * widths / shared:
                 problems.append(f"its ground is {offset:.1f} m out from the other cameras'")

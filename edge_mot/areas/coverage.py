@@ -51,7 +51,7 @@ def region_map(camera: CameraConfig) -> NDArray[np.uint8]:
     import cv2
 
     def cells(points: ArrayLike) -> NDArray[np.int32]:
-        return (np.clip(points, -1, 2) * _CELLS).astype(np.int32)
+        return np.array(np.clip(points, -1, 2) * _CELLS, np.int32)
 
     assert camera.ground is not None
     marked, looked_at = np.ones((_CELLS, _CELLS), np.uint8), np.zeros((_CELLS, _CELLS), np.uint8)

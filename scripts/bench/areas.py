@@ -21,7 +21,7 @@ CASES = {
     "dropped": lambda names: {"dropped": 0.1},
     "one-down": lambda names: {"cameras": names[:-1]},
 }
-"""Half the cameras 0.25 s late, scores times 0.7, another order, a tenth of the frames lost, a camera down."""
+"""Half the cameras 0.25 s late, scores times 0.7, another order, a tenth of the frames lost, one down."""
 
 
 def main() -> None:

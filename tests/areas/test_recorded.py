@@ -1,4 +1,4 @@
-"""Floors on real scenes. They are well below the scores, which one switch in a crowd moves by several points."""
+"""Floors on real scenes, well below the scores: one switch in a crowd moves those by several points."""
 
 import pytest
 
