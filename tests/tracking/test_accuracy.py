@@ -1,4 +1,4 @@
-"""Fails when accuracy drops. The sets and the protocol are those of docs/accuracy.md."""
+"""Fails when accuracy drops. The sets and the protocol are those of docs/measured/accuracy.md."""
 
 import numpy as np
 import pytest
