@@ -118,6 +118,8 @@ cdef class AreaCamera:
             taken_row = (<int64_t*> cnp.PyArray_DATA(index_array))[i]
             row = taken_row if 0 <= taken_row < row_count else -1
             box, score = (<Box*> cnp.PyArray_DATA(box_array))[i], self.usual_score
+            if row < 0 and not is_fresh:  # a track does not say which late row it took, and that has its score and looks
+                row = row_under(box, detections, row_count)
             if row >= 0:
                 taken[row], score = True, detections[6 * row + 4]
                 self.scores = min(self.scores + 1, SCORE_SAMPLES)
@@ -138,7 +140,7 @@ cdef class AreaCamera:
         for i in range(self.count):
             seen = &self.sightings[i]
             seen.cover = self.grid.cover(seen.box, i)
-            seen.hidden_cost = t.hidden_foot_cost - log(
+            seen.hidden_cost = -log(
                 self.hidden_feet[0] + seen.cover * (self.hidden_feet[1] - self.hidden_feet[0])
             )
 
@@ -218,6 +220,17 @@ cdef inline double depth_of(double width, double height, double anchor, const Tu
 
 cdef inline Point middle_of(const Sighting* seen, double depth) noexcept nogil:
     return moved(seen.place, seen.down, -depth / (length(seen.down) + TINY))
+
+
+cdef int row_under(Box box, const double* rows, int count) noexcept nogil:
+    """The one detection that is much the same as a box, or -1 if there is none, or more."""
+    cdef int row, found = -1
+    for row in range(count):
+        if overlap(box, (<Box*> &rows[6 * row])[0]) > 0.5:
+            if found >= 0:
+                return -1
+            found = row
+    return found
 
 
 cdef cnp.ndarray as_looks(cue, int rows):

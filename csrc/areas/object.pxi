@@ -24,7 +24,7 @@ cdef struct Tuning:
     double acceleration, rest_share, first_speed, velocity_seconds
     double across_noise, foot_noise, head_noise, stature_noise, ground_noise, depth, learning_rate
     double first_offset, first_delay, settle_seconds
-    double match_limit, link_bonus, lone_link_bonus, weak_cost, doubt_cost, hidden_foot_cost, width_cost, most_look, vehicle_width
+    double match_limit, link_bonus, lone_link_bonus, weak_cost, doubt_cost, width_cost, most_look, vehicle_width
     double independent_seconds, confirm_evidence, most_evidence, miss_weight, weak_weight, birth_share
     double hidden_seconds, lost_seconds, held_seconds, silent_seconds
     double resume_limit, heir_bonus, heading_seconds, twin_sigmas, twin_seconds

@@ -33,6 +33,11 @@ cdef inline double covered_share(Box box, Box other) noexcept nogil:
     return across * down / ((box.x2 - box.x1) * (box.y2 - box.y1)) if across > 0 and down > 0 else 0
 
 
+cdef inline double overlap(Box a, Box b) noexcept nogil:
+    """The share of the larger box that the two have in common."""
+    return min(covered_share(a, b), covered_share(b, a))
+
+
 cdef inline Ellipse circle(double variance) noexcept nogil:
     return Ellipse(variance, 0, variance)
 

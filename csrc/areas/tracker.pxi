@@ -52,6 +52,7 @@ cdef class AreaCore(Population):
     def add(self, AreaCamera camera not None, view, double stamp, const int[:, ::1] classes not None):
         """Take a frame into the next moment. Returns whether every camera that is running has one there."""
         cdef AreaCamera other
+        cdef int place = len(self.waiting)
         if camera.is_waiting or camera.index < 0:
             raise ValueError("the camera has a frame waiting, or is not one of the area's")
         camera.load(view, stamp, classes, &self.tuning)
@@ -61,7 +62,10 @@ cdef class AreaCore(Population):
         if self.first_stamp == -INFINITY:
             self.first_stamp = stamp
         self.batch_period = min(self.batch_period, camera.period or INFINITY)
-        self.waiting.append(camera)
+        # Older frames are matched first, since less has changed by their time.
+        while place and (<AreaCamera> self.waiting[place - 1]).time > camera.time + SAME_TIME:
+            place -= 1
+        self.waiting.insert(place, camera)
         for other in self.cameras:
             if not other.is_waiting and stamp - max(other.time + other.lag, self.first_stamp) < other.patience(&self.tuning):
                 return False
@@ -205,7 +209,7 @@ cdef class AreaCore(Population):
                     link.track = -1
                 if link.sighting >= 0:
                     seen = &camera.sightings[link.sighting]
-                    seen.owner, seen.steadiness = i, min(covered_share(link.box, seen.box), covered_share(seen.box, link.box))
+                    seen.owner, seen.steadiness = i, overlap(link.box, seen.box)
 
     cdef int expect_all(self, AreaCamera camera, Stage stage) except -1:
         cdef int i

@@ -48,16 +48,14 @@ class AreaTuning:
     # Matching.
     match_limit: float = 8.0
     """The cost of leaving an object with no box."""
-    link_bonus: float = 2.0
+    link_bonus: float = 1.0
     """What it is worth that a box continues the camera's track of that object."""
     lone_link_bonus: float = 5.0
     """And so much more, if no other box overlaps it."""
-    weak_cost: float = 2.0
+    weak_cost: float = 4.0
     """Of a box with no score at all."""
     doubt_cost: float = 3.0
     """Of an object with no evidence at all."""
-    hidden_foot_cost: float = 1.0
-    """Of supposing that a box's foot is hidden, besides how seldom that is so."""
     width_cost: float = 4.0
     """Of the square of the difference in width."""
     most_look: float = 3.0
