@@ -6,7 +6,7 @@
 
 cdef double FIRST_CHANCES = 2, MOST_CHANCES = 100
 cdef double FOUND_AMONG_MARKS = 0.6, FOUND_ELSEWHERE = 0.3  # until it is learnt
-cdef double TRAVEL = 2  # widths from where it was first seen
+cdef double TRAVEL = 2, TRAVEL_SIGMAS = 4  # widths from where it was first seen, and standard deviations of its place
 cdef double STILL_WEIGHT = 0.1  # what is still teaches slowly, or a poster would teach the other cameras that they are blind
 cdef double STRONG = 0.8  # of the usual score
 cdef double PLAIN_DENIAL = 0.6  # the most that one camera's vote counts against a plain object
@@ -20,15 +20,17 @@ cdef inline double vote_for(const Sighting* seen, const Object* one, const Tunin
     return vote * (1 - seen.cover / 2) if one.stage == TENTATIVE else vote
 
 
-cdef inline bint has_travelled(const Object* one) noexcept nogil:
-    return one.range > TRAVEL * one.width
+cdef inline bint is_far_from_origin(const Object* one, const Tuning* t) noexcept nogil:
+    """Near the horizon, the jitter of a still box is metres on the ground."""
+    cdef Point way = minus(place_of(&one.filter, 0), one.origin)
+    return length(way) > TRAVEL * one.width and squared_sigmas(way, lasting_doubt(one, t)) > square(TRAVEL_SIGMAS)
 
 
 cdef inline bint is_proven(const Object* one, const Tuning* t) noexcept nogil:
     """A sign or a bin is a weak, still box in one camera, however long its votes add up."""
     if not one.watchers or not one.was_tracked or one.evidence < t.confirm_evidence:
         return False
-    return one.watchers > 1 or one.strength >= STRONG or has_travelled(one)
+    return one.watchers > 1 or one.strength >= STRONG or one.has_travelled
 
 
 cdef inline void tally(Tally* known, bint is_found, double chance, double weight) noexcept nogil:
@@ -57,11 +59,11 @@ cdef inline double vote_of(AreaCamera camera, const Expectation* e, Object* one,
     cdef Tally* of_spot = &camera.by_spot[<int> (at.y * CELLS)][<int> (at.x * CELLS)]
     cdef Tally* of_cover = &camera.by_cover[<int> (cover * (COVERS - 1) + 0.5)]
     # What one camera has seen walk about in the clear is not to be denied on a guess, nor by one other camera.
-    cdef bint is_plain = one.is_plain and has_travelled(one)
+    cdef bint is_plain = one.is_plain and one.has_travelled
     cdef double guess = FOUND_AMONG_MARKS if region == MARKED else FOUND_ELSEWHERE
     cdef double chance = rate_of(of_spot, 0 if is_plain else guess) * rate_of(of_cover, 1 - cover)
     if learns and not e.is_alone and one.was_tracked:
         if one.stage == CONFIRMED and one.evidence > t.most_evidence / 2 and of_cover != camera.by_cover:
             tally(of_cover, seen != NULL, rate_of(of_spot, guess), camera.weight / 10)
-        tally(of_spot, seen != NULL, 1, camera.weight * square(1 - cover) * (1 if has_travelled(one) else STILL_WEIGHT))
+        tally(of_spot, seen != NULL, 1, camera.weight * square(1 - cover) * (1 if one.has_travelled else STILL_WEIGHT))
     return vote if seen else -camera.weight * min(t.miss_weight * square(chance), PLAIN_DENIAL if is_plain else INFINITY)

@@ -87,7 +87,7 @@ cdef struct Object:
     double born, seen, viewed  # on the core's `clock`: its first and last sightings, and when it was last in view
     double first_time, last_time
     Point origin, last_place, last_velocity
-    double range       # the farthest that it has been from its origin
+    bint has_travelled  # from its origin, which a sign or a mannequin never does
     int64_t heir_to    # the ID of an object whose track it has taken
     int twin           # an object that may be the same one, and for how long it has seemed so
     double twinned

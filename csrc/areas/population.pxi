@@ -41,7 +41,7 @@ cdef class Population:
                 if one.evidence > 0 or one.stage == TENTATIVE:
                     one.seen, one.last_time = self.clock, one.time
                     one.last_place, one.last_velocity = place_of(&one.filter, 0), velocity_of(&one.filter)
-                one.range = max(one.range, length(minus(place_of(&one.filter, 0), one.origin)))
+                one.has_travelled = one.has_travelled or is_far_from_origin(one, t)
             elif one.watchers or self.clock - one.seen > (t.hidden_seconds if one.stage == CONFIRMED else t.heading_seconds):
                 self.lose(i)
 
@@ -125,6 +125,7 @@ cdef class Population:
                 if self.clock - one.born < t.heading_seconds:
                     continue
                 one.id, one.born, one.origin = lost.id, lost.born, lost.origin
+                one.has_travelled |= lost.has_travelled
                 if self.is_final:
                     self.looks.hand_on(best, i)
                 self.free(best)
@@ -141,7 +142,7 @@ cdef class Population:
         return one.watchers or (one.is_in_view and one.evidence > 0 and one.exposure < self.tuning.confirm_evidence)
 
     cdef tuple fields(self, int cameras):
-        """The time, IDs, positions, velocities, widths, classes, hidden flags, ended IDs, each camera's members, and births."""
+        """What a `Moment` is made of, in the order of its fields."""
         cdef int i, k, n = 0
         cdef const Object* one
         cdef const Link* link
@@ -150,10 +151,12 @@ cdef class Population:
         ids, classes, hidden = new_array(n, 0, cnp.NPY_INT64), new_array(n, 0, cnp.NPY_INT64), new_array(n, 0, cnp.NPY_BOOL)
         places, velocities = new_array(n, 2, cnp.NPY_FLOAT64), new_array(n, 2, cnp.NPY_FLOAT64)
         widths = new_array(n, 0, cnp.NPY_FLOAT64)
-        cdef list members = [{} for _ in range(cameras)]
+        cdef list members = [{} for _ in range(cameras)], unmoved = []
         n = 0
         for i in range(self.count):
             one = &self.objects[i]
+            if one.stage != FREE and one.id and not one.has_travelled:
+                unmoved.append(one.id)
             if not self.is_shown(one):
                 continue
             (<int64_t*> cnp.PyArray_DATA(ids))[n] = one.id
@@ -169,4 +172,4 @@ cdef class Population:
                 if link.is_listed and link.track >= 0:
                     (<dict> members[link.camera])[link.track] = key
         time = self.time if isfinite(self.time) else 0.0
-        return time, ids, places, velocities, widths, classes, hidden, self.ended, members, self.births
+        return time, ids, places, velocities, widths, classes, hidden, self.ended, members, self.births, frozenset(unmoved)

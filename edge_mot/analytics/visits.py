@@ -33,6 +33,8 @@ class Visit:
     position: Point | None = None
     left: float = 0.0
     """When one that is `LEAVING` seems to have gone."""
+    awaits_movement: bool = False
+    """It may be a sign or a mannequin, so its entry waits until it has moved."""
 
     @classmethod
     def begin(cls, entry: Event) -> "Visit":
@@ -74,7 +76,7 @@ class Visit:
 
     def stay_until(self, time: float, least_dwell: float) -> list[Event]:
         """Its entry, once it has stayed for long enough."""
-        if self.is_reported or max(time - self.since, 0) < least_dwell:
+        if self.is_reported or self.awaits_movement or max(time - self.since, 0) < least_dwell:
             return []
         self.is_reported = True
         if self.is_resumed:  # Its own time may be by another clock.

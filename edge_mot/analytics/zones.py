@@ -7,11 +7,14 @@ from edge_mot._analytics import Change, Identity
 from edge_mot.analytics.boundary import Boundary
 from edge_mot.analytics.leaving import beyond_the_frame, last_moment_inside, left_unseen
 from edge_mot.analytics.visits import Visit, VisitState
+from edge_mot.config.areas import VISITORS
 from edge_mot.core.event import Event
 from edge_mot.core.observation import Observation
 
 _LEAVING, _PASSING = 1.0, 0.5
 """Over the frame's edge, in lengths a second: the pace of one that has left, and of a passer-by."""
+_LONGEST_STILL_SECONDS = 10.0
+"""One who was still for longer before first moving begins its visit anew, so that its entry is not late."""
 
 
 class ZoneCounter:
@@ -95,6 +98,10 @@ class ZoneCounter:
                 events += ended.end(change.time, least)
         if side.inside and side.distance > 0 and not is_passing:
             events += self._enter(observation, boundary, known, Change(True, known.last.time, side.at, False))
+        if (visit := self._visits.get(known)) and not visit.is_reported:
+            visit.awaits_movement = _may_be_scenery(observation, boundary, known)
+            if visit.awaits_movement and known.last.time - visit.since > _LONGEST_STILL_SECONDS:
+                del self._visits[known]
         if visit := self._visits.get(known):
             if beyond and beyond[0] > _LEAVING:
                 visit.seem_to_leave(beyond[1])
@@ -116,6 +123,7 @@ class ZoneCounter:
             # Those who stayed have been found by now. Left open, its visit would swell the occupancy.
             events += visit.abandon(change.time) if visit else []
             visit = Visit.begin(boundary.event(observation, known, label, change))
+            visit.awaits_movement = _may_be_scenery(observation, boundary, known)
         self._visits[known] = visit
         return events + visit.stay_until(change.time, boundary.shape.min_dwell)
 
@@ -143,3 +151,8 @@ class ZoneCounter:
         visit = self._visits.pop(known)
         visit.position = self.boundary.as_fractions(self.boundary.sides[known].at)
         return visit
+
+
+def _may_be_scenery(observation: Observation, boundary: Boundary, known: Identity) -> bool:
+    """Only an area's visitors must have moved. In any other zone, a parked car counts."""
+    return boundary.shape.name == VISITORS and known.track_id in observation.unmoved

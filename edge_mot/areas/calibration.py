@@ -12,7 +12,8 @@ _REMEMBERED_SECONDS = 2000.0
 """Of objects, for the average camera. Older evidence gives way to newer, so a change is followed."""
 _ENOUGH_SECONDS = 60.0
 """Of moving objects, before a ground is called wrong."""
-_LEAST_AGREEMENT = 0.4
+_LEAST_AGREEMENT = 0.5
+"""Right grounds agree on 0.7 to 1 of their objects, and one with x and y exchanged on up to 0.4."""
 _LARGEST_OFFSET = 1.5
 """In widths of the objects."""
 

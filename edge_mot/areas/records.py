@@ -1,6 +1,6 @@
 """What an area's tracker takes, and what it gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,6 +53,8 @@ class Moment:
     """For each camera, the IDs of its tracks, each with its ID in the area."""
     births: Mapping[int, tuple[float, Point]]
     """For each ID that is new, when and where its object was first seen."""
+    unmoved: Collection[int]
+    """The IDs, shown or not, of those that have never left the spot where they were first seen."""
 
 
 @dataclass(frozen=True)

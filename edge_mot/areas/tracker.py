@@ -103,11 +103,12 @@ class AreaTracker:
             camera.calibrate(x, y, delay, seconds)
 
     def _moment(self, fields: tuple[Any, ...]) -> Moment:
-        time, ids, positions, velocities, widths, classes, hidden, ended, members, births = fields
+        time, ids, positions, velocities, widths, classes, hidden, ended, members, births, unmoved = fields
         return Moment(
             *(time, ids, positions, velocities, widths, classes, self._classes.names, hidden, ended),
             members=dict(zip(self._cameras, members, strict=True)),
             births=births,
+            unmoved=unmoved,
         )
 
 

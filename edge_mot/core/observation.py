@@ -1,6 +1,6 @@
 """What the tracker knows on one frame. Everything after the tracker reads only this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from edge_mot.core.classes import name_of
@@ -40,6 +40,8 @@ class Observation:
     """N×6: x1, y1, x2, y2, number, class. Vehicles of classes that are not tracked, which people may ride."""
     is_overhead: bool = False
     """It is an area's, so its boxes are places on the ground, and one beside a vehicle is not in it."""
+    unmoved: Collection[int] = ()
+    """An area's objects that have never moved. They may be signs or mannequins, so they are not visitors."""
 
     def class_name(self, class_index: int) -> str:
         """The name of a value in `tracks.classes`, or its number where the model gives none."""

@@ -135,6 +135,7 @@ class Area:
             births=births,
             time_is_assumed=time_is_assumed,
             is_overhead=True,
+            unmoved=moment.unmoved,
         )
 
     def _squares(self, metres: Array, widths: Array) -> Array:

@@ -90,6 +90,19 @@ def test_an_areas_movements_and_alerts_are_a_cameras(config):
     assert (shape, figure) == ("till", pytest.approx(5.1, abs=0.2))
 
 
+def test_a_mannequin_is_no_visitor_and_one_who_stood_still_is_one_on_walking_off(config, monkeypatch):
+    """The mannequin is detected by both cameras, for a few seconds at a time."""
+    mannequin = [shop.Shopper(0, ((start, 6, 4), (start + 4, 6, 4))) for start in (0, 70, 140)]
+    customer = shop.Shopper(1, ((0, 5, 1), (100, 5, 1), (110, -4, 1)))
+    monkeypatch.setattr(shop, "SHOPPERS", [*mannequin, customer])
+    events = []
+    with Pipeline(config(), on_event=events.append) as pipeline:
+        list(play(pipeline, fps=5, seconds=150))
+    entry, exit = (event for event in events if event.name == "visitors")
+    assert (entry.direction, exit.direction) == ("in", "out")
+    assert 90 <= entry.time <= 102
+
+
 def test_a_handbag_is_no_visitor_and_a_cyclist_is_one(config):
     def detections(camera, time):
         rows = shop.detections(camera, time)
