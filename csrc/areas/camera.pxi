@@ -58,7 +58,8 @@ cdef class AreaCamera:
     cdef double lag          # after the area's time, when it came; below 0 for a camera that is ahead of most
     cdef double clock        # the core's, when it came
     cdef double gap          # since the frame before
-    cdef double period, detected_at
+    cdef readonly double period
+    cdef double detected_at
     cdef double weight       # of its evidence, from 0 to 1: frames that are close in time share their errors
     cdef Point size
     cdef int count, expected

@@ -8,7 +8,7 @@ cdef class AreaCore(Population):
     cdef Storage storage, spare
     cdef int first_free
     cdef double first_acceleration, studied_at, first_stamp
-    cdef double batch_stamp, batch_period  # the first stamp of the waiting frames, and the least of their cameras' periods
+    cdef double batch_turn, batch_period  # the first turn of the waiting frames, and the least of their cameras' periods
     cdef list cameras, waiting
     cdef readonly Agreement agreement
     cdef Matcher matcher
@@ -44,12 +44,12 @@ cdef class AreaCore(Population):
     def has_frames(self):
         return len(self.waiting) > 0
 
-    def is_of_next_moment(self, AreaCamera camera not None, double stamp):
-        """Whether a frame cannot join those that are waiting."""
+    def is_of_next_moment(self, AreaCamera camera not None, double turn):
+        """Whether a frame cannot join those that are waiting. Its `turn` is its stamp, less its delay in whole frames."""
         cdef double period = min(self.batch_period, camera.period or INFINITY)
-        return len(self.waiting) > 0 and (camera.is_waiting or stamp - self.batch_stamp > 0.9 * period)
+        return len(self.waiting) > 0 and (camera.is_waiting or turn - self.batch_turn > 0.9 * period)
 
-    def add(self, AreaCamera camera not None, view, double stamp, const int[:, ::1] classes not None):
+    def add(self, AreaCamera camera not None, view, double stamp, double turn, const int[:, ::1] classes not None):
         """Take a frame into the next moment. Returns whether every camera that is running has one there."""
         cdef AreaCamera other
         cdef int place = len(self.waiting)
@@ -58,7 +58,7 @@ cdef class AreaCore(Population):
         camera.load(view, stamp, classes, &self.tuning)
         self.looks.prepare(camera)
         if not self.waiting:
-            self.batch_stamp, self.batch_period = stamp, INFINITY
+            self.batch_turn, self.batch_period = turn, INFINITY
         if self.first_stamp == -INFINITY:
             self.first_stamp = stamp
         self.batch_period = min(self.batch_period, camera.period or INFINITY)

@@ -7,7 +7,7 @@ from tests.areas.recorded import score
 
 @pytest.mark.parametrize(
     ("scene", "floor"),
-    [("cmc1", 95), ("cmc2", 70), ("cmc2, FairMOT", 90), ("wildtrack-simulated", 86), ("junction", 72)],
+    [("cmc1", 95), ("cmc2", 75), ("cmc2, FairMOT", 90), ("wildtrack-simulated", 86), ("junction", 78)],
 )
 def test_identities_are_kept_and_no_ground_is_called_wrong(shared, scene, floor):
     scores, fits = score(shared, scene)

@@ -61,6 +61,24 @@ def test_a_camera_that_is_down_holds_up_no_other():
     assert visitors(moments) == 4
 
 
+@pytest.mark.parametrize(("late", "wait"), [(0.3, 0.3), (2.0, 0.0)])
+def test_a_camera_is_waited_for_only_while_it_runs_a_little_late(late, wait):
+    rigs = around(3)
+    rigs[1].late, rigs[1].keys = late, {"delay": late}
+    tracker, moments, errors = AreaTracker([rig.config() for rig in rigs]), [], []
+    for view in film(rigs, MOVERS, 8):
+        if view.camera == "c1" and view.time > 5:
+            continue
+        moments += tracker.add(view)
+        if view.camera == "c2" and (3 < view.time < 5 or view.time > 7):
+            assert view.time - moments[-1].time == pytest.approx(wait * (view.time < 5), abs=0.11)
+            now = tracker.now()
+            assert now.time == pytest.approx(view.time, abs=0.05)
+            errors += [np.hypot(*(now.positions - one.at(view.time)).T).min() for one in MOVERS]
+    assert np.mean(errors) < 0.2
+    assert visitors(moments) == 4
+
+
 def test_a_reload_keeps_ids():
     tracker, moments = new_tracker(), []
     changes = {2: RIGS[::-1], 4: RIGS[1:], 6: [replace(RIGS[0], keys={"delay": 0.05}), *RIGS[1:]]}
