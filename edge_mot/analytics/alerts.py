@@ -24,6 +24,8 @@ class Alert:
     true_since: float | None = None
     false_since: float | None = None
     cleared_at: float = -math.inf
+    turned_at: float = -math.inf
+    """When its direction was changed. An earlier crossing may still be waiting for its speed."""
 
     def watch(self, cause: Event | None, time: float, for_seconds: float | None) -> Iterator[Event]:
         """Raise it once a cause has lasted for so long, and clear it once that has gone."""
@@ -69,8 +71,12 @@ class Alerts(Analyser):
         self._tables: dict[str, AlertConfig] = {}
         self._alerts: dict[str, Alert] = {}
         """One whose table has been removed stays until it has been cleared."""
+        self._time = -math.inf
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
+        for table in camera.alert:
+            if table.direction != self._tables.get(table.name, table).direction:
+                self._alerts[table.name].turned_at = self._time
         self._tables = {table.name: table for table in camera.alert}
         self._alerts = {name: self._alerts.get(name, Alert()) for name in (*self._tables, *self._alerts)}
 
@@ -82,6 +88,7 @@ class Alerts(Analyser):
 
     def analyse(self, observation: Observation, findings: Findings) -> None:
         time, events = observation.time, list(findings.events)
+        self._time = time
         for name, alert in [] if findings.is_lead_in else list(self._alerts.items()):
             if (table := self._tables.get(name)) is None:
                 findings.events += self._alerts.pop(name).clear(time)
@@ -104,7 +111,7 @@ class Alerts(Analyser):
 
 def _watch_line(alert: Alert, table: AlertConfig, events: Sequence[Event]) -> Iterator[Event]:
     for event in events:
-        is_there = (event.kind, event.name) == ("line", table.line)
+        is_there = (event.kind, event.name) == ("line", table.line) and event.time > alert.turned_at
         is_fast = table.speed_above is None or (event.speed_kmh or 0) > table.speed_above
         if is_there and is_fast and table.direction in (None, event.direction):
             yield from alert.strike(replace(event, name=table.name, shape=table.line, figure=event.speed_kmh))

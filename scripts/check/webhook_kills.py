@@ -39,7 +39,7 @@ def main():
                 time.sleep(chance.uniform(0, 4))
                 daemon.stop(signal.SIGKILL)
                 daemon.start()
-            stored = daemon.until("/api/events?kind=alert", bool)
+            stored = [event for event in daemon.get("/api/events").json() if event["kind"] == "alert"]
             rtsp.wait_for(lambda: stored[-1]["id"] in hook.first_arrivals(), 600)
     arrived = {event["id"]: event for event in hook.events()}
     report(

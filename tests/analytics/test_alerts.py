@@ -3,7 +3,7 @@ import pytest
 from edge_mot import EdgeMotError
 from edge_mot.config import load_site
 from tests.analytics.test_movements import analysis_of
-from tests.analytics.test_speeds import DOOR, FLAT
+from tests.analytics.test_speeds import DOOR, FLAT, line
 from tests.analytics.truth import observed
 
 QUEUE = '[[camera.zone]]\nname = "queue"\npoints = [[0.1, 0.1], [0.9, 0.1], [0.9, 0.9], [0.1, 0.9]]\n'
@@ -107,6 +107,23 @@ def test_a_reload_keeps_an_alert_and_removing_it_clears_it(tmp_path):
         shop.analysis.configure(site, site.camera[0])
         shop.queue(1, 10)
     assert shop.alerts == [("raised", 0), ("cleared", 20)]
+
+
+def test_a_crossing_that_waits_for_its_speed_raises_no_alert_that_is_turned_round_meanwhile(tmp_path):
+    shop = Shop(tmp_path, DOOR + alert('line = "door"', 'direction = "out"') + FLAT)
+    for x in range(560, 690, 10):
+        shop.show({1: x})
+    assert shop.events == []
+    flipped = line("door", [[0.5, 1], [0.5, 0]])
+    analysis_of(tmp_path, flipped + alert('line = "door"', 'direction = "in"') + FLAT)
+    site = load_site(tmp_path / "site.toml")
+    shop.analysis.configure(site, site.camera[0])
+    for x in range(690, 1000, 10):
+        shop.show({1: x})
+    assert [(event.kind, event.direction) for event in shop.events] == [("line", "in")]
+    for x in range(1000, 300, -10):
+        shop.show({1: x})
+    assert [direction for direction, _ in shop.alerts] == ["raised"]
 
 
 @pytest.mark.parametrize(

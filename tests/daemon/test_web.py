@@ -84,8 +84,8 @@ def test_another_website_cannot_save(daemon):
 @pytest.mark.parametrize(
     ("tables", "status", "words"),
     [
-        ({"source": "0"}, 400, "only alert, crop"),
-        ({"masks": []}, 400, "only alert, crop"),
+        ({"source": "0"}, 400, "only alert, arms, crop"),
+        ({"masks": []}, 400, "only alert, arms, crop"),
         (
             {"line": [{"name": "a", "points": [[0.1, 0], [0.1, 1]], "source": "0"}]},
             422,

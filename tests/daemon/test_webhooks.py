@@ -58,8 +58,8 @@ def test_alerts_reach_a_receiver_signed_and_in_order_through_its_outage_and_a_ki
             daemon.stop(signal.SIGKILL)
             hook.answer = lambda: 200
             daemon.start()
-            stored = daemon.until("/api/events?kind=alert", lambda events: len(events) == 2)
             wait_for(lambda: len(hook.taken) == 2)
+            stored = [event for event in daemon.get("/api/events").json() if event["kind"] == "alert"]
             assert hook.events() == stored
             assert "opensesame" not in daemon.log + str(health)
     assert [(own["direction"], own["shape"]) for own in stored] == [("raised", "door"), ("cleared", "door")]
