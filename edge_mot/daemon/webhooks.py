@@ -1,5 +1,6 @@
 """The daemon's part that sends events to webhooks."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ class Webhooks(Part):
     def __init__(self, service: Service) -> None:
         self._recorder = service.recorder
         self._senders: list[Sender] = []
+        logging.getLogger("urllib3").setLevel(logging.ERROR)  # Its warnings quote the URL, which is a secret.
 
     def configure(self, deployment: Deployment) -> None:
         """A new webhook starts at the present. One that replaces another, as with a mended URL, goes on."""
@@ -28,7 +30,9 @@ class Webhooks(Part):
         for sender in set(self._senders) - set(kept.values()):
             sender.close()
         gone = [name for name in recorder.cursors if name.startswith("webhook ") and name not in receivers]
-        start = min((recorder.cursors[name] for name in gone), default=recorder.last_event)
+        # The cursors go with a state that is lost, and the event that tells of that must still be sent.
+        follows_loss = (recorder.incident or {}).get("event") == recorder.last_event
+        start = min((recorder.cursors[name] for name in gone), default=recorder.last_event - follows_loss)
         for name in receivers.keys() - recorder.cursors.keys():
             recorder.mark_sent(start, name)
         for name in gone:

@@ -6,7 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class HookServer:
-    """`answer` gives each post's status, or None to hang up. `taken` has the headers and body of each 200."""
+    """`answer` gives each post's status, the whole answer's bytes, or None to hang up.
+
+    `taken` has the headers and body of each 200.
+    """
 
     def __init__(self, answer=lambda: 200):
         self.answer, self.taken, self.paths, hook = answer, [], [], self
@@ -19,6 +22,9 @@ class HookServer:
                 hook.paths.append(self.path)
                 if len(body) < length or (status := hook.answer()) is None:
                     self.close_connection = True
+                    return
+                if isinstance(status, bytes):
+                    self.wfile.write(status)
                     return
                 if status == 200:
                     hook.taken.append((self.headers, body))

@@ -98,9 +98,54 @@ def test_a_redirect_is_not_followed():
 
 
 @pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (b"HTTP/1.1 200 OK\r\n\r\nthanks", None),  # With no length, and no hanging up.
+        (b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 2\r\n\r\nok", None),
+        (b"HTTP/1.1 302 Found\r\nLocation: http://[\r\nContent-Length: 0\r\n\r\n", "redirects"),
+    ],
+)
+def test_an_answer_is_judged_by_its_status_alone(monkeypatch, answer, words):
+    monkeypatch.setattr("edge_mot.outputs.webhooks.receiver._TIMEOUT_SECONDS", 2)
+    with HookServer(lambda: answer) as hook, requests.Session() as session:
+        error = receiver(hook.url).post(session, {})
+    assert error is None if words is None else words in error
+
+
+def test_a_malformed_answer_does_not_put_the_url_in_the_log(site, caplog):
+    with HookServer(lambda: b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nall is well\r\n\r\n") as hook:
+        site.configure(receiver(f"{hook.url}/opensesame"))
+        site.happen("alert")
+        wait_for(lambda: site.part.health()["webhooks"]["1"]["last_event"] == 1)
+    assert "opensesame" not in caplog.text
+
+
+def test_the_loss_of_the_state_is_sent_though_the_cursor_went_with_it(tmp_path):
+    recorder = Recorder(state := State(tmp_path, "pole7"), 30)
+    recorder.record("pole7", "gate", [Event("gate", 0, "alert", "a", "raised", "car", 1)], 1)
+    assert recorder.close(5)
+    state.close()
+    (tmp_path / "state.sqlite").unlink()
+    part = Webhooks(SimpleNamespace(recorder=(recorder := Recorder(State(tmp_path, "pole7"), 30))))
+    with HookServer() as hook:
+        part.configure(SimpleNamespace(webhooks=[receiver(hook.url, kinds="state")]))
+        assert [event["name"] for event in wait_for(hook.events, 10)] == ["emptied"]
+    part.close(0)
+    recorder.close(5)
+
+
+def test_two_that_differ_only_in_their_secrets_are_both_sent_to(site):
+    with HookServer() as hook:
+        site.configure(receiver(hook.url, secret="the old key"), receiver(hook.url, 2, secret="the new key"))
+        site.happen("alert")
+        wait_for(lambda: len({headers["X-Edge-Mot-Signature"] for headers, _ in hook.taken}) == 2, 10)
+
+
+@pytest.mark.parametrize(
     ("keys", "words"),
     [
         ({"url": "example.org/hook"}, "url: write it like"),
+        ({"url": "https://example..org/hook"}, "url: write it like"),
         ({"url": "https://"}, "url: write it like"),
         ({"url": "https://example.org:port/"}, "url: write it like"),
         ({"headers": {"X-Key": "a\nHost: b"}}, "headers.X-Key: give ASCII text, on one line"),

@@ -6,6 +6,7 @@ import json
 import re
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,7 @@ class Receiver:
             if urlsplit(url).scheme not in ("http", "https"):
                 raise ValueError
             requests.Request("POST", url).prepare()
+            (urlsplit(url).hostname or "").encode("idna")
         except ValueError:
             raise EdgeMotError(f"{key}.url: write it like https://example.org/hook") from None
         headers = {header: reveal(value).strip() for header, value in table.headers.items()}
@@ -59,9 +61,8 @@ class Receiver:
                 raise EdgeMotError(
                     f"{key}.ca_file: cannot load it ({error.strerror}); give a readable PEM file"
                 ) from None
-        identity = (
-            table.name or hashlib.sha256(repr((url, table.kinds, table.headers)).encode()).hexdigest()[:16]
-        )
+        keys = url, table.kinds, table.headers, table.secret
+        identity = table.name or hashlib.sha256(repr(keys).encode()).hexdigest()[:16]
         secret, ca_file = table.secret and reveal(table.secret), table.ca_file
         return cls(name, f"webhook {identity}", tuple(table.kinds), url, headers, secret, ca_file)
 
@@ -81,13 +82,22 @@ class Receiver:
                 allow_redirects=False,
                 stream=True,
             ) as answer:
-                next(answer.iter_content(_LONGEST_ANSWER), None)  # The connection can then be used again.
+                _drain(answer)
         except requests.exceptions.SSLError:
             return "TLS failed; check that it speaks https, and give ca_file if its certificate is your own"
         except requests.Timeout:
             return f"it did not answer within {_TIMEOUT_SECONDS} s"
         except OSError:
             return "it cannot be reached, or hung up; check its host and port"
+        except ValueError:  # The library reads where a redirect leads, even if it does not follow it.
+            return "it redirects, and to no valid URL"
         if answer.is_redirect:
             return f"it redirects ({answer.status_code}); give the URL that it redirects to"
         return None if 200 <= answer.status_code < 300 else f"it answers with the status {answer.status_code}"
+
+
+def _drain(answer: requests.Response) -> None:
+    """Read a body that says where it ends, so that the connection can be used again."""
+    if "Content-Length" in answer.headers or "Transfer-Encoding" in answer.headers:
+        with suppress(OSError):
+            next(answer.iter_content(_LONGEST_ANSWER), None)
