@@ -1,29 +1,39 @@
-"""The ring of stills, the archive and the sheet, with no daemon."""
+"""The ring of stills, the archive, its keeper and the sheet, with no daemon."""
 
 import itertools
 import shutil
+from contextlib import contextmanager
+from time import monotonic, sleep
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
-from edge_mot import Tracker
+from edge_mot import Event, Tracker
 from edge_mot.config.site import validated
 from edge_mot.core.detections import Detections
 from edge_mot.core.frame import Frame
 from edge_mot.core.intervals import DAY
+from edge_mot.daemon.evidence import alerts
 from edge_mot.daemon.evidence.archive import Archive, Item, Key, NoRoomError
+from edge_mot.daemon.evidence.keeper import Keeper
+from edge_mot.daemon.evidence.pictures import shows_too_much
 from edge_mot.daemon.evidence.sheet import compare
 from edge_mot.outputs.privacy import Privacy, PrivacyFilter
+from edge_mot.outputs.store.batch import Stored
 from edge_mot.outputs.store.clock import SiteClock
 from edge_mot.workers import stills
+from tests.daemon.test_evidence import frames_of
+from tests.rtsp import wait_for
 
 PLAIN = Privacy("plain", ())
 GRAIN = np.random.default_rng(0).integers(0, 255, (90, 160, 3), np.uint8)
 NOBODY = Tracker().update(np.empty((0, 6)))
+SOMEBODY = Tracker().update(np.array([[60.0, 20, 100, 70, 0.95, 0]]))
 DOOR = {"name": "gate", "line": [{"name": "door", "points": [[0.5, 0], [0.5, 1]]}]}
 ALERTING = DOOR | {"alert": [{"name": "entry", "line": "door", "direction": "in"}]}
+MASKED = ALERTING | {"masks": [[[0, 0], [0.8, 0], [0.8, 1], [0, 1]]]}
 
 
 def ring_of(camera=ALERTING, **top):
@@ -123,6 +133,68 @@ def test_what_a_crash_leaves_is_cleared_and_the_rest_is_kept(tmp_path):
     (archive := Archive(tmp_path)).load(100)
     assert archive.items() == {Key("alert", 3): Item("gate", "gate", PLAIN, 3, 7)}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["alert-3.jpg", "alert-3.json", "notes-1.txt"]
+
+
+@contextmanager
+def keeper_in(folder, camera=ALERTING, running=0.0):
+    """Its camera shows white, with one object in the middle."""
+
+    def stills_of(request):
+        jpeg = stills.to_jpeg(np.full((90, 160, 3), 255, np.uint8))
+        times = [request.nearest_to] if request.nearest_to else np.linspace(request.since, request.until, 3)
+        return [stills.Still(time, jpeg, PLAIN, SOMEBODY, (160, 90)) for time in times]
+
+    clock = SimpleNamespace(running=lambda: running, now=monotonic)
+    state = SimpleNamespace(path=folder / "state.sqlite")
+    recorder = SimpleNamespace(state=state, clock=clock, expiry=lambda days: running - days * DAY)
+    site = validated({"camera": [camera], "evidence": {}}, None)
+    keeper = Keeper(SimpleNamespace(recorder=recorder, pool=SimpleNamespace(stills=stills_of)), site)
+    keeper.configure(site)
+    keeper.wait_until_loaded()
+    try:
+        yield keeper
+    finally:
+        keeper.close(5)
+
+
+def raise_an_alert(keeper):
+    event = Event("gate", 0, "alert", "entry", "raised", "car", 1, shape="door")
+    keeper.note([Stored(1, monotonic() - 5, event)])
+
+
+def brightest_in(path):
+    """Of a picture or a clip, in its left three quarters."""
+    return max(image[:, :116].max() for _, image in frames_of(wait_for(path.exists) and path.read_bytes()))
+
+
+def test_no_mark_shows_where_somebody_is_under_a_mask(tmp_path):
+    with keeper_in(tmp_path, MASKED) as keeper:
+        raise_an_alert(keeper)
+        assert all(brightest_in(tmp_path / f"evidence/alert-1{suffix}") < 30 for suffix in (".jpg", ".mp4"))
+
+
+def test_a_mask_that_is_added_while_a_picture_is_made_covers_it(tmp_path, monkeypatch):
+    def slowly(image):
+        keeper.configure(masked)
+        sleep(1)  # The other thread goes through the archive meanwhile.
+        return stills.to_jpeg(image)
+
+    masked = validated({"camera": [MASKED], "evidence": {}}, None)
+    monkeypatch.setattr(alerts, "to_jpeg", slowly)
+    with keeper_in(tmp_path) as keeper:
+        raise_an_alert(keeper)
+        wait_for((picture := tmp_path / "evidence/alert-1.jpg").exists)
+        wait_for(lambda: not shows_too_much(masked, keeper.archive.get(Key("alert", 1))))
+        assert brightest_in(picture) < 30
+
+
+def test_evidence_expires_after_the_state_is_lost_however_often_the_daemon_starts(tmp_path):
+    keep(Archive(folder := tmp_path / "evidence"), "alert", 1, running=300 * DAY)
+    with keeper_in(tmp_path, running=0.0):
+        sleep(1.5)
+    assert any(folder.iterdir())
+    with keeper_in(tmp_path, running=7.1 * DAY):
+        wait_for(lambda: not any(folder.iterdir()), 10)
 
 
 def crossings(*times, direction="in"):

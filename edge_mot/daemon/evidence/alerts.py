@@ -9,9 +9,11 @@ from edge_mot.config import Site
 from edge_mot.core.event import Event
 from edge_mot.core.intervals import local
 from edge_mot.core.scaling import image_size
+from edge_mot.core.types import Image, Size
 from edge_mot.daemon.evidence.archive import Archive, Item, Key
 from edge_mot.daemon.evidence.pictures import image_of, wanted_privacy
 from edge_mot.daemon.evidence.views import AlertView, views_of
+from edge_mot.outputs.privacy import Privacy
 from edge_mot.outputs.store.batch import Stored
 from edge_mot.workers.messages import GetStills
 from edge_mot.workers.pool import Pool
@@ -28,9 +30,15 @@ _MOST_PICTURES, _MOST_CLIPS = 5000, 100
 
 
 class _Clip(NamedTuple):
+    """An alert whose clip is still to be made, and the IDs of the tracks that it is about."""
+
     key: Key
     view: AlertView
     objects: list[int]
+
+    def marked(self, still: Still, privacy: Privacy, size: Size | None = None) -> Image:
+        """The masks cover the marks too, since a box would show where somebody is."""
+        return privacy.enforce(self.view.mark(image_of(still, privacy, size), still, self.objects), privacy)
 
 
 class AlertEvidence:
@@ -79,7 +87,7 @@ class AlertEvidence:
             self._clipping = due[-1].key
             self._clips.remove(due[-1])
         try:
-            self._encode(site, *due[-1])
+            self._encode(site, due[-1])
         finally:
             self._clipping = None
         return True
@@ -101,17 +109,19 @@ class AlertEvidence:
         found = None if site.pictures == "off" else self._find(site, event, moment)
         camera = found[0].camera.name if found else None
         privacy = wanted_privacy(site, camera)
-        archive.delete(key)  # If the state was deleted and the evidence was not, IDs come again.
-        archive.save(key, Item(event.camera, camera, privacy, running, site.evidence.days), record)
+        picture = clip = None
         if found:
             view, still = found
-            objects = view.objects(still)
-            picture = to_jpeg(view.mark(image_of(still, privacy), still, objects))
-            with archive.lock:
-                if archive.get(key):
-                    archive.write(key, ".jpg", picture)
+            clip = _Clip(key, view, view.objects(still))
+            picture = to_jpeg(clip.marked(still, privacy))
+        with archive.lock:  # A new mask must not find the item without its picture.
+            archive.delete(key)  # If the state was deleted and the evidence was not, IDs come again.
+            archive.save(key, Item(event.camera, camera, privacy, running, site.evidence.days), record)
+            if picture:
+                archive.write(key, ".jpg", picture)
+        if clip:
             with self._changing:
-                self._clips.append(_Clip(key, view, objects))
+                self._clips.append(clip)
 
     def _find(self, site: Site, event: Event, moment: float) -> tuple[AlertView, Still] | None:
         is_in_time = time.monotonic() < moment + RING_SECONDS + _NEAR_SECONDS
@@ -121,7 +131,8 @@ class AlertEvidence:
                 return view, still
         return None
 
-    def _encode(self, site: Site, key: Key, view: AlertView, objects: list[int]) -> None:
+    def _encode(self, site: Site, clip: _Clip) -> None:
+        key, view = clip.key, clip.view
         if (item := self._archive.get(key)) is None:
             return
         privacy = item.privacy.joined(wanted_privacy(site, item.camera))
@@ -131,7 +142,7 @@ class AlertEvidence:
             size = image_size(image_of(stills[0], privacy))
             with self._archive.writing_video(key, size, ALERT_FPS) as encoder:
                 for still in stills:
-                    image = view.mark(image_of(still, privacy, encoder.size), still, objects)
+                    image = clip.marked(still, privacy, encoder.size)
                     encoder.write(image, still.captured - stills[0].captured)
 
 

@@ -6,7 +6,7 @@ import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -90,13 +90,18 @@ class Archive:
             try:
                 kept = json.loads(self.path(key, ".json").read_bytes())["kept"]
                 privacy = _shared(Privacy.from_lists(*kept["privacy"]))
-                made = min(kept["running"], running)  # The state may have been replaced by an earlier one.
-                items[key] = Item(kept["place"], kept["camera"], privacy, made, float(kept["days"]))
+                made, days = float(kept["running"]), float(kept["days"])
+                items[key] = Item(kept["place"], kept["camera"], privacy, made, days)
             except (FileNotFoundError, ValueError, KeyError, TypeError):
                 for path in paths:
                     path.unlink()
         with self.lock:
             self._items = dict(sorted(items.items(), key=lambda pair: (pair[1].running, pair[0])))
+        for key, item in items.items():
+            if item.running > running and self.get(key):  # The state has been replaced by an earlier one.
+                self._items[key] = replace(item, running=running)
+                with suppress(NoRoomError):
+                    self.amend(key, {})
 
     def get(self, key: Key) -> Item | None:
         return self._items.get(key)
