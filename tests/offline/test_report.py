@@ -3,13 +3,18 @@
 import re
 import subprocess
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pytest
 
 from edge_mot.cli.main import main
+from edge_mot.config import load_site
 from edge_mot.core.event import Event
+from edge_mot.offline.survey.report.figures import Figures
+from edge_mot.offline.survey.report.page import Chapter
+from edge_mot.offline.survey.tracked_time import TrackedSpan
+from edge_mot.outputs.tables import Origin
 from tests.analytics import junction
 from tests.daemon.running import LINE
 from tests.offline.reports import (
@@ -182,3 +187,16 @@ def test_arms_give_every_movement_of_a_survey(tmp_path):
         if row == "Total" and title.startswith("From") and name != "All":
             totals[title[5:], subtitle[3:], list(junction.SIZES)[int(name)]] = int(cell)
     assert len(totals) == 24 and +totals == Counter((one.origin, one.goal, one.kind) for one in vehicles)
+
+
+def test_movements_that_were_never_all_tracked_at_once_have_no_peaks_by_day(tmp_path):
+    """As in an area, where each shape is tracked while its own cameras are."""
+    (tmp_path / "site.toml").write_text(CROSSROADS)
+    place = load_site(tmp_path / "site.toml").camera[0]
+    seen = {("line", name) for name in STREETS[:2]} | {("movement", f"{STREETS[0]} to {STREETS[1]}")}
+    figures = Figures(Origin("pole7", 1_800_000_000, timezone.utc), 7200, [TrackedSpan(0, 7200, seen)])
+    for event in traffic(2, 8):
+        if (event.kind, event.name) in seen:
+            figures.add(event)
+    page = Chapter(place, figures, "", {}, []).html(900)
+    assert f"<td>{STREETS[0]}, both ways (vehicles)</td>" in page and "by day" not in page

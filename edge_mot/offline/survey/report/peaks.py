@@ -109,7 +109,7 @@ def peak_hours(figures: Figures, traffic: Sequence[Traffic]) -> Iterator[str]:
     for one in main if figures.origin.start is not None else ():
         header = "Day", "Counted", "Tracked", "Morning peak", "Volume", "Factor"
         days = list(_days(figures, one))
-        if len(days) > 1 or all(days[0][n] for n in (3, 6)):
+        if len(days) > 1 or any(day[3] and day[6] for day in days):
             daily = table((*header, "Afternoon or evening peak", "Volume", "Factor"), days)
             yield section(f"{one.title}, by day", daily)
 
