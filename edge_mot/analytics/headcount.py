@@ -22,6 +22,10 @@ _MOST_MISSED = 10.0
 """The crossings that short outages may be expected to have hidden. Entries and exits mostly cancel."""
 _RATE_SECONDS = 600.0
 _LONGEST_NIGHT = 18 * 3600.0
+_LONGEST_BREAK = 600.0
+"""Darkness goes on through an outage of so long, and through as long a light in which nobody comes."""
+_UNSEEN_DAWN = "the lights came on while a door was not tracked"
+"""It is taken back if the night goes on, since a black picture is trusted for a few seconds after a start."""
 _CLOCK_JUMP = 60.0
 _MOST_RESETS = 31
 """Of those that fell in one outage, the last so many have events."""
@@ -41,13 +45,12 @@ class _Door:
 
     tracked_at: float
     dark_at: float
-    """Up to when its picture has been dark without a break. It is `tracked_at` if it has not been."""
+    """When its picture was last dark. It is `tracked_at` if it has not been."""
     crossings: float = 0.0
     """A count that fades over `_RATE_SECONDS` of tracked time."""
 
-    def stay_dark(self, time: float) -> None:
-        if time - self.dark_at <= _LONGEST_OUTAGE:
-            self.dark_at = max(time, self.dark_at)
+    def is_dark(self, time: float) -> bool:
+        return self.tracked_at < self.dark_at >= time - _LONGEST_BREAK
 
 
 class Headcount:
@@ -63,6 +66,8 @@ class Headcount:
         self._settled, self._steps, self._missed = 0, list[_Change](), 0.0
         self._doubt: str | None = None
         self._dark_since: float | None = None
+        self._night = -math.inf, -math.inf
+        """When the last night began and ended, until anybody comes."""
         self._reset_at, self._is_resumed = -math.inf, False
         self.next_reset: float | None = None
         """In Unix time."""
@@ -97,6 +102,7 @@ class Headcount:
         if door is None or (self._classes and plain(event.class_name) not in self._classes):
             return False
         self._doors[door].crossings += 1
+        self._night = -math.inf, -math.inf
         if event.time >= self._set_at:
             bisect.insort(self._steps, _Change(event.time, False, 1 if event.direction == "in" else -1))
         return True
@@ -125,7 +131,7 @@ class Headcount:
             self.next_reset = self._reset_after(self.next_reset)
         for door, noted, is_dark in self._notes:  # After the reset, which an outage may have outlasted.
             if door in self._doors and is_dark:
-                self._doors[door].stay_dark(noted)
+                self._stay_dark(door, noted)
             elif door in self._doors:
                 self._end_gap(door, noted)
         self._notes.clear()
@@ -152,6 +158,7 @@ class Headcount:
             "doubt": self._doubt,
             "missed": self._missed,
             "times": [ago(self._set_at), ago(self._reset_at), ago(self._dark_since)],
+            "night": list(map(ago, self._night)),
             "doors": {
                 name: asdict(door) | {"tracked_at": ago(door.tracked_at), "dark_at": ago(door.dark_at)}
                 for name, door in self._doors.items()
@@ -170,6 +177,7 @@ class Headcount:
         self._settled, self._doubt, self._missed = state["count"], state["doubt"], state["missed"]
         self._set_at, self._reset_at, dark_since = map(then, state["times"])
         self._dark_since, self._is_resumed = None if dark_since == -math.inf else dark_since, True
+        self._night = then(state["night"][0]), then(state["night"][1])
         for name, door in self._doors.items():
             saved = state["doors"].get(name, {"tracked_at": 0, "dark_at": 0, "crossings": 0})
             door.tracked_at, door.dark_at = then(saved["tracked_at"]), then(saved["dark_at"])
@@ -215,9 +223,11 @@ class Headcount:
             return
         unseen = min(gap, time - self._set_at)
         if self._dark_since is not None:
+            if time - max(door.dark_at, self._set_at) > _LONGEST_OUTAGE:
+                self._doubt = self._doubt or _UNSEEN_DAWN
             self._end_darkness(time)
         elif unseen > _LONGEST_OUTAGE:
-            self._doubt = self._doubt or f"the door {name} was not tracked for over a minute"
+            self._judge_outage(name, door.tracked_at, time)
         elif unseen > _SHORTEST_OUTAGE:
             self._missed += door.crossings / _RATE_SECONDS * unseen
             if self._missed > _MOST_MISSED:
@@ -226,21 +236,35 @@ class Headcount:
             door.crossings *= math.exp(-gap / _RATE_SECONDS)
         door.tracked_at = door.dark_at = time
 
+    def _stay_dark(self, name: str, time: float) -> None:
+        door = self._doors[name]
+        if not door.is_dark(time):
+            self._judge_outage(name, door.dark_at, time)
+        door.dark_at = max(time, door.dark_at)
+
+    def _judge_outage(self, name: str, start: float, end: float) -> None:
+        if end - max(start, self._set_at) > _LONGEST_OUTAGE:
+            self._doubt = self._doubt or f"the door {name} was not tracked for over a minute"
+
     def _judge_doors(self, time: float) -> None:
         """A place whose doors have all gone dark may have closed for the night. `_end_darkness` tells."""
         doors = self._doors.values()
-        if all(door.tracked_at < door.dark_at >= time - _LONGEST_OUTAGE for door in doors):
-            self._dark_since = min(door.tracked_at for door in doors)
+        if all(door.is_dark(time) for door in doors):
+            since, (began, ended) = min(door.tracked_at for door in doors), self._night
+            goes_on = since - ended <= _LONGEST_BREAK
+            self._dark_since = began if goes_on else since
+            self._doubt = None if goes_on and self._doubt == _UNSEEN_DAWN else self._doubt
             return
         self._dark_since = None
         for name, door in self._doors.items():
-            if time - max(door.tracked_at, self._set_at) > _LONGEST_OUTAGE:
-                self._doubt = self._doubt or f"the door {name} was not tracked for over a minute"
+            self._judge_outage(name, door.tracked_at, time)
 
     def _end_darkness(self, time: float) -> None:
         assert self._dark_since is not None
         was_night = self._dark_since <= self._reset_at and time - self._dark_since <= _LONGEST_NIGHT
-        if not was_night and time - max(self._dark_since, self._set_at) > _LONGEST_OUTAGE:
+        if was_night:
+            self._night = self._dark_since, time
+        elif time - max(self._dark_since, self._set_at) > _LONGEST_OUTAGE:
             self._doubt = self._doubt or "every door was dark for over a minute, and not for the night"
         self._dark_since = None
         for door in self._doors.values():  # The other doors' lights may come on a little later.

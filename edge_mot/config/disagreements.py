@@ -6,6 +6,7 @@ from edge_mot.config.areas import VISITORS, AreaConfig, HeadcountConfig
 from edge_mot.config.overhead import SIDE_METRES, OverheadCamera, is_y_up
 from edge_mot.config.schema import CameraConfig
 from edge_mot.config.site import Site
+from edge_mot.core.classes import plain
 
 _FARTHEST = 0.45
 """From the centre of an area's picture, as a share of its side."""
@@ -136,6 +137,27 @@ def _of_headcount(site: Site, headcount: HeadcountConfig) -> Iterator[str]:
             yield f'{headcount.key}.doors: there is no line {door!r}; write "CAMERA/LINE": {there}'
         elif headcount.doors.count(door) > 1:
             yield f"{headcount.key}.doors: {door!r} is listed twice; list each door once"
+        elif headcount.classes:
+            yield from _unreported_classes(site, headcount, door)
+
+
+def _unreported_classes(site: Site, headcount: HeadcountConfig, door: str) -> Iterator[str]:
+    """A headcount knows a crossing's class only by the name that the door's line counts it under."""
+    wanted = site.labels(headcount.classes or ())
+    place, line = next(
+        (place, shape)
+        for place in site.places()
+        for shape in site.shapes(place)
+        if shape.kind == "line" and (place.name, shape.name) == site.doors()[door]
+    )
+    counted, known = line.labels or {}, {*wanted, *map(plain, wanted.values())}
+    for name in wanted:
+        if plain(label := counted.get(name, name)) not in known:
+            yield f"{headcount.key}.classes: {door!r} counts {name!r} as {label!r}; name that group instead"
+    counts_all = line.others and site.classes(place) is None
+    has_numbers = any(name.isdecimal() for name in (*wanted, *counted))
+    if not (counts_all or has_numbers or wanted.keys() & counted.keys()):
+        yield f"{headcount.key}.classes: {door!r} counts none of them; add one to that line's classes"
 
 
 def _repeats(key: str, names: list[str]) -> Iterator[str]:

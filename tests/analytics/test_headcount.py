@@ -136,6 +136,40 @@ def test_a_shop_that_is_dark_all_night_opens_empty_and_knows_what_was_left():
     assert shop.resets() == [(at("2027-03-02T03:00"), 2)]
 
 
+@pytest.mark.parametrize(
+    ("start", "outage", "dark_hours", "value"),
+    [("21:00", 1200, 5, 0), ("23:00", 120, 5, 0), ("23:00", 1200, 5, None), ("23:00", 120, 0, None)],
+    ids=["before the reset", "short", "long", "the lights come on in it"],
+)
+def test_an_outage_in_the_dark_matters_only_if_somebody_may_have_come(start, outage, dark_hours, value):
+    """Many cameras restart themselves each night."""
+    shop = Shop(f"2027-03-01T{start}")
+    shop.run(5 * HOUR, [], DOORS, step=30)
+    shop.run(outage, [], ["back/door"])
+    shop.run(dark_hours * HOUR, [], DOORS, step=30)
+    assert shop.run(30) == value
+
+
+def test_a_reboot_in_the_night_loses_nothing_though_black_is_first_trusted():
+    shop = Shop("2027-03-01T21:00")
+    shop.run(7 * HOUR, [], DOORS, step=30)
+    shop = Shop("2027-03-02T04:03", shop.count.state())
+    shop.run(6)
+    shop.run(3 * HOUR, [], DOORS, step=30)
+    assert shop.run(30) == 0
+
+
+@pytest.mark.parametrize(("crossings", "hours", "value"), [(0, 3, 0), (1, 3, None), (0, 12, None)])
+def test_a_light_after_the_reset_ends_the_night_only_if_somebody_comes(crossings, hours, value):
+    """So does a restart, after which a black picture is trusted for a few seconds."""
+    shop = Shop("2027-03-01T21:00")
+    shop.run(7 * HOUR, [], DOORS, step=30)
+    shop.run(6), shop.cross("in", crossings)
+    shop = Shop("2027-03-02T04:00:20", shop.count.state())
+    shop.run(hours * HOUR, [], DOORS, step=30)
+    assert shop.run(30) == value
+
+
 @pytest.mark.parametrize(("start", "hours"), [("2027-03-01T12:00", 1), ("2027-03-01T21:00", 20)])
 def test_darkness_that_is_no_night_is_an_outage(start, hours):
     shop = Shop(start)

@@ -1,6 +1,7 @@
 """The tables of areas, headcounts and webhooks, and their mistakes."""
 
 import datetime
+from contextlib import nullcontext
 
 import pytest
 
@@ -48,6 +49,21 @@ def load(folder, old="", new=""):
 def test_a_mistake_names_its_key_and_its_fix(tmp_path, old, new, words):
     with pytest.raises(ConfigError, match=words):
         load(tmp_path, old, new)
+
+
+@pytest.mark.parametrize(
+    ("top", "classes", "words"),
+    [
+        ('groups.vehicle = ["car", "bus"]', '["car"]', "counts 'car' as 'vehicle'"),
+        ('detector.classes = ["car"]', '["person"]', "'left/front' counts none of them"),
+        ('groups.vehicle = ["car", "bus"]', '["vehicle"]', None),
+        ('groups.vehicle = ["car", "bus"]\ndetector.classes = ["car"]', '["Vehicle", "person"]', None),
+    ],
+)
+def test_a_headcount_whose_doors_do_not_report_its_classes_is_refused(tmp_path, top, classes, words):
+    (tmp_path / "site.toml").write_text(f"{top}\n{shop.tables()}classes = {classes}\n")
+    with pytest.raises(ConfigError, match=words) if words else nullcontext():
+        load_site(tmp_path / "site.toml")
 
 
 @pytest.mark.parametrize("typed", ['"04:30"', '"4:30"', '" 4.30 "', '"04:30:00"', "04:30:00"])
