@@ -83,9 +83,9 @@ def _box(camera, at):
     return x - reach, project(camera, at, _HEIGHT)[0][0, 1], x + reach, bottom
 
 
-def detections(camera, time):
+def detections(camera, time, shoppers=SHOPPERS):
     """The true boxes as N×6 rows, cut by the frame's edge."""
-    boxes = np.reshape([_box(camera, at) for shopper in SHOPPERS if (at := shopper.at(time))], (-1, 4))
+    boxes = np.reshape([_box(camera, at) for shopper in shoppers if (at := shopper.at(time))], (-1, 4))
     boxes = boxes.clip(0, SIZE * 2)
     boxes = boxes[(boxes[:, 2:] - boxes[:, :2] > 4).all(axis=1)]
     return np.column_stack([boxes, np.full(len(boxes), 0.9), np.zeros(len(boxes))])

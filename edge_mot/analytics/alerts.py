@@ -100,7 +100,10 @@ class Alerts(Analyser):
                 alert.pause()
             elif table.zone in findings.stays:
                 cause = _cause_in_zone(alert, table, observation, findings)
-                findings.events += alert.watch(cause, time, table.for_seconds)
+                if cause is None and table.zone in findings.in_doubt:
+                    alert.pause()
+                else:
+                    findings.events += alert.watch(cause, time, table.for_seconds)
 
     def finish(self, findings: Findings) -> None:
         events = list(findings.events)

@@ -1,7 +1,7 @@
 """What every analyser offers, and what each hands on to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -35,6 +35,8 @@ class Findings:
     events: list[Event] = field(default_factory=list)
     stays: Mapping[str, Sequence[Stay]] = field(default_factory=dict)
     """By the zone's name. They are good until the next frame."""
+    in_doubt: Collection[str] = ()
+    """The zones with a visitor who is out of sight only because one of an area's cameras is down."""
     looked_at: float = 0.0
     """The time of the last detected frame, as of which the stays hold."""
     objects: Mapping[int, Identity] = field(default_factory=dict)

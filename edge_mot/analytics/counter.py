@@ -73,6 +73,10 @@ class Counter(Analyser):
         findings.events += self.update(observation, findings.is_lead_in)
         findings.follows_outage = bool(self._outage)
         findings.stays, findings.looked_at = self.stays(), self._looked_at
+        if observation.cut_off:
+            findings.in_doubt = [
+                name for name, zone in self._zones.items() if zone.awaits_camera(observation)
+            ]
         findings.objects = self._identities.by_any_id
 
     def finish(self, findings: Findings) -> None:

@@ -35,6 +35,8 @@ class Visit:
     """When one that is `LEAVING` seems to have gone."""
     awaits_movement: bool = False
     """It may be a sign or a mannequin, so its entry waits until it has moved."""
+    last_id: int = 0
+    """The ID that its object had when the visit was taken from it."""
 
     @classmethod
     def begin(cls, entry: Event) -> "Visit":

@@ -21,7 +21,8 @@ class ZoneCounter:
     """The reporter of one zone's entries and exits.
 
     After an outage or a change of outline, visits are unclaimed. Objects that are then found in the zone take
-    them over, rather than enter a second time; the rest have left.
+    them over, rather than enter a second time; the rest have left. In an area, a visit that one camera's
+    outage has cut off waits for that camera, and only that camera's objects may take it over.
     """
 
     def __init__(self) -> None:
@@ -37,11 +38,17 @@ class ZoneCounter:
             visit for known, visit in self._visits.items() if visit.is_staying and known.is_there(looked_at)
         ]
 
+    def awaits_camera(self, observation: Observation) -> bool:
+        """Whether a visitor is out of sight only because one of an area's cameras is down."""
+        cut_off = observation.cut_off
+        return any(visit.last_id in cut_off for visit in self.unclaimed) or any(
+            known.track_id in cut_off and known.seen < observation.time for known in self._visits
+        )
+
     def release(self) -> None:
         """Leave every visit unclaimed."""
         for known in list(self._visits):
-            self.unclaimed.append(visit := self._part_with(known))
-            visit.release()
+            self._release(known)
         self._resumed = None
 
     def stop_timing(self, time: float, begun_before: float = math.inf) -> None:
@@ -63,8 +70,9 @@ class ZoneCounter:
         """End the visits of those who have vanished, and those that nobody has claimed within `patience`."""
         time, boundary, events = observation.time, self.boundary, []
         if self.unclaimed and self._resumed is not None and time - self._resumed > patience:
-            events += [event for visit in self.unclaimed for event in visit.abandon(time)]
-            self.unclaimed = []
+            gone = [visit for visit in self.unclaimed if visit.last_id not in observation.cut_off]
+            events += [event for visit in gone for event in visit.abandon(time)]
+            self.unclaimed = [visit for visit in self.unclaimed if visit.last_id in observation.cut_off]
         for known, visit in [pair for pair in self._visits.items() if pair[0].seen < time]:
             assert boundary is not None
             left = (
@@ -74,7 +82,12 @@ class ZoneCounter:
             )
             if left is not None:
                 visit.seem_to_leave(left)
-            if known.has_gone(time):
+            if known.track_id in observation.cut_off and visit.state is VisitState.INSIDE:
+                if time - known.seen > patience:
+                    visit.stop_timing(time)
+                    self._release(known)
+                    boundary.sides.pop(known, None)
+            elif known.has_gone(time):
                 events += self._close(known)
         return events
 
@@ -116,7 +129,7 @@ class ZoneCounter:
     ) -> list[Event]:
         if known in self._visits or (label := boundary.label(observation, known)) is None:
             return []
-        visit, events = self._take_unclaimed(label, known.track_id), []
+        visit, events = self._take_unclaimed(observation, label, known.track_id), []
         if visit and not change.crossed:
             visit.claim(change.time)
         else:
@@ -127,16 +140,23 @@ class ZoneCounter:
         self._visits[known] = visit
         return events + visit.stay_until(change.time, boundary.shape.min_dwell)
 
-    def _take_unclaimed(self, class_name: str, track_id: int) -> Visit | None:
+    def _take_unclaimed(self, observation: Observation, class_name: str, track_id: int) -> Visit | None:
         """The one with this ID, or else the oldest."""
         fitting = [
-            v for v in self.unclaimed if v.entry.class_name == class_name and v.state is VisitState.UNCLAIMED
+            visit
+            for visit in self.unclaimed
+            if (visit.entry.class_name, visit.state) == (class_name, VisitState.UNCLAIMED)
+            and track_id in (visit.last_id, *observation.cut_off.get(visit.last_id, [track_id]))
         ]
         if not fitting:
             return None
         visit = min(fitting, key=lambda v: (v.entry.track_id != track_id, not v.is_resumed, v.began or 0))
         self.unclaimed.remove(visit)
         return visit
+
+    def _release(self, known: Identity) -> None:
+        self.unclaimed.append(visit := self._part_with(known))
+        visit.release()
 
     def _close(self, known: Identity) -> list[Event]:
         boundary = self.boundary
@@ -150,6 +170,7 @@ class ZoneCounter:
         assert self.boundary is not None
         visit = self._visits.pop(known)
         visit.position = self.boundary.as_fractions(self.boundary.sides[known].at)
+        visit.last_id = known.track_id
         return visit
 
 

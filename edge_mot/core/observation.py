@@ -42,6 +42,8 @@ class Observation:
     """It is an area's, so its boxes are places on the ground, and one beside a vehicle is not in it."""
     unmoved: Collection[int] = ()
     """An area's objects that have never moved. They may be signs or mannequins, so they are not visitors."""
+    cut_off: Mapping[int, Collection[int]] = field(default_factory=dict)
+    """An area's objects that only a camera in an outage had, each with the IDs that it has on return."""
 
     def class_name(self, class_index: int) -> str:
         """The name of a value in `tracks.classes`, or its number where the model gives none."""

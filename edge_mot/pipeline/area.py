@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from edge_mot.analytics.riders import Riders
 from edge_mot.analytics.totals import Occupants
 from edge_mot.areas import AreaTracker, CameraView, Moment
+from edge_mot.areas.outages import CameraOutages
 from edge_mot.config import Site
 from edge_mot.config.areas import AreaConfig
 from edge_mot.config.overhead import PIXELS_A_METRE, SIZE
@@ -55,6 +56,7 @@ class Area:
         self.counts_from = -math.inf
         """Moments before this are a lead-in: they give no events."""
         self._trusted: set[str] = set()
+        self._outages = CameraOutages()
         self.configure(site, table)
 
     def configure(self, site: Site, table: AreaConfig) -> None:
@@ -93,7 +95,11 @@ class Area:
         )
         if isinstance(seen, Outcome):  # A live frame's detections may be those of an earlier one.
             view.rows_age = seen.detection_age or 0.0
-        (self._trusted.add if is_trusted else self._trusted.discard)(seen.camera)
+        if is_trusted:
+            self._trusted.add(seen.camera)
+            self._outages.note_frame(seen.camera)
+        else:
+            self._trusted.discard(seen.camera)
         self._filters[seen.camera].narrow(view, seen)
         return [self._analyse(moment, seen.time_is_assumed) for moment in self.tracker.add(view)]
 
@@ -136,6 +142,7 @@ class Area:
             time_is_assumed=time_is_assumed,
             is_overhead=True,
             unmoved=moment.unmoved,
+            cut_off=self._outages.cut_off(moment),
         )
 
     def _squares(self, metres: Array, widths: Array) -> Array:

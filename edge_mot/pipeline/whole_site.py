@@ -5,7 +5,7 @@ import numbers
 import threading
 import time as clock
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge_mot.analytics.headcount import Headcount
 from edge_mot.areas import Moment
@@ -51,6 +51,7 @@ class WholeSite:
             camera.name: [table.name for table in site.area if camera.name in table.cameras]
             for camera in site.camera
         }
+        self._delays = {camera.name: camera.delay for camera in site.camera}
         self._headcounts: dict[str, Headcount] = {}
         self._first_values: dict[str, int] = {}
         """The corrections that came before the first frame."""
@@ -117,7 +118,7 @@ class WholeSite:
             return self._headcounts[name].correct(int(value), self._time)
 
     def _note_doors(self, seen: Observation, problem: str | None) -> None:
-        camera, time = seen.camera, seen.time
+        camera, time = seen.camera, seen.time - self._delays[seen.camera]
         if not self._headcounts:
             self._time = time
             self._headcounts = {
@@ -148,7 +149,7 @@ class WholeSite:
         found = []
         for headcount in self._headcounts.values():
             for event in events:
-                headcount.add(event)
+                headcount.add(replace(event, time=event.time - self._delays.get(event.camera, 0)))
             found += headcount.advance(self._time, self._wall(self._time))
         return found
 

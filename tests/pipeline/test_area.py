@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime, timezone
+from functools import partial
 
 import numpy as np
 import pytest
@@ -90,14 +91,13 @@ def test_an_areas_movements_and_alerts_are_a_cameras(config):
     assert (shape, figure) == ("till", pytest.approx(5.1, abs=0.2))
 
 
-def test_a_mannequin_is_no_visitor_and_one_who_stood_still_is_one_on_walking_off(config, monkeypatch):
+def test_a_mannequin_is_no_visitor_and_one_who_stood_still_is_one_on_walking_off(config):
     """The mannequin is detected by both cameras, for a few seconds at a time."""
     mannequin = [shop.Shopper(0, ((start, 6, 4), (start + 4, 6, 4))) for start in (0, 70, 140)]
     customer = shop.Shopper(1, ((0, 5, 1), (100, 5, 1), (110, -4, 1)))
-    monkeypatch.setattr(shop, "SHOPPERS", [*mannequin, customer])
-    events = []
+    events, detections = [], partial(shop.detections, shoppers=[*mannequin, customer])
     with Pipeline(config(), on_event=events.append) as pipeline:
-        list(play(pipeline, fps=5, seconds=150))
+        list(play(pipeline, fps=5, seconds=150, detections=detections))
     entry, exit = (event for event in events if event.name == "visitors")
     assert (entry.direction, exit.direction) == ("in", "out")
     assert 90 <= entry.time <= 102
@@ -131,6 +131,58 @@ def test_a_silent_camera_holds_up_no_other_and_its_door_makes_the_headcount_unkn
         assert pipeline.headcount("inside") is None
         pipeline.correct_headcount("inside", 4)
         assert pipeline.headcount("inside") == 4
+
+
+@pytest.mark.parametrize(
+    ("left_is_down", "right_is_down"),
+    [((10, 18), (0, 0)), ((10, 100), (0, 0)), ((10, 100), (10, 25))],
+    ids=["briefly", "for long", "both, and one for longer"],
+)
+def test_one_who_stays_through_a_cameras_outage_is_one_visitor(config, left_is_down, right_is_down):
+    """Only the left camera sees the porch. Somebody else comes and goes in the right camera's view."""
+    stayer = shop.Shopper(0, ((0, -4, 3), (4, 0.3, 3), (12, 0.3, 3), (14, 0.3, 1.5), (200, 0.3, 1.5)))
+    passer = shop.Shopper(1, ((40, 16, 3), (45, 11, 3), (50, 16, 3)))
+    porch = (
+        '[[area.zone]]\nname = "porch"\nmetres = [[-1, 0.5], [1, 0.5], [1, 4], [-1, 4]]\n'
+        '[[area.alert]]\nname = "there"\nzone = "porch"\noccupancy_above = 0\n[[headcount]]'
+    )
+    events = []
+    with Pipeline(config(shop.tables().replace("[[headcount]]", porch)), on_event=events.append) as pipeline:
+        for time in np.arange(0, 115, 0.2):
+            for camera, (start, end) in zip(shop.CAMERAS, (left_is_down, right_is_down), strict=True):
+                if not start <= time < end:
+                    rows = shop.detections(camera, time, (stayer, passer))
+                    pipeline.push(camera, detections=rows, frame_size=shop.SIZE, time=time)
+        assert sum(pipeline.area("shop").occupancy["porch"].values()) == 1
+    assert tally(event for event in events if event.camera == "shop") == {
+        ("shop", "visitors", "in"): 2,
+        ("shop", "visitors", "out"): 1,
+        ("shop", "porch", "in"): 1,
+        ("shop", "there", "raised"): 1,
+    }
+    [stay] = (event.dwell for event in events if event.direction == "out" and event.camera == "shop")
+    assert 5 < stay < 10
+
+
+def test_one_who_left_in_a_cameras_outage_has_no_length_of_stay(config):
+    leaver, events = shop.Shopper(0, ((0, -4, 3), (4, 0.3, 3), (20, 0.3, 3), (24, -4, 3))), []
+    with Pipeline(config(), on_event=events.append) as pipeline:
+        for time in np.arange(0, 50, 0.2):
+            for camera in ["right"] if 10 <= time < 40 else shop.CAMERAS:
+                rows = shop.detections(camera, time, [leaver])
+                pipeline.push(camera, detections=rows, frame_size=shop.SIZE, time=time)
+    assert [(event.direction, event.dwell) for event in events] == [("in", None), ("out", None)]
+
+
+@pytest.mark.parametrize("camera", shop.CAMERAS)
+def test_a_headcount_allows_for_a_cameras_delay(config, camera):
+    tables = shop.tables().replace(f'name = "{camera}"\n', f'name = "{camera}"\ndelay = 90\n')
+    with Pipeline(config(tables)) as pipeline:
+        for time in np.arange(0, shop.SECONDS, 0.2):
+            for name in shop.CAMERAS:
+                rows, own_time = shop.detections(name, time), time + 90 * (name == camera)
+                pipeline.push(name, detections=rows, frame_size=shop.SIZE, time=own_time)
+        assert pipeline.headcount("inside") == 3
 
 
 @pytest.mark.parametrize(("start", "left"), [("2027-03-01T02:59:51", [3]), ("1970-01-01T02:59:51", [])])
