@@ -62,8 +62,6 @@ class DecodedPicture:
     size: Size
     """In square pixels, and before any scaling that followed the pipeline's `origin`."""
     fps: float | None
-    stream_seconds: float | None
-    """Its place in a file, after any edits that the file lists."""
 
 
 class GstPipeline:
@@ -196,15 +194,11 @@ class GstPipeline:
         finally:
             gst.gst_video_frame_unmap(byref(mapped))
         tick = buffer.contents.pts
-        in_stream = gst.gst_segment_to_stream_time(
-            gst.gst_sample_get_segment(sample), libgst.FORMAT_TIME, tick
-        )
         return DecodedPicture(
             picture,
             None if tick == libgst.NO_TIME else tick / libgst.SECOND,
             shown_size((original.width, original.height), original.par_n / (original.par_d or 1)),
             info.fps_n / info.fps_d if 0 < info.fps_n <= 1000 * info.fps_d else None,
-            None if in_stream == libgst.NO_TIME else in_stream / libgst.SECOND,
         )
 
     def _caps_of(self, name: str, side: bytes) -> int | None:

@@ -97,7 +97,7 @@ class PipelineSource(Source):
             raise PipelineError(self._public(error)) from None
         super().__init__(name, first.size, fps or first.fps)
         self.held.callback(self._pipeline.close)
-        self.live, self.first_stamp = live, first.stream_seconds
+        self.live = live
         self._even_times = not live and fps is not None
         # A camera's first frame is not used: building an engine may take minutes.
         self._first = None if live else first

@@ -15,7 +15,6 @@ STATE_NULL, STATE_PLAYING = 1, 4
 STATE_CHANGE_FAILURE = 0
 MESSAGE_ERROR = 2
 MAP_READ = 1
-FORMAT_TIME = 3
 PARSE_FATAL_ERRORS = 1
 NO_TIME = 2**64 - 1
 SECOND = 10**9
@@ -108,8 +107,6 @@ _FUNCTIONS: dict[str, dict[str, tuple[type | None, ...]]] = {
         "gst_parse_launch_full": (c_void_p, c_char_p, c_void_p, c_int, _ERROR_OUT),
         "gst_sample_get_buffer": (POINTER(Buffer), c_void_p),
         "gst_sample_get_caps": (c_void_p, c_void_p),
-        "gst_sample_get_segment": (c_void_p, c_void_p),
-        "gst_segment_to_stream_time": (c_uint64, c_void_p, c_int, c_uint64),
         "gst_util_set_object_arg": (None, c_void_p, c_char_p, c_char_p),
         "gst_version": (None, *[POINTER(c_uint)] * 4),
     },

@@ -1,51 +1,40 @@
-"""A file whose pictures come from a hardware decoder, while FFmpeg vouches for its frames."""
+"""A file whose pictures come from a hardware decoder."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.core.frame import Frame
-from edge_mot.video.fallback import Opener
 from edge_mot.video.source import Source
+from edge_mot.video.stream import StreamSource
+from edge_mot.video.timing import StreamClock, mended
 
 
 class HardwareRecording(Source):
-    """The same numbers, times, sizes and errors as in software, from an `outline` that has no pixels.
+    """The size, orientation and rate are those of the file's `header`. `fps` replaces its timestamps."""
 
-    From the first picture that does not fit the outline, the rest is decoded in software. `fps` replaces
-    the file's timestamps, as it does in what `in_software` opens.
-    """
-
-    def __init__(self, outline: Source, pictures: Source, in_software: Opener, fps: float | None) -> None:
-        rate = fps or (outline.fps if outline.states_fps else None)
-        super().__init__(outline.name, outline.size, rate, outline.length)
-        self.decoder, self.files = pictures.decoder, outline.files
-        self._outline, self._pictures = self.held.enter_context(outline), self.held.enter_context(pictures)
-        self._in_software, self._even_times = in_software, fps is not None
+    def __init__(self, header: StreamSource, pictures: Source, fps: float | None) -> None:
+        rate = fps or (header.fps if header.states_fps else None)
+        super().__init__(header.name, header.size, rate, header.length)
+        self.decoder, self.files, self._orientation = pictures.decoder, header.files, header.orientation
+        self._pictures, self._even_times = self.held.enter_context(pictures), fps is not None
 
     def _frames(self) -> Iterator[Frame]:
-        pictures, tolerance = iter(self._pictures), 0.25 / self._outline.fps
-        stamps = self._outline.first_stamp, self._pictures.first_stamp
-        offset = math.inf if stamps[0] is None or stamps[1] is None else stamps[1] - stamps[0]
-        for frame in self._outline:
-            decoded = None
-            with suppress(EdgeMotError):
-                decoded = next(pictures, None)
-            if decoded is None or abs(decoded.time + offset - frame.time) > tolerance:
-                yield from self._rest(frame.index)
-                return
-            frame.time = frame.index / self.fps if self._even_times else frame.time
-            yield frame.with_picture_of(decoded)
+        timeline, count = StreamClock(self.fps), 0
+        for stamp, decoded in mended(self._stamped_pictures(), 1 / self.fps):
+            time = count / self.fps if self._even_times else timeline.place(stamp)
+            yield Frame(count, time, self.size, orientation=self._orientation).with_picture_of(decoded)
+            count += 1
+        if self.length is None or count < self.length:
+            self._explain_shortfall(count)
 
-    def _rest(self, first: int) -> Iterator[Frame]:
-        self._pictures.close()
-        source = self.held.enter_context(self._in_software())
-        self.decoder, self.fallback = (
-            source.decoder,
-            f"the hardware decoder lost its place at frame {first + 1}",
-        )
-        for frame in islice(source, first, None):
-            self.damaged_frames = source.damaged_frames
-            yield frame
+    def _stamped_pictures(self) -> Iterator[tuple[float, Frame]]:
+        with suppress(EdgeMotError):  # It shows as a shortfall.
+            yield from ((picture.time, picture) for picture in self._pictures)
+
+    def _explain_shortfall(self, count: int) -> None:
+        """FFmpeg raises its own error if the file is cut short. A header may also overstate the length."""
+        [path] = self.files
+        with StreamSource(path, pixels=False) as file:
+            if (total := sum(1 for _ in file)) > count:
+                raise EdgeMotError(f"the hardware decoder gave only {count} of the {total} frames of {path}")

@@ -28,8 +28,6 @@ class Source(Closing):
     """Why the hardware decoder that this machine should have is not in use."""
     may_gain_by_hardware = False
     """It can be opened again, and a hardware decoder could then do more of its work."""
-    first_stamp: float | None = None
-    """The first frame's time in the stream itself, where that is known."""
     has_timestamps = False
     """Its frames have times of their own, which rest on no rate."""
     stated_seconds = 0.0

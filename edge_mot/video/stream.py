@@ -121,7 +121,7 @@ class StreamSource(Source):
         if first is None:
             cause = self._read_error or "it is cut short, damaged or not a video"
             raise EdgeMotError(f"{self._label} has no frame that can be decoded: {cause}")
-        self.first_stamp, (size, picture) = first
+        first_stamp, (size, picture) = first
         self._moments: Iterator[_Moment] = chain([first], moments)
         if rate and not untimed and fps is None and (is_file or (isinstance(location, str) and bounded)):
             self._moments = mended(self._moments, 1 / rate)
@@ -131,7 +131,7 @@ class StreamSource(Source):
         self.indexed_codec = stream.codec_context.name if skim else None
         """The codec, if every frame's time is known without decoding."""
 
-        self.has_timestamps = not untimed and self.first_stamp is not None
+        self.has_timestamps = not untimed and first_stamp is not None
         self.stated_seconds = (self._container.duration or 0) / av.time_base
         self._even_times = not self.live and (fps is not None or untimed)
         self._clock_times = self.live and untimed

@@ -162,8 +162,8 @@ def test_a_decoder_that_has_a_tuning_gets_it(monkeypatch, tmp_path):
     monkeypatch.setattr(jetson, "CONVERTER", "decodebin ! videoconvert")
     monkeypatch.setattr(gstreamer, "has_element", lambda name: True)
     monkeypatch.setattr(jetson, "TUNING", jetson.TUNING | {"eos-after": "6"})
-    with open_as_camera(video) as source:
-        assert (len(list(source)), source.fallback) == (20, "the hardware decoder lost its place at frame 6")
+    with open_as_camera(video) as source, pytest.raises(EdgeMotError, match=r"only \d+ of the 20 frames"):
+        list(source)
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("unpublish", ""), ("stall", "no picture for 1 s")])

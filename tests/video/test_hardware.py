@@ -102,35 +102,27 @@ def test_a_file_that_is_cut_short_says_so(on_jetson, tmp_path):
         list(source)
 
 
-def test_a_decoder_that_gives_up_loses_no_frame(on_jetson, monkeypatch, tmp_path):
+def test_a_decoder_that_gives_up_is_named_after_the_frames_that_it_gave(on_jetson, monkeypatch, tmp_path):
     monkeypatch.setattr(jetson, "CONVERTER", "identity eos-after=6 ! videoconvert ! videoscale")
-    said = []
-    results = list(track(write_video(tmp_path / "a.mp4", 20), "motion", report=said.append))
-    assert [find_square(r.frame.bgr()) for r in results] == [
-        pytest.approx(square_at(k), abs=1) for k in range(20)
-    ]
-    assert "decoding in software, with FFmpeg h264, as the hardware decoder lost its place at frame 6" in said
+    frames = []
+    with (
+        open_source(write_video(tmp_path / "a.mp4", 20), decoding=SCALED) as source,
+        pytest.raises(EdgeMotError, match=r"hardware decoder gave only \d+ of the 20 frames"),
+    ):
+        frames.extend(source)
+    assert 5 <= len(frames) < 20
 
 
-def test_a_decoder_that_skips_its_first_pictures_is_not_believed(on_jetson, monkeypatch, tmp_path):
-    real = jetson._in_hardware
-
-    def late(head, *arguments, **keys):
-        source = real(head, *arguments, **keys)
-        source.first_stamp += 2 / 25
-        return source
-
-    monkeypatch.setattr(jetson, "_in_hardware", late)
-    with open_source(write_video(tmp_path / "a.mp4", 9), decoding=SCALED) as source:
-        assert (len(list(source)), source.fallback) == (9, "the hardware decoder lost its place at frame 1")
-
-
-@pytest.mark.parametrize("live", ["--live", "--no-live"])
-def test_tracking_goes_on_when_the_pictures_stop_being_scaled(on_jetson, monkeypatch, tmp_path, capsys, live):
-    monkeypatch.setattr(jetson, "CONVERTER", "identity eos-after=6 ! videoconvert ! videoscale")
-    video = write_video(tmp_path / "a.mp4", 12, size=(1024, 768))
-    assert main(["track", str(video), "--model", "motion", live, "-o", str(tmp_path / "a.txt")]) == 0
-    assert "lost its place at frame 6" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("cut.mp4", "-ss 0.32 -i a.mp4 -c copy"), ("sound.mkv", "-f lavfi -t 3 -i sine -i a.mp4 -c:v copy")],
+)
+def test_a_header_that_overstates_the_length_is_no_fault(on_jetson, tmp_path, name, arguments):
+    write_video(tmp_path / "a.mp4", 30)
+    subprocess.run(["ffmpeg", "-v", "error", *arguments.split(), name], check=True, cwd=tmp_path)
+    with open_source(tmp_path / name, decoding=SCALED) as hardware, open_source(tmp_path / name) as software:
+        assert (frames := outline(hardware)) == outline(software)
+        assert hardware.decoder == "GStreamer avdec_h264" and len(frames) < hardware.length
 
 
 def test_other_kinds_of_file_stay_with_ffmpeg(on_jetson, tmp_path):
