@@ -7,6 +7,7 @@ the unit through the commands of whichever release is there, which may be a clon
 
 import argparse
 import os
+import re
 import shlex
 import shutil
 import sqlite3
@@ -29,7 +30,8 @@ SAVED_STATE, SAVED_CONFIG, SAVED_UNIT, SAVED_LINK = (
     BACKUPS / name for name in ("state.sqlite", "config.toml", UNIT.name, "edge-mot")
 )
 UPGRADING = BACKUPS / "upgrading"
-"""There until an upgrade has succeeded. It says whether the service was `enabled`, and whether `running`."""
+"""There until an upgrade has succeeded. It says whether the service was `enabled` and `running`,
+and whether all that going back needs has been `saved`."""
 GOING_BACK = "EDGE_MOT_GOING_BACK"
 """Set for dpkg by `go_back`, which sees to the service itself."""
 
@@ -79,16 +81,18 @@ def before_unpacking(action: str, old_version: str = "", new_version: str = "") 
         return
     BACKUPS.mkdir(0o700, parents=True, exist_ok=True)
     status = _service_status()
-    # After an upgrade that never came up, the way back is still to the release before it.
-    is_retry = UPGRADING.exists() and status != "active"
-    if not is_retry:
+    if not UPGRADING.exists() or status == "active":  # Otherwise an upgrade is being tried again.
         is_enabled = _succeeds("systemctl", "is-enabled", "edge-mot")
         is_running = status in ("active", "activating", "reloading")
         UPGRADING.write_text(f"{'enabled' * is_enabled} {'running' * is_running}\n")
     _systemctl("stop", "edge-mot")
     is_same_package = installed.is_package and old_version == new_version
-    if not is_retry and not is_same_package and installed.config.exists():
+    # After an upgrade that never came up, the way back is still to the release before it.
+    is_saved = "saved" in (progress := UPGRADING.read_text()).split()
+    if not is_saved and not is_same_package and installed.config.exists():
         _keep_for_going_back(installed)
+        UPGRADING.write_text(f"{progress}saved\n")
+        os.sync()
 
 
 def _keep_for_going_back(installed: Installation) -> None:
@@ -150,10 +154,10 @@ def go_back() -> None:
             package.unlink(missing_ok=True)
     else:
         _systemctl("stop", "edge-mot")
-    if not _succeeds(*earlier.command("service", "--backend", earlier.backend)):
+    if not _can_use_config(earlier):
         if earlier.config.exists():
             print(
-                f"The earlier release cannot read the config, which is kept as {_set_aside(earlier.config)}."
+                f"The earlier release cannot use the config, which is kept as {_set_aside(earlier.config)}."
             )
         _run("cp", "--preserve", "--remove-destination", SAVED_CONFIG, earlier.config)
     _run(*earlier.command("service", "--install", "--backend", earlier.backend))
@@ -169,6 +173,16 @@ def go_back() -> None:
     UPGRADING.unlink(missing_ok=True)
     shutil.rmtree(EARLIER, ignore_errors=True)
     _start("put that right, and run: sudo systemctl restart edge-mot")
+
+
+def _can_use_config(earlier: Installation) -> bool:
+    """Whether it reads the config, and has every packaged model that the config names."""
+    if not _succeeds(*earlier.command("service", "--backend", earlier.backend)):
+        return False
+    named = re.findall(
+        rf"""(?m)^[^#\n]*["']({PREFIX}/[^"']+)""", earlier.config.read_text("utf-8", "replace")
+    )
+    return all(earlier.is_package and Path(file).exists() for file in named)
 
 
 def _format_of(state: Path) -> int:

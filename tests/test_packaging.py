@@ -48,3 +48,38 @@ def test_a_recipe_is_packaged_with_its_weights_unless_they_lie_elsewhere(tmp_pat
     assert sorted(path.name for path in (tmp_path / "models").iterdir()) == ["toy.onnx", "toy.toml"]
     recipe.write_text(recipe.read_text().replace("toy.onnx", str(tmp_path / "toy.onnx")))
     assert "must name its ONNX file with no folder" in add("others").stderr
+
+
+@pytest.fixture
+def box(tmp_path, monkeypatch):
+    """The maintainer script's names, for a stopped clone whose unit and backups are in a folder."""
+    names = maintain["before_unpacking"].__globals__
+    (config := tmp_path / "site.toml").write_text('state_dir = "state"\n')
+    (unit := tmp_path / "unit").write_text(make_unit(load_site(config), config, "onnxruntime"), "utf-8")
+    paths = {"UNIT": unit, "BACKUPS": tmp_path, "UPGRADING": tmp_path / "upgrading"}
+    for name, value in (paths | {"_is_booted": lambda: False, "_succeeds": lambda *command: True}).items():
+        monkeypatch.setitem(names, name, value)
+    return names
+
+
+def test_an_upgrade_that_is_tried_again_backs_up_until_that_has_succeeded_once(box, monkeypatch):
+    tries = []
+
+    def keep(installed):
+        tries.append(installed)
+        if len(tries) == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setitem(box, "_keep_for_going_back", keep)
+    with pytest.raises(KeyboardInterrupt):
+        box["before_unpacking"]("install")
+    box["before_unpacking"]("install")
+    box["before_unpacking"]("install")
+    assert len(tries) == 2 and box["UPGRADING"].read_text().split() == ["enabled", "saved"]
+
+
+@pytest.mark.parametrize(("comment", "is_usable"), [("", False), ("# ", True)])
+def test_going_back_keeps_no_config_whose_model_goes_with_the_package(box, comment, is_usable):
+    clone = box["Installation"].read(box["UNIT"])
+    clone.config.write_text(f'[detector]\n{comment}model = "/usr/lib/edge-mot/models/mine.onnx"\n')
+    assert box["_can_use_config"](clone) == is_usable
