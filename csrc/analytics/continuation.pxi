@@ -2,6 +2,8 @@
 
 cdef double LONGEST_BREAK = 5, OVERLAP = 0.3, GLIMPSE = 0.5  # seconds
 cdef double PAUSE = 1           # one that turns up after so long, where another vanished, may be coming out of a door
+cdef double UNDECIDED = 3       # seconds that a new track has to show its heading,
+cdef double IN_DOORWAY = 1.5    # and that one who comes out of a door may stand in it
 cdef double SPOT = 0.5          # from where it stood, or behind where it had got to
 cdef double REACH = 0.8         # from where one that was under way should be,
 cdef double DRIFT = 0.3         # and this share of the way that it should have gone
@@ -26,6 +28,13 @@ cdef inline bint may_have_gone_in(const Object* one, const Seen* next) noexcept 
         one.has_set_off and one.seen - one.arrived < SETTLED and PAUSE < next.time - one.seen <= LONGEST_BREAK
         and not (last_of(one).cut or next.cut)
     )
+
+
+def heading_wait(Identity lost not None, Identity found not None):
+    """For how many seconds the way in which the new one sets off may tell whether it is the lost one."""
+    if found.state.has_set_off:
+        return 0
+    return UNDECIDED if is_under_way(&lost.state) else IN_DOORWAY * may_have_gone_in(&lost.state, &found.state.first)
 
 
 def is_parked_at(Identity lost not None, Identity found not None):

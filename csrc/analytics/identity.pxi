@@ -204,14 +204,6 @@ cdef class Identity:
         self.state.is_held = is_held
 
     @property
-    def is_under_way(self):
-        return is_under_way(&self.state)
-
-    @property
-    def has_set_off(self):
-        return self.state.has_set_off
-
-    @property
     def onset(self):
         """The first sighting that shows which way it set off, or its last if none does."""
         return as_sighting(&self.state.onset)

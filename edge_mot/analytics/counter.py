@@ -35,6 +35,7 @@ class Counter(Analyser):
         self._zones: defaultdict[str, ZoneCounter] = defaultdict(ZoneCounter)
         self._groups: dict[str, str] = {}
         self._unsettled: Observation | None = None
+        self._is_lead_in = False
         self._forgot_at = self._looked_at = self._outage = 0.0
 
     def configure(self, site: Site, camera: CameraConfig) -> None:
@@ -95,7 +96,10 @@ class Counter(Analyser):
             return []
         if min(observation.size) < 1:
             raise EdgeMotError("lines and zones need the frame's size: give the video or sequence as SOURCE")
-        time, zones = observation.time, self._zones.values()
+        if self._is_lead_in and not is_lead_in and self._unsettled:
+            # The run that stopped here has reported these crossings, in `finish`.
+            self._crossings(self._unsettled, self._identities.join_early())
+        time, zones, self._is_lead_in = observation.time, self._zones.values(), is_lead_in
         self._outage = self._outages.ends_with(observation)
         if self._outage:
             self._resume(time, self._outage)

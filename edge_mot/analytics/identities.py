@@ -5,21 +5,21 @@ from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from edge_mot._analytics import MEMORY_SECONDS, Identity, follow_tracks, is_parked_at, misfit
+from edge_mot._analytics import MEMORY_SECONDS, Identity, follow_tracks, heading_wait, is_parked_at, misfit
 from edge_mot.analytics.riders import Riders
 from edge_mot.core.classes import TWO_WHEELER_NAMES, VEHICLE_NAMES, plain
 from edge_mot.core.observation import Observation
 from edge_mot.core.types import UNKNOWN_SIZE
 
-_SHORTEST_WAIT, _LONGEST_WAIT = 0.5, 3.0
-"""Seconds in which a lost object may come back under its own ID, and a new track may show its heading."""
+_SHORTEST_WAIT = 0.5
+"""Seconds in which a lost object may come back under its own ID."""
 _STRANGER = -0.5
 """A likeness below which two tracks are two objects."""
 _MOST_FORMER_IDS = 250
 """A thing that stands in view for a year may be given a new ID every minute."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Newcomer:
     """A new track that may continue a lost object. No analyser hears of it until that is settled."""
 
@@ -74,6 +74,13 @@ class Identities:
         """Settle the newcomers with what is known, and return the objects whose paths go further."""
         return self._settle(math.inf)
 
+    def join_early(self) -> list[Identity]:
+        """Settle only those newcomers that `finish` would join to a lost object."""
+        undecided = [newcomer for newcomer in self._newcomers if newcomer.best(may_wait=False) is None]
+        self._newcomers = [newcomer for newcomer in self._newcomers if newcomer not in undecided]
+        joined, self._newcomers = self.finish(), undecided
+        return joined
+
     def forget_old(self, time: float) -> None:
         self.known = {key: known for key, known in self.known.items() if time - known.seen <= MEMORY_SECONDS}
         former = [pair for pair in self._former.items() if time - pair[1].seen <= MEMORY_SECONDS]
@@ -114,8 +121,7 @@ class Identities:
                 for lost in newcomer.candidates
                 if self.known.get(lost.track_id) is lost and lost.seen < found.shown_at
             ]
-            needs_heading = not found.has_set_off and any(lost.is_under_way for lost in newcomer.candidates)
-            wait = _LONGEST_WAIT if needs_heading else _SHORTEST_WAIT
+            wait = max([_SHORTEST_WAIT, *(heading_wait(lost, found) for lost in newcomer.candidates)])
             lost = newcomer.best(may_wait := time - began < wait)
             if lost is not None and may_wait:
                 lost.expect(time)

@@ -79,14 +79,31 @@ def test_one_who_passes_behind_a_pillar_is_one_to_a_line_a_zone_and_a_movement(t
     [
         (2, range(500, 400, -10), 2),
         (4, range(500, 400, -10), 2),
+        (3, [500] * 8 + [*range(500, 400, -10)], 2),
         (4, [500] * 20 + [490, 470, 450], 1),
         (15, range(500, 400, -10), 1),
     ],
-    ids=["opens the door", "waits for it", "is still standing", "had settled"],
+    ids=["opens the door", "waits for it", "pauses as it comes out", "is still standing", "had settled"],
 )
 def test_one_who_waits_at_a_door_is_not_the_one_who_comes_out_at_once(waited, then, entries):
     film = Film(QUEUE).walk(range(400, 500, 10)).show(person(500), frames=10 * waited).show(frames=30)
     assert film.walk(then, id=2).show(frames=10).ways.count("in") == entries
+
+
+@pytest.mark.parametrize("stop", range(30, 42))
+def test_a_newcomer_s_crossing_is_counted_once_wherever_a_file_is_stopped_and_resumed(stop):
+    def frame(index):
+        x = 200 + 10 * index
+        ids = [1] if x < 470 else [2] if x > 510 else []
+        return observed(index / 10, (1000, 600), ids, [[x - 20, 300, x + 20, 400]] * len(ids))
+
+    first, second, findings = Counter(), Counter(), Findings()
+    first.count([DOOR])
+    second.count([DOOR])
+    events = [event for index in range(stop) for event in first.update(frame(index))]
+    first.finish(findings)
+    events += [event for index in range(60) for event in second.update(frame(index), index < stop)]
+    assert [event.direction for event in events + findings.events] == ["in"]
 
 
 def test_one_who_halts_out_of_sight_and_sets_off_again_is_one():
