@@ -71,7 +71,7 @@ class Annotator:
             class_name = result.class_name(int(tracks.classes[row]))
             text = f"{track_id} {class_name}" if name_classes else str(track_id)
             if result.speeds_kmh is not None and not np.isnan(speed := result.speeds_kmh[row]):
-                text += f" {speed:.0f} km/h" if speed >= 10 else f" {round(speed, 3):.2g} km/h"
+                text += f", {speed:.0f} km/h" if speed >= 10 else f", {round(speed, 3):.2g} km/h"
             labels.append((text, (x1, y1), colour, hidden))
         for label in labels:  # Last, so that no box crosses them out.
             self._label(image, *label)

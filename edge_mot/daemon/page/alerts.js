@@ -12,7 +12,8 @@ const addressOf = async (path, event) => URL.createObjectURL(await (await reques
 function describe(alert) {
   const figure = alert.figure == null ? null : FIGURES[alert.unit](alert.figure);
   const seenBy = alert.seen_by && alert.seen_by !== alert.place ? `seen by ${alert.seen_by}` : null;
-  return [alert.place, alert.shape, alert.class, figure, seenBy].filter(Boolean).join(" · ");
+  const shape = alert.shape === alert.place ? null : alert.shape;
+  return [alert.place, shape, alert.class, figure, seenBy].filter(Boolean).join(" · ");
 }
 
 export class PastAlerts {
