@@ -117,8 +117,8 @@ class Site(Document):
     def counted_classes(
         self, camera: CameraConfig, measure: Measure, class_names: Sequence[str]
     ) -> list[str]:
-        """The names under which a measure can count a model's classes. An alert has none."""
-        if measure.kind == "alert":
+        """The names under which a measure can count a model's classes, if known. An alert has none."""
+        if measure.kind == "alert" or not class_names:
             return []
         places = {"movement": [t.to for t in camera.movements if t.name == measure.name]}
         shapes = [
@@ -129,9 +129,7 @@ class Site(Document):
         ]
         chosen = self.classes(camera)
         tracked = range(len(class_names)) if chosen is None else class_indices(chosen, class_names)
-        labels = (
-            shape.label(n, class_names[n], class_names) for shape in shapes for n in tracked if class_names
-        )
+        labels = (shape.label(n, class_names[n], class_names) for shape in shapes for n in tracked)
         return list(dict.fromkeys(filter(None, labels)))
 
     def secret_texts(self) -> dict[str, str]:

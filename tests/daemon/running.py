@@ -138,8 +138,10 @@ class Served:
     def __enter__(self):
         return self
 
-    def __exit__(self, *exception):
+    def __exit__(self, error, *_):
         self.stop(signal.SIGKILL)
+        # The daemon carries on when a part of it fails, which would hide the failure from a test.
+        assert error or "has failed, and the rest goes on" not in self.log, self.log
 
 
 class Mosquitto:
