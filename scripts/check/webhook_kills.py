@@ -39,7 +39,9 @@ def main():
                 time.sleep(chance.uniform(0, 4))
                 daemon.stop(signal.SIGKILL)
                 daemon.start()
-            stored = [event for event in daemon.get("/api/events").json() if event["kind"] == "alert"]
+            last = daemon.ready()["storage"]["last_event"]
+            pages = (daemon.get(f"/api/events?after={after}").json() for after in range(0, last, 1000))
+            stored = [event for page in pages for event in page if event["kind"] == "alert"]
             rtsp.wait_for(lambda: stored[-1]["id"] in hook.first_arrivals(), 600)
     arrived = {event["id"]: event for event in hook.events()}
     report(
