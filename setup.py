@@ -14,7 +14,7 @@ from setuptools.command.sdist import sdist
 CHECKED = os.environ.get("EDGE_MOT_BOUNDS_CHECKS") == "1"
 # Fused multiply-adds stay off, so that x86-64 and aarch64 round alike and give the same tracks.
 # The two -fno flags change no result: they let loops with comparisons and roots vectorise.
-FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS = ["-O0" if CHECKED else "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKED,
