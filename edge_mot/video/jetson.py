@@ -60,7 +60,7 @@ def open_recording(path: Path, fps: float | None, enough: Size | None, in_softwa
 
     def in_hardware() -> Source:
         pictures = _in_hardware(f"filesrc location={_quoted(str(path))}", path.stem, None, stored, live=False)
-        return HardwareRecording(probe, pictures, fps)
+        return HardwareRecording(probe, pictures, in_software, fps)
 
     return with_fallback(in_hardware, in_software, _missing_part(), _explain)
 

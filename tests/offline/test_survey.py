@@ -17,7 +17,7 @@ from tests.daemon.running import LINE, ZONE, write_parade
 from tests.footage import write_pictures
 from tests.offline.cluster import Cluster, kill
 from tests.rtsp import wait_for
-from tests.video.fake_jetson import pretend_jetson
+from tests.video.fake_jetson import give_up, pretend_jetson
 
 NAME = '=<b>"gate"'
 SITE = f"""device = "pole7"\ntimezone = "Europe/Paris"\ndetector.model = "motion"
@@ -253,6 +253,6 @@ def test_a_hardware_decoder_changes_no_count_and_its_fall_back_is_said_once(
         monkeypatch.setattr(nvdec, "is_offered", lambda: True)
         monkeypatch.setattr(nvdec, "reserve", lambda: "NVDEC cannot start (no driver)")
     if "gives up" in decoder:
-        monkeypatch.setattr(jetson, "CONVERTER", "identity eos-after=6 ! videoconvert ! videoscale")
+        give_up(monkeypatch)
     assert surveyed() == (int(decoder != "Jetson"), expected)
     assert asked == [(640, 360)] * 2 * ("Jetson" in decoder)

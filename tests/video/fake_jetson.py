@@ -1,6 +1,10 @@
 """A Jetson's decoding path, with software elements in place of NVIDIA's."""
 
+from itertools import islice
+
+from edge_mot import EdgeMotError
 from edge_mot.video import gstreamer, jetson
+from edge_mot.video.gstreamer import PipelineSource
 from tests.rtsp import missing
 
 # What nvv4l2decoder's sink pad takes of these two, by gstv4l2videodec.c in NVIDIA's gst-nvvideo4linux2.
@@ -29,3 +33,14 @@ def pretend_jetson(monkeypatch, decoder="avdec_h264"):
     monkeypatch.setattr(gstreamer, "PipelineSource", with_nvidias_caps)
     present = gstreamer.has_element
     monkeypatch.setattr(gstreamer, "has_element", lambda name: present(name.split()[0]))
+
+
+def give_up(monkeypatch):
+    """The decoder fails after five pictures."""
+    real = PipelineSource._frames
+
+    def frames(source):
+        yield from islice(real(source), 5)
+        raise EdgeMotError("it has failed")
+
+    monkeypatch.setattr(PipelineSource, "_frames", frames)

@@ -162,8 +162,8 @@ def test_a_decoder_that_has_a_tuning_gets_it(monkeypatch, tmp_path):
     monkeypatch.setattr(jetson, "CONVERTER", "decodebin ! videoconvert")
     monkeypatch.setattr(gstreamer, "has_element", lambda name: True)
     monkeypatch.setattr(jetson, "TUNING", jetson.TUNING | {"eos-after": "6"})
-    with open_as_camera(video) as source, pytest.raises(EdgeMotError, match=r"only \d+ of the 20 frames"):
-        list(source)
+    with open_as_camera(video) as source:
+        assert list(source) and "the hardware decoder stopped after" in source.fallback
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("unpublish", ""), ("stall", "no picture for 1 s")])

@@ -9,10 +9,11 @@ import pytest
 from edge_mot import EdgeMotError, track
 from edge_mot.cli.main import main
 from edge_mot.video import jetson, nvdec, open_source, stream
+from edge_mot.video.gstreamer import PipelineSource
 from edge_mot.video.options import Decoding
 from tests.footage import find_square, square_at, write_video
 from tests.rtsp import RtspServer, camera_clip
-from tests.video.fake_jetson import pretend_jetson
+from tests.video.fake_jetson import give_up, pretend_jetson
 
 LARGE = (1280, 720)
 SCALED = Decoding(enough=(640, 360))
@@ -102,15 +103,31 @@ def test_a_file_that_is_cut_short_says_so(on_jetson, tmp_path):
         list(source)
 
 
-def test_a_decoder_that_gives_up_is_named_after_the_frames_that_it_gave(on_jetson, monkeypatch, tmp_path):
-    monkeypatch.setattr(jetson, "CONVERTER", "identity eos-after=6 ! videoconvert ! videoscale")
-    frames = []
+@pytest.mark.parametrize("live", ["--live", "--no-live"])
+def test_tracking_goes_on_when_the_decoder_gives_up(on_jetson, monkeypatch, tmp_path, capsys, live):
+    give_up(monkeypatch)
+    video = write_video(tmp_path / "a.mp4", 12, size=(1024, 768))
+    assert main(["track", str(video), "--model", "motion", live, "-o", str(tmp_path / "a.txt")]) == 0
+    assert "as the hardware decoder stopped after 5 frames" in capsys.readouterr().err
+
+
+def test_a_decoder_that_gives_up_loses_no_frame(on_jetson, monkeypatch, tmp_path):
+    give_up(monkeypatch)
+    video = write_video(tmp_path / "a.mp4", 20)
+    with open_source(video, decoding=SCALED) as hardware, open_source(video) as software:
+        frames = list(hardware)
+        assert outline(frames) == outline(software)
+    np.testing.assert_allclose([find_square(f.bgr()) for f in frames], [*map(square_at, range(20))], atol=1)
+
+
+def test_a_decoder_that_skips_a_frame_is_named(on_jetson, monkeypatch, tmp_path):
+    real = PipelineSource._frames
+    monkeypatch.setattr(PipelineSource, "_frames", lambda self: (f for f in real(self) if f.index != 4))
     with (
-        open_source(write_video(tmp_path / "a.mp4", 20), decoding=SCALED) as source,
-        pytest.raises(EdgeMotError, match=r"hardware decoder gave only \d+ of the 20 frames"),
+        open_source(write_video(tmp_path / "a.mp4", 9), decoding=SCALED) as source,
+        pytest.raises(EdgeMotError, match="hardware decoder gave only 8 of the 9 frames"),
     ):
-        frames.extend(source)
-    assert 5 <= len(frames) < 20
+        list(source)
 
 
 @pytest.mark.parametrize(
