@@ -43,7 +43,8 @@ def test_they_reach_every_output_and_an_alert_survives_a_kill(tmp_path, capsys):
 
         counts = daemon.until("/api/counts", lambda c: c["gate"]["zones"]["queue"]["exits"])["gate"]
         door = counts["lines"]["door"]
-        assert [door["mean_speed_kmh"], door["p85_speed_kmh"]] == pytest.approx([115.2] * 2, rel=0.03)
+        # A busy machine skips detections. test_speeds.py checks the accuracy, with no deadline.
+        assert [door["mean_speed_kmh"], door["p85_speed_kmh"]] == pytest.approx([115.2] * 2, rel=0.1)
         assert counts["movements"]["on"]["mean_travel"] == pytest.approx(0.2, abs=0.03)
         assert (counts["alerts"], counts["unfinished"]["door"]["count"]) == (
             {"too/fast": {"count": 1, "raised": True}},
