@@ -86,7 +86,7 @@ def survey(
     from edge_mot.offline.survey.given_starts import parse_zone
     from edge_mot.offline.survey.plan_table import check_rates, plan_lines
     from edge_mot.offline.survey.planning import make_plan
-    from edge_mot.offline.survey.starts import TimeOptions
+    from edge_mot.offline.survey.time_options import TimeOptions
 
     keys, whole = options.keys_of(locals()) | {"model": model}, load_site(path)
     given = assign_recordings(whole, recordings, camera, folder, lambda text: say(f"note: {text}"))

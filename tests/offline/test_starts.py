@@ -12,7 +12,8 @@ from edge_mot import EdgeMotError
 from edge_mot.core.intervals import local, parse_time
 from edge_mot.offline.survey.given_starts import parse_zone
 from edge_mot.offline.survey.recordings import Recording
-from edge_mot.offline.survey.starts import TimeOptions, with_times
+from edge_mot.offline.survey.starts import with_times
+from edge_mot.offline.survey.time_options import TimeOptions
 from edge_mot.video.images import natural_key
 from tests.offline.recorders import RECORDERS, draw_takes, named
 

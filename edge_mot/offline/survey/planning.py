@@ -7,7 +7,8 @@ from pathlib import Path
 from edge_mot.config import Site
 from edge_mot.core.errors import EdgeMotError
 from edge_mot.offline.survey.recordings import SLACK_SECONDS, Recording, find_recordings
-from edge_mot.offline.survey.starts import TimeOptions, listed_starts, with_times
+from edge_mot.offline.survey.starts import listed_starts, with_times
+from edge_mot.offline.survey.time_options import TimeOptions
 from edge_mot.outputs.tables import Origin
 
 
