@@ -23,11 +23,8 @@ class HardwareRecording(Source):
         rate = fps or (header.fps if header.states_fps else None)
         super().__init__(header.name, header.size, rate, header.length)
         self.decoder, self.files, self._orientation = pictures.decoder, header.files, header.orientation
-        self._pictures, self._in_software, self._given_fps = (
-            self.held.enter_context(pictures),
-            in_software,
-            fps,
-        )
+        self._pictures = self.held.enter_context(pictures)
+        self._in_software, self._given_fps = in_software, fps
 
     def _frames(self) -> Iterator[Frame]:
         timeline, count, time = StreamClock(self.fps), 0, 0.0
