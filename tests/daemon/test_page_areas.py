@@ -107,8 +107,8 @@ def test_an_areas_shapes_are_drawn_in_metres(page, daemon):
 def test_a_headcount_says_why_it_is_unknown_and_what_its_resets_left(page, daemon):
     page.open(daemon, TOKEN)
     page.run(
-        """const [real, headcount] = [fetch, arguments[0]];
-        fetch = async (url, options) => {
+        """const [real, headcount] = [window.fetch, arguments[0]];
+        window.fetch = async (url, options) => {
           const response = await real(url, options);
           if (!url.startsWith("api/counts")) return response;
           const counts = await response.json();

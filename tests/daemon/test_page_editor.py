@@ -161,10 +161,10 @@ def test_the_point_that_is_marked_is_the_one_that_is_removed(page, daemon):
 @pytest.mark.parametrize("has_arrived", [True, False])
 def test_work_goes_on_after_a_save_that_got_no_answer(page, daemon, has_arrived):
     page.run(
-        """const [hasArrived, real] = [arguments[0], fetch];
-        fetch = async (url, options) => {
+        """const [hasArrived, real] = [arguments[0], window.fetch];
+        window.fetch = async (url, options) => {
           if (!url.startsWith("api/save")) return real(url, options);
-          fetch = real;
+          window.fetch = real;
           if (hasArrived) await real(url, options);
           throw new TypeError("lost");
         }""",
@@ -218,9 +218,9 @@ def test_counts_and_speeds_show_while_editing(page, daemon):
     page.run(
         """const pen = CanvasRenderingContext2D.prototype, real = pen.fillText;
         window.written = "";
-        pen.fillText = function (text, ...at) { written += text; real.call(this, text, ...at); }"""
+        pen.fillText = function (text, ...at) { window.written += text; real.call(this, text, ...at); }"""
     )
     page.wait(".editing .today", "Mean km/h")
     assert page[".editing .today"].is_displayed()
-    wait_for(lambda: "km/h" in page.run("return written"))
+    wait_for(lambda: "km/h" in page.run("return window.written"))
     page.look("editing")

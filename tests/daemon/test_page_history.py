@@ -11,7 +11,7 @@ from selenium.webdriver import Keys
 from edge_mot import Event
 from edge_mot.outputs.store.batch import Batch
 from edge_mot.outputs.store.state import State
-from tests.daemon.browser import at_a_desk, on_a_phone
+from tests.daemon.browser import IS_FIREFOX, at_a_desk, on_a_phone
 from tests.daemon.running import LINE, ZONE, Served, camera
 from tests.rtsp import free_port, wait_for
 
@@ -105,7 +105,8 @@ def test_choices_outlast_a_typed_date_and_a_reload(history, page):
     page.choose("[name=camera]", "yard")
     page.choose("[name=class]", "car")
     page.choose("[name=every]", "15 minutes")
-    page["[name=first]"].send_keys(f"{date(3):%m%d%Y}")
+    # Firefox's driver takes a date in ISO form, and Chromium's takes the keys that a user would press.
+    page["[name=first]"].send_keys(date(3).strftime("%Y-%m-%d" if IS_FIREFOX else "%m%d%Y"))
     choices = chosen(page)
     assert (choices["first"], choices["every"]) == (f"{date(3):%Y-%m-%d}", "15m")
     page.browser.refresh()
@@ -138,8 +139,8 @@ def test_touching_a_bar_moves_nothing(history, page):
 def test_a_day_that_has_only_just_begun_gets_a_sentence(history, page):
     """In its first second, the day's one row ends where it starts."""
     page.run(
-        """const real = fetch, begun = (row) => ({ ...row, end: row.start });
-        fetch = async (url, options) => {
+        """const real = window.fetch, begun = (row) => ({ ...row, end: row.start });
+        window.fetch = async (url, options) => {
           const response = await real(url, options);
           if (!url.startsWith("api/history")) return response;
           return Response.json((await response.json()).slice(0, 1).map(begun));
